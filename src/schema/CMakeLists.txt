@@ -1,0 +1,1 @@
+weft_layer(schema SOURCES uuid.cpp)

@@ -1,0 +1,21 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+add_subdirectory(support)
+
+# weft_test(NAME SOURCES file... [USES target...]): one GoogleTest program, which is one CTest test.
+function(weft_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  add_executable(${name}_test ${arg_SOURCES})
+  target_link_libraries(${name}_test PRIVATE weft_test_support GTest::gmock_main rapidcheck ${arg_USES})
+  # The tests' own code need not be fast, and compiles in a third of the time this way.
+  target_compile_options(${name}_test PRIVATE -O0)
+  set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  add_test(NAME ${name} COMMAND ${name}_test)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;TZ=UTC")
+endfunction()
+
+add_subdirectory(core)
+add_subdirectory(schema)
+add_subdirectory(writer)
+add_subdirectory(examples)

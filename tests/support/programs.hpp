@@ -1,0 +1,35 @@
+// Running other programs from a test.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+namespace weft::test {
+
+inline const std::string weft_command = WEFT_BINARY_DIR "/bin/weft";
+
+// Babeltrace 1.5, 2.0 and 2.1. scripts/test puts the last on the PATH.
+inline const std::vector<std::string> babeltraces = {"babeltrace", "babeltrace2", "babeltrace21"};
+
+struct Outcome {
+    int status = 0;  // 128 + N after signal N
+    std::string out, err;
+};
+
+// Runs a program found on the PATH, without a shell and with no input, and waits for it.
+Outcome run(const std::vector<std::string>& command);
+
+bool is_installed(const std::string& program);
+
+}  // namespace weft::test
+
+// Skips the test when a program is missing. In CI, where all must be there, it fails instead.
+#define WEFT_NEEDS_PROGRAM(program)                                               \
+    do {                                                                          \
+        if (::weft::test::is_installed(program)) break;                           \
+        if (std::getenv("CI") != nullptr) FAIL() << (program) << " is missing"; \
+        GTEST_SKIP() << (program) << " is missing; scripts/test installs it";     \
+    } while (false)

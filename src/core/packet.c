@@ -1,0 +1,55 @@
+#include <weft/core.h>
+
+void weft_packet_init(weft_packet* packet, const weft_cursor* cursor, const uint8_t uuid[16], uint64_t stream_id,
+                      uint64_t sequence_number, size_t head_bytes, size_t total_bytes) {
+    packet->magic = WEFT_PACKET_MAGIC;
+    weft_put(packet->uuid, uuid, sizeof packet->uuid);
+    packet->stream_class_id = 0;
+    packet->stream_id = stream_id;
+    packet->time_begin = cursor->time;
+    packet->time_end = cursor->time;
+    packet->content_bits = (uint64_t)head_bytes * 8;
+    packet->total_bits = (uint64_t)total_bytes * 8;
+    packet->sequence_number = sequence_number;
+    packet->events_discarded = cursor->events_discarded;
+}
+
+void weft_packet_widen(weft_packet* packet, size_t step_bytes, size_t total_bytes) {
+    size_t offset = (size_t)(packet->total_bits / 8);
+    weft_publish(&packet->total_bits, (uint64_t)total_bytes * 8);
+    /* The others are padding now. Their magic numbers would mislead a reader that looks for a packet after damage. */
+    for (; offset < total_bytes; offset += step_bytes) {
+        weft_packet* swallowed = (weft_packet*)((unsigned char*)packet + offset);
+        __atomic_store_n(&swallowed->magic, 0, __ATOMIC_RELEASE);
+    }
+}
+
+void weft_packet_snapshot(weft_packet* copy, const weft_packet* packet) {
+    weft_put((unsigned char*)copy, packet, offsetof(weft_packet, time_end));
+    copy->total_bits = packet->total_bits;
+    copy->sequence_number = packet->sequence_number;
+    /* The reverse of the order in which they are stored. */
+    copy->events_discarded = __atomic_load_n(&packet->events_discarded, __ATOMIC_ACQUIRE);
+    copy->content_bits = __atomic_load_n(&packet->content_bits, __ATOMIC_ACQUIRE);
+    copy->time_end = __atomic_load_n(&packet->time_end, __ATOMIC_ACQUIRE);
+}
+
+void weft_cursor_attach(weft_cursor* cursor, weft_packet* packet) {
+    cursor->packet = packet;
+    cursor->used_bytes = (size_t)(packet->content_bits / 8);
+    __atomic_store_n(&cursor->capacity_bytes, (size_t)(packet->total_bits / 8), __ATOMIC_RELAXED);
+}
+
+void weft_cursor_rewind(weft_cursor* cursor, uint64_t time) {
+    cursor->time = time;
+    if (cursor->packet == NULL) return;
+    weft_publish(&cursor->packet->time_begin, time);
+    weft_publish(&cursor->packet->time_end, time);
+}
+
+void weft_cursor_discard(weft_cursor* cursor) {
+    ++cursor->events_discarded;
+    if (cursor->packet == NULL) return;
+    weft_publish(&cursor->packet->time_end, cursor->time);
+    weft_publish(&cursor->packet->events_discarded, cursor->events_discarded);
+}

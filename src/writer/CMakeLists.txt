@@ -1,0 +1,26 @@
+find_package(Threads REQUIRED)
+
+weft_layer(writer
+  SOURCES classes.cpp environment.cpp host.cpp interface.cpp messages.cpp metadata_text.cpp posix.cpp process.cpp
+          registry.cpp settings.cpp shared_folder.cpp stream.cpp stream_files.cpp stream_names.cpp threads.cpp
+          trace.cpp values.cpp
+  USES weft_core weft_schema Threads::Threads)
+target_compile_definitions(weft_writer PRIVATE _FILE_OFFSET_BITS=64 WEFT_VERSION_MAJOR=${PROJECT_VERSION_MAJOR}
+                                               WEFT_VERSION_MINOR=${PROJECT_VERSION_MINOR})
+weft_public_library(writer)
+
+add_library(weft-functions SHARED functions.c)
+add_library(weft::functions ALIAS weft-functions)
+target_compile_definitions(weft-functions PRIVATE _GNU_SOURCE)
+target_link_libraries(weft-functions PUBLIC weft::writer PRIVATE Threads::Threads)
+get_target_property(soversion weft-writer SOVERSION)
+set_target_properties(weft-functions PROPERTIES EXPORT_NAME functions VERSION ${PROJECT_VERSION} SOVERSION ${soversion}
+                                                INSTALL_RPATH $ORIGIN)
+install(TARGETS weft-functions EXPORT weft)
+
+foreach(library IN ITEMS weft-writer weft-functions)
+  # Never unloaded, since threads call into it as they end. Bound at load time, since binding later takes more stack
+  # than a signal handler may have.
+  target_link_options(${library} PRIVATE LINKER:-z,nodelete,-z,now
+                                         LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+endforeach()

@@ -1,0 +1,35 @@
+// The schema of what the writer records. docs/layout.md shows it byte by byte.
+#pragma once
+
+#include <weft/core.h>
+#include <weft/types.h>
+#include <weft/schema.hpp>
+
+#include <cstddef>
+#include <string_view>
+
+#include "writer/settings.hpp"
+
+namespace weft::writer {
+
+// How every packet starts. The caller's own context follows at `fixed_head_bytes`.
+struct PacketHead {
+    weft_packet packet;
+    std::uint32_t cpu_id;
+    std::int32_t pid;
+    std::int32_t rank;
+};
+inline constexpr std::size_t fixed_head_bytes = offsetof(PacketHead, rank) + sizeof(PacketHead::rank);
+
+FieldClass number_class(FieldKind kind, std::uint64_t length_bits);
+FieldClass string_class();
+
+bool is_standard_context_name(std::string_view name);
+
+// A trace without event classes. Its environment has the caller's entries, and defaults for those that it leaves out.
+Schema trace_schema(const Uuid& uuid, const Layout& layout, std::vector<EnvironmentEntry> environment);
+
+// Checks a description, and throws Failure if it is wrong. The id is left 0.
+EventClass event_class(const weft_event& event);
+
+}  // namespace weft::writer

@@ -1,0 +1,111 @@
+#include "writer/host.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <chrono>
+#include <sstream>
+#include <thread>
+
+#include "schema/uuid.hpp"
+#include "writer/messages.hpp"
+#include "writer/posix.hpp"
+
+namespace weft::writer {
+namespace {
+
+std::uint64_t monotonic_ns() { return clock_ns(CLOCK_MONOTONIC); }
+
+// The stream then keeps the time of its last event.
+std::uint64_t no_time() { return 0; }
+
+// The monotonic clock starts anew with each boot, and has an offset of its own in each time namespace.
+std::string host_name() {
+    const std::string boot = read_file("/proc/sys/kernel/random/boot_id").value_or("").substr(0, 36);
+    struct stat name_space {};
+    stat("/proc/self/ns/time", &name_space);
+    return "host-" + format_uuid(parse_uuid(boot).value_or(random_uuid())) + "-" + std::to_string(name_space.st_ino);
+}
+
+struct Sample {
+    std::uint64_t monotonic_ns, other;
+};
+
+// Two clocks at one moment: the other, read between the closest two readings of the monotonic one.
+template <class Read>
+Sample sample(Read read_other) {
+    Sample best{};
+    std::uint64_t best_gap = UINT64_MAX;
+    for (int attempt = 0; attempt < 64; ++attempt) {
+        const std::uint64_t before = monotonic_ns();
+        const std::uint64_t other = read_other();
+        const std::uint64_t gap = monotonic_ns() - before;
+        if (gap < best_gap) best = {before + gap / 2, other};
+        best_gap = std::min(gap, best_gap);
+    }
+    return best;
+}
+
+// Makes the clock count cycles from the same origin. False if the host has no counter that can be trusted.
+bool calibrate_cycle_counter([[maybe_unused]] weft_clock& clock) {
+#ifdef __x86_64__
+    // The kernel withdraws the counter if it finds that it stops, or differs between processors.
+    std::istringstream sources{
+        read_file("/sys/devices/system/clocksource/clocksource0/available_clocksource").value_or("")};
+    for (std::string source; sources >> source;) {
+        if (source != "tsc") continue;
+        const auto cycles = [] {
+            __builtin_ia32_lfence();
+            return __builtin_ia32_rdtsc();
+        };
+        const Sample first = sample(cycles);
+        std::this_thread::sleep_for(std::chrono::milliseconds{20});
+        const Sample last = sample(cycles);
+        clock.ns_per_cycle = static_cast<std::uint64_t>((UInt128{last.monotonic_ns - first.monotonic_ns} << 32) /
+                                                        (last.other - first.other));
+        clock.offset_ns += last.monotonic_ns - weft_cycles_to_ns(last.other, clock.ns_per_cycle);
+        return true;
+    }
+#endif
+    return false;
+}
+
+SharedFolder::Files measure(const Settings& settings) {
+    const Sample epoch = sample([] { return clock_ns(CLOCK_REALTIME); });
+    weft_clock clock{.offset_ns = epoch.other - epoch.monotonic_ns};
+    if (settings.layout.clock == WEFT_CLOCK_CYCLE_COUNTER && !calibrate_cycle_counter(clock)) {
+        tell({settings.folder, ": this host has no steady cycle counter, so it uses the monotonic clock"});
+    }
+    SharedFolder::Files files{
+        {"clock", std::to_string(clock.offset_ns) + " " + std::to_string(clock.ns_per_cycle) + "\n"}};
+    if (settings.layout.has_order) files["order"] = std::string(sizeof(std::uint64_t), '\0');
+    return files;
+}
+
+std::uint64_t* map_counter(const std::filesystem::path& path) {
+    const File file{path.c_str(), O_RDWR};
+    if (file.error() != 0) fail_at(path, "cannot open", file.error());
+    if (file.size() < sizeof(std::uint64_t)) fail_at(path, "is damaged", EINVAL);
+    void* counter = mmap(nullptr, sizeof(std::uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), 0);
+    if (counter == MAP_FAILED) fail_at(path, "cannot map", errno);
+    return static_cast<std::uint64_t*>(counter);
+}
+
+}  // namespace
+
+Host::Host(const SharedFolder& folder, const Settings& settings) {
+    const std::filesystem::path entry = folder.agree(host_name(), [&] { return measure(settings); });
+    if (settings.layout.clock == WEFT_CLOCK_CALLER) {
+        clock.read_ns = settings.tuning.now != nullptr ? settings.tuning.now : no_time;
+    } else {
+        std::istringstream text{read_file(entry / "clock").value_or("")};
+        if (!(text >> clock.offset_ns >> clock.ns_per_cycle)) fail_at(entry / "clock", "is damaged", EINVAL);
+        clock.read_ns = monotonic_ns;
+        clock.in_order = settings.layout.has_order;
+    }
+    if (settings.layout.has_order) order = map_counter(entry / "order");
+}
+
+}  // namespace weft::writer

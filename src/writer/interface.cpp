@@ -1,0 +1,136 @@
+// The exported functions. They are all C, and no exception leaves them.
+
+#include <weft/trace.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "writer/process.hpp"
+#include "writer/threads.hpp"
+#include "writer/values.hpp"
+
+using namespace weft::writer;
+
+namespace {
+
+void report(weft_error* error, int code, const char* message) noexcept {
+    if (error == nullptr) {
+        if (code != 0) tell({message});
+        return;
+    }
+    error->code = code;
+    compose(error->message, {message});
+}
+
+// Returns null after an error.
+template <class Action>
+auto reporting(weft_error* error, Action action) noexcept -> decltype(action()) {
+    try {
+        report(error, 0, "");
+        return action();
+    } catch (const Failure& failure) {
+        report(error, failure.code, failure.what());
+    } catch (const std::system_error& failure) {
+        report(error, failure.code().value(), failure.what());
+    } catch (const std::exception& failure) {
+        report(error, ENOMEM, failure.what());
+    }
+    return nullptr;
+}
+
+weft_stream* open_stream(weft_trace* trace, std::uint64_t id, std::optional<std::uint32_t> cpu_id, weft_error* error) {
+    return reporting(error, [&]() -> weft_stream* {
+        return trace == nullptr ? nullptr : &Process::instance().chosen_stream(TraceState::of(trace), id, cpu_id);
+    });
+}
+
+}  // namespace
+
+weft_trace* weft_open(const char* folder, const weft_options* options, weft_error* error) {
+    return reporting(error, [&]() -> weft_trace* {
+        try {
+            return &Process::instance().open(folder, options != nullptr ? *options : weft_options{});
+        } catch (const Failure& failure) {
+            if (failure.code != ENOSPC && failure.code != EDQUOT && failure.code != EFBIG) throw;
+            tell({failure.what(), "; this process goes on without a trace"});
+            return nullptr;
+        }
+    });
+}
+
+void weft_close(weft_trace* trace) {
+    if (trace != nullptr) Process::instance().close(TraceState::of(trace));
+}
+
+void weft_flush(weft_trace* trace) {
+    if (trace != nullptr) TraceState::of(trace).flush();
+}
+
+const char* weft_folder(const weft_trace* trace) {
+    return trace == nullptr ? "" : static_cast<const TraceState*>(trace)->destination().folder.c_str();
+}
+
+weft_stream* weft_open_stream(weft_trace* trace, uint64_t id, weft_error* error) {
+    return open_stream(trace, id, std::nullopt, error);
+}
+
+weft_stream* weft_open_stream_on_cpu(weft_trace* trace, uint64_t id, uint32_t cpu_id, weft_error* error) {
+    return open_stream(trace, id, cpu_id, error);
+}
+
+weft_stream* weft_find_thread_stream(weft_trace* trace) {
+    return trace == nullptr ? nullptr : thread_stream(TraceState::of(trace));
+}
+
+void weft_register(weft_event* event) { Process::instance().announce(*event); }
+
+weft_event* weft_declare(const weft_event* description, weft_error* error) {
+    return reporting(error, [&] { return &Process::instance().declare(*description); });
+}
+
+weft_slot weft_begin_slowly(weft_stream* stream, weft_event* event, uint64_t bytes, uint64_t time, bool time_is_given) {
+    return StreamState::of(stream).begin_slowly(*event, bytes, time, time_is_given);
+}
+
+weft_slot weft_begin_elsewhere(weft_stream* stream, weft_event* event, uint64_t bytes, const uint64_t* time) {
+    if (stream == nullptr) return {};
+    const StreamState& busy = StreamState::of(stream);
+    if (busy.is_inherited) return weft_begin(weft_thread_stream(stream->trace), event, bytes, time);
+    StreamState* spare = busy.parent().hold_spare_stream();
+    return spare == nullptr ? weft_slot{} : weft_begin_held(spare, event, bytes, time);
+}
+
+unsigned char* weft_put_context(weft_stream* stream, unsigned char* at) {
+    const TraceState& trace = TraceState::of(stream->trace);
+    if (trace.layout().has_thread_id) {
+        const std::int32_t id = thread_id();
+        at = weft_put(at, &id, sizeof id);
+    }
+    if (trace.layout().has_order) {
+        // If one event happens before another, so does its increment, whatever the memory order.
+        const std::uint64_t number = __atomic_fetch_add(trace.host().order, 1, __ATOMIC_RELAXED);
+        at = weft_put(at, &number, sizeof number);
+    }
+    return at;
+}
+
+bool weft_record_values(weft_stream* stream, weft_event* event, const weft_value* values, size_t count,
+                        const uint64_t* time) {
+    if (stream == nullptr || event == nullptr || !weft_is_enabled(event)) return false;
+    const auto refuse = [&](std::string_view cause, std::string_view field, std::string_view end) {
+        TraceState::of(stream->trace)
+            .tell_once(Trouble::values, {"the event \"", event->name, "\" was refused: ", cause, field, end});
+        return false;
+    };
+    if (count != event->field_count) return refuse("it needs one value for each field", "", "");
+    const std::span fields{event->fields, count};
+    const Encoded measured = encode(fields, values, nullptr);
+    if (measured.bad_field != nullptr)
+        return refuse("the value for \"", measured.bad_field, "\" does not suit its type");
+
+    weft_slot slot = weft_begin(stream, event, measured.bytes, time);
+    if (slot.at == nullptr) return false;
+    slot.at += encode(fields, values, slot.at).bytes;
+    weft_commit(slot);
+    return true;
+}

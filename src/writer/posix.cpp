@@ -1,0 +1,81 @@
+#include "writer/posix.hpp"
+
+#include <fcntl.h>
+#include <linux/membarrier.h>
+#include <pthread.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+namespace weft::writer {
+
+Uninterrupted::Uninterrupted() noexcept : saved_errno_{errno} {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &saved_mask_);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved_cancel_state_);
+}
+
+Uninterrupted::~Uninterrupted() {
+    pthread_setcancelstate(saved_cancel_state_, nullptr);
+    pthread_sigmask(SIG_SETMASK, &saved_mask_, nullptr);
+    errno = saved_errno_;
+}
+
+File::File(const char* path, int flags) noexcept
+    : descriptor_{open(path, flags | O_CLOEXEC, 0666)}, error_{descriptor_ < 0 ? errno : 0} {}
+
+File::File(const File& folder, const char* name, int flags) noexcept : error_{folder.error_} {
+    if (error_ != 0) return;
+    descriptor_ = openat(folder.descriptor_, name, flags | O_CLOEXEC, 0666);
+    if (descriptor_ < 0) error_ = errno;
+}
+
+std::uint64_t File::size() const noexcept {
+    struct stat status {};
+    return fstat(descriptor_, &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
+}
+
+int File::write(std::span<iovec> pieces, std::uint64_t offset) const noexcept {
+    while (!pieces.empty()) {
+        const ssize_t result =
+            pwritev(descriptor_, pieces.data(), static_cast<int>(pieces.size()), static_cast<off_t>(offset));
+        if (result < 0) {
+            const int error = errno;
+            if (error == EFBIG) discard_signal(SIGXFSZ);
+            return error;
+        }
+        auto written = static_cast<std::size_t>(result);
+        offset += written;
+        for (; !pieces.empty() && written >= pieces[0].iov_len; pieces = pieces.subspan(1))
+            written -= pieces[0].iov_len;
+        if (pieces.empty()) break;
+        if (result == 0) return EIO;
+        pieces[0] = {static_cast<char*>(pieces[0].iov_base) + written, pieces[0].iov_len - written};
+    }
+    return 0;
+}
+
+int File::write(const void* data, std::size_t bytes, std::uint64_t offset) const noexcept {
+    iovec piece{const_cast<void*>(data), bytes};
+    return write({&piece, 1}, offset);
+}
+
+int File::close() noexcept { return descriptor_ >= 0 && ::close(std::exchange(descriptor_, -1)) != 0 ? errno : 0; }
+
+void discard_signal(int number) noexcept {
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    const timespec no_wait{};
+    sigtimedwait(&set, nullptr, &no_wait);
+}
+
+bool fence_all_threads() noexcept {
+    return syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0 &&
+           syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0;
+}
+
+}  // namespace weft::writer

@@ -1,0 +1,107 @@
+#include "writer/process.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+
+#include "writer/threads.hpp"
+
+namespace weft::writer {
+namespace {
+
+std::atomic<Process*> started = nullptr;
+
+// The loader runs this after the destructors of all that depends on this library, which may still record.
+__attribute__((destructor)) void finish_process() {
+    if (Process* process = started) process->finish();
+}
+
+}  // namespace
+
+Process& Process::instance() {
+    static Process* const process = started = new Process;
+    return *process;
+}
+
+Process::Process() {
+    watch_thread_exits();
+    const auto lock = [] { instance().mutex_.lock(); };
+    const auto unlock = [] { instance().mutex_.unlock(); };
+    pthread_atfork(lock, unlock, [] {
+        const Uninterrupted uninterrupted;
+        for (TraceState& trace : instance().traces_) trace.leave_streams_to_parent();
+        forget_thread();
+        instance().mutex_.unlock();
+    });
+}
+
+TraceState& Process::open(const char* folder, const weft_options& options) {
+    const Lock lock{mutex_};
+    const Settings settings{folder, options};
+    SharedFolder shared{settings};
+    const auto known =
+        std::find_if(traces_.begin(), traces_.end(), [&](const TraceState& t) { return t.is_in(shared); });
+    TraceState& trace = known != traces_.end() ? *known : traces_.emplace_back(std::move(shared), settings);
+    trace.open(settings, registry_);
+    return trace;
+}
+
+StreamState& Process::chosen_stream(TraceState& trace, std::uint64_t id, std::optional<std::uint32_t> cpu_id) {
+    const Lock lock{mutex_};
+    return trace.chosen_stream(id, cpu_id);
+}
+
+weft_event& Process::declare(const weft_event& description) {
+    const Lock lock{mutex_};
+    return registry_.add(description).description;
+}
+
+void Process::close(TraceState& trace) noexcept {
+    const Lock lock{mutex_};
+    trace.close();
+}
+
+void Process::announce(weft_event& event) noexcept {
+    const Lock lock{mutex_};
+    enrol(event);
+    for (TraceState& trace : traces_) {
+        if (trace.is_open()) catch_up(trace);
+    }
+}
+
+void Process::declare_late(TraceState& trace, weft_event& event) noexcept {
+    if (trace.declaration.is_waiting() && __atomic_load_n(&event.index, __ATOMIC_RELAXED) != 0) return;
+    const Lock lock{mutex_};
+    enrol(event);
+    catch_up(trace);
+}
+
+void Process::enrol(weft_event& event) noexcept {
+    if (event.index != 0 || event.disabled) return;
+    try {
+        const weft_event& known = registry_.add(event).description;
+        __atomic_store_n(&event.disabled, known.disabled, __ATOMIC_RELAXED);
+        __atomic_store_n(&event.index, known.index, __ATOMIC_RELEASE);
+    } catch (const std::exception& failure) {
+        tell({failure.what(), "; it is not recorded"});
+        __atomic_store_n(&event.disabled, true, __ATOMIC_RELAXED);
+    }
+}
+
+void Process::catch_up(TraceState& trace) noexcept {
+    if (trace.declaration.is_waiting()) return;
+    try {
+        trace.declare(registry_);
+    } catch (const std::exception& failure) {
+        trace.tell_once(Trouble::write, {"events of new classes are dropped: ", failure.what()});
+        trace.declaration.start();
+    }
+}
+
+void Process::finish() noexcept {
+    const Lock lock{mutex_};
+    for (TraceState& trace : traces_) trace.flush();
+    if (!traces_.empty()) registry_.filter().tell_if_nothing_matched();
+}
+
+}  // namespace weft::writer

@@ -1,0 +1,98 @@
+#include "writer/settings.hpp"
+
+#include <cerrno>
+#include <set>
+#include <span>
+
+#include "schema/spelling.hpp"
+#include "writer/classes.hpp"
+#include "writer/environment.hpp"
+#include "writer/messages.hpp"
+
+namespace weft::writer {
+namespace {
+
+// Every packet repeats the context, and Trace Compass reads it only if it lies within the first page.
+constexpr std::size_t max_packet_context_bytes = 1024;
+constexpr std::uint32_t max_flush_interval_ms = 3'600'000;
+
+void require(bool condition, const std::string& folder, const std::string& rule) {
+    if (!condition) throw Failure{EINVAL, folder + ": " + rule};
+}
+
+std::vector<EnvironmentEntry> entries(std::span<const weft_entry> list, const std::string& folder,
+                                      const std::string& what) {
+    std::vector<EnvironmentEntry> result;
+    std::set<std::string> names;
+    for (const weft_entry& entry : list) {
+        std::string name = valid_utf8(entry.name == nullptr ? "" : entry.name);
+        require(!name.empty(), folder, "an entry of the " + what + " has no name");
+        require(names.insert(name).second, folder, "the " + what + " has two entries named " + tsdl_string(name));
+        result.push_back({std::move(name), Int128{entry.integer}});
+        if (entry.text != nullptr) result.back().value = valid_utf8(entry.text);
+    }
+    return result;
+}
+
+void check_choices(const weft_options& options, const std::string& folder) {
+    require(options.version <= WEFT_CTF_2 && options.clock <= WEFT_CLOCK_CALLER &&
+                options.buffering <= WEFT_BUFFERING_BUFFERED && options.when_full <= WEFT_WHEN_FULL_OVERWRITE,
+            folder, "an option is none of its choices; start from a weft_options that is all zeros");
+    require(options.now == nullptr || options.clock == WEFT_CLOCK_CALLER, folder,
+            "the option `now` needs the caller's clock; set the option `clock` too");
+    require(options.flush_interval_ms <= max_flush_interval_ms, folder,
+            "the option `flush_interval` must lie between zero and one hour");
+    require(options.max_stream_bytes == 0 || options.max_stream_bytes >= min_stream_bytes, folder,
+            "the option `max_stream_bytes` must be at least " + std::to_string(min_stream_bytes));
+}
+
+}  // namespace
+
+bool Tuning::satisfies(const Tuning& other) const {
+    const auto agree = [&](auto member) { return other.*member == Tuning{}.*member || other.*member == this->*member; };
+    return agree(&Tuning::packet_context) && agree(&Tuning::now) && agree(&Tuning::rank) && agree(&Tuning::buffering) &&
+           agree(&Tuning::flush_interval_ms) && agree(&Tuning::max_stream_bytes) && agree(&Tuning::when_full);
+}
+
+Settings::Settings(const char* folder_name, const weft_options& options)
+    : folder{folder_from_environment().value_or(folder_name == nullptr ? "" : folder_name)} {
+    if (folder.empty()) throw Failure{EINVAL, "the trace has no folder; name one, or set WEFT_FOLDER"};
+    check_choices(options, folder);
+
+    layout.version = options.version == WEFT_CTF_2 ? CtfVersion::ctf2 : CtfVersion::ctf1_8;
+    layout.clock = options.clock;
+    layout.has_thread_id = options.record_thread_id;
+    layout.has_order = options.record_order;
+    const bool names_run = options.run != nullptr && *options.run != '\0';
+    layout.run = run_from_environment().value_or(names_run ? options.run : run_from_launcher().value_or(""));
+
+    for (auto& [name, value] :
+         entries({options.packet_context, options.packet_context_count}, folder, "packet context")) {
+        require(!is_standard_context_name(name), folder,
+                "the context already has a member " + tsdl_string(name) + "; choose another name");
+        if (const auto* text = std::get_if<std::string>(&value)) {
+            layout.packet_context.push_back({name, string_class()});
+            tuning.packet_context.append(text->c_str(), text->size() + 1);
+        } else {
+            const auto number = static_cast<std::int64_t>(std::get<Int128>(value));
+            layout.packet_context.push_back({name, number_class(FieldKind::signed_integer, 64)});
+            tuning.packet_context.append(reinterpret_cast<const char*>(&number), sizeof number);
+        }
+    }
+    require(tuning.packet_context.size() <= max_packet_context_bytes, folder,
+            "the values of the packet context take more than " + std::to_string(max_packet_context_bytes) + " bytes");
+
+    environment = entries({options.environment, options.environment_count}, folder, "environment");
+    for (const EnvironmentEntry& entry : environment) {
+        require(!entry.name.starts_with("weft_"), folder, "environment names that start with weft_ are reserved");
+    }
+
+    tuning.now = options.now;
+    if (options.has_rank) tuning.rank = options.rank;
+    tuning.buffering = buffering_from_environment().value_or(options.buffering);
+    tuning.flush_interval_ms = options.flush_interval_ms;
+    tuning.max_stream_bytes = max_stream_bytes_from_environment().value_or(options.max_stream_bytes);
+    tuning.when_full = when_full_from_environment().value_or(options.when_full);
+}
+
+}  // namespace weft::writer

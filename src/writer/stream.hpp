@@ -1,0 +1,67 @@
+#pragma once
+
+#include <weft/record.h>
+
+#include <atomic>
+#include <mutex>
+
+#include "writer/posix.hpp"
+#include "writer/stream_files.hpp"
+
+namespace weft::writer {
+
+class TraceState;
+
+enum class StreamUse : std::uint8_t {
+    chosen,  // the caller has named its id
+    thread,  // leased to one thread at a time
+    spare,   // for an event that interrupts another in its own stream; held by being busy
+};
+
+// What lies behind a weft_stream. It is never freed, so no order of destruction at exit leaves a pointer dangling.
+//
+// Whoever has made the stream busy owns the cursor. The mutex guards which packet it points to, against the threads
+// that flush and close. Everything is async-signal-safe.
+class StreamState : public weft_stream {
+public:
+    StreamState(TraceState& parent, StreamUse how, const StreamOwner& owner) noexcept;
+
+    static StreamState& of(weft_stream* stream) noexcept { return *static_cast<StreamState*>(stream); }
+    TraceState& parent() const noexcept;
+
+    // Creates the file and its first packet. False if the id is taken; any other failure leads to drops.
+    bool start() noexcept;
+
+    // Takes over from weft_begin_held(), with the stream busy, when one of its conditions fails.
+    weft_slot begin_slowly(weft_event& event, std::uint64_t bytes, std::uint64_t time, bool time_is_given) noexcept;
+
+    void flush() noexcept;
+
+    // Closing takes two steps, with fence_all_threads() between them: after the fence, a thread that has not made the
+    // stream busy yet is sure to find no room, and so to wait for the mutex. A closed stream opens again when used.
+    void withdraw_room() noexcept { __atomic_store_n(&cursor.capacity_bytes, 0, __ATOMIC_RELAXED); }
+    void close_if_idle() noexcept;
+
+    // In the child of a fork(). The stream stays busy for good, which sends its events elsewhere.
+    void leave_to_parent() noexcept { busy = is_inherited = true; }
+
+    std::uint32_t cpu_id() const noexcept { return files_.cpu_id(); }
+
+    const StreamUse use;
+    bool is_inherited = false;
+    std::atomic<bool> is_leased = true;
+    StreamState* next_in_trace = nullptr;
+    StreamState* next_in_thread = nullptr;
+
+private:
+    bool accept_time(std::uint64_t& time, bool time_is_given) const noexcept;
+    bool make_room(std::uint64_t bytes, std::uint64_t time) noexcept;
+    void drop(std::uint64_t time) noexcept;
+    weft_slot give_up() noexcept;
+
+    std::mutex mutex_;
+    StreamFiles files_;
+    Backoff growth_;
+};
+
+}  // namespace weft::writer

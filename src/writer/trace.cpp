@@ -1,0 +1,206 @@
+#include "writer/trace.hpp"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <thread>
+
+#include "schema/spelling.hpp"
+#include "writer/environment.hpp"
+
+namespace weft::writer {
+namespace {
+
+constexpr std::int32_t unknown_rank = -1;
+constexpr std::uint32_t default_flush_interval_ms = 1000;
+
+// Zeroed memory that costs nothing until it is touched. Unlike malloc(), this is safe in a signal handler.
+void* allocate_pages(std::size_t bytes) noexcept {
+    void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? nullptr : memory;
+}
+
+Destination make_destination(const SharedFolder& folder, const Tuning& tuning) {
+    Destination destination{.folder = folder.path(),
+                            .marker = folder.marker(),
+                            .uuid = folder.uuid(),
+                            .head_bytes = fixed_head_bytes + tuning.packet_context.size(),
+                            .is_buffered = tuning.buffering == WEFT_BUFFERING_AUTOMATIC
+                                               ? folder.is_remote()
+                                               : tuning.buffering == WEFT_BUFFERING_BUFFERED,
+                            .max_stream_bytes = tuning.max_stream_bytes,
+                            .overwrites = tuning.max_stream_bytes != 0 && tuning.when_full == WEFT_WHEN_FULL_OVERWRITE};
+    std::copy(tuning.packet_context.begin(), tuning.packet_context.end(), destination.rest_of_page.begin());
+    return destination;
+}
+
+}  // namespace
+
+TraceState::TraceState(SharedFolder folder, const Settings& settings)
+    : folder_{std::move(folder)},
+      layout_{settings.layout},
+      tuning_{settings.tuning},
+      host_{folder_, settings},
+      destination_{make_destination(folder_, tuning_)},
+      class_ids_{static_cast<std::uint16_t*>(allocate_pages((Registry::max_classes + 1) * sizeof(std::uint16_t)))},
+      rank_{tuning_.rank.value_or(rank_from_launcher().value_or(unknown_rank))} {
+    if (class_ids_ == nullptr) throw std::bad_alloc{};
+}
+
+void TraceState::open(const Settings& settings, const Registry& registry) {
+    if (!tuning_.satisfies(settings.tuning)) {
+        throw Failure{EINVAL, settings.folder +
+                                  ": this process has opened the trace before, with other options; "
+                                  "give the same ones, or leave them at their defaults"};
+    }
+    declare(registry, settings.environment);
+    ++open_count_;
+    keep_flushing();
+}
+
+void TraceState::close() {
+    if (open_count_ == 0 || --open_count_ > 0) return;
+    folder_.forget_metadata();
+    flush();
+    // At exit, other threads may still be recording.
+    for_each_stream([](StreamState& stream) { stream.withdraw_room(); });
+    if (fence_all_threads()) for_each_stream([](StreamState& stream) { stream.close_if_idle(); });
+}
+
+void TraceState::declare(const Registry& registry, const std::vector<EnvironmentEntry>& environment) {
+    if (declared_count_ == registry.classes().size() && environment.empty()) return;
+    std::map<std::uint16_t, std::uint16_t> ids;
+    folder_.extend_metadata([&](MetadataText& text) {
+        for (const EnvironmentEntry& entry : environment) {
+            if (text.add(entry)) continue;
+            throw Failure{EEXIST,
+                          destination_.folder + ": the environment entry " + tsdl_string(entry.name) +
+                              " has another value; what differs between processes belongs in the packet context"};
+        }
+        for (std::size_t i = declared_count_; i < registry.classes().size(); ++i) {
+            const Registry::Class& known = registry.classes()[i];
+            if (!weft_is_enabled(&known.description)) continue;
+            const std::optional<std::uint16_t> id = text.add(known.type);
+            if (!id) throw Failure{EOVERFLOW, destination_.folder + ": a trace holds at most 65535 event classes"};
+            ids[known.description.index] = *id;
+        }
+    });
+    for (const auto& [index, id] : ids) __atomic_store_n(&class_ids_[index], id + 1, __ATOMIC_RELEASE);
+    declared_count_ = registry.classes().size();
+}
+
+StreamOwner TraceState::owner() const noexcept { return {.pid = getpid(), .rank = rank_}; }
+
+StreamState& TraceState::chosen_stream(std::uint64_t id, std::optional<std::uint32_t> cpu_id) {
+    const auto refusal = [&](int code, const std::string& cause) {
+        return Failure{code, destination_.folder + ": the stream id " + std::to_string(id) + " " + cause};
+    };
+    if (id >= WEFT_FIRST_THREAD_STREAM) throw refusal(EINVAL, "is too large; ids are below 2^30");
+
+    auto known = chosen_.find(id);
+    if (known == chosen_.end()) {
+        StreamOwner who = owner();
+        who.id = id;
+        who.cpu_id = cpu_id;
+        if (who.rank == unknown_rank) who.rank = static_cast<std::int32_t>(id);
+        auto stream = std::make_unique<StreamState>(*this, StreamUse::chosen, who);
+        if (!stream->start()) {
+            throw refusal(EEXIST,
+                          "is taken by another process or an earlier run; choose another id, or another folder");
+        }
+        rank_ = who.rank;
+        known = chosen_.emplace(id, std::move(stream)).first;
+        add(*known->second);
+    }
+    StreamState& stream = *known->second;
+    if (stream.is_inherited) throw refusal(EEXIST, "is taken by the parent of this process; choose another id");
+    if (cpu_id && *cpu_id != stream.cpu_id()) throw refusal(EINVAL, "was opened with another cpu_id");
+    return stream;
+}
+
+void TraceState::leave_streams_to_parent() {
+    for_each_stream([](StreamState& stream) { stream.leave_to_parent(); });
+    streams_ = nullptr;
+    has_flusher_ = false;
+}
+
+void TraceState::add(StreamState& stream) noexcept {
+    stream.next_in_trace = streams_.load();
+    while (!streams_.compare_exchange_weak(stream.next_in_trace, &stream)) continue;
+}
+
+StreamState* TraceState::add_pooled_stream(StreamUse use) noexcept {
+    const Uninterrupted uninterrupted;
+    void* memory = allocate_pages(sizeof(StreamState));
+    if (memory == nullptr) {
+        tell_of_failed_write(ENOMEM);
+        return nullptr;
+    }
+    auto* stream = new (memory) StreamState{*this, use, owner()};
+    stream->start();
+    add(*stream);
+    return stream;
+}
+
+StreamState* TraceState::lease_thread_stream() noexcept {
+    for (StreamState* stream = streams_.load(); stream != nullptr; stream = stream->next_in_trace) {
+        if (stream->use == StreamUse::thread && !stream->is_leased.exchange(true)) return stream;
+    }
+    return add_pooled_stream(StreamUse::thread);
+}
+
+StreamState* TraceState::hold_spare_stream() noexcept {
+    for (StreamState* stream = streams_.load(); stream != nullptr; stream = stream->next_in_trace) {
+        if (stream->use == StreamUse::spare && !__atomic_exchange_n(&stream->busy, true, __ATOMIC_ACQUIRE))
+            return stream;
+    }
+    return add_pooled_stream(StreamUse::spare);
+}
+
+void TraceState::flush() noexcept {
+    if (destination_.is_buffered) for_each_stream([](StreamState& stream) { stream.flush(); });
+}
+
+void TraceState::keep_flushing() noexcept {
+    if (!destination_.is_buffered || !is_open() || has_flusher_.exchange(true)) return;
+    // The thread inherits this mask, so the program's signals never go to it.
+    const Uninterrupted uninterrupted;
+    try {
+        std::thread{&TraceState::flush_while_open, this}.detach();
+    } catch (const std::exception&) {
+        has_flusher_ = false;
+        tell_once(Trouble::flusher, {"cannot start a thread, so events are written only as packets fill up"});
+    }
+}
+
+void TraceState::flush_while_open() noexcept {
+    pthread_setname_np(pthread_self(), "weft-flush");
+    const std::chrono::milliseconds interval{tuning_.flush_interval_ms != 0 ? tuning_.flush_interval_ms
+                                                                            : default_flush_interval_ms};
+    do {
+        while (is_open()) {
+            std::this_thread::sleep_for(interval);
+            flush();
+        }
+        has_flusher_ = false;
+        // An open() that came just now has left the job to this thread.
+    } while (is_open() && !has_flusher_.exchange(true));
+}
+
+void TraceState::tell_once(Trouble trouble, Words words) noexcept {
+    const unsigned bit = 1U << static_cast<unsigned>(trouble);
+    if ((told_.fetch_or(bit) & bit) != 0) return;
+    std::array<char, 512> cause;
+    compose(cause, words);
+    tell({destination_.folder, ": ", cause.data()});
+}
+
+void TraceState::tell_of_failed_write(int error) noexcept {
+    tell_once(Trouble::write, {"cannot write: ", describe_error(error), "; events are dropped while that lasts"});
+}
+
+}  // namespace weft::writer

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <weft/record.h>
+
+#include <array>
+#include <atomic>
+#include <map>
+#include <memory>
+
+#include "writer/host.hpp"
+#include "writer/messages.hpp"
+#include "writer/registry.hpp"
+#include "writer/settings.hpp"
+#include "writer/shared_folder.hpp"
+#include "writer/stream.hpp"
+
+struct weft_trace {};
+
+namespace weft::writer {
+
+// The kinds of mishap of which the user is told once for each trace.
+enum class Trouble : std::uint8_t { write, cap, size, time, values, flusher };
+
+// One process's part in a trace. Like its streams it is never freed; closing releases the packets and the metadata.
+class TraceState : public weft_trace {
+public:
+    TraceState(SharedFolder folder, const Settings& settings);
+
+    static TraceState& of(weft_trace* trace) noexcept { return *static_cast<TraceState*>(trace); }
+
+    // These need the lock of the Process, and throw Failure.
+
+    bool is_in(const SharedFolder& folder) const {
+        return folder.path() == folder_.path() && folder.uuid() == folder_.uuid();
+    }
+    bool is_open() const { return open_count_ > 0; }
+    void open(const Settings& settings, const Registry& registry);
+    void close();
+    // Puts every enabled class of the registry, and these entries, into the metadata.
+    void declare(const Registry& registry, const std::vector<EnvironmentEntry>& environment = {});
+    StreamState& chosen_stream(std::uint64_t id, std::optional<std::uint32_t> cpu_id);
+    void leave_streams_to_parent();
+
+    // The rest is async-signal-safe, and for any thread.
+
+    // Null if there is no memory.
+    StreamState* lease_thread_stream() noexcept;
+    StreamState* hold_spare_stream() noexcept;
+
+    void flush() noexcept;
+    // Starts the thread that flushes a buffered trace, unless it runs, as it does from open() on but not after fork().
+    void keep_flushing() noexcept;
+
+    void tell_once(Trouble trouble, Words words) noexcept;
+    void tell_of_failed_write(int error) noexcept;
+
+    const Layout& layout() const noexcept { return layout_; }
+    const Host& host() const noexcept { return host_; }
+    const Destination& destination() const noexcept { return destination_; }
+    const std::uint16_t* class_ids() const noexcept { return class_ids_; }
+    bool has_callers_function() const noexcept { return tuning_.now != nullptr; }
+    std::uint8_t event_context_bytes() const noexcept {
+        return static_cast<std::uint8_t>((layout_.has_thread_id ? 4 : 0) + (layout_.has_order ? 8 : 0));
+    }
+
+    Backoff declaration;
+
+private:
+    template <class Visit>
+    void for_each_stream(Visit visit) const {
+        for (StreamState* stream = streams_.load(); stream != nullptr; stream = stream->next_in_trace) visit(*stream);
+    }
+    StreamOwner owner() const noexcept;
+    StreamState* add_pooled_stream(StreamUse use) noexcept;
+    void add(StreamState& stream) noexcept;
+    void flush_while_open() noexcept;
+
+    SharedFolder folder_;
+    const Layout layout_;
+    const Tuning tuning_;
+    const Host host_;
+    const Destination destination_;
+
+    std::uint16_t* class_ids_;        // see weft_stream::class_ids
+    std::size_t declared_count_ = 0;  // how many of the registry's classes have been seen to
+
+    std::map<std::uint64_t, std::unique_ptr<StreamState>> chosen_;
+    std::atomic<StreamState*> streams_ = nullptr;  // all that this process writes; the list only grows
+    std::atomic<std::int32_t> rank_;
+    std::atomic<std::size_t> open_count_ = 0;
+    std::atomic<bool> has_flusher_ = false;
+    std::atomic<unsigned> told_ = 0;
+};
+
+}  // namespace weft::writer

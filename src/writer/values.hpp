@@ -1,0 +1,19 @@
+// Encodes the values of events that were declared at run time. Async-signal-safe.
+#pragma once
+
+#include <weft/types.h>
+
+#include <cstdint>
+#include <span>
+
+namespace weft::writer {
+
+struct Encoded {
+    std::uint64_t bytes = 0;
+    const char* bad_field = nullptr;  // the first whose value is of the wrong kind, size or range
+};
+
+// Takes one value for each field. With a null `at`, it only checks and measures.
+Encoded encode(std::span<const weft_field> fields, const weft_value* values, unsigned char* at) noexcept;
+
+}  // namespace weft::writer

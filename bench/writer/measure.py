@@ -1,0 +1,199 @@
+#!/usr/bin/env python3
+"""Records the same event with Weft and its peers, in turns, and compares their costs."""
+
+import argparse
+import contextlib
+import dataclasses
+import os
+import pathlib
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+
+COST_ROUNDS = 7
+LATENCY_ROUNDS = 3
+MAX_LATENCY_EVENTS = 2_000_000
+NOBODY = 65534
+
+
+@dataclasses.dataclass(frozen=True)
+class Row:
+    """Medians over the rounds. The two latencies are wall time, and include one reading of the clock."""
+
+    name: str
+    cpu_ns: float  # for one event, user plus system, daemons included
+    ratio_to_barectf: float | None
+    p9999_ns: float
+    longest_ns: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Writer:
+    name: str
+    program: str
+    variant: str = "plain"
+    enabled: bool = True
+
+
+WRITERS = [
+    Writer("Weft, C++", "cpp"),
+    Writer("Weft, C", "c"),
+    Writer("Weft, C++, cycle counter", "cpp", "cycles"),
+    Writer("Weft, C, cycle counter", "c", "cycles"),
+    Writer("Weft, C++, thread's stream", "cpp", "thread"),
+    Writer("Weft, C++, recorded order", "cpp", "order"),
+    Writer("Weft, C++, buffered", "cpp", "buffered"),
+    Writer("Weft, C++, disabled", "cpp", enabled=False),
+    Writer("Weft, C, disabled", "c", enabled=False),
+    Writer("barectf", "barectf"),
+    Writer("LTTng-UST", "lttng"),
+]
+
+
+def program_path(build: pathlib.Path, name: str) -> pathlib.Path:
+    return build.resolve() / "bench" / "writer" / f"bench_writer_{name}"
+
+
+def output_of(command: list[str | pathlib.Path], env: dict[str, str] | None = None, user: int | None = None) -> str:
+    return subprocess.run(command, env=env, user=user, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+class Lttng:
+    """A session daemon of our own. Root's would be the system's, so root runs all of it as nobody."""
+
+    def __init__(self, home: pathlib.Path, program: pathlib.Path) -> None:
+        self.user = NOBODY if os.geteuid() == 0 else None
+        self.env = {"PATH": os.environ["PATH"], "LTTNG_HOME": str(home), "LTTNG_UST_ALLOW_BLOCKING": "1"}
+        self.trace = home / "trace"
+        self.program = pathlib.Path(shutil.copy(program, home))
+        if self.user is not None:
+            os.chown(home, self.user, -1)
+        self.daemon = subprocess.Popen(["lttng-sessiond", "--no-kernel", "--quiet"], env=self.env, user=self.user)
+
+    def wait_until_ready(self) -> None:
+        for _ in range(100):
+            if subprocess.run(["lttng", "-n", "list"], env=self.env, user=self.user, capture_output=True).returncode == 0:
+                return
+            time.sleep(0.1)
+        raise RuntimeError("lttng-sessiond did not start")
+
+    def control(self, *arguments: str) -> None:
+        output_of(["lttng", "--no-sessiond", *arguments], self.env, self.user)
+
+    def consumers_cpu_ns(self) -> int:
+        children = [pid for task in pathlib.Path(f"/proc/{self.daemon.pid}/task").iterdir()
+                    for pid in (task / "children").read_text().split()]
+        return sum(int((task / "schedstat").read_text().split()[0])
+                   for pid in children for task in pathlib.Path(f"/proc/{pid}/task").iterdir())
+
+    def run(self, mode: str, events: int) -> list[float]:
+        self.control("create", "bench", f"--output={self.trace}")
+        self.control("enable-channel", "--userspace", "--subbuf-size=1M", "--num-subbuf=8", "--blocking-timeout=inf", "all")
+        self.control("enable-event", "--userspace", "--channel=all", "bench:send")
+        self.control("start")
+        before = self.consumers_cpu_ns()
+        figures = [float(word) for word in output_of([self.program, mode, ".", str(events), "plain"], self.env, self.user).split()]
+        self.control("stop")
+        if mode == "cost":
+            figures[0] += (self.consumers_cpu_ns() - before) / events
+        self.control("destroy")
+        return figures
+
+
+@contextlib.contextmanager
+def lttng_daemon(program: pathlib.Path) -> Iterator[Lttng | None]:
+    if not program.exists() or shutil.which("lttng-sessiond") is None:
+        yield None
+        return
+    # Not in the scratch folder: the path of a socket must be short, and nobody must be able to reach it.
+    with tempfile.TemporaryDirectory(prefix="weft-lttng-") as home:
+        lttng = Lttng(pathlib.Path(home), program)
+        try:
+            lttng.wait_until_ready()
+            yield lttng
+        finally:
+            lttng.daemon.terminate()
+            lttng.daemon.wait()
+
+
+def check_event_count(writer: Writer, trace: pathlib.Path, events: int) -> None:
+    """A writer that loses events is not fast."""
+    counts = output_of(["babeltrace2", trace, "--component=sink.utils.counter", "--params=step=+0"])
+    found = re.search(r"(\d+) Event message", counts)
+    if found is None or int(found[1]) != (events if writer.enabled else 0):
+        raise RuntimeError(f"{writer.name} did not keep the {events} events:\n{counts}")
+
+
+def run_once(writer: Writer, build: pathlib.Path, scratch: pathlib.Path, lttng: Lttng | None, mode: str, events: int,
+             check: bool) -> list[float]:
+    if lttng is not None and writer.program == "lttng":
+        trace, figures = lttng.trace, lttng.run(mode, events)
+    else:
+        program = program_path(build, writer.program)
+        trace = pathlib.Path(tempfile.mkdtemp(dir=scratch))
+        if writer.program == "barectf":
+            shutil.copy(program.parent / "metadata", trace)
+        env = {} if writer.enabled else {"WEFT_EVENTS": "-send"}
+        figures = [float(word) for word in output_of([program, mode, trace, str(events), writer.variant], env).split()]
+    if check:
+        check_event_count(writer, trace, events)
+    shutil.rmtree(trace)
+    return figures
+
+
+def measure(build: pathlib.Path, scratch: pathlib.Path, events: int) -> list[Row]:
+    """Needs the target bench_writer built in `build`, and babeltrace2. Leaves out the peers that are missing."""
+    scratch.mkdir(parents=True, exist_ok=True)
+    with lttng_daemon(program_path(build, "lttng")) as lttng:
+        missing = {"lttng"} if lttng is None else set()
+        if not program_path(build, "barectf").exists():
+            missing.add("barectf")
+        writers = [writer for writer in WRITERS if writer.program not in missing]
+
+        def medians(mode: str, rounds: int, count: int) -> dict[str, list[float]]:
+            results: dict[str, list[list[float]]] = {writer.name: [] for writer in writers}
+            for turn in range(rounds):
+                for writer in writers:
+                    check = mode == "cost" and turn == 0
+                    results[writer.name].append(run_once(writer, build, scratch, lttng, mode, count, check))
+            return {name: [statistics.median(column) for column in zip(*runs)] for name, runs in results.items()}
+
+        costs = medians("cost", COST_ROUNDS, events)
+        latencies = medians("latency", LATENCY_ROUNDS, min(events, MAX_LATENCY_EVENTS))
+    peer = costs.get("barectf")
+    return [Row(name, cost, cost / peer[0] if peer else None, *latencies[name]) for name, (cost,) in costs.items()]
+
+
+def measure_joining(build: pathlib.Path, scratch: pathlib.Path, processes: int) -> tuple[float, float]:
+    """The median microseconds to join a trace and open two streams, for the first processes and for the last."""
+    with tempfile.TemporaryDirectory(dir=scratch) as trace:
+        first, last = output_of([program_path(build, "join"), trace, str(processes)], {}).split()
+    return float(first), float(last)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=pathlib.Path, help="a build folder with the benchmarks, such as build/test")
+    parser.add_argument("--events", type=int, default=5_000_000)
+    parser.add_argument("--processes", type=int, default=10_000)
+    arguments = parser.parse_args()
+    if not program_path(arguments.build, "cpp").exists():
+        sys.exit(f"{arguments.build}: build the target bench_writer first")
+
+    with tempfile.TemporaryDirectory(prefix="weft-bench-") as scratch:
+        rows = measure(arguments.build, pathlib.Path(scratch), arguments.events)
+        first, last = measure_joining(arguments.build, pathlib.Path(scratch), arguments.processes)
+    print(f"{'Writer':<28}{'CPU ns':>8}{'/ barectf':>11}{'99.99% ns':>11}{'longest µs':>12}")
+    for row in rows:
+        ratio = "" if row.ratio_to_barectf is None else f"{row.ratio_to_barectf:.2f}"
+        print(f"{row.name:<28}{row.cpu_ns:>8.2f}{ratio:>11}{row.p9999_ns:>11.0f}{row.longest_ns / 1000:>12.0f}")
+    print(f"\nOf {arguments.processes} processes, the first joined in {first:.0f} µs and the last in {last:.0f} µs.")
+
+
+if __name__ == "__main__":
+    main()

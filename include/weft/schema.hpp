@@ -23,7 +23,14 @@ enum class ByteOrder : std::uint8_t { little, big };
 enum class Encoding : std::uint8_t { utf8, utf16le, utf16be, utf32le, utf32be };
 
 // The six root structures, in the order in which they are decoded.
-enum class Scope : std::uint8_t { packet_header, packet_context, event_header, common_context, specific_context, payload };
+enum class Scope : std::uint8_t {
+    packet_header,
+    packet_context,
+    event_header,
+    common_context,
+    specific_context,
+    payload
+};
 inline constexpr std::size_t scope_count = 6;
 
 // What a field means to a reader.
@@ -81,11 +88,13 @@ enum class Extent : std::uint8_t {
 struct Range {
     Int128 low = 0, high = 0;  // both inclusive
     constexpr bool contains(Int128 value) const { return low <= value && value <= high; }
+    friend constexpr bool operator==(const Range&, const Range&) = default;
 };
 
 struct Mapping {
     std::string label;
     std::vector<Range> ranges;
+    friend bool operator==(const Mapping&, const Mapping&) = default;
 };
 
 // The earlier field that holds a length or a selector.
@@ -93,6 +102,7 @@ struct FieldLocation {
     Scope origin = Scope::payload;
     std::vector<std::string> path;  // member names from the root; arrays, variants and optionals add none
     std::uint32_t slot = 0;         // equals FieldClass::slot of the fields that the path leads to
+    bool is_signed = false;         // whether those fields are
 };
 
 struct Member;
@@ -144,6 +154,7 @@ struct ClockClass {
     std::optional<std::uint64_t> precision_cycles;
     bool origin_is_unix_epoch = false;
     std::optional<Identity> origin;  // another origin that has a name
+    friend bool operator==(const ClockClass&, const ClockClass&) = default;
 };
 
 struct EventClass {

@@ -27,9 +27,9 @@ bool is_installed(const std::string& program);
 }  // namespace weft::test
 
 // Skips the test when a program is missing. In CI, where all must be there, it fails instead.
-#define WEFT_NEEDS_PROGRAM(program)                                               \
-    do {                                                                          \
-        if (::weft::test::is_installed(program)) break;                           \
+#define WEFT_NEEDS_PROGRAM(program)                                             \
+    do {                                                                        \
+        if (::weft::test::is_installed(program)) break;                         \
         if (std::getenv("CI") != nullptr) FAIL() << (program) << " is missing"; \
-        GTEST_SKIP() << (program) << " is missing; scripts/test installs it";     \
+        GTEST_SKIP() << (program) << " is missing; scripts/test installs it";   \
     } while (false)

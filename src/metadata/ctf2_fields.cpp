@@ -1,0 +1,274 @@
+#include "metadata/ctf2_fields.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+#include "metadata/suggest.hpp"
+#include "schema/query.hpp"
+
+namespace weft::metadata {
+namespace {
+
+struct TypeName {
+    std::string_view name;
+    FieldKind kind;
+    Extent extent = Extent::fixed;
+};
+
+constexpr TypeName type_names[] = {
+    {"fixed-length-unsigned-integer", FieldKind::unsigned_integer},
+    {"fixed-length-signed-integer", FieldKind::signed_integer},
+    {"fixed-length-boolean", FieldKind::boolean},
+    {"fixed-length-bit-array", FieldKind::bit_array},
+    {"fixed-length-bit-map", FieldKind::bit_array},
+    {"fixed-length-floating-point-number", FieldKind::floating_point},
+    {"variable-length-unsigned-integer", FieldKind::unsigned_integer, Extent::self_delimiting},
+    {"variable-length-signed-integer", FieldKind::signed_integer, Extent::self_delimiting},
+    {"null-terminated-string", FieldKind::string, Extent::self_delimiting},
+    {"static-length-string", FieldKind::string},
+    {"dynamic-length-string", FieldKind::string, Extent::dynamic},
+    {"static-length-blob", FieldKind::blob},
+    {"dynamic-length-blob", FieldKind::blob, Extent::dynamic},
+    {"structure", FieldKind::structure},
+    {"static-length-array", FieldKind::array},
+    {"dynamic-length-array", FieldKind::array, Extent::dynamic},
+    {"optional", FieldKind::optional},
+    {"variant", FieldKind::variant},
+};
+
+const TypeName& type_of(Object& object) {
+    const Json& type = object.require("type", Json::string);
+    std::string name = type.text;
+    if (constexpr std::string_view draft_suffix = "-enumeration"; name.ends_with(draft_suffix)) {
+        object.note_draft(type.position);
+        name.replace(name.size() - draft_suffix.size(), draft_suffix.size(), "-integer");
+    }
+    const auto* found = std::ranges::find(type_names, name, &TypeName::name);
+    if (found != std::end(type_names)) return *found;
+    Suggestion suggestion{name};
+    for (const TypeName& known : type_names) suggestion.offer(known.name);
+    throw Error{type.position, fmt::format("\"{}\" is no type of field class", type.text), suggestion.hint()};
+}
+
+std::uint64_t alignment_of(Object& object, std::string_view name) {
+    const Json* alignment = object.find(name);
+    return alignment != nullptr ? checked_alignment(unsigned_of(*alignment), alignment->position) : 1;
+}
+
+Scope scope_of(const Json& origin) {
+    return static_cast<Scope>(
+        choice_of(origin, {"packet-header", "packet-context", "event-record-header", "event-record-common-context",
+                           "event-record-specific-context", "event-record-payload"}));
+}
+
+void check_disjoint(const Draft& variant) {
+    std::vector<std::pair<Range, const DraftMember*>> all;
+    for (const DraftMember& option : variant.members()) {
+        for (const Range& range : option.selector_ranges) all.emplace_back(range, &option);
+    }
+    std::ranges::sort(all, {}, [](const auto& entry) { return entry.first.low; });
+    const auto* furthest = &all.front();
+    for (const auto& entry : all) {
+        if (entry.second != furthest->second && entry.first.low <= furthest->first.high) {
+            throw Error{entry.second->position,
+                        fmt::format("the selector value {} chooses two options", entry.first.low)};
+        }
+        if (entry.first.high > furthest->first.high) furthest = &entry;
+    }
+}
+
+}  // namespace
+
+void FieldParser::define_alias(const Json& name, DraftPtr type) {
+    if (!aliases_.insert_or_assign(name.text, std::move(type)).second) {
+        diagnostics_.violation(name.position, fmt::format("the alias `{}` is declared twice", name.text),
+                               "from here on, this one is used");
+    }
+}
+
+DraftPtr FieldParser::parse(const Json& json) {
+    if (json.kind == Json::string) {
+        if (const auto alias = aliases_.find(json.text); alias != aliases_.end()) return alias->second;
+        Suggestion suggestion{json.text};
+        for (const auto& [name, type] : aliases_) suggestion.offer(name);
+        throw Error{json.position, fmt::format("the alias `{}` is not declared", json.text), suggestion.hint()};
+    }
+    budget_.spend(1, json.position);
+    Object object{json, diagnostics_};
+    const TypeName& type = type_of(object);
+    const auto draft = std::make_shared<Draft>();
+    draft->position = json.position;
+    FieldClass& shape = draft->shape;
+    shape = {.kind = type.kind, .extent = type.extent, .alignment_bits = 8};
+
+    if (type.extent == Extent::dynamic) draft->reference = parse_location(object, "length-field-location");
+    if (type.name.starts_with("static-")) shape.length = unsigned_of(object.require("length"));
+    if (is_fixed_number(shape)) parse_fixed_number(object, *draft);
+    if (is_integer(shape)) parse_integer(object, *draft);
+    if (type.name == "fixed-length-bit-map") {
+        const Json& flags = object.require("flags");
+        shape.mappings = parse_mappings(flags, false);
+        if (shape.mappings->empty()) throw Error{flags.position, "a bit map needs at least one flag"};
+        for (const Mapping& flag : *shape.mappings) {
+            if (std::ranges::all_of(flag.ranges, [&](Range bits) { return bits.high < shape.length; })) continue;
+            throw Error{flags.position,
+                        fmt::format("the flag `{}` names a bit that the field does not have", flag.label)};
+        }
+    }
+    if (const Json* encoding = type.kind == FieldKind::string ? object.find("encoding") : nullptr) {
+        shape.encoding =
+            static_cast<Encoding>(choice_of(*encoding, {"utf-8", "utf-16le", "utf-16be", "utf-32le", "utf-32be"}));
+        if (shape.length % unit_bytes(shape.encoding) != 0)
+            diagnostics_.violation(encoding->position, "the string's length is not a whole number of code units");
+    }
+    if (type.kind == FieldKind::blob) object.text("media-type");
+    if (type.kind == FieldKind::unsigned_integer || type.name == "static-length-blob") parse_roles(object, shape);
+    if (type.kind >= FieldKind::structure) parse_compound(object, *draft);
+    object.take_attributes();
+    object.finish();
+    return draft;
+}
+
+void FieldParser::parse_fixed_number(Object& object, Draft& draft) {
+    FieldClass& shape = draft.shape;
+    const Json& length = object.require("length");
+    shape.length = checked_number_length(unsigned_of(length), length.position);
+    const bool is_ieee = shape.length == 16 || shape.length == 32 || shape.length == 64 ||
+                         (shape.length >= 128 && shape.length % 32 == 0);
+    if (shape.kind == FieldKind::floating_point && !is_ieee) {
+        throw Error{length.position, fmt::format("no IEEE 754 format has {} bits", shape.length)};
+    }
+    const std::size_t order = choice_of(object.require("byte-order"), {"little-endian", "big-endian"});
+    shape.byte_order = static_cast<ByteOrder>(order);
+    if (const Json* bit_order = object.find("bit-order"))
+        shape.reversed_bits = choice_of(*bit_order, {"first-to-last", "last-to-first"}) != order;
+    shape.alignment_bits = alignment_of(object, "alignment");
+}
+
+void FieldParser::parse_integer(Object& object, Draft& draft) {
+    FieldClass& shape = draft.shape;
+    if (const Json* base = object.find("preferred-display-base")) {
+        const std::uint64_t value = unsigned_of(*base);
+        if (value != 2 && value != 8 && value != 10 && value != 16)
+            throw Error{base->position, "a display base is 2, 8, 10 or 16"};
+        shape.display_base = static_cast<std::uint8_t>(value);
+    }
+    if (const Json* mappings = object.find("mappings", Json::object); mappings != nullptr && !mappings->items.empty()) {
+        shape.mappings = parse_mappings(*mappings, shape.kind == FieldKind::signed_integer);
+    }
+}
+
+void FieldParser::parse_roles(Object& object, FieldClass& shape) {
+    const Json* roles = object.find("roles", Json::array);
+    if (roles == nullptr) return;
+    for (const Json& name : roles->items) {
+        const auto role = static_cast<Role>(
+            choice_of(name, {"packet-magic-number", "metadata-stream-uuid", "data-stream-class-id", "data-stream-id",
+                             "packet-total-length", "packet-content-length", "default-clock-timestamp",
+                             "packet-end-default-clock-timestamp", "discarded-event-record-counter-snapshot",
+                             "packet-sequence-number", "event-record-class-id"}));
+        const bool is_uuid = role == Role::metadata_uuid;
+        if (is_uuid != (shape.kind == FieldKind::blob) ||
+            (is_uuid ? shape.length != sizeof(Uuid) : shape.length > 64)) {
+            throw Error{name.position, is_uuid ? "this role needs a BLOB of 16 bytes"
+                                               : "this role needs an unsigned integer of at most 64 bits"};
+        }
+        shape.roles.add(role);
+    }
+}
+
+void FieldParser::parse_compound(Object& object, Draft& draft) {
+    const FieldKind kind = draft.shape.kind;
+    const bool is_choice = kind == FieldKind::optional || kind == FieldKind::variant;
+    draft.shape.alignment_bits = is_choice ? 1 : alignment_of(object, "minimum-alignment");
+    if (is_choice) draft.reference = parse_location(object, "selector-field-location");
+
+    if (kind == FieldKind::structure) {
+        if (const Json* members = object.find("member-classes")) parse_members(*members, draft);
+    } else if (kind == FieldKind::variant) {
+        parse_members(object.require("options"), draft);
+        if (draft.members().empty()) throw Error{draft.position, "a variant needs at least one option"};
+        check_disjoint(draft);
+    } else {
+        const Json& content = object.require(kind == FieldKind::array ? "element-field-class" : "field-class");
+        DraftMember member{.type = parse(content), .position = content.position};
+        if (const Json* ranges = is_choice ? object.find("selector-field-ranges") : nullptr)
+            member.selector_ranges = parse_ranges(*ranges, true);
+        draft.add_nameless(std::move(member));
+    }
+}
+
+void FieldParser::parse_members(const Json& members, Draft& draft) {
+    const bool are_options = draft.shape.kind == FieldKind::variant;
+    for (const Json& json : expect(members, Json::array).items) {
+        Object object{json, diagnostics_};
+        const Json* name = are_options ? object.find("name", Json::string) : &object.require("name", Json::string);
+        DraftMember member{name != nullptr ? name->text : "", parse(object.require("field-class")), {}, json.position};
+        budget_.spend(Budget::cost_of(member.name), json.position);
+        if (are_options) member.selector_ranges = parse_ranges(object.require("selector-field-ranges"), true);
+        object.take_attributes();
+        object.finish();
+        if (name != nullptr) {
+            draft.add(std::move(member));
+        } else {
+            draft.add_nameless(std::move(member));
+        }
+    }
+}
+
+std::shared_ptr<const Reference> FieldParser::parse_location(Object& owner, std::string_view name) {
+    const Json& json = owner.require(name);
+    Reference reference{.position = json.position};
+    std::span<const Json> steps;
+    if (json.kind == Json::array && !json.items.empty()) {
+        reference.origin = scope_of(json.items.front());
+        steps = std::span{json.items}.subspan(1);
+        owner.note_draft(json.position);
+    } else {
+        Object location{json, diagnostics_};
+        if (const Json* origin = location.find("origin")) reference.origin = scope_of(*origin);
+        steps = location.require("path", Json::array).items;
+        location.finish();
+    }
+    if (steps.empty() || steps.back().kind == Json::null) throw Error{json.position, "a path must end with a name"};
+    budget_.spend(steps.size(), json.position);
+    for (const Json& step : steps) {
+        if (step.kind != Json::null) {
+            reference.path.push_back(expect(step, Json::string).text);
+        } else if (!reference.path.empty()) {
+            reference.path.pop_back();
+        } else if (reference.origin) {
+            throw Error{step.position, "this path goes above its origin"};
+        } else {
+            ++reference.levels_up;
+        }
+    }
+    return std::make_shared<const Reference>(std::move(reference));
+}
+
+std::vector<Range> FieldParser::parse_ranges(const Json& json, bool may_be_negative) {
+    if (expect(json, Json::array).items.empty()) throw Error{json.position, "a range set needs at least one range"};
+    budget_.spend(json.items.size(), json.position);
+    std::vector<Range> ranges;
+    for (const Json& pair : json.items) {
+        if (expect(pair, Json::array).items.size() != 2)
+            throw Error{pair.position, "a range is two integers, [low, high]"};
+        const Range range{expect(pair.items[0], Json::integer).number, expect(pair.items[1], Json::integer).number};
+        if (range.low > range.high) throw Error{pair.position, "this range ends before it starts"};
+        if (range.low < 0 && !may_be_negative)
+            throw Error{pair.position, "this range is negative, but the field is unsigned"};
+        ranges.push_back(range);
+    }
+    return ranges;
+}
+
+std::shared_ptr<const std::vector<Mapping>> FieldParser::parse_mappings(const Json& json, bool may_be_negative) {
+    std::vector<Mapping> mappings;
+    for (const Json& ranges : expect(json, Json::object).items)
+        mappings.push_back({ranges.key, parse_ranges(ranges, may_be_negative)});
+    return std::make_shared<const std::vector<Mapping>>(std::move(mappings));
+}
+
+}  // namespace weft::metadata

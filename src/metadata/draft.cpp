@@ -1,0 +1,70 @@
+#include "metadata/draft.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <limits>
+
+namespace weft::metadata {
+
+std::string Reference::text() const { return fmt::to_string(fmt::join(path, ".")); }
+
+void Draft::add(DraftMember member) {
+    constexpr std::size_t many = 32;
+    if (find(member.name)) throw Error{member.position, fmt::format("`{}` is declared twice", member.name)};
+    if (!index_ && members_.size() >= many) {
+        index_ = std::make_shared<std::unordered_map<std::string, std::size_t>>();
+        for (std::size_t i = 0; i < members_.size(); ++i) index_->emplace(members_[i].name, i);
+    }
+    if (index_) index_->emplace(member.name, members_.size());
+    add_nameless(std::move(member));
+}
+
+void Draft::add_nameless(DraftMember member) {
+    depth_ = std::max(depth_, member.type->depth_ + 1);
+    check_depth(depth_, member.position);
+    members_.push_back(std::move(member));
+}
+
+std::optional<std::size_t> Draft::find(const std::string& name) const {
+    if (index_) {
+        const auto found = index_->find(name);
+        return found == index_->end() ? std::nullopt : std::optional{found->second};
+    }
+    for (std::size_t i = 0; i < members_.size(); ++i) {
+        if (members_[i].name == name) return i;
+    }
+    return std::nullopt;
+}
+
+std::uint64_t checked_alignment(std::uint64_t bits, Position position) {
+    if (!std::has_single_bit(bits)) {
+        throw Error{position, fmt::format("an alignment must be a power of two, not {}", bits), "it counts bits"};
+    }
+    if (bits > limits::alignment_bits) {
+        throw Error{position, fmt::format("this alignment is over the limit of {} bits", limits::alignment_bits)};
+    }
+    return bits;
+}
+
+std::uint64_t checked_number_length(std::uint64_t bits, Position position) {
+    if (bits == 0) throw Error{position, "a number must have at least one bit"};
+    if (bits > limits::number_bits) {
+        throw Error{position, fmt::format("this number is over the limit of {} bits", limits::number_bits)};
+    }
+    return bits;
+}
+
+void set_offset(ClockClass& clock, Int128 seconds, Int128 cycles, Position position) {
+    const Int128 frequency = clock.frequency_hz;
+    const Int128 remainder = (cycles % frequency + frequency) % frequency;
+    seconds += (cycles - remainder) / frequency;
+    using Limits = std::numeric_limits<std::int64_t>;
+    if (seconds < Limits::min() || seconds > Limits::max()) {
+        throw Error{position, "the clock's offset does not fit in a signed 64-bit count of seconds"};
+    }
+    clock.offset_seconds = static_cast<std::int64_t>(seconds);
+    clock.offset_cycles = static_cast<std::uint64_t>(remainder);
+}
+
+}  // namespace weft::metadata

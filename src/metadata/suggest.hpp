@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace weft::metadata {
+
+// Finds, among the names offered to it, the one that a mistyped name most likely meant.
+class Suggestion {
+public:
+    explicit Suggestion(std::string_view typed)
+        : typed_(typed), distance_(1 + std::max<std::size_t>(1, typed.size() / 3)) {}
+
+    void offer(std::string_view name);
+    // "did you mean `NAME`?", or empty if nothing offered was close.
+    std::string hint() const;
+
+private:
+    std::string_view typed_;
+    std::string best_;
+    std::size_t distance_;
+    std::size_t offers_left_ = 2000;  // a hint is not worth a long search
+};
+
+}  // namespace weft::metadata

@@ -1,0 +1,26 @@
+// The one place where CTF 1.8's special field names get their meaning.
+#pragma once
+
+#include <unordered_map>
+
+#include "metadata/draft.hpp"
+
+namespace weft::metadata {
+
+class TsdlRoles {
+public:
+    TsdlRoles(Schema& schema, Diagnostics& diagnostics);
+
+    // Gives roles to the fields of `root`, the expansion of `draft`, and a clock to the stream if they call for one.
+    void assign(Scope scope, const Draft& draft, FieldClass& root, StreamClass& stream);
+
+private:
+    void assign_field(Scope scope, bool in_root, const DraftMember& declared, Member& member, StreamClass& stream);
+    bool adopt_clock(const Draft& draft, StreamClass& stream);
+
+    Schema& schema_;
+    Diagnostics& diagnostics_;
+    std::unordered_map<std::string, std::size_t> clocks_;  // indexes into the schema's, by name
+};
+
+}  // namespace weft::metadata

@@ -1,0 +1,294 @@
+#include "reader/catalog.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+
+#include "metadata/suggest.hpp"
+#include "reader/strays.hpp"
+#include "schema/limits.hpp"
+#include "schema/query.hpp"
+#include "schema/uuid.hpp"
+
+namespace weft::reader {
+namespace {
+
+// Empty if the trace has no identity, so that it is never part of another.
+std::string identity_of(const Schema& schema) {
+    const Identity& identity = schema.identity;
+    if (!identity.uid.empty()) return fmt::format("{}\n{}\n{}", identity.uid, identity.name_space, identity.name);
+    return schema.uuid ? format_uuid(*schema.uuid) : "";
+}
+
+// Whether data written under `part` reads the same under `whole`. Tracers that bake a UUID into a program give it to
+// unrelated traces, so the identity alone does not settle this.
+bool extends(const Schema& whole, const Schema& part) {
+    // LTTng samples the clock's offset again when it is told to regenerate its metadata.
+    if (whole.clocks != part.clocks && !tracer_name(whole).starts_with("lttng")) return false;
+    const auto* whole_host = find_environment<std::string>(whole, "hostname");
+    const auto* part_host = find_environment<std::string>(part, "hostname");
+    if (whole_host != nullptr && part_host != nullptr && *whole_host != *part_host) return false;
+
+    std::unordered_map<std::uint64_t, const StreamClass*> streams;
+    for (const StreamClass& stream : whole.streams) streams.emplace(stream.id, &stream);
+    return same_class(whole.packet_header, part.packet_header) &&
+           std::ranges::all_of(part.streams, [&](const StreamClass& stream) {
+               const StreamClass* other = streams[stream.id];
+               if (other == nullptr || !same_layout(*other, stream)) return false;
+               std::unordered_map<std::uint64_t, const EventClass*> events;
+               for (const EventClass& event : other->events) events.emplace(event.id, &event);
+               return std::ranges::all_of(stream.events, [&](const EventClass& event) {
+                   return events[event.id] != nullptr && same_class(*events[event.id], event);
+               });
+           });
+}
+
+std::string name_of(const Schema& schema, const std::vector<const TraceFolder*>& folders) {
+    const auto* host = find_environment<std::string>(schema, "hostname");
+    const std::string subfolder = folders.size() == 1 ? folders[0]->subfolder : "";
+    return host == nullptr ? subfolder : subfolder.empty() ? *host : *host + "/" + subfolder;
+}
+
+detail::Timeline timeline_of(const ClockClass& clock, Int128 shift_ns) {
+    detail::Timeline timeline{Int128{clock.offset_seconds} * detail::Timeline::gigahertz + shift_ns,
+                              clock.offset_cycles, clock.frequency_hz};
+    if (clock.frequency_hz == detail::Timeline::gigahertz)
+        timeline.offset_ns += std::exchange(timeline.offset_cycles, 0);
+    return timeline;
+}
+
+bool share_origin(const ClockClass& a, const ClockClass& b) {
+    return &a == &b || (a.origin_is_unix_epoch && b.origin_is_unix_epoch) || (a.origin && a.origin == b.origin) ||
+           (!a.identity.uid.empty() && a.identity.uid == b.identity.uid);
+}
+
+}  // namespace
+
+Catalog::Catalog(std::span<const std::filesystem::path> roots, const ReaderOptions& options)
+    : folders(discover(roots, problems)) {
+    read_metadata();
+    for (std::size_t i = 0; i < traces.size(); ++i) index(i, options);
+
+    std::optional<Int128> earliest;
+    for (Lane& lane : lanes) {
+        lane.stream = &streams[lane.stream_index];
+        account(lane, streams[lane.stream_index], problems);
+        if (lane.stream->clock != nullptr)
+            earliest = std::min(earliest.value_or(lane.timeline.offset_ns), lane.timeline.offset_ns);
+    }
+    earliest_zero_ns_ = earliest.value_or(0);
+    if (!options.clocks_share_origin) check_clocks();
+}
+
+// Folders that hold parts of one trace, such as rotation chunks and snapshots, are read with the fullest metadata.
+void Catalog::read_metadata() {
+    struct Group {
+        std::shared_ptr<const Schema> schema;
+        Trace trace;
+        std::string identity, name;
+    };
+    std::vector<Group> groups;
+    std::multimap<std::string, std::size_t> by_identity;
+    std::string last_bytes;
+    metadata::Metadata parsed;
+    for (const TraceFolder& folder : folders) {
+        try {
+            std::string bytes = read_start(folder.metadata_path, limits::metadata_bytes + 1);
+            // Thousands of per-process traces often have the very same text.
+            if (!parsed.schema || !parsed.problems.empty() || bytes != last_bytes) {
+                last_bytes = folders.size() > 1 ? bytes : "";
+                parsed = metadata::parse(std::move(bytes), folder.metadata_path);
+            }
+        } catch (const std::system_error& error) {
+            problems.add(Severity::error, Cause::unreadable_file, folder.metadata_path, std::nullopt,
+                         "cannot read the file: " + error.code().message());
+            continue;
+        }
+        for (const Problem& problem : parsed.problems) problems.add(problem);
+        if (!parsed.schema) continue;
+
+        const std::string identity = identity_of(*parsed.schema);
+        const auto [first, last] = by_identity.equal_range(identity);
+        const auto home = std::find_if(first, last, [&](const auto& entry) {
+            const Schema& known = *groups[entry.second].schema;
+            return extends(known, *parsed.schema) || extends(*parsed.schema, known);
+        });
+        Group& group = home != last ? groups[home->second] : groups.emplace_back(Group{.identity = identity});
+        if (home == last && !identity.empty()) by_identity.emplace(identity, groups.size() - 1);
+        if (!group.schema || !extends(*group.schema, *parsed.schema)) {
+            group.schema = parsed.schema;
+            group.trace.metadata_path = folder.metadata_path;
+            group.trace.form = parsed.form;
+        }
+        group.trace.folders.push_back(&folder);
+    }
+
+    for (Group& group : groups) group.name = name_of(*group.schema, group.trace.folders);
+    std::ranges::stable_sort(groups, {}, [](const Group& group) { return std::tie(group.identity, group.name); });
+    for (Group& group : groups) {
+        TraceInfo& info = trace_infos.emplace_back(TraceInfo{.name = group.name, .schema = group.schema});
+        for (const TraceFolder* folder : group.trace.folders) info.folders.push_back(folder->path);
+        group.trace.plan = std::make_unique<TracePlan>(group.schema, event_class_count);
+        event_class_count += group.trace.plan->event_class_count();
+        traces.push_back(std::move(group.trace));
+    }
+}
+
+void Catalog::index(std::size_t trace_index, const ReaderOptions& options) {
+    Trace& trace = traces[trace_index];
+    Scanner scanner{*trace.plan, pool};
+    std::map<std::pair<std::uint64_t, std::uint64_t>, std::vector<PacketRun>> by_stream;  // by class id and stream id
+    std::uint64_t file_position = 0;
+    for (const TraceFolder* folder : trace.folders) {
+        for (const File& file : folder->files) {
+            const std::vector<PacketRun> runs = scan(file, trace, scanner);
+            const auto is_foreign = [&](const PacketRun& run) {
+                return run.stream != runs[0].stream || run.stream_id != runs[0].stream_id;
+            };
+            if (const auto foreign = std::ranges::find_if(runs, is_foreign); foreign != runs.end()) {
+                problems.add(Severity::violation, Cause::mixed_streams, file.path, foreign->first.offset_bytes,
+                             "this packet is of another stream than the file's first",
+                             "each stream is read by itself, but needs a file of its own");
+            }
+            for (const PacketRun& run : runs)
+                by_stream[{run.stream->stream_class->id, run.stream_id.value_or(file_position)}].push_back(run);
+            if (!runs.empty()) ++file_position;
+        }
+    }
+
+    for (auto& [ids, runs] : by_stream) {
+        const StreamClass& stream_class = *runs.front().stream->stream_class;
+        const ClockClass* clock = stream_class.clock ? &trace.plan->schema().clocks[*stream_class.clock] : nullptr;
+        StreamInfo stream{&trace_infos[trace_index], &stream_class, clock, ids.second};
+        for (std::size_t i = 0; i < runs.size(); ++i) {
+            if (i == 0 || runs[i].file != runs[i - 1].file) stream.files.push_back(runs[i].file->relative);
+        }
+        const detail::Timeline timeline =
+            clock != nullptr ? timeline_of(*clock, options.clock_offset_ns) : detail::Timeline{};
+        for (std::vector<PacketRun>& lane_runs : arrange(std::move(runs), scanner, problems)) {
+            const bool is_seekable = has_start_times_in_order(lane_runs);
+            lanes.push_back({trace.plan.get(), nullptr, streams.size(), timeline, std::move(lane_runs), is_seekable});
+        }
+        streams.push_back(std::move(stream));
+    }
+}
+
+std::vector<PacketRun> Catalog::scan(const File& file, Trace& trace, Scanner& scanner) {
+    ProblemLog found;
+    std::vector<PacketRun> runs = scanner.scan(file, found);
+    // Without a magic number, any file looks like a packet until its events are tried.
+    if (runs.empty() || find_role(trace.plan->schema().packet_header, Role::packet_magic) == nullptr) {
+        std::optional<std::string_view> type;
+        try {
+            type = well_known_type(Window{pool, stray_sample_bytes}.fetch(file, 0, 1));
+        } catch (const std::system_error&) {
+            // The scan has reported this.
+        }
+        if (type && (runs.empty() || found.has_errors() || !decodes_cleanly(trace, runs))) {
+            problems.add(Severity::violation, Cause::stray_file, file.path, std::nullopt,
+                         fmt::format("this is {}, not a stream, so it is ignored", *type),
+                         "other readers refuse the trace unless it is moved out or hidden");
+            trace.strays.push_back(&file);
+            return {};
+        }
+    }
+    for (const Problem& problem : found.problems()) problems.add(problem);
+    return runs;
+}
+
+bool Catalog::decodes_cleanly(const Trace& trace, const std::vector<PacketRun>& runs) {
+    ProblemLog found;
+    CursorContext context = cursor_context(found);
+    Tape tape(1);
+    detail::EventState event;
+    for (const PacketRun& run : runs) {
+        const Lane lane{.trace = trace.plan.get(), .runs = {run}};
+        for (Cursor cursor{lane, context}; found.problems().empty() && cursor.advance() != end_key;)
+            cursor.load(tape, event);
+    }
+    return found.problems().empty();
+}
+
+void Catalog::check_clocks() {
+    const auto timed = std::ranges::find_if(streams, [](const StreamInfo& stream) { return stream.clock != nullptr; });
+    if (timed == streams.end()) return;
+    for (const StreamInfo& stream : streams) {
+        if (stream.clock != nullptr && share_origin(*timed->clock, *stream.clock)) continue;
+        const std::string& folder = stream.trace->folders.front();
+        if (stream.clock == nullptr) {
+            return problems.add(
+                Severity::warning, Cause::unrelated_clocks, folder, std::nullopt,
+                fmt::format("{} has no clock, so its events come before those that have a time", stream.files.front()));
+        }
+        return problems.add(
+            Severity::warning, Cause::unrelated_clocks, folder, std::nullopt,
+            fmt::format("nothing relates the clock of {} to that of {}, so they are merged as if they had one origin",
+                        stream.files.front(), timed->files.front()),
+            "--clock-force-correlate says that they do");
+    }
+}
+
+std::optional<FieldHandle> Catalog::find_field(std::string_view name) const {
+    std::vector<detail::FoundField> by_class(event_class_count);
+    bool any = false;
+    visit_event_classes([&](const StreamPlan& stream, const detail::EventLayout& layout) {
+        by_class[layout.index] = detail::find_field(layout, stream.packet_context.root(Scope::packet_context), name);
+        any = any || by_class[layout.index].node != nullptr;
+    });
+    return any ? std::optional{FieldHandle{std::move(by_class)}} : std::nullopt;
+}
+
+FieldHandle Catalog::field(std::string_view name) const {
+    if (std::optional<FieldHandle> handle = find_field(name)) return std::move(*handle);
+    metadata::Suggestion suggestion{name};
+    visit_event_classes([&](const StreamPlan& stream, const detail::EventLayout& layout) {
+        for (const Node* root : {layout.payload, layout.specific_context, layout.common_context,
+                                 stream.packet_context.root(Scope::packet_context)}) {
+            for (std::size_t i = 0; root != nullptr && i < root->count; ++i) suggestion.offer(*root->children[i].name);
+        }
+    });
+    const std::string hint = suggestion.hint();
+    throw std::out_of_range{fmt::format("no event has a field `{}`{}{}", name, hint.empty() ? "" : "; ", hint)};
+}
+
+std::optional<Range> Catalog::time_range(std::size_t stream_index) {
+    if (streams.at(stream_index).clock == nullptr) return std::nullopt;
+    time_ranges_.resize(streams.size());
+    std::optional<Range>& known = time_ranges_[stream_index];
+    if (known) return known;
+    for (const Lane& lane : std::ranges::equal_range(lanes, stream_index, {}, &Lane::stream_index)) {
+        known = hull(known, time_range(lane));
+    }
+    return known;
+}
+
+// Tracers have left events on either side of a packet's times, so the events at both ends are looked at too.
+Range Catalog::time_range(const Lane& lane) {
+    std::optional<std::uint64_t> low, high;
+    const auto include = [&](std::optional<std::uint64_t> cycles) {
+        if (cycles) low = std::min(low.value_or(*cycles), *cycles);
+        high = std::max(high, cycles);
+    };
+    for (const PacketRun& run : lane.runs) {
+        for (const auto& cycles : {run.first.start_time, run.last.start_time, run.last.end_time}) include(cycles);
+    }
+    ProblemLog unheard;
+    CursorContext context = cursor_context(unheard);
+    Cursor cursor{lane, context};
+    if (lane.is_seekable) {
+        context.window_bytes = 4096;
+        if (Cursor first{lane, context}; first.advance() != end_key) include(first.cycles());
+        cursor.start_at(lane.runs.size() - 1, lane.runs.back().last.offset_bytes);
+    }
+    Tape tape(1);
+    for (detail::EventState event; cursor.advance() != end_key;) {
+        if (cursor.load(tape, event)) include(event.cycles);
+    }
+    return {lane.timeline.ns(low.value_or(0)), lane.timeline.ns(high.value_or(0))};
+}
+
+}  // namespace weft::reader

@@ -1,0 +1,69 @@
+// All that opening a set of traces finds out: their schemas and plans, their streams, and where the packets are.
+#pragma once
+
+#include <weft/reader.hpp>
+
+#include <memory>
+#include <vector>
+
+#include "metadata/metadata.hpp"
+#include "reader/cursor.hpp"
+#include "reader/discover.hpp"
+
+namespace weft::reader {
+
+class Catalog {
+public:
+    // What goes with each TraceInfo.
+    struct Trace {
+        std::string metadata_path;
+        metadata::Form form;
+        std::unique_ptr<TracePlan> plan;
+        std::vector<const TraceFolder*> folders;
+        std::vector<const File*> strays;
+    };
+
+    Catalog(std::span<const std::filesystem::path> roots, const ReaderOptions& options);
+    Catalog(const Catalog&) = delete;
+    Catalog& operator=(const Catalog&) = delete;
+    ~Catalog() = default;
+
+    // For cursors whose problems go to `log`.
+    CursorContext cursor_context(ProblemLog& log) { return {pool, log, earliest_zero_ns_}; }
+    std::optional<Range> time_range(std::size_t stream_index);
+    // None if no class has the field; the second throws std::out_of_range then.
+    std::optional<FieldHandle> find_field(std::string_view name) const;
+    FieldHandle field(std::string_view name) const;
+
+    template <typename Visit>
+    void visit_event_classes(const Visit& visit) const {
+        for (const Trace& trace : traces) {
+            for (const StreamPlan& stream : trace.plan->streams()) {
+                for (const EventPlan& event : stream.events) visit(stream, event.layout);
+            }
+        }
+    }
+
+    // Everything below points into what is above it.
+    ProblemLog problems;
+    std::vector<TraceFolder> folders;
+    FilePool pool;
+    std::vector<TraceInfo> trace_infos;
+    std::vector<Trace> traces;
+    std::vector<StreamInfo> streams;  // in Babeltrace's order for equal times
+    std::vector<Lane> lanes;          // in the same order
+    std::size_t event_class_count = 0;
+
+private:
+    void read_metadata();
+    void index(std::size_t trace_index, const ReaderOptions& options);
+    std::vector<PacketRun> scan(const File& file, Trace& trace, Scanner& scanner);
+    bool decodes_cleanly(const Trace& trace, const std::vector<PacketRun>& runs);
+    void check_clocks();
+    Range time_range(const Lane& lane);
+
+    Int128 earliest_zero_ns_ = 0;
+    std::vector<std::optional<Range>> time_ranges_;  // by stream, once asked for
+};
+
+}  // namespace weft::reader

@@ -1,0 +1,327 @@
+#include "reader/cursor.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+#include <system_error>
+
+#include "reader/tracer_faults.hpp"
+#include "schema/limits.hpp"
+#include "schema/query.hpp"
+
+namespace weft::reader {
+namespace {
+
+constexpr std::string_view file_changed = "the file has shrunk or changed since it was opened";
+
+std::string describe_ids(const StreamPlan& stream) {
+    if (stream.events.empty()) return "it has no events for this stream";
+    const auto [low, high] = std::ranges::minmax(stream.stream_class->events | std::views::transform(&EventClass::id));
+    if (low == high) return fmt::format("only id {} is", low);
+    return fmt::format("ids {}..{}{}", low, high, high - low + 1 == stream.events.size() ? "" : ", with gaps");
+}
+
+std::string hint_for_id(const StreamPlan& stream, std::uint64_t id, unsigned bits, const EventPlan* previous) {
+    if (bits % 8 == 0 && bits > 8 && bits <= 64 && stream.find_event(__builtin_bswap64(id) >> (64 - bits)) != nullptr) {
+        return "with its bytes reversed it is, so the metadata may declare the wrong byte order";
+    }
+    if (previous == nullptr) return "declare it, or check that the packet context and event header match the data";
+    return fmt::format("declare it, or check that the event before it, `{}`, is declared as it is written",
+                       previous->layout.event_class->name);
+}
+
+}  // namespace
+
+Cursor::Cursor(const Lane& lane, CursorContext& context)
+    : quick_(&lane.runs.front().stream->quick_header),
+      by_small_id_(lane.runs.front().stream->by_small_id.data()),
+      packet_{.stream = lane.stream,
+              .stream_index = lane.stream_index,
+              .has_clock = lane.runs.front().stream->stream_class->clock.has_value(),
+              .timeline = lane.timeline},
+      lane_(&lane),
+      plan_(lane.runs.front().stream),
+      context_(&context),
+      heads_(*lane.trace),
+      window_(context.pool, context.window_bytes),
+      next_offset_(lane.runs.front().first.offset_bytes) {
+    if (!packet_.has_clock) return;
+    const Int128 offset = lane.timeline.offset_ns - context.key_origin_ns + 1;
+    has_plain_key_ = lane.timeline.frequency_hz == detail::Timeline::gigahertz && offset > 0 && offset < last_key;
+    key_offset_ = static_cast<Key>(offset);
+}
+
+Key Cursor::scaled_key() const {
+    return static_cast<Key>(std::clamp<Int128>(packet_.timeline.ns(clock_) - context_->key_origin_ns + 1, 1, last_key));
+}
+
+void Cursor::start_at(std::size_t run_index, std::uint64_t offset_bytes) {
+    run_index_ = run_index;
+    next_offset_ = offset_bytes;
+}
+
+// Some tracers leave an event just outside its packet's times, so one more packet is read at each end.
+void Cursor::restrict_to(Range ns) {
+    if (!lane_->is_seekable) return;
+    end_ns_ = ns.high;
+    const auto starts_early = [&](const Stamp& stamp) {
+        return lane_->timeline.ns(stamp.start_time.value_or(0)) < ns.low;
+    };
+    const std::vector<PacketRun>& runs = lane_->runs;
+    const auto later = std::ranges::partition_point(runs, starts_early, &PacketRun::first);
+    if (later == runs.begin()) return;
+
+    const std::size_t index = later - runs.begin() - 1;
+    const PacketRun& run = runs[index];
+    // Where packets overlap, an earlier run may reach into the range.
+    for (std::size_t earlier = 0; earlier < index; ++earlier) {
+        const Stamp& last = runs[earlier].last;
+        if (last.end_time && lane_->timeline.ns(*last.end_time) >= ns.low) return start_at(earlier, last.offset_bytes);
+    }
+    if (index > 0) start_at(index - 1, runs[index - 1].last.offset_bytes);
+    std::optional<std::uint64_t> previous;
+    heads_.visit(window_, *run.file, run.first.offset_bytes, run.last.offset_bytes,
+                 [&](const PacketHead& head, std::uint64_t at) {
+                     if (!starts_early(stamp_of(head, at))) return false;
+                     if (previous) start_at(index, *previous);
+                     previous = at;
+                     return true;
+                 });
+}
+
+void Cursor::report(Severity severity, Cause cause, std::uint64_t position_bits, std::string message,
+                    std::string hint) {
+    context_->problems.add(severity, cause, run_->file->path, packet_.offset_bytes + position_bits / 8,
+                           std::move(message), std::move(hint));
+}
+
+Key Cursor::advance_slowly() {
+    for (;;) {
+        if (run_ != nullptr && !at_first_event_) last_event_time_ = clock_;
+        const std::uint64_t events_end =
+            run_ != nullptr ? std::min(content_end_, run_->zeros_from_bits.value_or(endless_bits)) : 0;
+        if (position_ < events_end) {
+            if (!read_header()) continue;
+            events_end_ = events_end;
+            return key();
+        }
+        if (run_ != nullptr) leave_packet();
+        if (!enter_next_packet()) {
+            window_.release();
+            return end_key;
+        }
+    }
+}
+
+bool Cursor::read_header() {
+    event_start_ = position_;
+    Registers registers;
+    registers.clock = clock_;
+    Fault fault;
+    const std::uint64_t end =
+        decode_with_refills(plan_->event_header, position_, context_->header_tape, registers, fault);
+    if (end == Decoder::failed) {
+        give_up_packet("an event header", fault);
+        return false;
+    }
+    const std::uint64_t id = registers[Role::event_class_id];
+    const EventPlan* event = plan_->event_for(registers);
+    if (event == nullptr) {
+        give_up_packet(
+            Cause::unknown_event, fmt::format("event id {} is not in the metadata ({})", id, describe_ids(*plan_)),
+            hint_for_id(*plan_, id, registers.bits(Role::event_class_id), at_first_event_ ? nullptr : event_));
+        return false;
+    }
+    check_time(registers.clock);
+    event_ = event;
+    position_ = end;
+    clock_ = registers.clock;
+    at_first_event_ = false;
+    return true;
+}
+
+void Cursor::check_time(std::uint64_t clock) {
+    if (clock < last_event_time_) {
+        report(Severity::violation, Cause::time_goes_back, event_start_,
+               fmt::format("time goes back by {} cycles, to {}", *last_event_time_ - clock, clock),
+               "the stream's events keep their order and their times");
+    } else if (clock < clock_) {
+        report(Severity::violation, Cause::event_outside_packet, event_start_,
+               "this event is older than its packet's start time", hint_for_packet_times(lane_->trace->schema()));
+    }
+}
+
+bool Cursor::load_slowly(Tape& tape, detail::EventState& event, bool commit) {
+    Registers registers;
+    registers.clock = clock_;
+    Fault fault;
+    const std::uint64_t end = decode_with_refills(event_->body, position_, tape, registers, fault);
+    if (end == Decoder::failed || end == event_start_) {
+        if (!commit) return false;
+        const std::string name = fmt::format("event `{}`", event_->layout.event_class->name);
+        if (end == Decoder::failed) {
+            give_up_packet(name, fault);
+        } else {
+            give_up_packet(Cause::undecodable_event,
+                           name + " has no bits, so the packet's content cannot be made of it", "");
+        }
+        return false;
+    }
+    describe_event(tape, event);
+    if (commit) {
+        position_ = end;
+        clock_ = registers.clock;
+    }
+    return true;
+}
+
+std::uint64_t Cursor::decode_with_refills(const Plan& plan, std::uint64_t position, Tape& tape, Registers& registers,
+                                          Fault& fault) {
+    read_error_.clear();
+    for (const Registers before = registers;; registers = before) {
+        Decoder decoder{{address_, limit_}, tape, heads_.slots(), &registers};
+        const std::uint64_t end = decoder.decode(plan, position);
+        fault = decoder.fault();
+        if (fault.kind != Fault::past_limit || fault.needed_bits > content_end_ || !refill(fault.needed_bits))
+            return end;
+    }
+}
+
+// Moves the window to start at the current event, and widens it until it reaches `needed_bits`.
+bool Cursor::refill(std::uint64_t needed_bits) {
+    const std::uint64_t first = event_start_ / 8;
+    const std::uint64_t needed = (needed_bits + 7) / 8 - first;
+    if (needed > limits::event_bytes) {
+        read_error_ = fmt::format("it is over the limit of {} MiB", limits::event_bytes >> 20);
+        return false;
+    }
+    // The end of a string is found by trying, so the window doubles.
+    const std::uint64_t held = limit_ / 8 - std::min(first, limit_ / 8);
+    const std::uint64_t wanted =
+        std::min({std::max(needed, 2 * held), (content_end_ + 7) / 8 - first, std::uint64_t{limits::event_bytes}});
+    try {
+        look_through(window_.fetch(*run_->file, packet_.offset_bytes + first, wanted, run_->end_bytes), first);
+        if (limit_ >= needed_bits) return true;
+        read_error_ = file_changed;
+    } catch (const std::system_error& error) {
+        limit_ = 0;
+        read_error_ = "cannot read the file: " + error.code().message();
+    }
+    return false;
+}
+
+void Cursor::look_through(std::string_view bytes, std::uint64_t offset_in_packet) {
+    address_ = {bytes.data(), offset_in_packet};
+    limit_ = std::min(content_end_, (offset_in_packet + bytes.size()) * 8);
+}
+
+bool Cursor::enter_next_packet() {
+    for (const std::vector<PacketRun>& runs = lane_->runs; run_index_ < runs.size();) {
+        const PacketRun& run = runs[run_index_];
+        std::string problem;
+        try {
+            if (next_offset_ < run.end_bytes) {
+                const PacketHead head = heads_.read(window_, *run.file, next_offset_, clock_, run.end_bytes);
+                if (head.stream == plan_ &&
+                    (head.flaw == PacketHead::none || (head.flaw == PacketHead::bad_lengths && run.content_bits))) {
+                    if (end_ns_ && packet_.timeline.ns(head.roles.clock) > *end_ns_ && ++packets_past_end_ > 1) break;
+                    enter_packet(head, run);
+                    return true;
+                }
+                problem = file_changed;
+            }
+        } catch (const std::system_error& error) {
+            problem = "cannot read the file: " + error.code().message();
+        }
+        if (!problem.empty())
+            context_->problems.add(Severity::error, Cause::unreadable_file, run.file->path, next_offset_, problem);
+        if (++run_index_ < runs.size()) next_offset_ = runs[run_index_].first.offset_bytes;
+    }
+    run_index_ = lane_->runs.size();
+    return false;
+}
+
+void Cursor::enter_packet(const PacketHead& head, const PacketRun& run) {
+    const std::string_view bytes = window_.fetch(*run.file, next_offset_, head.head_bytes(), run.end_bytes);
+    head_bytes_.assign(bytes.substr(0, head.head_bytes())).resize(head.head_bytes() + detail::slack_bytes);
+    packet_.serial = ++context_->packets_entered;
+    packet_.context = {
+        plan_->packet_context.root(Scope::packet_context), heads_.context_tape().data(), {head_bytes_.data(), 0}};
+    packet_.file = run.file->relative;
+    packet_.offset_bytes = next_offset_;
+
+    run_ = &run;
+    next_offset_ = run.content_bits ? run.end_bytes : next_offset_ + head.total_bits / 8;
+    content_end_ = run.content_bits.value_or(head.content_bits);
+    look_through(bytes, 0);
+    event_start_ = position_ = head.head_bits;
+    clock_ = head.roles.clock;
+    packet_end_time_ = head.end_time();
+    at_first_event_ = true;
+}
+
+void Cursor::leave_packet() {
+    if (!at_first_event_ && packet_end_time_ && clock_ > *packet_end_time_) {
+        report(Severity::violation, Cause::event_outside_packet, event_start_,
+               "this event is later than its packet's end time", hint_for_packet_times(lane_->trace->schema()));
+    }
+    if (position_ < content_end_ && !run_->is_damaged && !run_->is_unclosed) {
+        report(Severity::violation, Cause::blank_bytes, position_,
+               fmt::format("{} blank bytes follow the last event", (content_end_ - position_) / 8),
+               "was the file allocated in advance and never trimmed?");
+    }
+    run_ = nullptr;
+    events_end_ = 0;
+}
+
+bool Cursor::rest_is_blank() {
+    try {
+        const std::uint64_t end = packet_.offset_bytes + content_end_ / 8;
+        limit_ = 0;  // the window moves
+        for (std::uint64_t at = packet_.offset_bytes + (event_start_ + 7) / 8; at < end;) {
+            const std::string_view bytes = window_.fetch(*run_->file, at, 1, end).substr(0, end - at);
+            if (bytes.empty() || bytes.find_first_not_of('\0') != std::string_view::npos) return false;
+            at += bytes.size();
+        }
+        return true;
+    } catch (const std::system_error&) {
+        return false;
+    }
+}
+
+void Cursor::give_up_packet(const std::string& what, const Fault& fault) {
+    const std::string cause = read_error_.empty() ? describe(fault) : read_error_;
+    if (fault.kind != Fault::past_limit || !read_error_.empty())
+        return give_up_packet(Cause::undecodable_event, fmt::format("cannot decode {}: {}", what, cause), "");
+    if (run_->is_damaged) {
+        position_ = content_end_;
+        return;
+    }
+    const bool at_file_end = packet_.offset_bytes + content_end_ / 8 == run_->file->size && run_->content_bits;
+    give_up_packet(Cause::undecodable_event,
+                   fmt::format("{} runs past the end of {}{}{}", what,
+                               at_file_end ? "the file" : "the packet's content", cause.empty() ? "" : ": ", cause),
+                   at_file_end ? "was the file cut short?"
+                               : "check the packet's content size, and that the event is declared as it is written");
+}
+
+// Events carry no length, so one that cannot be decoded costs the rest of its packet.
+void Cursor::give_up_packet(Cause cause, std::string_view message, std::string hint) {
+    // In a packet that states its content's length, zeros are not padding but what became of events.
+    const bool may_be_padding =
+        run_->is_unclosed || find_role(plan_->stream_class->packet_context, Role::packet_content_length) == nullptr;
+    if (may_be_padding && read_error_.empty() && rest_is_blank()) {
+        report(Severity::violation, Cause::blank_bytes, event_start_, "the packet ends in blank bits that are no event",
+               "a content size would say where the events end");
+    } else {
+        report(Severity::error, cause, event_start_,
+               fmt::format("{}, so the last {} bytes of the packet are skipped", message,
+                           (content_end_ - event_start_ + 7) / 8),
+               std::move(hint));
+    }
+    packet_end_time_.reset();
+    position_ = content_end_;
+}
+
+}  // namespace weft::reader

@@ -1,0 +1,149 @@
+// Walks the events of one lane. An event takes two calls: advance() reads its header, which is all that the merge
+// needs, and load() finds its fields once its turn has come.
+#pragma once
+
+#include <weft/detail/layout.hpp>
+
+#include <optional>
+
+#include "reader/lanes.hpp"
+
+namespace weft::reader {
+
+// Orders events by time, in nanoseconds after the earliest clock's zero. Times that 64 bits cannot tell apart get the
+// same key, and the merge then looks closer.
+using Key = std::uint64_t;
+inline constexpr Key no_time_key = 0, last_key = ~Key{0} - 1, end_key = ~Key{0};
+
+// What the cursors of one reader share.
+struct CursorContext {
+    FilePool& pool;
+    ProblemLog& problems;
+    Int128 key_origin_ns = 0;
+    std::size_t window_bytes = 256 << 10;
+    std::uint64_t packets_entered = 0;
+    Tape header_tape;
+};
+
+class alignas(64) Cursor {
+public:
+    Cursor(const Lane& lane, CursorContext& context);
+
+    // Leaves out the packets that are sure to be outside a range of time. Due before the first advance().
+    void restrict_to(Range ns);
+    // Leaves out the packets before this one. Times are right only if the lane has whole start times.
+    void start_at(std::size_t run_index, std::uint64_t offset_bytes);
+
+    // Goes to the next event, after load() of this one, and returns its key or else end_key.
+    Key advance() {
+        const QuickHeader& quick = *quick_;
+        const std::uint64_t start = align(position_, quick.align_mask);
+        if (position_ < events_end_ && start + quick.size_bits <= limit_) [[likely]] {
+            const std::uint64_t id = read_bits(quick.id, address_, start + quick.id.offset_bits);
+            const std::uint64_t clock =
+                advance_clock(clock_, read_bits(quick.timestamp, address_, start + quick.timestamp.offset_bits),
+                              quick.timestamp.mask);
+            if (id < quick.id_limit && by_small_id_[id] != nullptr && clock >= clock_) [[likely]] {
+                event_ = by_small_id_[id];
+                event_start_ = position_;
+                position_ = start + quick.size_bits;
+                clock_ = clock;
+                // With many streams, this one's next turn is far enough off for its bytes to arrive.
+                __builtin_prefetch(address_.at_bit(position_ + 8 * 64));
+                return key();
+            }
+        }
+        return advance_slowly();
+    }
+
+    // Finds the event's fields. If that fails, it is reported, and the next advance() goes to the next packet.
+    // `event` is valid until then, or until the tape, which must not be empty, is used again.
+    bool load(Tape& tape, detail::EventState& event) {
+        const Plan& body = event_->body;
+        const std::uint64_t start = align(position_, body.align_mask);
+        std::uint64_t end = start + body.size_bits;
+        if (body.is_fixed) {
+            tape[0] = start;
+        } else {
+            end = event_->sets_clock
+                      ? Decoder::failed
+                      : Decoder{{address_, limit_}, tape, heads_.slots(), nullptr}.decode(body, position_);
+        }
+        if (end > limit_ || end == event_start_) [[unlikely]]
+            return load_slowly(tape, event, true);
+        position_ = end;
+        describe_event(tape, event);
+        return true;
+    }
+
+    // The same, but it leaves the event to be loaded again, and reports nothing.
+    bool peek(Tape& tape, detail::EventState& event) { return load_slowly(tape, event, false); }
+
+    const Lane& lane() const { return *lane_; }
+    // Of the event that advance() went to.
+    std::uint64_t cycles() const { return clock_; }
+    std::size_t class_index() const { return event_->layout.index; }
+
+private:
+    Key key() const {
+        Key key = 0;
+        if (has_plain_key_ && !__builtin_add_overflow(clock_, key_offset_, &key) && key <= last_key) [[likely]]
+            return key;
+        return scaled_key();
+    }
+    void describe_event(const Tape& tape, detail::EventState& event) const {
+        event = {&event_->layout, &packet_, tape.data(), address_, clock_, event_start_};
+    }
+
+    Key scaled_key() const;
+    Key advance_slowly();
+    bool load_slowly(Tape& tape, detail::EventState& event, bool commit);
+    bool read_header();
+    std::uint64_t decode_with_refills(const Plan& plan, std::uint64_t position, Tape& tape, Registers& registers,
+                                      Fault& fault);
+    bool refill(std::uint64_t needed_bits);
+    void look_through(std::string_view bytes, std::uint64_t offset_in_packet);
+    bool enter_next_packet();
+    void enter_packet(const PacketHead& head, const PacketRun& run);
+    void leave_packet();
+    void check_time(std::uint64_t clock);
+    void give_up_packet(const std::string& what, const Fault& fault);
+    void give_up_packet(Cause cause, std::string_view message, std::string hint);
+    bool rest_is_blank();
+    void report(Severity severity, Cause cause, std::uint64_t position_bits, std::string message,
+                std::string hint = {});
+
+    // What every event touches comes first. Positions count bits from the start of the packet.
+    PacketAddress address_;
+    std::uint64_t position_ = 0;
+    std::uint64_t limit_ = 0;       // the end of the content, or of as much of it as the window holds
+    std::uint64_t events_end_ = 0;  // no event starts at or after it; 0 sends advance() to the slow path
+    std::uint64_t event_start_ = 0;
+    std::uint64_t clock_ = 0;
+    const EventPlan* event_ = nullptr;
+    Key key_offset_ = no_time_key;
+    const QuickHeader* quick_;
+    const EventPlan* const* by_small_id_;
+    bool has_plain_key_ = true;
+    detail::PacketState packet_;
+
+    const Lane* lane_;
+    const StreamPlan* plan_;
+    CursorContext* context_;
+    HeadReader heads_;
+    Window window_;
+    std::string head_bytes_;  // a copy, since the window moves on through a large packet
+
+    std::size_t run_index_ = 0;
+    std::uint64_t next_offset_ = 0;   // of the next packet in that run
+    const PacketRun* run_ = nullptr;  // null between packets
+    std::uint64_t content_end_ = 0;
+    std::optional<std::uint64_t> packet_end_time_;
+    std::optional<std::uint64_t> last_event_time_;  // kept up by the slow path alone
+    bool at_first_event_ = false;
+    std::optional<Int128> end_ns_;
+    unsigned packets_past_end_ = 0;
+    std::string read_error_;  // why the last refill brought nothing
+};
+
+}  // namespace weft::reader

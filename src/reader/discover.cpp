@@ -1,0 +1,140 @@
+#include "reader/discover.hpp"
+
+#include <weft/reader.hpp>
+
+#include <fmt/core.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <map>
+
+#include "metadata/metadata.hpp"
+#include "schema/limits.hpp"
+
+namespace weft::reader {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t deepest_folder = 200;
+
+// A card formatted with FAT or a Windows editor may have renamed the file.
+bool is_renamed_metadata(const File& file, const std::string& name) {
+    if (strcasecmp(name.c_str(), "metadata") != 0 && strcasecmp(name.c_str(), "metadata.txt") != 0) return false;
+    try {
+        return metadata::has_signature(read_start(file.path, 16));
+    } catch (const std::system_error&) {
+        return false;
+    }
+}
+
+class Search {
+public:
+    explicit Search(ProblemLog& problems) : problems_(problems) {}
+
+    std::vector<TraceFolder> found;
+
+    // Whether there is a trace in or below the folder.
+    bool visit(const fs::path& folder, const fs::path& subfolder, std::size_t depth = 0) {
+        struct stat status {};
+        stat(folder.c_str(), &status);
+        const auto [seen, is_new] = visited_.emplace(std::pair{status.st_dev, status.st_ino}, false);
+        if (!is_new || depth > deepest_folder) return seen->second;
+
+        TraceFolder trace{.path = folder, .subfolder = subfolder};
+        std::vector<std::string> subfolders;
+        for (const std::string& name : visible_names(folder)) {
+            File file{folder / name, subfolder / name};
+            if (stat(file.path.c_str(), &status) != 0) continue;  // a dangling link, or just deleted
+            file.size = status.st_size;
+            if (S_ISDIR(status.st_mode)) subfolders.push_back(name);
+            if (!S_ISREG(status.st_mode)) continue;
+            if (name == "metadata" || (trace.metadata_path.empty() && is_renamed_metadata(file, name))) {
+                trace.metadata_path = file.path;
+            } else if (file.size != 0) {
+                trace.files.push_back(std::move(file));
+            }
+        }
+        if (trace.metadata_path.empty()) {
+            for (const std::string& name : subfolders)
+                seen->second |= visit(folder / name, subfolder / name, depth + 1);
+            return seen->second;
+        }
+        if (trace.metadata_path.filename() != "metadata") {
+            problems_.add(Severity::violation, Cause::metadata, trace.metadata_path, std::nullopt,
+                          "this file must be named `metadata`");
+        }
+        found.push_back(std::move(trace));
+        return seen->second = true;
+    }
+
+private:
+    std::vector<std::string> visible_names(const fs::path& folder) {
+        std::vector<std::string> names;
+        std::error_code error;
+        for (fs::directory_iterator entry{folder, error}; !error && entry != fs::directory_iterator{};
+             entry.increment(error)) {
+            if (std::string name = entry->path().filename(); !name.starts_with('.')) names.push_back(std::move(name));
+        }
+        if (error)
+            problems_.add(Severity::error, Cause::unreadable_file, folder, std::nullopt,
+                          "cannot list the folder: " + error.message());
+        std::ranges::sort(names);
+        return names;
+    }
+
+    ProblemLog& problems_;
+    std::map<std::pair<dev_t, ino_t>, bool> visited_;  // and whether it held a trace; links can form loops
+};
+
+fs::path folder_of(const fs::path& given) {
+    std::error_code error;
+    const fs::file_status status = fs::status(given, error);
+    if (error) throw ReadError{fmt::format("{}: {}", given.string(), error.message())};
+    if (fs::is_directory(status)) return given;
+    fs::path parent = given.has_parent_path() ? given.parent_path() : ".";
+    if (given.filename() == "metadata") return parent;
+    const bool in_trace = fs::exists(parent / "metadata", error);
+    throw ReadError{
+        fmt::format("{}: a trace is a folder, not a file{}", given.string(),
+                    in_trace ? fmt::format("; give {}, and choose this stream with --stream", parent.string()) : "")};
+}
+
+}  // namespace
+
+std::vector<TraceFolder> discover(std::span<const fs::path> roots, ProblemLog& problems) {
+    Search search{problems};
+    for (const fs::path& root : roots) {
+        const std::size_t known_problems = problems.problems().size();
+        if (search.visit(folder_of(root), {})) continue;
+        if (problems.problems().size() > known_problems) {
+            throw ReadError{fmt::format("{}: {}", problems.problems().back().file, problems.problems().back().message)};
+        }
+        throw ReadError{fmt::format(
+            "{}: no trace here: neither this folder nor any below it has a file named `metadata`", root.string())};
+    }
+    return std::move(search.found);
+}
+
+std::string metadata_texts(std::span<const fs::path> roots, ProblemLog& problems) {
+    std::string texts;
+    for (const TraceFolder& folder : discover(roots, problems)) {
+        const metadata::Metadata parsed =
+            metadata::parse(read_start(folder.metadata_path, limits::metadata_bytes + 1), folder.metadata_path);
+        for (const Problem& problem : parsed.problems) problems.add(problem);
+        // Text needs the opening comment that packets make unnecessary.
+        if (parsed.form.packetized && !metadata::has_signature(parsed.text)) texts += "/* CTF 1.8 */\n\n";
+        texts += parsed.text + '\n';
+    }
+    return texts;
+}
+
+std::string read_start(const fs::path& path, std::size_t limit) {
+    const File file{.path = path, .size = fs::file_size(path)};
+    std::string bytes(std::min<std::uint64_t>(file.size, limit), '\0');
+    bytes.resize(FilePool{}.read(file, 0, bytes.data(), bytes.size()));
+    return bytes;
+}
+
+}  // namespace weft::reader

@@ -1,0 +1,81 @@
+#include "reader/files.hpp"
+
+#include <weft/detail/layout.hpp>
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <system_error>
+
+namespace weft::reader {
+
+FilePool::FilePool() {
+    // The rest is left to the program that we are part of.
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    capacity_ = std::clamp<rlim_t>(limit.rlim_cur / 4, 1, 4096);
+}
+
+FilePool::~FilePool() {
+    while (!open_.empty()) close_oldest();
+}
+
+void FilePool::close_oldest() {
+    close(open_.front()->descriptor);
+    open_.front()->descriptor = -1;
+    open_.pop_front();
+}
+
+void FilePool::open(const File& file) {
+    if (open_.size() == capacity_) close_oldest();
+    while ((file.descriptor = ::open(file.path.c_str(), O_RDONLY | O_CLOEXEC)) < 0) {
+        if (errno == EINTR) continue;
+        if ((errno != EMFILE && errno != ENFILE) || open_.empty())
+            throw std::system_error{errno, std::generic_category()};
+        close_oldest();
+    }
+    open_.push_back(&file);
+}
+
+std::size_t FilePool::read(const File& file, std::uint64_t offset, char* into, std::size_t size) {
+    if (file.descriptor < 0) open(file);
+    std::size_t done = 0;
+    while (done < size) {
+        const ssize_t got = pread(file.descriptor, into + done, size - done, static_cast<off_t>(offset + done));
+        if (got == 0) break;
+        if (got < 0 && errno != EINTR) throw std::system_error{errno, std::generic_category()};
+        done += std::max<ssize_t>(got, 0);
+    }
+    return done;
+}
+
+std::string_view Window::fetch(const File& file, std::uint64_t offset, std::size_t needed, std::uint64_t useful_end) {
+    if (file_ != &file || offset < offset_ || offset + needed > offset_ + size_) {
+        const std::uint64_t useful = std::max(std::min(useful_end, file.size), offset) - offset;
+        const std::size_t wanted = std::max<std::size_t>(needed, std::min<std::uint64_t>(usual_bytes_, useful));
+        // After a huge event, the buffer goes back to its usual size.
+        if (!buffer_ || wanted > capacity_ || (capacity_ > 2 * usual_bytes_ && wanted <= usual_bytes_)) {
+            release();
+            buffer_ = std::make_unique_for_overwrite<char[]>(wanted + detail::slack_bytes);
+            capacity_ = wanted;
+        }
+        file_ = nullptr;  // in case the read throws
+        size_ = pool_->read(file, offset, buffer_.get(), wanted);
+        std::memset(buffer_.get() + size_, 0, detail::slack_bytes);
+        file_ = &file;
+        offset_ = offset;
+    }
+    return std::string_view{buffer_.get(), size_}.substr(offset - offset_);
+}
+
+void Window::release() {
+    buffer_.reset();
+    capacity_ = size_ = 0;
+    file_ = nullptr;
+}
+
+}  // namespace weft::reader

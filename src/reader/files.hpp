@@ -1,0 +1,59 @@
+// Reading stream files with pread: a file that shrinks is a short read and never a signal.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace weft::reader {
+
+struct File {
+    std::string path;      // as the user would name it
+    std::string relative;  // to the folder that was given
+    std::uint64_t size = 0;
+    mutable int descriptor = -1;  // the pool's
+};
+
+// Keeps a bounded number of files open, so that any number of streams can be read.
+class FilePool {
+public:
+    FilePool();
+    ~FilePool();
+    FilePool(const FilePool&) = delete;
+    FilePool& operator=(const FilePool&) = delete;
+
+    // Returns fewer bytes only at the end of the file. Throws std::system_error. The file must outlive the pool.
+    std::size_t read(const File& file, std::uint64_t offset, char* into, std::size_t size);
+
+private:
+    void open(const File& file);
+    void close_oldest();
+
+    std::size_t capacity_;
+    std::deque<const File*> open_;
+};
+
+// A stretch of one file in memory, with detail::slack_bytes after it.
+class Window {
+public:
+    // Reads `usual_bytes` at a time, unless more is needed.
+    Window(FilePool& pool, std::size_t usual_bytes) : pool_(&pool), usual_bytes_(usual_bytes) {}
+
+    // The bytes from `offset` on: at least `needed`, unless the file ends first. It does not read ahead past
+    // `useful_end`. Valid until the next call.
+    std::string_view fetch(const File& file, std::uint64_t offset, std::size_t needed,
+                           std::uint64_t useful_end = ~std::uint64_t{0});
+    void release();
+
+private:
+    FilePool* pool_;
+    std::size_t usual_bytes_;
+    std::unique_ptr<char[]> buffer_;
+    std::size_t capacity_ = 0, size_ = 0;
+    const File* file_ = nullptr;
+    std::uint64_t offset_ = 0;
+};
+
+}  // namespace weft::reader

@@ -1,0 +1,31 @@
+// Puts the packets of one stream in order, whatever files and folders they are spread over.
+#pragma once
+
+#include <weft/event_view.hpp>
+
+#include <vector>
+
+#include "reader/scan.hpp"
+
+namespace weft::reader {
+
+// Packets that one cursor reads one after the other. A stream is one lane, unless its files overlap in time: then each
+// file is a lane, and the merge orders their events.
+struct Lane {
+    const TracePlan* trace = nullptr;
+    const StreamInfo* stream = nullptr;
+    std::size_t stream_index = 0;
+    detail::Timeline timeline;
+    std::vector<PacketRun> runs;
+    bool is_seekable = false;  // its packets have whole start times, in order
+};
+
+// `runs` come file by file, and in the order of their offsets. Copies of a packet are dropped.
+std::vector<std::vector<PacketRun>> arrange(std::vector<PacketRun> runs, Scanner& scanner, ProblemLog& problems);
+
+bool has_start_times_in_order(const std::vector<PacketRun>& runs);
+
+// Adds a lane's packets, bytes and losses to its stream, and reports the losses.
+void account(const Lane& lane, StreamInfo& stream, ProblemLog& problems);
+
+}  // namespace weft::reader

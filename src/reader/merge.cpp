@@ -1,0 +1,131 @@
+#include "reader/merge.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "metadata/suggest.hpp"
+
+namespace weft::reader {
+namespace {
+
+// All windows together. They stay in the processor's cache with few streams, and keep reads few with many.
+constexpr std::size_t all_windows_bytes = 16 << 20, least_window_bytes = 4 << 10, most_window_bytes = 64 << 10;
+constexpr Range all_time{-(Int128{1} << 126), Int128{1} << 126};
+
+void warn(Catalog& catalog, std::string message, std::string hint = {}) {
+    catalog.problems.add(Severity::warning, Cause::selection, "weft", std::nullopt, std::move(message),
+                         std::move(hint));
+}
+
+bool is_chosen(const StreamInfo& stream, const Selection& selection) {
+    const auto names_file = [&](const std::string& glob) {
+        return std::ranges::any_of(stream.files, [&](const std::string& file) {
+            return matches(glob, file) || matches(glob, file.substr(file.rfind('/') + 1));
+        });
+    };
+    return (selection.stream_ids.empty() && selection.stream_files.empty()) ||
+           std::ranges::any_of(selection.stream_ids, [&](Range ids) { return ids.contains(stream.id); }) ||
+           std::ranges::any_of(selection.stream_files, names_file);
+}
+
+std::vector<const Lane*> chosen_lanes(Catalog& catalog, const Selection& selection) {
+    const bool needs_time = selection.begin_ns || selection.end_ns || selection.stream_intersection;
+    std::vector<const Lane*> lanes;
+    bool any_chosen = false, any_without_clock = false;
+    for (const Lane& lane : catalog.lanes) {
+        if (!is_chosen(*lane.stream, selection)) continue;
+        any_chosen = true;
+        if (needs_time && lane.stream->clock == nullptr) {
+            any_without_clock = true;
+        } else {
+            lanes.push_back(&lane);
+        }
+    }
+    if (any_without_clock) warn(catalog, "streams without a clock are outside every range of time");
+    if (!any_chosen && !catalog.lanes.empty())
+        warn(catalog, "no stream is among those chosen", "`weft info` lists them");
+    return lanes;
+}
+
+// Marks the classes that match, and warns of a glob that matches none.
+std::vector<bool> chosen_classes(Catalog& catalog, const std::vector<std::string>& globs) {
+    std::vector<bool> chosen(globs.empty() ? 0 : catalog.event_class_count);
+    for (const std::string& glob : globs) {
+        bool any = false;
+        metadata::Suggestion suggestion{glob};
+        catalog.visit_event_classes([&](const StreamPlan& /*stream*/, const detail::EventLayout& layout) {
+            if (matches(glob, layout.event_class->name)) {
+                chosen[layout.index] = any = true;
+            } else {
+                suggestion.offer(layout.event_class->name);
+            }
+        });
+        if (!any) warn(catalog, fmt::format("no event is named `{}`", glob), suggestion.hint());
+    }
+    return chosen;
+}
+
+std::map<const TraceInfo*, Range> intersections(Catalog& catalog, const std::vector<const Lane*>& lanes) {
+    std::map<const TraceInfo*, Range> ranges;
+    for (const Lane* lane : lanes) {
+        Range& common = ranges.emplace(lane->stream->trace, all_time).first->second;
+        const Range own = catalog.time_range(lane->stream_index).value_or(all_time);
+        common = {std::max(common.low, own.low), std::min(common.high, own.high)};
+    }
+    for (const auto& [trace, range] : ranges) {
+        if (range.low > range.high)
+            catalog.problems.add(Severity::warning, Cause::selection, trace->folders.front(), std::nullopt,
+                                 "the trace's streams are never all active at once");
+    }
+    return ranges;
+}
+
+}  // namespace
+
+Merge::Merge(Catalog& catalog, const Selection& selection)
+    : context_(catalog.cursor_context(catalog.problems)),
+      tie_breaker_(catalog, selection.tie_breaks),
+      classes_(chosen_classes(catalog, selection.events)) {
+    for (const TieBreak& tie_break : selection.tie_breaks) {
+        if (tie_break.by == TieBreak::By::event) chosen_classes(catalog, tie_break.names);
+    }
+    std::vector<const Lane*> lanes = chosen_lanes(catalog, selection);
+    tie_breaker_.rank(lanes);
+    rank_decides_ = tie_breaker_.rank_decides(lanes);
+    const bool by_time = selection.begin_ns || selection.end_ns || selection.stream_intersection;
+    selects_all_ = !by_time && classes_.empty();
+    context_.window_bytes =
+        std::clamp(all_windows_bytes / std::max<std::size_t>(lanes.size(), 1), least_window_bytes, most_window_bytes);
+
+    std::map<const TraceInfo*, Range> active;
+    if (selection.stream_intersection) active = intersections(catalog, lanes);
+    std::vector<Key> keys;
+    cursors_.reserve(lanes.size());  // a cursor must not move once it has started
+    for (const Lane* lane : lanes) {
+        Cursor& cursor = cursors_.emplace_back(*lane, context_);
+        if (by_time) {
+            const Range common = selection.stream_intersection ? active[lane->stream->trace] : all_time;
+            times_.push_back({std::max(common.low, selection.begin_ns.value_or(all_time.low)),
+                              std::min(common.high, selection.end_ns.value_or(all_time.high))});
+            cursor.restrict_to(times_.back());
+        }
+        keys.push_back(cursor.advance());
+    }
+    if (keys.empty()) keys.push_back(end_key);
+    tree_.start(keys, GoesFirst{this});
+}
+
+bool Merge::goes_first(std::size_t a, std::size_t b) {
+    const std::weak_ordering order = tie_breaker_.compare(cursors_[a], cursors_[b]);
+    return order != 0 ? order < 0 : a < b;
+}
+
+bool Merge::is_selected(std::size_t player) const {
+    const detail::EventState& event = event_.state();
+    return (classes_.empty() || classes_[event.layout->index]) &&
+           (times_.empty() || times_[player].contains(event.packet->timeline.ns(event.cycles)));
+}
+
+}  // namespace weft::reader

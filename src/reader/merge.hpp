@@ -1,0 +1,63 @@
+// One pass over the selected events of a catalog, in order.
+#pragma once
+
+#include <weft/reader.hpp>
+
+#include <vector>
+
+#include "reader/catalog.hpp"
+#include "reader/loser_tree.hpp"
+#include "reader/tie_break.hpp"
+
+namespace weft::reader {
+
+class Merge {
+public:
+    Merge(Catalog& catalog, const Selection& selection);
+    Merge(const Merge&) = delete;
+    Merge& operator=(const Merge&) = delete;
+    ~Merge() = default;
+
+    const EventView* next() {
+        for (;;) {
+            if (current_ != nullptr) [[likely]]
+                tree_.replace_winner(current_->advance(), GoesFirst{this});
+            const LoserTree::Entry winner = tree_.winner();
+            if (winner.key == end_key) [[unlikely]]
+                return finish();
+            current_ = &cursors_[winner.player];
+            if (current_->load(tape_, event_.state()) && (selects_all_ || is_selected(winner.player))) [[likely]]
+                return &event_;
+        }
+    }
+
+private:
+    struct GoesFirst {
+        Merge* merge;
+        bool operator()(LoserTree::Entry a, LoserTree::Entry b) const {
+            const bool by_rank = a.key == end_key || (merge->rank_decides_ && a.key != last_key);
+            return by_rank ? a.player < b.player : merge->goes_first(a.player, b.player);
+        }
+    };
+
+    bool goes_first(std::size_t a, std::size_t b);
+    bool is_selected(std::size_t player) const;
+    const EventView* finish() {
+        current_ = nullptr;
+        return nullptr;
+    }
+
+    Cursor* current_ = nullptr;  // whose event was delivered last
+    LoserTree tree_;
+    EventView event_;
+    Tape tape_ = Tape(1);
+    bool selects_all_ = true, rank_decides_ = true;
+    std::vector<Cursor> cursors_;  // by rank
+
+    CursorContext context_;
+    TieBreaker tie_breaker_;
+    std::vector<Range> times_;   // by rank; empty selects all
+    std::vector<bool> classes_;  // empty selects all
+};
+
+}  // namespace weft::reader

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <weft/problem.hpp>
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weft::reader {
+
+// Collects problems, and counts repeats instead of listing them, so that its size is bounded whatever the trace holds.
+class ProblemLog {
+public:
+    void add(Problem problem);
+    void add(Severity severity, Cause cause, const std::string& file, std::optional<std::uint64_t> byte,
+             std::string message, std::string hint = {}) {
+        add({.severity = severity,
+             .cause = cause,
+             .file = file,
+             .byte = byte,
+             .message = std::move(message),
+             .hint = std::move(hint)});
+    }
+
+    const std::vector<Problem>& problems() const { return problems_; }
+    bool has_errors() const { return has_errors_; }
+
+private:
+    std::vector<Problem> problems_;
+    std::map<std::pair<Severity, Cause>, std::vector<std::size_t>> listed_;  // indexes into problems_
+    bool has_errors_ = false;
+};
+
+// Text from a trace, with its control characters spelled out so that a terminal only shows it.
+std::string printable(std::string_view text);
+
+}  // namespace weft::reader

@@ -1,0 +1,49 @@
+#include <weft/reader.hpp>
+
+#include "reader/reader_impl.hpp"
+#include "schema/query.hpp"
+
+namespace weft {
+
+Reader::Reader(const std::filesystem::path& folder, const ReaderOptions& options)
+    : Reader{std::span{&folder, 1}, options} {}
+Reader::Reader(std::span<const std::filesystem::path> folders, const ReaderOptions& options)
+    : impl_(std::make_unique<Impl>(folders, options)) {}
+Reader::Reader(Reader&& other) noexcept = default;
+Reader& Reader::operator=(Reader&& other) noexcept = default;
+Reader::~Reader() = default;
+
+std::span<const TraceInfo> Reader::traces() const { return impl_->catalog.trace_infos; }
+std::span<const StreamInfo> Reader::streams() const { return impl_->catalog.streams; }
+std::size_t Reader::event_class_count() const { return impl_->catalog.event_class_count; }
+std::span<const Problem> Reader::problems() const { return impl_->catalog.problems.problems(); }
+bool Reader::has_errors() const { return impl_->catalog.problems.has_errors(); }
+FieldHandle Reader::field(std::string_view name) const { return impl_->catalog.field(name); }
+std::optional<Range> Reader::time_range(std::size_t stream_index) const {
+    return impl_->catalog.time_range(stream_index);
+}
+
+std::optional<Range> Reader::time_range() const {
+    std::optional<Range> all;
+    for (std::size_t i = 0; i < streams().size(); ++i) all = hull(all, time_range(i));
+    return all;
+}
+
+void Reader::select(Selection selection) {
+    impl_->merge.emplace(impl_->catalog, selection);
+    impl_->selection = std::move(selection);
+}
+
+void Reader::seek(Int128 ns) {
+    Selection from_there = impl_->selection;
+    from_there.begin_ns = std::max(from_there.begin_ns.value_or(ns), ns);
+    impl_->merge.emplace(impl_->catalog, from_there);
+}
+
+const EventView* Reader::next() {
+    if (!impl_->merge) [[unlikely]]
+        impl_->merge.emplace(impl_->catalog, impl_->selection);
+    return impl_->merge->next();
+}
+
+}  // namespace weft

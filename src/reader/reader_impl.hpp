@@ -1,0 +1,22 @@
+// The inside of weft::Reader, for the layers of this project that look at packets and plans.
+#pragma once
+
+#include <weft/reader.hpp>
+
+#include <optional>
+
+#include "reader/catalog.hpp"
+#include "reader/merge.hpp"
+
+namespace weft {
+
+class Reader::Impl {
+public:
+    Impl(std::span<const std::filesystem::path> folders, const ReaderOptions& options) : catalog(folders, options) {}
+
+    reader::Catalog catalog;
+    Selection selection;
+    std::optional<reader::Merge> merge;  // from the first event asked for
+};
+
+}  // namespace weft

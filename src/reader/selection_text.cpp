@@ -1,0 +1,117 @@
+#include "reader/selection_text.hpp"
+
+#include <fmt/core.h>
+#include <strings.h>
+
+#include <charconv>
+#include <stdexcept>
+
+#include "reader/reader_impl.hpp"
+
+namespace weft::reader {
+namespace {
+
+std::vector<std::string> split_at_commas(std::string_view list) {
+    std::vector<std::string> items;
+    for (std::size_t start = 0; start <= list.size();) {
+        const std::size_t end = std::min(list.find(',', start), list.size());
+        const std::string_view item = list.substr(start, end - start);
+        const std::size_t first = item.find_first_not_of(' ');
+        if (first == std::string_view::npos)
+            throw std::invalid_argument{fmt::format("the list `{}` has an empty item", list)};
+        items.emplace_back(item.substr(first, item.find_last_not_of(' ') + 1 - first));
+        start = end + 1;
+    }
+    return items;
+}
+
+std::optional<Range> parse_ids(const std::string& text) {
+    const char* const end = text.data() + text.size();
+    std::uint64_t low = 0, high = 0;
+    auto result = std::from_chars(text.data(), end, low);
+    high = low;
+    if (result.ec == std::errc{} && result.ptr != end && *result.ptr == '-')
+        result = std::from_chars(result.ptr + 1, end, high);
+    if (result.ec != std::errc{} || result.ptr != end) return std::nullopt;
+    if (low > high) throw std::invalid_argument{fmt::format("the range of streams `{}` ends before it starts", text)};
+    return Range{low, high};
+}
+
+TieBreak parse_tie_break(const std::string& text) {
+    const std::size_t colon = text.find(':');
+    const std::string kind = text.substr(0, colon);
+    const std::string argument = colon == std::string::npos ? "" : text.substr(colon + 1);
+    const auto is = [&](const char* name, bool takes_argument) {
+        return strcasecmp(kind.c_str(), name) == 0 && argument.empty() != takes_argument;
+    };
+    if (is("stream", false)) return TieBreak::stream();
+    if (is("file", false)) return TieBreak::file();
+    if (is("field", true)) return TieBreak::field(argument);
+    if (is("event", true)) return TieBreak::events(split_at_commas(argument));
+    throw std::invalid_argument{
+        fmt::format("`{}` is not a tie-break: write `stream`, `file`, `field:NAME` or `event:GLOB,GLOB...`", text)};
+}
+
+}  // namespace
+
+TypedSelection::TypedSelection(const SelectionText& text) : utc_(text.utc) {
+    if (!text.time_range.empty()) {
+        const std::vector<std::string> ends = split_at_commas(text.time_range);
+        if (ends.size() != 2)
+            throw std::invalid_argument{fmt::format("`{}` is not a range of time: write `BEGIN,END`", text.time_range)};
+        begin_.emplace(ends[0], text.utc);
+        end_.emplace(ends[1], text.utc);
+    }
+    if (!text.begin.empty()) begin_.emplace(text.begin, text.utc);
+    if (!text.end.empty()) end_.emplace(text.end, text.utc);
+    selection_.stream_intersection = text.stream_intersection;
+    for (const std::string& list : text.events) {
+        for (std::string& glob : split_at_commas(list)) selection_.events.push_back(std::move(glob));
+    }
+    for (const std::string& list : text.streams) {
+        for (std::string& item : split_at_commas(list)) {
+            if (const std::optional<Range> ids = parse_ids(item)) {
+                selection_.stream_ids.push_back(*ids);
+            } else {
+                selection_.stream_files.push_back(std::move(item));
+            }
+        }
+    }
+    for (const std::string& tie_break : text.tie_breaks) selection_.tie_breaks.push_back(parse_tie_break(tie_break));
+}
+
+Selection TypedSelection::resolve(const Reader& reader) const {
+    const bool needs_start = (begin_ && begin_->needs_trace_start()) || (end_ && end_->needs_trace_start());
+    const Int128 start = needs_start ? reader.time_range().value_or(Range{}).low : 0;
+    Selection selection = selection_;
+    if (begin_) selection.begin_ns = begin_->resolve(start);
+    if (end_) selection.end_ns = end_->resolve(start);
+    if (begin_ && end_ && selection.begin_ns > selection.end_ns)
+        throw std::invalid_argument{"the range of time ends before it begins"};
+    return selection;
+}
+
+void TypedSelection::apply(Reader& reader) const {
+    try {
+        reader.select(resolve(reader));
+    } catch (const std::out_of_range& unknown_field) {
+        throw std::invalid_argument{unknown_field.what()};
+    }
+}
+
+void TypedSelection::explain_emptiness(Reader& reader) const {
+    const std::optional<Range> range = begin_ || end_ ? reader.time_range() : std::nullopt;
+    if (!range) return;
+    const Selection selection = resolve(reader);
+    if (selection.begin_ns.value_or(range->low) <= range->high && selection.end_ns.value_or(range->high) >= range->low)
+        return;
+    const auto show = [&](Int128 ns) {
+        const std::optional<std::string> date = ns >= 0 ? format_date_and_time(ns / ns_per_second, utc_) : std::nullopt;
+        return format_seconds(ns) + (date ? fmt::format(" s ({})", *date) : " s");
+    };
+    reader.impl().catalog.problems.add(Severity::warning, Cause::selection, "weft", std::nullopt,
+                                       "the range of time is outside the trace",
+                                       fmt::format("that runs from {} to {}", show(range->low), show(range->high)));
+}
+
+}  // namespace weft::reader

@@ -1,0 +1,41 @@
+// A selection as it is typed on a command line.
+#pragma once
+
+#include <weft/reader.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reader/time_text.hpp"
+
+namespace weft::reader {
+
+struct SelectionText {
+    std::string begin, end;
+    std::string time_range;  // `BEGIN,END` or `[BEGIN,END]`
+    bool utc = false;
+    bool stream_intersection = false;
+    std::vector<std::string> events;      // globs, with commas between
+    std::vector<std::string> streams;     // ids, ranges such as `0-7`, or globs on file names, with commas between
+    std::vector<std::string> tie_breaks;  // `stream`, `file`, `field:NAME` or `event:GLOB,GLOB`
+};
+
+// Parsing comes before any trace is opened, so that a slip is refused at once. Both steps throw std::invalid_argument.
+class TypedSelection {
+public:
+    explicit TypedSelection(const SelectionText& text);
+    void apply(Reader& reader) const;
+
+    // Warns if the range of time lies wholly outside the traces, which is worth knowing when nothing was selected.
+    void explain_emptiness(Reader& reader) const;
+
+private:
+    Selection resolve(const Reader& reader) const;
+
+    Selection selection_;
+    std::optional<TypedTime> begin_, end_;
+    bool utc_;
+};
+
+}  // namespace weft::reader

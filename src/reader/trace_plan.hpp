@@ -1,0 +1,74 @@
+// All the plans of one schema.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "reader/decode.hpp"
+#include "reader/plan.hpp"
+
+namespace weft::reader {
+
+struct EventPlan {
+    detail::EventLayout layout;
+    Plan body;                // both contexts and the payload
+    bool sets_clock = false;  // a CTF 1.8 context or payload may
+};
+
+// The usual form of an event header, where that is an id and a timestamp at constant offsets. It covers plain headers
+// and the short form of LTTng's, and spares them the plan's steps.
+struct QuickHeader {
+    std::uint64_t align_mask = 0, size_bits = 0;
+    std::uint64_t id_limit = 0;  // ids from here up need the plan; 0 if all do
+    // A header that lacks one of these has a node that reads 0.
+    Node id{.access = detail::Access::little_word};
+    Node timestamp{.access = detail::Access::little_word};
+};
+
+struct StreamPlan {
+    const StreamClass* stream_class = nullptr;
+    Plan packet_context, event_header;
+    QuickHeader quick_header;
+    std::vector<EventPlan> events;
+    std::vector<const EventPlan*> by_small_id;  // null where no class has the id
+    std::unordered_map<std::uint64_t, const EventPlan*> by_large_id;
+    // A narrow start time is only the low bits of the clock, which then depends on every event before it.
+    bool has_whole_start_times = false;
+    bool has_event_times = false;
+
+    const EventPlan* find_event(std::uint64_t id) const;
+    // For a header without an id.
+    const EventPlan* default_event() const;
+    // The class that a decoded header calls for, or null.
+    const EventPlan* event_for(const Registers& header) const {
+        return header.has(Role::event_class_id) ? find_event(header[Role::event_class_id]) : default_event();
+    }
+};
+
+class TracePlan {
+public:
+    // Its event classes are numbered from `first_class_index`.
+    TracePlan(std::shared_ptr<const Schema> schema, std::size_t first_class_index);
+
+    const Schema& schema() const { return *schema_; }
+    std::size_t slot_count() const { return slot_bases_.back(); }
+    std::size_t event_class_count() const { return event_class_count_; }
+    const Plan& packet_header() const { return packet_header_; }
+    const std::vector<StreamPlan>& streams() const { return streams_; }
+    const StreamPlan* find_stream(std::uint64_t id) const;
+    // For a packet header without an id.
+    const StreamPlan& default_stream() const;
+
+private:
+    StreamPlan compile(const StreamClass& stream, std::size_t first_class_index) const;
+
+    std::shared_ptr<const Schema> schema_;
+    SlotBases slot_bases_{};
+    Plan packet_header_;
+    std::vector<StreamPlan> streams_;
+    std::unordered_map<std::uint64_t, std::size_t> stream_indexes_;
+    std::size_t event_class_count_ = 0;
+};
+
+}  // namespace weft::reader

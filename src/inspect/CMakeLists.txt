@@ -1,0 +1,6 @@
+find_package(nlohmann_json REQUIRED)
+
+weft_layer(inspect
+  SOURCES census.cpp check.cpp describe.cpp explain.cpp info.cpp info_json.cpp portability.cpp
+  USES weft_reader)
+target_link_libraries(weft_inspect PRIVATE nlohmann_json::nlohmann_json)

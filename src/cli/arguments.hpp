@@ -1,0 +1,39 @@
+// The command line.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "output/jsonl.hpp"
+#include "output/text.hpp"
+#include "reader/selection_text.hpp"
+
+namespace weft::cli {
+
+struct Arguments {
+    enum class Command : std::uint8_t { print, check, info, explain, convert };
+
+    Command command = Command::print;
+    std::vector<std::filesystem::path> traces;
+    reader::SelectionText selection;
+    std::int64_t clock_offset_s = 0, clock_offset_ns = 0;
+    bool clock_force_correlate = false;
+
+    std::string format = "text";
+    std::string output_path;
+    bool force = false;
+    std::string color = "auto";
+    output::TextOptions text;
+    output::JsonlOptions jsonl;
+
+    bool strict = false;
+    bool json = false, all = false;
+    std::string place;
+};
+
+// None after --help or --version, which it has printed. Throws std::invalid_argument.
+std::optional<Arguments> parse_arguments(std::vector<std::string> words);
+
+}  // namespace weft::cli

@@ -1,0 +1,64 @@
+#include "inspect/check.hpp"
+
+#include <fmt/core.h>
+
+#include "inspect/census.hpp"
+#include "inspect/describe.hpp"
+#include "inspect/portability.hpp"
+#include "reader/reader_impl.hpp"
+#include "reader/time_text.hpp"
+
+namespace weft::inspect {
+namespace {
+
+// An offset and a clock value that are each a recent date add up to one that has not come yet.
+void check_epoch_counted_twice(Reader& reader, const Census& census) {
+    constexpr Int128 year_2000 = 946'684'800, year_2100 = 4'102'444'800;
+    constexpr Range recent{year_2000, year_2100};
+    reader::Catalog& catalog = reader.impl().catalog;
+    for (const reader::Lane& lane : catalog.lanes) {
+        const Census::Stream& counted = census.streams[lane.stream_index];
+        if (counted.timeline == nullptr) continue;
+        const ClockClass& clock = *lane.stream->clock;
+        if (!recent.contains(clock.offset_seconds) || !recent.contains(counted.lowest_cycles / clock.frequency_hz))
+            continue;
+        const std::string date =
+            reader::format_date_and_time(lane.timeline.ns(counted.lowest_cycles) / reader::ns_per_second, true)
+                .value_or("");
+        return catalog.problems.add(Severity::warning, Cause::implausible_time, lane.runs.front().file->path,
+                                    lane.runs.front().first.offset_bytes,
+                                    fmt::format("the timestamps count from the epoch, and so does the offset of clock "
+                                                "`{}`, which puts events at {} UTC",
+                                                clock.id, date),
+                                    "a timestamp counts from the offset: subtract it, or set the offset to 0");
+    }
+}
+
+}  // namespace
+
+Verdict check(Reader& reader, bool strict) {
+    const Census census = take_census(reader);
+    check_epoch_counted_twice(reader, census);
+
+    std::uint64_t errors = 0, warnings = 0;
+    for (const Problem& problem : reader.problems())
+        (is_error(problem, strict) ? errors : warnings) += 1 + problem.repeats;
+    Verdict verdict{.passed = errors == 0, .events = census.events};
+
+    const std::vector<Finding> findings = judge_portability(reader, census);
+    if (!reader.traces().empty())
+        verdict.report =
+            findings.empty() ? "Portability: no findings for Trace Compass or Babeltrace.\n" : "Portability:\n";
+    for (const Finding& finding : findings)
+        verdict.report += reader::printable(fmt::format("  {}: {}", finding.readers, finding.text)) + '\n';
+
+    const std::string found = errors + warnings == 0
+                                  ? "no problems"
+                                  : fmt::format("{}, {}", count_of(errors, "error"), count_of(warnings, "warning"));
+    verdict.report +=
+        fmt::format("Read {} in {} of {}: {}.\n", count_of(census.events, "event"),
+                    count_of(reader.streams().size(), "stream"), count_of(reader.traces().size(), "trace"), found);
+    return verdict;
+}
+
+}  // namespace weft::inspect

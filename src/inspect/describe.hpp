@@ -1,0 +1,22 @@
+// Short phrases for people.
+#pragma once
+
+#include <weft/field_view.hpp>
+
+#include <string>
+#include <string_view>
+
+namespace weft::inspect {
+
+// `1 event`, `1,024 events`
+std::string count_of(std::uint64_t count, std::string_view one, std::string_view many = {});
+std::string grouped(std::uint64_t number);
+std::string size_text(std::uint64_t bytes);
+std::string duration_text(Int128 ns);
+
+// `u32`, `string[16]`, `{ n: u8, values: i32[n] }`
+std::string type_text(const FieldClass& type);
+// The value of a field that has no parts, shortened if it is long.
+std::string value_text(const FieldView& field);
+
+}  // namespace weft::inspect

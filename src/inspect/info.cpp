@@ -1,0 +1,146 @@
+#include "inspect/info.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "inspect/describe.hpp"
+#include "reader/reader_impl.hpp"
+#include "reader/time_text.hpp"
+
+namespace weft::inspect {
+namespace {
+
+constexpr std::size_t short_list = 32, longest_fields = 100;
+
+class Report {
+public:
+    Report(const Reader& reader, const Census& census, bool all, bool utc)
+        : reader_(reader), census_(census), all_(all), utc_(utc) {}
+
+    std::string write() {
+        for (std::size_t index = 0; index < reader_.traces().size(); ++index) {
+            if (index != 0) text_ += '\n';
+            const TraceInfo& trace = reader_.traces()[index];
+            add_summary(trace);
+            add_streams(trace);
+            add_event_classes(*reader_.impl().catalog.traces[index].plan);
+        }
+        return std::move(text_);
+    }
+
+private:
+    using Row = std::vector<std::string>;
+
+    void add_line(std::string_view line) { (text_ += reader::printable(line)) += '\n'; }
+    void add_fact(std::string_view name, std::string_view value) { add_line(fmt::format("  {:<12} {}", name, value)); }
+
+    // `alignments` has `<` or `>` for each column.
+    void add_table(std::string_view alignments, std::vector<Row> rows, std::size_t unlisted) {
+        if (!all_ && rows.size() > 1 + short_list) {
+            unlisted += rows.size() - 1 - short_list;
+            rows.resize(1 + short_list);
+        }
+        std::vector<std::size_t> widths(alignments.size());
+        for (const Row& row : rows) {
+            for (std::size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+        }
+        text_ += '\n';
+        for (const Row& row : rows) {
+            std::string line;
+            for (std::size_t i = 0; i < row.size(); ++i)
+                line += alignments[i] == '<' ? fmt::format("  {:<{}}", row[i], widths[i])
+                                             : fmt::format("  {:>{}}", row[i], widths[i]);
+            add_line(line.substr(0, line.find_last_not_of(' ') + 1));
+        }
+        if (unlisted != 0) add_line(fmt::format("  ... and {} more, which --all lists", grouped(unlisted)));
+    }
+
+    std::string time_text(Int128 ns) const {
+        const std::string seconds = reader::format_seconds(ns);
+        // A small value is an uptime rather than a day in 1970.
+        const auto date = ns > Int128{100'000'000} * reader::ns_per_second
+                              ? reader::format_date_and_time(ns / reader::ns_per_second, utc_)
+                              : std::nullopt;
+        return date ? fmt::format("{}{} ({} s)", *date, seconds.substr(seconds.find('.')), seconds) : seconds + " s";
+    }
+
+    void add_summary(const TraceInfo& trace) {
+        const Schema& schema = *trace.schema;
+        add_line(trace.folders.front().string() +
+                 (trace.folders.size() > 1 ? " and " + count_of(trace.folders.size() - 1, "more folder") : ""));
+        add_fact("Format", schema.version == CtfVersion::ctf2 ? "CTF 2" : "CTF 1.8");
+        if (!schema.identity.uid.empty()) add_fact("UID", schema.identity.uid);
+        std::uint64_t streams = 0, events = 0, bytes = 0;
+        for (std::size_t i = 0; i < census_.streams.size(); ++i) {
+            if (reader_.streams()[i].trace != &trace) continue;
+            ++streams;
+            events += census_.streams[i].events;
+            bytes += reader_.streams()[i].bytes;
+        }
+        add_fact("Holds",
+                 fmt::format("{} in {}, {}", count_of(events, "event"), count_of(streams, "stream"), size_text(bytes)));
+        if (const std::optional<Range> times = census_.times(reader_, &trace)) {
+            add_fact("First event", time_text(times->low));
+            add_fact("Last event", time_text(times->high));
+            add_fact("Duration", duration_text(times->high - times->low));
+        }
+        for (const ClockClass& clock : schema.clocks) {
+            add_fact("Clock", fmt::format("{}, {} Hz, {}", clock.id, grouped(clock.frequency_hz),
+                                          clock.origin_is_unix_epoch ? "from the Unix epoch" : "of unstated origin"));
+        }
+        for (const EnvironmentEntry& entry : schema.environment) {
+            add_fact(
+                &entry == schema.environment.data() ? "Environment" : "",
+                std::visit([&](const auto& value) { return fmt::format("{} = {}", entry.name, value); }, entry.value));
+        }
+    }
+
+    void add_streams(const TraceInfo& trace) {
+        std::vector<Row> rows{{"Stream", "Class", "Events", "Packets", "Size", "Discarded", "Lost packets", "File"}};
+        for (std::size_t i = 0; i < census_.streams.size(); ++i) {
+            const StreamInfo& stream = reader_.streams()[i];
+            if (stream.trace != &trace) continue;
+            rows.push_back({fmt::to_string(stream.id), fmt::to_string(stream.stream_class->id),
+                            grouped(census_.streams[i].events), grouped(stream.packets), size_text(stream.bytes),
+                            grouped(stream.discarded_events), grouped(stream.lost_packets),
+                            stream.files[0] +
+                                (stream.files.size() > 1 ? fmt::format(" and {} more", stream.files.size() - 1) : "")});
+        }
+        if (rows.size() > 1) add_table(">>>>>>><", std::move(rows), 0);
+    }
+
+    // The most frequent first.
+    void add_event_classes(const reader::TracePlan& plan) {
+        std::vector<const detail::EventLayout*> classes;
+        for (const reader::StreamPlan& stream : plan.streams()) {
+            for (const reader::EventPlan& event : stream.events) classes.push_back(&event.layout);
+        }
+        const auto count = [&](const detail::EventLayout* layout) { return census_.by_class[layout->index]; };
+        std::ranges::stable_sort(classes, std::greater{}, count);
+        std::vector<Row> rows{{"Event", "Id", "Count", "Fields"}};
+        for (const detail::EventLayout* layout : classes) {
+            if (!all_ && count(layout) == 0 && count(classes.front()) != 0) break;
+            const EventClass& event = *layout->event_class;
+            std::string fields = event.payload ? type_text(*event.payload) : "";
+            if (!all_ && fields.size() > longest_fields)
+                fields.replace(fields.rfind(' ', longest_fields), std::string::npos, " ...");
+            rows.push_back({event.name, fmt::to_string(event.id), grouped(count(layout)), std::move(fields)});
+        }
+        const std::size_t unlisted = classes.size() + 1 - rows.size();
+        if (!classes.empty()) add_table("<>><", std::move(rows), unlisted);
+    }
+
+    const Reader& reader_;
+    const Census& census_;
+    bool all_, utc_;
+    std::string text_;
+};
+
+}  // namespace
+
+std::string info_text(const Reader& reader, const Census& census, bool all, bool utc) {
+    return Report{reader, census, all, utc}.write();
+}
+
+}  // namespace weft::inspect

@@ -1,1 +1,4 @@
+add_executable(bench-decode reader/decode.cpp)
+target_link_libraries(bench-decode PRIVATE weft::reader)
+
 add_subdirectory(writer)

@@ -1,0 +1,84 @@
+"""Runs Weft and its peers side by side, and prints tables of ratios. bench/run sets it up."""
+
+import argparse
+import resource
+import shutil
+import tempfile
+from pathlib import Path
+
+import workloads
+from reader import compare
+from writer import measure
+
+
+def workload(cache: Path, name: str, events: int) -> tuple[Path, str]:
+    """The trace, which is made once and kept, and the time at which its last 1% starts."""
+    trace, tail = cache / str(events) / name, cache / str(events) / f"{name}.tail"
+    if not tail.exists():
+        shutil.rmtree(trace, ignore_errors=True)
+        tail.write_text(workloads.write_trace(trace, events, workloads.SHAPES[name]))
+    return trace, tail.read_text()
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_heading(title: str, *columns: str) -> None:
+    print(f"\n{title}\n")
+    print_row(*columns)
+    print_row(*("---" for _ in columns))
+
+
+def run_reader(build: Path, events: int, rounds: int) -> None:
+    versions = list(compare.BABELTRACES)
+    print_heading(f"Reading {events:,} events: CPU ms, best of {rounds}",
+                  "Trace", "Job", "Weft", *(f"Babeltrace {version}" for version in versions), "Times as fast")
+    for name in workloads.SHAPES:
+        for row in compare.compare(build, *workload(build / "workloads", name, events), rounds):
+            peers = (f"{row.peer_seconds[v] * 1e3:,.0f}" if v in row.peer_seconds else "" for v in versions)
+            ratio = row.ratio()
+            print_row(name, row.job, f"{row.weft_seconds * 1e3:,.1f}", *peers, f"{ratio:.1f}" if ratio else "")
+
+
+def run_memory(build: Path, events: int) -> None:
+    counts = (events, 10 * events)
+    print_heading("Peak memory of weft print: MB", "Trace", *(f"{count:,} events" for count in counts))
+    for name in workloads.SHAPES:
+        traces = (workload(build / "workloads", name, count)[0] for count in counts)
+        print_row(name, *(f"{compare.peak_megabytes([build / 'bin' / 'weft', trace]):.1f}" for trace in traces))
+
+
+def run_writer(build: Path, events: int) -> None:
+    print_heading(f"Recording {events:,} events: medians",
+                  "Writer", "CPU ns for an event", "Against barectf", "99.99th percentile, ns", "Longest stall, µs")
+    processes = 10_000
+    with tempfile.TemporaryDirectory(prefix="weft-bench-") as scratch:
+        for row in measure.measure(build, Path(scratch), events):
+            ratio = f"{row.ratio_to_barectf:.2f}" if row.ratio_to_barectf else ""
+            print_row(row.name, f"{row.cpu_ns:.1f}", ratio, f"{row.p9999_ns:,.0f}", f"{row.longest_ns / 1e3:,.0f}")
+        first, last = measure.measure_joining(build, Path(scratch), processes)
+    print(f"\nOf {processes:,} processes, the first joined a trace in {first:.0f} µs and the last in {last:.0f} µs.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/run", description="Runs Weft and its peers side by side.")
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--only", choices=("reader", "memory", "writer"))
+    parser.add_argument("--events", type=int, default=3_000_000, help="in each trace (default: %(default)s)")
+    parser.add_argument("--rounds", type=int, default=3, help="for each reader (default: %(default)s)")
+    arguments = parser.parse_args()
+
+    # The Babeltraces keep every stream file open.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65536), most_files))
+    if arguments.only in (None, "reader"):
+        run_reader(arguments.build, arguments.events, arguments.rounds)
+    if arguments.only in (None, "memory"):
+        run_memory(arguments.build, arguments.events)
+    if arguments.only in (None, "writer"):
+        run_writer(arguments.build, arguments.events)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,7 @@
 """Runs Weft and its peers side by side, and prints tables of ratios. bench/run sets it up."""
 
 import argparse
+import math
 import resource
 import shutil
 import tempfile
@@ -30,13 +31,17 @@ def print_heading(title: str, *columns: str) -> None:
     print_row(*("---" for _ in columns))
 
 
+def milliseconds(seconds: float | None) -> str:
+    return "" if seconds is None else "stopped" if seconds == math.inf else f"{seconds * 1e3:,.0f}"
+
+
 def run_reader(build: Path, events: int, rounds: int) -> None:
     versions = list(compare.BABELTRACES)
     print_heading(f"Reading {events:,} events: CPU ms, best of {rounds}",
                   "Trace", "Job", "Weft", *(f"Babeltrace {version}" for version in versions), "Times as fast")
     for name in workloads.SHAPES:
         for row in compare.compare(build, *workload(build / "workloads", name, events), rounds):
-            peers = (f"{row.peer_seconds[v] * 1e3:,.0f}" if v in row.peer_seconds else "" for v in versions)
+            peers = (milliseconds(row.peer_seconds.get(version)) for version in versions)
             ratio = row.ratio()
             print_row(name, row.job, f"{row.weft_seconds * 1e3:,.1f}", *peers, f"{ratio:.1f}" if ratio else "")
 

@@ -17,6 +17,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # g++ 12 reports an overlap in every `"text" + std::string` (GCC bug 105329).
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)
 endif()
+# Pairing two 64-bit fields into one vector load stalls when they were just stored one by one, as a cursor's are.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-tree-slp-vectorize>)
 if(WEFT_DEVELOPER)
   set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
 endif()

@@ -2,13 +2,18 @@
 
 import dataclasses
 import hashlib
+import math
 import os
+import resource
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
 
 BABELTRACES = {"1.5": "babeltrace", "2.0": "babeltrace2", "2.1": "babeltrace21"}
+# Babeltrace 2.0 takes minutes over a thousand streams, and only the fastest peer counts.
+PATIENCE = 5
 ENVIRONMENT = {**os.environ, "TZ": "UTC"}
 
 Command = list[str | Path]
@@ -32,10 +37,14 @@ class Row:
         return min(self.peer_seconds.values()) / self.weft_seconds if self.peer_seconds else None
 
 
-def cpu_seconds(command: Command) -> float:
-    """User plus system time, with the output thrown away."""
+def cpu_seconds(command: Command, limit: float = math.inf) -> float:
+    """User plus system time, with the output thrown away. Infinite if the program was stopped at the limit."""
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=ENVIRONMENT) as process:
+        if limit < math.inf:
+            resource.prlimit(process.pid, resource.RLIMIT_CPU, (math.ceil(limit),) * 2)
         _, status, usage = os.wait4(process.pid, 0)
+    if os.waitstatus_to_exitcode(status) == -signal.SIGKILL and limit < math.inf:
+        return math.inf
     if status != 0:
         raise RuntimeError(f"{command} failed")
     return usage.ru_utime + usage.ru_stime
@@ -76,11 +85,13 @@ def compare(build: Path, trace: Path, tail_begin: str, rounds: int) -> list[Row]
         Job("decode every field", [build / "bin" / "bench-decode"], ["-o", "dummy"]),
         Job("print the last 1%", [weft, "print", *tail], tail, ("2.1",)),
     ):
-        commands = {"weft": job.weft}
-        for version in job.versions:
-            if shutil.which(BABELTRACES[version]):
-                commands[version] = [BABELTRACES[version], *job.babeltrace_options]
-        turns = [{name: cpu_seconds([*command, trace]) for name, command in commands.items()} for _ in range(rounds)]
-        best = {name: min(turn[name] for turn in turns) for name in commands}
-        rows.append(Row(job.name, best.pop("weft"), best))
+        own = math.inf
+        peers = {version: math.inf for version in job.versions if shutil.which(BABELTRACES[version])}
+        for turn in range(rounds):
+            own = min(own, cpu_seconds([*job.weft, trace]))
+            for version, best in peers.items():
+                if turn == 0 or best < math.inf:
+                    command: Command = [BABELTRACES[version], *job.babeltrace_options, trace]
+                    peers[version] = min(best, cpu_seconds(command, PATIENCE * min(peers.values())))
+        rows.append(Row(job.name, own, peers))
     return rows

@@ -79,6 +79,10 @@ public:
     // The same, but it leaves the event to be loaded again, and reports nothing.
     bool peek(Tape& tape, detail::EventState& event) { return load_slowly(tape, event, false); }
 
+    void prefetch() const {
+        for (const std::size_t offset : {0, 64, 128}) __builtin_prefetch(reinterpret_cast<const char*>(this) + offset);
+    }
+
     const Lane& lane() const { return *lane_; }
     // Of the event that advance() went to.
     std::uint64_t cycles() const { return clock_; }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -33,6 +35,8 @@ public:
     }
 
     Entry winner() const { return winner_; }
+    // Who lost in the last two rounds, and so are likely to win soon. There must be at least four players.
+    std::span<const Entry, 3> runners_up() const { return std::span<const Entry, 3>{&losers_[1], 3}; }
 
     template <typename GoesFirst>
     void replace_winner(std::uint64_t key, const GoesFirst& goes_first) {
@@ -43,11 +47,10 @@ public:
             bool other_wins = other.key < climber.key;
             if (other.key == climber.key) [[unlikely]]
                 other_wins = goes_first(other, climber);
-            const std::uint64_t swap = -std::uint64_t{other_wins};
-            const std::uint64_t keys = (other.key ^ climber.key) & swap,
-                                players = (other.player ^ climber.player) & swap;
-            losers[node] = {other.key ^ keys, other.player ^ players};
-            climber = {climber.key ^ keys, climber.player ^ players};
+            const std::uint64_t lower = std::min(other.key, climber.key);
+            const std::uint64_t players = (other.player ^ climber.player) & -std::uint64_t{other_wins};
+            losers[node] = {other.key ^ climber.key ^ lower, other.player ^ players};
+            climber = {lower, climber.player ^ players};
         }
         winner_ = climber;
     }

@@ -94,6 +94,7 @@ Merge::Merge(Catalog& catalog, const Selection& selection)
     std::vector<const Lane*> lanes = chosen_lanes(catalog, selection);
     tie_breaker_.rank(lanes);
     rank_decides_ = tie_breaker_.rank_decides(lanes);
+    has_many_cursors_ = lanes.size() > 64;
     const bool by_time = selection.begin_ns || selection.end_ns || selection.stream_intersection;
     selects_all_ = !by_time && classes_.empty();
     context_.window_bytes =

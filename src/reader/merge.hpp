@@ -26,6 +26,9 @@ public:
             if (winner.key == end_key) [[unlikely]]
                 return finish();
             current_ = &cursors_[winner.player];
+            if (has_many_cursors_) {
+                for (const LoserTree::Entry& soon : tree_.runners_up()) cursors_[soon.player].prefetch();
+            }
             if (current_->load(tape_, event_.state()) && (selects_all_ || is_selected(winner.player))) [[likely]]
                 return &event_;
         }
@@ -52,7 +55,8 @@ private:
     EventView event_;
     Tape tape_ = Tape(1);
     bool selects_all_ = true, rank_decides_ = true;
-    std::vector<Cursor> cursors_;  // by rank
+    bool has_many_cursors_ = false;  // more than stay in the first-level cache
+    std::vector<Cursor> cursors_;    // by rank
 
     CursorContext context_;
     TieBreaker tie_breaker_;

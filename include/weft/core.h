@@ -47,7 +47,7 @@ typedef struct weft_cursor {
 void weft_packet_init(weft_packet* packet, const weft_cursor* cursor, const uint8_t uuid[16], uint64_t stream_id,
                       uint64_t sequence_number, size_t head_bytes, size_t total_bytes);
 
-/* Makes one packet of `total_bytes` from a run of packets of `step_bytes`, all but the first of them empty. */
+/* Makes one packet of `total_bytes` from a run of empty ones, which start at multiples of `step_bytes`. */
 void weft_packet_widen(weft_packet* packet, size_t step_bytes, size_t total_bytes);
 
 /* Copies the head of a packet that another thread may be filling. The events that the copy covers are complete. */

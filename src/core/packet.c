@@ -15,10 +15,10 @@ void weft_packet_init(weft_packet* packet, const weft_cursor* cursor, const uint
 }
 
 void weft_packet_widen(weft_packet* packet, size_t step_bytes, size_t total_bytes) {
-    size_t offset = (size_t)(packet->total_bits / 8);
+    /* The packet is not read: in a new file mapping, that would make every page fault a second time when written. */
     weft_publish(&packet->total_bits, (uint64_t)total_bytes * 8);
     /* The others are padding now. Their magic numbers would mislead a reader that looks for a packet after damage. */
-    for (; offset < total_bytes; offset += step_bytes) {
+    for (size_t offset = step_bytes; offset < total_bytes; offset += step_bytes) {
         weft_packet* swallowed = (weft_packet*)((unsigned char*)packet + offset);
         __atomic_store_n(&swallowed->magic, 0, __ATOMIC_RELEASE);
     }

@@ -1,10 +1,10 @@
 #include "writer/stream_files.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <cstring>
 
@@ -24,12 +24,16 @@ static_assert(files_in_ring * page_bytes == min_stream_bytes);
 constexpr std::size_t pages_in_one_write = 16;
 
 constexpr std::uint64_t round_down(std::uint64_t bytes) { return bytes / page_bytes * page_bytes; }
-constexpr std::uint64_t round_up(std::uint64_t bytes) { return round_down(bytes + page_bytes - 1); }
+constexpr std::uint64_t round_up(std::uint64_t bytes, std::uint64_t unit = page_bytes) {
+    return (bytes + unit - 1) / unit * unit;
+}
 
-// A mapping must start on one of the system's pages, which may be larger than ours.
-std::size_t lead_bytes(std::uint64_t offset) { return offset % static_cast<std::size_t>(getpagesize()); }
-
-unsigned char* bytes_of(weft_packet* packet) { return reinterpret_cast<unsigned char*>(packet); }
+// Each packet is about as large as the file before it, and ends on a multiple of that. The kernel backs aligned writes
+// with large blocks of memory, and then takes one page fault for each block, not for each page.
+constexpr std::uint64_t packet_end(std::uint64_t offset, std::uint64_t needed_bytes) {
+    return round_up(offset + needed_bytes,
+                    std::clamp<std::uint64_t>(std::bit_floor(offset), page_bytes, max_packet_bytes));
+}
 
 }  // namespace
 
@@ -84,17 +88,20 @@ int StreamFiles::make_room(std::uint64_t bytes, std::uint64_t time) noexcept {
     return grow(bytes);
 }
 
+Window StreamFiles::map(const File& file, Place packet) const noexcept {
+    return destination_.is_buffered ? Window::instead_of(packet) : Window::onto(file, packet);
+}
+
 int StreamFiles::reattach() noexcept {
     if (packet_.bytes == 0) return 0;
-    weft_packet* packet = cursor_.packet;
-    if (packet == nullptr) {
+    if (!window_.covers(packet_)) {
         const File file = open_current();
         if (file.error() != 0) return file.error();
-        packet = map(file, packet_);
-        if (packet == nullptr) return errno;
-        if (destination_.is_buffered) *packet = flushed_;
+        window_ = map(file, packet_);
+        if (!window_.covers(packet_)) return errno;
+        if (destination_.is_buffered) *window_.packet_at(packet_.offset) = flushed_;
     }
-    weft_cursor_attach(&cursor_, packet);
+    weft_cursor_attach(&cursor_, window_.packet_at(packet_.offset));
     return 0;
 }
 
@@ -104,7 +111,6 @@ int StreamFiles::grow(std::uint64_t bytes) noexcept {
 
     // An empty packet is widened, not left behind: Trace Compass stops at one that lies between two others.
     const bool widens = packet_.bytes != 0 && cursor_.used_bytes == destination_.head_bytes;
-    const std::uint64_t wanted = std::max<std::uint64_t>(needed, std::min(2 * packet_.bytes, max_packet_bytes));
     std::uint64_t offset = widens ? packet_.offset : packet_.end();
     const bool file_is_full = offset + needed > max_file_bytes();
     if (destination_.overwrites && (file_is_full || file_number_ == 0)) {
@@ -116,7 +122,7 @@ int StreamFiles::grow(std::uint64_t bytes) noexcept {
 
     const File file = open_current();
     if (file.error() != 0) return file.error();
-    std::uint64_t end = std::min(offset + wanted, max_file_bytes());
+    std::uint64_t end = std::min(packet_end(offset, needed), max_file_bytes());
     int error = append_pages(file, end);
     if (error != 0) {
         // The last of a full disk may still be enough.
@@ -155,20 +161,19 @@ int StreamFiles::append_pages(const File& file, std::uint64_t end) const noexcep
 }
 
 // Makes one packet of the pages at the end of the file, and moves the cursor there.
-int StreamFiles::open_packet(const File& file, Extent next) noexcept {
-    weft_packet* packet = map(file, next);
-    if (packet == nullptr) return errno;
+int StreamFiles::open_packet(const File& file, Place next) noexcept {
+    Window fresh = window_.covers(next) ? Window{} : map(file, next);
+    const Window& window = window_.covers(next) ? window_ : fresh;
+    if (!window.covers(next)) return errno;
+    weft_packet* packet = window.packet_at(next.offset);
     const bool is_new = next.offset == packet_.end();
 
     if (destination_.is_buffered) {
         weft_packet head = is_new ? empty_page(packet_count_).packet : flushed_;
         head.total_bits = std::uint64_t{next.bytes} * 8;
         // The head makes the other pages padding. Then the zeros of the new buffer wipe out their magic numbers.
-        if (const int error = file.write(&head, sizeof head, next.offset)) {
-            unmap(packet, next);
-            return error;
-        }
-        file.write(bytes_of(packet) + page_bytes, next.bytes - page_bytes, next.offset + page_bytes);
+        if (const int error = file.write(&head, sizeof head, next.offset)) return error;
+        file.write(window.bytes_at(next.offset + page_bytes), next.bytes - page_bytes, next.offset + page_bytes);
         *packet = flushed_ = head;
     } else {
         weft_packet_widen(packet, page_bytes, next.bytes);
@@ -180,7 +185,7 @@ int StreamFiles::open_packet(const File& file, Extent next) noexcept {
         file.write(&none, sizeof none, offsetof(weft_packet, events_discarded));
     }
 
-    if (cursor_.packet != nullptr) unmap(cursor_.packet, packet_);
+    if (&window == &fresh) window_ = std::move(fresh);
     weft_cursor_attach(&cursor_, packet);
     packet_ = next;
     if (is_new) ++packet_count_;
@@ -195,10 +200,10 @@ int StreamFiles::flush() noexcept {
 
     // The events go into the padding, and then the head takes them in.
     File file = open_current();
-    const std::uint64_t done = flushed_.content_bits / 8;
+    const std::uint64_t start = packet_.offset + flushed_.content_bits / 8;
+    const auto bytes = static_cast<std::size_t>((head.content_bits - flushed_.content_bits) / 8);
     int error = file.error();
-    if (error == 0)
-        error = file.write(bytes_of(cursor_.packet) + done, head.content_bits / 8 - done, packet_.offset + done);
+    if (error == 0) error = file.write(window_.bytes_at(start), bytes, start);
     if (error == 0) error = file.write(&head, sizeof head, packet_.offset);
     if (error == 0) error = file.close();
     if (error == 0) flushed_ = head;
@@ -208,25 +213,8 @@ int StreamFiles::flush() noexcept {
 void StreamFiles::detach() noexcept {
     if (cursor_.packet == nullptr || flush() != 0) return;
     __atomic_store_n(&cursor_.capacity_bytes, 0, __ATOMIC_RELAXED);
-    unmap(std::exchange(cursor_.packet, nullptr), packet_);
-}
-
-weft_packet* StreamFiles::map(const File& file, Extent extent) const noexcept {
-    const std::size_t lead = lead_bytes(extent.offset);
-    constexpr int access = PROT_READ | PROT_WRITE;
-    void* memory = destination_.is_buffered
-                       ? mmap(nullptr, lead + extent.bytes, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0)
-                       : mmap(nullptr, lead + extent.bytes, access, MAP_SHARED, file.descriptor(),
-                              static_cast<off_t>(extent.offset - lead));
-    if (memory == MAP_FAILED) return nullptr;
-    // A child process has no business in its parent's packets.
-    madvise(memory, lead + extent.bytes, MADV_DONTFORK);
-    return reinterpret_cast<weft_packet*>(static_cast<unsigned char*>(memory) + lead);
-}
-
-void StreamFiles::unmap(weft_packet* packet, Extent extent) noexcept {
-    const std::size_t lead = lead_bytes(extent.offset);
-    munmap(bytes_of(packet) - lead, lead + extent.bytes);
+    cursor_.packet = nullptr;
+    window_ = {};
 }
 
 }  // namespace weft::writer

@@ -11,6 +11,7 @@
 
 #include "writer/classes.hpp"
 #include "writer/posix.hpp"
+#include "writer/window.hpp"
 
 namespace weft::writer {
 
@@ -69,13 +70,6 @@ public:
     }
 
 private:
-    // A packet's place in the current file.
-    struct Extent {
-        std::uint64_t offset = 0;
-        std::size_t bytes = 0;
-        std::uint64_t end() const { return offset + bytes; }
-    };
-
     File open_folder() const noexcept;
     File open_current() const noexcept;
     int start_next_file() noexcept;
@@ -84,11 +78,10 @@ private:
     int reattach() noexcept;
     int grow(std::uint64_t bytes) noexcept;
     int append_pages(const File& file, std::uint64_t end) const noexcept;
-    int open_packet(const File& file, Extent next) noexcept;
+    int open_packet(const File& file, Place next) noexcept;
     PacketHead empty_page(std::uint64_t sequence_number) const noexcept;
 
-    weft_packet* map(const File& file, Extent extent) const noexcept;
-    static void unmap(weft_packet* packet, Extent extent) noexcept;
+    Window map(const File& file, Place packet) const noexcept;
 
     const Destination& destination_;
     StreamOwner owner_;
@@ -96,7 +89,8 @@ private:
     bool is_claimed_ = false;
     std::uint64_t file_number_ = 0;  // from 1 in a flight recorder; otherwise 0
     std::uint64_t packet_count_ = 0;
-    Extent packet_;          // the last one; empty if the current file has none
+    Window window_;          // covers the last packet, unless the cursor has none
+    Place packet_;           // the last one; empty if the current file has none
     weft_packet flushed_{};  // the head of a buffered packet, as the file has it
 };
 

@@ -27,6 +27,8 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 constexpr const char* first_entry = "trace";
+// Not "metadata": Babeltrace 1.5 looks for traces in hidden folders too.
+constexpr const char* proposed_text = "proposal";
 constexpr const char* choose_another = "; choose another folder, or remove this one";
 
 // NFS clients may show an old file for up to a minute.
@@ -79,7 +81,7 @@ SharedFolder::Files first_files(const Settings& settings) {
     const Schema schema = trace_schema(uuid, settings.layout, settings.environment);
     return {{"layout", format_uuid(uuid) + "\n" + describe(settings.layout)},
             {format_uuid(uuid), ""},
-            {"metadata", printer_for(schema.version).schema(schema)}};
+            {proposed_text, printer_for(schema.version).schema(schema)}};
 }
 
 }  // namespace
@@ -156,7 +158,7 @@ fs::path SharedFolder::agree(const std::string& name, const std::function<Files(
 // Anyone may do this for the winner. It works only once, so a process that stalls cannot put old text over new.
 void SharedFolder::publish(const fs::path& entry) const {
     const fs::path target = path_ / "metadata";
-    const fs::path source = entry / "metadata";
+    const fs::path source = entry / proposed_text;
     if (!is_present(source) || rename(source.c_str(), target.c_str()) == 0 || errno == ENOENT) return;
     fail_at(target, "cannot replace", errno);
 }
@@ -190,7 +192,7 @@ void SharedFolder::extend_metadata(const std::function<void(MetadataText&)>& ame
         // Texts only grow, so a size names one. Only a process that has seen a text published can propose the next.
         publish(agree("after-" + std::to_string(size), [&] {
             if (!is_present(path_ / marker())) fail_at(path_, "the trace is gone", ENOENT);
-            return Files{{"metadata", text->text()}, {"claimed", ""}};
+            return Files{{proposed_text, text->text()}, {"claimed", ""}};
         }));
     }
 }

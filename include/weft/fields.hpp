@@ -63,6 +63,13 @@ struct Codec {
     static_assert(detail::never<T>,
                   "Weft cannot record this type. Specialize weft::Codec for it, deriving from weft::Struct, weft::Enum "
                   "or weft::As, or give the field a number, string, array or vector type");
+
+    // So that the message above is the only one.
+    static constexpr weft_type type{};
+    template <class>
+    static constexpr bool accepts = true;
+    static std::uint64_t size(const auto&) { return 0; }
+    static unsigned char* write(unsigned char* at, const auto&) { return at; }
 };
 
 namespace detail {

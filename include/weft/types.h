@@ -75,11 +75,9 @@ typedef enum weft_value_kind {
     WEFT_VALUE_UNSIGNED,
     WEFT_VALUE_REAL,
     /* For the rest, `data` points to `count` of these: */
-    WEFT_VALUE_BYTES, /* the bytes of a string or blob */
-    WEFT_VALUE_LIST,  /* weft_values: the elements of an array or sequence, or the members of a structure */
-    WEFT_VALUE_INT32S,
-    WEFT_VALUE_INT64S,
-    WEFT_VALUE_FLOATS,
+    WEFT_VALUE_BYTES,  /* the bytes of a string or blob */
+    WEFT_VALUE_LIST,   /* weft_values: the elements of an array or sequence, or the members of a structure */
+    WEFT_VALUE_INT64S, /* the same, as plain numbers */
     WEFT_VALUE_DOUBLES
 } weft_value_kind;
 

@@ -18,6 +18,15 @@ set_target_properties(weft-functions PROPERTIES EXPORT_NAME functions VERSION ${
                                                 INSTALL_RPATH $ORIGIN)
 install(TARGETS weft-functions EXPORT weft)
 
+# A compiled module suits only one compiler, so the Fortran one is source that is compiled with the program.
+add_library(weft-fortran INTERFACE)
+add_library(weft::fortran ALIAS weft-fortran)
+target_sources(weft-fortran INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/weft/weft.f90>
+                                      $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/weft/weft.f90>)
+target_link_libraries(weft-fortran INTERFACE weft::writer)
+set_target_properties(weft-fortran PROPERTIES EXPORT_NAME fortran)
+install(TARGETS weft-fortran EXPORT weft)
+
 foreach(library IN ITEMS weft-writer weft-functions)
   # Never unloaded, since threads call into it as they end. Bound at load time, since binding later takes more stack
   # than a signal handler may have.

@@ -17,9 +17,7 @@ bool is_list(const weft_value& value) { return value.kind >= WEFT_VALUE_LIST && 
 
 weft_value element(const weft_value& list, std::size_t index) {
     switch (list.kind) {
-        case WEFT_VALUE_INT32S: return {WEFT_VALUE_SIGNED, 0, {.signed_integer = item<std::int32_t>(list, index)}};
         case WEFT_VALUE_INT64S: return {WEFT_VALUE_SIGNED, 0, {.signed_integer = item<std::int64_t>(list, index)}};
-        case WEFT_VALUE_FLOATS: return {WEFT_VALUE_REAL, 0, {.real = item<float>(list, index)}};
         case WEFT_VALUE_DOUBLES: return {WEFT_VALUE_REAL, 0, {.real = item<double>(list, index)}};
         default: return item<weft_value>(list, index);
     }

@@ -1,0 +1,372 @@
+! The writer for Fortran 2018, over the C interface in trace.h. Compile this file with the program.
+! See docs/writing-c.md.
+module weft
+    use, intrinsic :: iso_c_binding
+    use, intrinsic :: iso_fortran_env, only: error_unit
+    implicit none
+    private
+
+    public :: weft_open, weft_close, weft_flush, weft_open_stream, weft_thread_stream
+    public :: weft_declare, weft_enabled, weft_record, weft_enter, weft_exit
+
+    ! The numbers and the bind(c) types in this file mirror types.h and trace.h.
+    integer, parameter, public :: weft_level_emergency = 0, weft_level_alert = 1, weft_level_critical = 2, &
+                                  weft_level_error = 3, weft_level_warning = 4, weft_level_notice = 5, &
+                                  weft_level_info = 6, weft_level_debug = 14
+    integer(c_int), parameter, public :: weft_ctf_1_8 = 0, weft_ctf_2 = 1
+    integer(c_int), parameter, public :: weft_clock_monotonic = 0, weft_clock_cycle_counter = 1, weft_clock_caller = 2
+    integer(c_int), parameter, public :: weft_buffering_automatic = 0, weft_buffering_mapped = 1, &
+                                         weft_buffering_buffered = 2
+    integer(c_int), parameter, public :: weft_when_full_drop = 0, weft_when_full_overwrite = 1
+
+    integer(c_int), parameter :: kind_signed = 1, kind_hex = 2, kind_float = 3, kind_bool = 4, kind_string = 5, &
+                                 kind_sequence = 9
+    integer(c_int), parameter :: value_unsuitable = -1, value_signed = 0, value_real = 2, value_bytes = 3, &
+                                 value_int64s = 5, value_doubles = 6
+
+    integer(c_int), parameter :: invalid_argument = 22  ! EINVAL
+
+    type, bind(c), public :: weft_options
+        integer(c_int) :: version = weft_ctf_1_8
+        integer(c_int) :: clock = weft_clock_monotonic
+        logical(c_bool) :: record_thread_id = .false._c_bool
+        logical(c_bool) :: record_order = .false._c_bool
+        type(c_ptr) :: run = c_null_ptr
+        type(c_ptr) :: packet_context = c_null_ptr
+        integer(c_size_t) :: packet_context_count = 0
+        type(c_ptr) :: environment = c_null_ptr
+        integer(c_size_t) :: environment_count = 0
+        type(c_funptr) :: now = c_null_funptr
+        logical(c_bool) :: has_rank = .false._c_bool
+        integer(c_int32_t) :: rank = 0
+        integer(c_int) :: buffering = weft_buffering_automatic
+        integer(c_int32_t) :: flush_interval_ms = 0
+        integer(c_int64_t) :: max_stream_bytes = 0
+        integer(c_int) :: when_full = weft_when_full_drop
+    end type
+
+    ! Handles. One that was never set, or whose making failed, records nothing.
+    type, public :: weft_trace
+        type(c_ptr) :: handle = c_null_ptr
+    end type
+    type, public :: weft_stream
+        type(c_ptr) :: handle = c_null_ptr
+    end type
+    type, public :: weft_event
+        type(c_ptr) :: handle = c_null_ptr
+    end type
+
+    type, public :: weft_type
+        integer(c_int) :: kind
+        integer(c_int32_t) :: bits
+    end type
+    type(weft_type), parameter, public :: &
+        weft_int8 = weft_type(kind_signed, 8), weft_int16 = weft_type(kind_signed, 16), &
+        weft_int32 = weft_type(kind_signed, 32), weft_int64 = weft_type(kind_signed, 64), &
+        weft_hex32 = weft_type(kind_hex, 32), weft_hex64 = weft_type(kind_hex, 64), &
+        weft_real32 = weft_type(kind_float, 32), weft_real64 = weft_type(kind_float, 64), &
+        weft_logical = weft_type(kind_bool, 8), weft_string = weft_type(kind_string, 0)
+
+    type, public :: weft_field
+        character(len=256) :: name  ! not allocatable, which gfortran leaks in an array constructor
+        type(weft_type) :: type
+        logical :: is_array = .false.  ! of any length
+    end type
+
+    type, bind(c) :: c_error
+        integer(c_int) :: code
+        character(kind=c_char) :: message(1020)
+    end type
+    type, bind(c) :: c_type
+        integer(c_int) :: kind
+        integer(c_int32_t) :: length
+        type(c_ptr) :: element = c_null_ptr, members = c_null_ptr, labels = c_null_ptr
+        integer(c_size_t) :: label_count = 0
+    end type
+    type, bind(c) :: c_field
+        type(c_ptr) :: name
+        type(c_type) :: type
+    end type
+    type, bind(c) :: c_event
+        type(c_ptr) :: name, fields
+        integer(c_int32_t) :: field_count
+        integer(c_int8_t) :: level, disabled = 0
+        integer(c_int16_t) :: index = 0
+    end type
+    type, bind(c) :: c_value
+        integer(c_int) :: kind
+        integer(c_size_t) :: count
+        integer(c_int64_t) :: bits  ! a union
+    end type
+
+    ! Copies that a c_value or a c_field points to.
+    type :: storage
+        integer(c_int64_t), allocatable :: integers(:)
+        real(c_double), allocatable :: reals(:)
+        character(len=:), allocatable :: text
+    end type
+
+    type(weft_event), save :: region_enter, region_exit
+
+    interface
+        type(c_ptr) function c_open(folder, options, error) bind(c, name="weft_open")
+            import
+            character(kind=c_char), intent(in) :: folder(*)
+            type(weft_options), intent(in), optional :: options
+            type(c_error), intent(out) :: error
+        end function
+        subroutine c_close(trace) bind(c, name="weft_close")
+            import
+            type(c_ptr), value :: trace
+        end subroutine
+        subroutine c_flush(trace) bind(c, name="weft_flush")
+            import
+            type(c_ptr), value :: trace
+        end subroutine
+        type(c_ptr) function c_open_stream(trace, id, error) bind(c, name="weft_open_stream")
+            import
+            type(c_ptr), value :: trace
+            integer(c_int64_t), value :: id
+            type(c_error), intent(out) :: error
+        end function
+        type(c_ptr) function c_thread_stream(trace) bind(c, name="weft_find_thread_stream")
+            import
+            type(c_ptr), value :: trace
+        end function
+        type(c_ptr) function c_declare(description, error) bind(c, name="weft_declare")
+            import
+            type(c_event), intent(in) :: description
+            type(c_error), intent(out) :: error
+        end function
+        logical(c_bool) function c_record(stream, event, values, count, time) bind(c, name="weft_record_values")
+            import
+            type(c_ptr), value :: stream, event
+            type(c_value), intent(in) :: values(*)
+            integer(c_size_t), value :: count
+            integer(c_int64_t), intent(in), optional :: time
+        end function
+    end interface
+
+contains
+
+    ! Here and below, an error sets `stat` to an errno value and fills `errmsg`. Without `stat`, it is printed.
+    type(weft_trace) function weft_open(folder, options, stat, errmsg) result(trace)
+        character(len=*), intent(in) :: folder
+        type(weft_options), intent(in), optional :: options
+        integer, intent(out), optional :: stat
+        character(len=*), intent(inout), optional :: errmsg
+        type(c_error) :: error
+
+        region_enter = weft_declare("region_enter", [weft_field("name", weft_string)])
+        region_exit = weft_declare("region_exit", [weft_field("name", weft_string)])
+        trace%handle = c_open(trim(folder)//c_null_char, options, error)
+        call report(error, stat, errmsg)
+    end function
+
+    subroutine weft_close(trace)
+        type(weft_trace), intent(in) :: trace
+        call c_close(trace%handle)
+    end subroutine
+
+    subroutine weft_flush(trace)
+        type(weft_trace), intent(in) :: trace
+        call c_flush(trace%handle)
+    end subroutine
+
+    type(weft_stream) function weft_open_stream(trace, id, stat, errmsg) result(stream)
+        type(weft_trace), intent(in) :: trace
+        integer, intent(in) :: id
+        integer, intent(out), optional :: stat
+        character(len=*), intent(inout), optional :: errmsg
+        type(c_error) :: error
+
+        stream%handle = c_open_stream(trace%handle, int(id, c_int64_t), error)
+        call report(error, stat, errmsg)
+    end function
+
+    type(weft_stream) function weft_thread_stream(trace) result(stream)
+        type(weft_trace), intent(in) :: trace
+        stream%handle = c_thread_stream(trace%handle)
+    end function
+
+    type(weft_event) function weft_declare(name, fields, level, stat, errmsg) result(event)
+        character(len=*), intent(in) :: name
+        type(weft_field), intent(in), optional :: fields(:)
+        integer, intent(in), optional :: level
+        integer, intent(out), optional :: stat
+        character(len=*), intent(inout), optional :: errmsg
+        type(storage), allocatable, target :: names(:)
+        type(c_type), allocatable, target :: scalars(:)
+        type(c_field), allocatable, target :: described(:)
+        type(c_event) :: description
+        type(c_error) :: error
+        integer :: count, i
+
+        count = 0
+        if (present(fields)) count = size(fields)
+        do i = 1, count
+            if (len_trim(fields(i)%name) < len(fields(i)%name)) cycle
+            call fail(invalid_argument, "a field's name has more than 255 characters", stat, errmsg)
+            return
+        end do
+        allocate (names(0:count), scalars(count), described(0:count))
+        names(0)%text = trim(name)//c_null_char
+        do i = 1, count
+            names(i)%text = trim(fields(i)%name)//c_null_char
+            scalars(i) = c_type(fields(i)%type%kind, fields(i)%type%bits)
+            described(i - 1) = c_field(c_loc(names(i)%text), scalars(i))
+            if (fields(i)%is_array) described(i - 1)%type = c_type(kind_sequence, 0, c_loc(scalars(i)))
+        end do
+        description = c_event(c_loc(names(0)%text), c_loc(described), count, int(weft_level_info, c_int8_t))
+        if (present(level)) description%level = int(level, c_int8_t)
+        event%handle = c_declare(description, error)
+        call report(error, stat, errmsg)
+    end function
+
+    logical function weft_enabled(event)
+        type(weft_event), intent(in) :: event
+        type(c_event), pointer :: description
+
+        weft_enabled = c_associated(event%handle)
+        if (.not. weft_enabled) return
+        call c_f_pointer(event%handle, description)
+        weft_enabled = description%disabled == 0
+    end function
+
+    ! Takes one value for each field: an integer, real, logical or string, or an array of integers or reals of rank 1.
+    ! `time` is in nanoseconds from the Unix epoch.
+    recursive subroutine weft_record(stream, event, a, b, c, d, e, f, g, h, time, written)
+        type(weft_stream), intent(in) :: stream
+        type(weft_event), intent(in) :: event
+        class(*), intent(in), optional, target :: a(..), b(..), c(..), d(..), e(..), f(..), g(..), h(..)
+        integer(c_int64_t), intent(in), optional :: time
+        logical, intent(out), optional :: written
+        type(c_value) :: values(8)
+        type(storage), target :: copies(8)
+        integer(c_size_t) :: count
+        logical :: done
+
+        done = weft_enabled(event)
+        if (done) then
+            count = 0
+            if (present(a)) call add(a)
+            if (present(b)) call add(b)
+            if (present(c)) call add(c)
+            if (present(d)) call add(d)
+            if (present(e)) call add(e)
+            if (present(f)) call add(f)
+            if (present(g)) call add(g)
+            if (present(h)) call add(h)
+            done = c_record(stream%handle, event%handle, values, count, time)
+        end if
+        if (present(written)) written = done
+
+    contains
+
+        recursive subroutine add(argument)
+            class(*), intent(in), target :: argument(..)
+
+            count = count + 1
+            values(count) = c_value(value_unsuitable, 0, 0)
+            select rank (argument)
+            rank (0)
+                values(count) = scalar_value(argument)
+            rank (1)
+                values(count) = array_value(argument, copies(count))
+            end select
+        end subroutine
+    end subroutine
+
+    recursive subroutine weft_enter(stream, name)
+        type(weft_stream), intent(in) :: stream
+        character(len=*), intent(in), target :: name
+        logical :: ignored
+        ignored = c_record(stream%handle, region_enter%handle, [text_value(name)], 1_c_size_t)
+    end subroutine
+
+    recursive subroutine weft_exit(stream, name)
+        type(weft_stream), intent(in) :: stream
+        character(len=*), intent(in), target :: name
+        logical :: ignored
+        ignored = c_record(stream%handle, region_exit%handle, [text_value(name)], 1_c_size_t)
+    end subroutine
+
+    recursive type(c_value) function scalar_value(argument) result(value)
+        class(*), intent(in), target :: argument
+
+        select type (argument)
+        type is (integer(c_int8_t))
+            value = c_value(value_signed, 0, argument)
+        type is (integer(c_int16_t))
+            value = c_value(value_signed, 0, argument)
+        type is (integer(c_int32_t))
+            value = c_value(value_signed, 0, argument)
+        type is (integer(c_int64_t))
+            value = c_value(value_signed, 0, argument)
+        type is (logical)
+            value = c_value(value_signed, 0, merge(1, 0, argument))
+        type is (real(c_float))
+            value = c_value(value_real, 0, transfer(real(argument, c_double), 0_c_int64_t))
+        type is (real(c_double))
+            value = c_value(value_real, 0, transfer(argument, 0_c_int64_t))
+        type is (character(len=*))
+            value = text_value(argument)
+        class default
+            value = c_value(value_unsuitable, 0, 0)
+        end select
+    end function
+
+    ! The copy makes a section contiguous, and every kind one of two.
+    recursive type(c_value) function array_value(argument, copy) result(value)
+        class(*), intent(in) :: argument(:)
+        type(storage), intent(inout), target :: copy
+
+        select type (argument)
+        type is (integer(c_int32_t))
+            copy%integers = argument
+        type is (integer(c_int64_t))
+            copy%integers = argument
+        type is (real(c_float))
+            copy%reals = argument
+        type is (real(c_double))
+            copy%reals = argument
+        end select
+        value = c_value(value_unsuitable, size(argument, kind=c_size_t), 0)
+        if (allocated(copy%integers)) value%kind = value_int64s
+        if (allocated(copy%reals)) value%kind = value_doubles
+        if (value%count == 0) return
+        if (allocated(copy%integers)) value%bits = transfer(c_loc(copy%integers), value%bits)
+        if (allocated(copy%reals)) value%bits = transfer(c_loc(copy%reals), value%bits)
+    end function
+
+    ! Trailing blanks are padding.
+    recursive type(c_value) function text_value(text) result(value)
+        character(len=*), intent(in), target :: text
+
+        value = c_value(value_bytes, len_trim(text, kind=c_size_t), 0)
+        if (value%count > 0) value%bits = transfer(c_loc(text), value%bits)
+    end function
+
+    subroutine report(error, stat, errmsg)
+        type(c_error), intent(in) :: error
+        integer, intent(out), optional :: stat
+        character(len=*), intent(inout), optional :: errmsg
+        character(len=size(error%message)) :: message
+
+        if (present(stat)) stat = 0
+        if (error%code == 0) return
+        message = transfer(error%message, message)
+        call fail(error%code, message(:index(message, c_null_char) - 1), stat, errmsg)
+    end subroutine
+
+    subroutine fail(code, message, stat, errmsg)
+        integer, intent(in) :: code
+        character(len=*), intent(in) :: message
+        integer, intent(out), optional :: stat
+        character(len=*), intent(inout), optional :: errmsg
+
+        if (present(stat)) stat = code
+        if (present(errmsg)) errmsg = message
+        if (.not. present(stat)) write (error_unit, "(a)") "weft: "//message
+    end subroutine
+end module

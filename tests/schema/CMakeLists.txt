@@ -1,0 +1,1 @@
+weft_test(printer SOURCES printer_test.cpp USES weft_schema)

@@ -1,0 +1,34 @@
+add_library(weft_writer_test_helpers STATIC helpers.cpp)
+target_link_libraries(weft_writer_test_helpers PUBLIC weft_test_support weft::writer)
+target_compile_options(weft_writer_test_helpers PRIVATE -O1)
+
+if(WEFT_READER)
+  target_compile_definitions(weft_writer_test_helpers PUBLIC WEFT_HAS_COMMAND)
+endif()
+
+# Each is a program of its own, since a trace declares every event class that its process knows.
+foreach(name IN ITEMS crash disk joining programs property threads time)
+  weft_test(writer_${name} SOURCES ${name}_test.cpp USES weft_writer_test_helpers)
+endforeach()
+weft_test(writer_fields SOURCES fields_test.cpp fields_from_c.c USES weft_writer_test_helpers)
+
+function(test_program name source library)
+  add_executable(writer_${name} programs/${source})
+  target_link_libraries(writer_${name} PRIVATE ${library})
+  set_target_properties(writer_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_dependencies(writer_programs_test writer_${name})
+endfunction()
+
+test_program(levels levels.cpp weft::writer)
+test_program(levels_to_notice levels.cpp weft::writer)
+target_compile_definitions(writer_levels_to_notice PRIVATE WEFT_COMPILED_LEVEL=WEFT_LEVEL_NOTICE)
+test_program(lifetime lifetime.cpp weft::writer)
+test_program(functions functions.cpp weft::functions)
+target_compile_options(writer_functions PRIVATE -finstrument-functions)
+
+# The examples have looked for the compiler.
+if(CMAKE_Fortran_COMPILER)
+  enable_language(Fortran)
+  test_program(values values.f90 weft::fortran)
+  target_compile_options(writer_values PRIVATE -std=f2018 -Wall -Wextra -fcheck=all)
+endif()

@@ -1,0 +1,199 @@
+// Weft as a new user meets it: the MPI examples, and the manual's programs against an installed copy.
+
+#include <memory>
+
+#include "writer/helpers.hpp"
+
+namespace weft::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+struct Mpi : WriterTest {
+    static std::string example(const std::string& name) { return WEFT_BINARY_DIR "/bin/" + name; }
+
+    Outcome run_on_four_ranks(const std::string& name) const {
+        // Open MPI's own allocations outlive MPI_Finalize.
+        return run({"env", "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
+                    "OMPI_MCA_rmaps_base_oversubscribe=1", "ASAN_OPTIONS=detect_leaks=0", WEFT_MPIEXEC, "-n", "4",
+                    example(name), folder});
+    }
+
+    std::vector<Printed> events_named(const std::string& name) const {
+        std::vector<Printed> events = read_trace(folder);
+        std::erase_if(events, [&](const Printed& event) { return event.name != name; });
+        return events;
+    }
+};
+
+TEST_F(Mpi, HaloInCpp) {
+    WEFT_NEEDS_PROGRAM(example("halo"));
+    ASSERT_EQ(run_on_four_ranks("halo").status, 0);
+    std::map<std::pair<std::int64_t, std::int64_t>, int> in_flight;
+    int received = 0;
+    for (const Printed& event : read_trace(folder)) {
+        ASSERT_EQ(event["rank"], event["cpu_id"]);
+        if (event.name == "send") ++in_flight[{event["rank"], event["peer"]}];
+        if (event.name != "receive") continue;
+        ASSERT_GT((in_flight[{event["peer"], event["rank"]}]--), 0) << "received before it was sent";
+        ++received;
+    }
+    EXPECT_EQ(received, 4 * 100 * 2);
+
+    const Audit before = audit(folder);
+    const Outcome again = run_on_four_ranks("halo");
+    EXPECT_NE(again.status, 0);
+    EXPECT_THAT(again.err, HasSubstr("another folder"));
+    EXPECT_EQ(audit(folder).file_bytes, before.file_bytes);
+}
+
+TEST_F(Mpi, RingInC) {
+    WEFT_NEEDS_PROGRAM(example("ring"));
+    ASSERT_EQ(run_on_four_ranks("ring").status, 0);
+    const std::vector<Printed> passes = events_named("pass");
+    EXPECT_EQ(values(passes, "token"), count_from(1, 12));
+    for (const Printed& pass : passes) EXPECT_EQ(pass["to"], (pass["cpu_id"] + 1) % 4);
+}
+
+TEST_F(Mpi, PiInFortran) {
+    WEFT_NEEDS_PROGRAM(example("pi"));
+    ASSERT_EQ(run_on_four_ranks("pi").status, 0);
+    EXPECT_THAT(values(events_named("share"), "cpu_id"), testing::UnorderedElementsAre(0, 1, 2, 3));
+    EXPECT_THAT(texts(events_named("total")), ElementsAre("total { ranks = 4, pi = 3.14159 }"));
+}
+
+// A program of the manual, and the events that the block after it promises.
+struct Listing {
+    std::string language, source, events;
+};
+
+std::vector<Listing> listings(const std::string& page) {
+    const std::string text = read_file(WEFT_SOURCE_DIR "/docs/" + page);
+    std::vector<Listing> found;
+    for (std::size_t start = 0; (start = text.find("\n```", start)) != std::string::npos;) {
+        const std::size_t body = text.find('\n', start + 1) + 1;
+        const std::size_t end = text.find("\n```", body) + 1;
+        const std::string language = text.substr(start + 4, body - start - 5);
+        if (language != "text") found.push_back({language});
+        (language == "text" ? found.back().events : found.back().source) = text.substr(body, end - body);
+        start = end;
+    }
+    return found;
+}
+
+struct Installed : WriterTest {
+    // Installed in one place and then moved, as a package is.
+    static void SetUpTestSuite() {
+        root = std::make_unique<TemporaryFolder>();
+        ASSERT_EQ(run({WEFT_CMAKE, "--install", WEFT_BINARY_DIR, "--prefix", *root / "staging"}).status, 0);
+        fs::rename(*root / "staging", prefix());
+    }
+    static void TearDownTestSuite() { root.reset(); }
+    static fs::path prefix() { return *root / "prefix"; }
+
+    Outcome shell(const std::string& command) const {
+        return run({"env", "PKG_CONFIG_PATH=" + (prefix() / WEFT_LIBDIR / "pkgconfig").string(), "CC=" WEFT_C_COMPILER,
+                    "CXX=" WEFT_CXX_COMPILER, "FC=" WEFT_FORTRAN_COMPILER, "SANITIZE=" WEFT_SANITIZER_FLAG, "LC_ALL=C",
+                    "sh", "-ec", "cd \"$0\"; " + command, scratch.path()});
+    }
+
+    void expect_to_work(const Listing& listing, const std::string& file, const std::string& build) const {
+        SCOPED_TRACE(listing.source);
+        write_file(scratch / file, listing.source);
+        const Outcome outcome = shell("rm -rf trace a.out; " + build + "; ./a.out trace 0");
+        ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+        EXPECT_EQ(outcome.err, "");
+        std::string events;
+        for (const Printed& event : read_trace(folder)) events += event.text() + "\n";
+        EXPECT_EQ(events, listing.events);
+    }
+
+    static inline std::unique_ptr<TemporaryFolder> root;
+};
+
+const std::string strict = " $SANITIZE -O2 -Wall -Wextra -Wpedantic -Wconversion -Wshadow ";
+const std::string flags = " $(pkg-config --cflags --libs weft) ";
+
+TEST_F(Installed, TheCppProgramsOfTheManual) {
+    const std::vector<Listing> programs = listings("writing.md");
+    ASSERT_EQ(programs.size(), 4);
+    for (const Listing& program : programs) expect_to_work(program, "a.cpp", "$CXX -std=c++20 a.cpp" + strict + flags);
+}
+
+TEST_F(Installed, TheFlagsMayComeBeforeTheSource) {
+    expect_to_work(listings("writing.md").at(0), "a.cpp",
+                   "$CXX -std=c++20 $SANITIZE -Wl,--as-needed" + flags + "a.cpp");
+}
+
+TEST_F(Installed, TheCProgramOfTheManual) {
+    expect_to_work(listings("writing-c.md").at(0), "a.c", "$CC -std=c99 a.c" + strict + flags);
+}
+
+TEST_F(Installed, TheFortranProgramOfTheManual) {
+    WEFT_NEEDS_PROGRAM(WEFT_FORTRAN_COMPILER);
+    expect_to_work(listings("writing-c.md").at(1), "a.f90",
+                   "$FC $SANITIZE $(pkg-config --variable=fortran_module weft) a.f90 $(pkg-config --libs weft)");
+}
+
+TEST_F(Installed, CMakeFindsThePackage) {
+    write_file(scratch / "CMakeLists.txt", R"(
+        cmake_minimum_required(VERSION 3.16)
+        project(user CXX)
+        find_package(weft REQUIRED)
+        add_executable(a.out a.cpp)
+        target_link_libraries(a.out weft::writer))");
+    expect_to_work(listings("writing.md").at(0), "a.cpp",
+                   "CXXFLAGS=$SANITIZE " WEFT_CMAKE " -G Ninja . -DCMAKE_PREFIX_PATH=" + prefix().string() + "; ninja");
+}
+
+TEST_F(Installed, TheLibraryNeedsOnlyTheRuntimeAndExportsOnlyItsInterface) {
+    const std::string library = (prefix() / WEFT_LIBDIR / "libweft-writer.so").string();
+    EXPECT_THAT(
+        shell("objdump -p " + library + " | awk '/NEEDED/ { print $2 }'").out,
+        testing::MatchesRegex("((libstdc..|libm|libgcc_s|libc|libpthread|ld-linux.*|lib[a-z]*san)\\.so[.0-9]*\n)+"));
+    EXPECT_THAT(shell("nm -D --defined-only " + library + " | awk '{ print $3 }'").out,
+                testing::MatchesRegex("(weft_[a-z_]+\n)+"));
+}
+
+TEST_F(Installed, WrongCppIsOneReadableError) {
+    const std::vector<std::pair<std::string, std::string>> cases = {
+        {R"(stream.record<Send>("one", "halo");)", R"("peer".*wrong type for its field)"},
+        {"stream.record<Send>(1, 2);", R"("note".*wrong type for its field)"},
+        {R"(stream.record<Send>(1.5, "halo");)", R"("peer".*wrong type for its field)"},
+        {R"(stream.record<Send>(std::size_t{1}, "halo");)", "needs a cast"},
+        {"stream.record<Send>(1);", "one argument for each field"},
+        {R"(stream.record<Event<"e", Field<"a", int[2]>>>(std::array{1, 2, 3});)", "wrong type for its field"},
+        {R"(stream.record<Event<"e", Field<"a", int>, Field<"a", int>>>(1, 2);)", "needs a name of its own"},
+        {R"(stream.record<Event<"e", Field<"a", Stream>>>(stream);)", "Specialize weft::Codec"}};
+    for (const auto& [statement, message] : cases) {
+        write_file(scratch / "a.cpp", R"(
+            #include <weft/writer.hpp>
+            using namespace weft;
+            using Send = Event<"send", Field<"peer", std::int32_t>, Field<"note", std::string_view>>;
+            void f(const Stream& stream) {)" +
+                                          statement + "}");
+        const std::string errors = shell("$CXX -std=c++20 -fsyntax-only $(pkg-config --cflags weft) a.cpp").err;
+        EXPECT_THAT(errors, testing::ContainsRegex(message)) << statement;
+        EXPECT_EQ(errors.find("error:"), errors.rfind("error:")) << errors;
+    }
+}
+
+TEST_F(Installed, WrongCDoesNotCompile) {
+    const auto compiles = [&](const std::string& values) {
+        write_file(scratch / "a.c", R"(
+            #include <weft/writer.h>
+            WEFT_EVENT(send, "send", WEFT_FIELD(int32, peer), WEFT_STRING(note))
+            void f(weft_stream* stream, double* numbers) { WEFT_RECORD(send, stream, )" +
+                                        values + "); }");
+        return shell("$CC -std=c99 -fsyntax-only $(pkg-config --cflags weft) a.c").status == 0;
+    };
+    EXPECT_TRUE(compiles(R"(1, "halo")"));
+    for (const char* values : {R"("one", "halo")", "1, 2", "1, numbers", "1", R"(1, "halo", 3)"}) {
+        EXPECT_FALSE(compiles(values)) << values;
+    }
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -40,8 +40,9 @@ public:
             throw Error{nowhere, fmt::format("without a valid `{}` block, no data can be read",
                                              trace_text_.empty() ? "trace" : "clock")};
         }
-        // LTTng's clocks count from the epoch without saying so.
+        // What LTTng says only in CTF 2: its namespace, and that its clocks count from the epoch.
         if (tracer_name(trace_.shape).starts_with("lttng")) {
+            trace_.shape.identity.name_space = "lttng.org,2009";
             for (ClockClass& clock : trace_.shape.clocks) clock.origin_is_unix_epoch = true;
         }
         return std::move(trace_);

@@ -86,6 +86,7 @@ DraftPtr TypeParser::look_up(const Specifier& specifier) const {
     for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
         if (const auto found = scope->types.find(specifier.name); found != scope->types.end()) return found->second;
     }
+    if (lexer_.peek().kind == Token::end) lexer_.fail_expecting("`;`");  // the name itself may be cut
     Suggestion suggestion{specifier.name};
     for (const LexicalScope& scope : scopes_) {
         for (const auto& [name, type] : scope.types) suggestion.offer(name);
@@ -180,6 +181,7 @@ TypeParser::Specifier TypeParser::parse_specifier(Follows follows) {
 
 // A name may have several words, as `unsigned long` has. Before a declarator, the last word is not the type's.
 std::string TypeParser::parse_type_name(Follows follows) {
+    while (lexer_.accept("const")) continue;
     std::string name{lexer_.take_word("a type")};
     bool may_go_on = is_c_type_word(name) || is_reserved(name) || follows == Follows::nothing;
     while (lexer_.peek().kind == Token::word) {

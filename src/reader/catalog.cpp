@@ -61,6 +61,20 @@ detail::Timeline timeline_of(const ClockClass& clock, Int128 shift_ns) {
     return timeline;
 }
 
+// Babeltrace 2.1's order for equal times. A trace that has a namespace or a UID goes before one that has none.
+auto tie_order(const StreamInfo& stream, const Lane& first_lane) {
+    const Identity& identity = stream.trace->schema->identity;
+    using Text = std::string_view;
+    return std::tuple{identity.name_space.empty(),
+                      Text{identity.name_space},
+                      Text{stream.trace->name},
+                      identity.uid.empty(),
+                      Text{identity.uid},
+                      stream.stream_class->id,
+                      stream.id,
+                      Text{first_lane.runs.front().file->path}};
+}
+
 bool share_origin(const ClockClass& a, const ClockClass& b) {
     return &a == &b || (a.origin_is_unix_epoch && b.origin_is_unix_epoch) || (a.origin && a.origin == b.origin) ||
            (!a.identity.uid.empty() && a.identity.uid == b.identity.uid);
@@ -71,12 +85,22 @@ bool share_origin(const ClockClass& a, const ClockClass& b) {
 Catalog::Catalog(std::span<const std::filesystem::path> roots, const ReaderOptions& options)
     : folders(discover(roots, problems)) {
     read_metadata();
-    for (std::size_t i = 0; i < traces.size(); ++i) index(i, options);
+    std::vector<IndexedStream> found;
+    for (std::size_t i = 0; i < traces.size(); ++i) index(i, options, found);
+    std::ranges::stable_sort(found, {},
+                             [](const IndexedStream& stream) { return tie_order(stream.info, stream.lanes.front()); });
+    streams.reserve(found.size());
+    for (IndexedStream& stream : found) {
+        StreamInfo& info = streams.emplace_back(std::move(stream.info));
+        for (Lane& lane : stream.lanes) {
+            lane.stream = &info;
+            lane.stream_index = streams.size() - 1;
+            account(lanes.emplace_back(std::move(lane)), info, problems);
+        }
+    }
 
     std::optional<Int128> earliest;
-    for (Lane& lane : lanes) {
-        lane.stream = &streams[lane.stream_index];
-        account(lane, streams[lane.stream_index], problems);
+    for (const Lane& lane : lanes) {
         if (lane.stream->clock != nullptr)
             earliest = std::min(earliest.value_or(lane.timeline.offset_ns), lane.timeline.offset_ns);
     }
@@ -89,7 +113,6 @@ void Catalog::read_metadata() {
     struct Group {
         std::shared_ptr<const Schema> schema;
         Trace trace;
-        std::string identity, name;
     };
     std::vector<Group> groups;
     std::multimap<std::string, std::size_t> by_identity;
@@ -117,7 +140,7 @@ void Catalog::read_metadata() {
             const Schema& known = *groups[entry.second].schema;
             return extends(known, *parsed.schema) || extends(*parsed.schema, known);
         });
-        Group& group = home != last ? groups[home->second] : groups.emplace_back(Group{.identity = identity});
+        Group& group = home != last ? groups[home->second] : groups.emplace_back();
         if (home == last && !identity.empty()) by_identity.emplace(identity, groups.size() - 1);
         if (!group.schema || !extends(*group.schema, *parsed.schema)) {
             group.schema = parsed.schema;
@@ -127,10 +150,9 @@ void Catalog::read_metadata() {
         group.trace.folders.push_back(&folder);
     }
 
-    for (Group& group : groups) group.name = name_of(*group.schema, group.trace.folders);
-    std::ranges::stable_sort(groups, {}, [](const Group& group) { return std::tie(group.identity, group.name); });
     for (Group& group : groups) {
-        TraceInfo& info = trace_infos.emplace_back(TraceInfo{.name = group.name, .schema = group.schema});
+        TraceInfo& info = trace_infos.emplace_back(
+            TraceInfo{.name = name_of(*group.schema, group.trace.folders), .schema = group.schema});
         for (const TraceFolder* folder : group.trace.folders) info.folders.push_back(folder->path);
         group.trace.plan = std::make_unique<TracePlan>(group.schema, event_class_count);
         event_class_count += group.trace.plan->event_class_count();
@@ -138,7 +160,7 @@ void Catalog::read_metadata() {
     }
 }
 
-void Catalog::index(std::size_t trace_index, const ReaderOptions& options) {
+void Catalog::index(std::size_t trace_index, const ReaderOptions& options, std::vector<IndexedStream>& found) {
     Trace& trace = traces[trace_index];
     Scanner scanner{*trace.plan, pool};
     std::map<std::pair<std::uint64_t, std::uint64_t>, std::vector<PacketRun>> by_stream;  // by class id and stream id
@@ -163,7 +185,8 @@ void Catalog::index(std::size_t trace_index, const ReaderOptions& options) {
     for (auto& [ids, runs] : by_stream) {
         const StreamClass& stream_class = *runs.front().stream->stream_class;
         const ClockClass* clock = stream_class.clock ? &trace.plan->schema().clocks[*stream_class.clock] : nullptr;
-        StreamInfo stream{&trace_infos[trace_index], &stream_class, clock, ids.second};
+        auto& [stream, stream_lanes] =
+            found.emplace_back(IndexedStream{{&trace_infos[trace_index], &stream_class, clock, ids.second}});
         for (std::size_t i = 0; i < runs.size(); ++i) {
             if (i == 0 || runs[i].file != runs[i - 1].file) stream.files.push_back(runs[i].file->relative);
         }
@@ -171,9 +194,11 @@ void Catalog::index(std::size_t trace_index, const ReaderOptions& options) {
             clock != nullptr ? timeline_of(*clock, options.clock_offset_ns) : detail::Timeline{};
         for (std::vector<PacketRun>& lane_runs : arrange(std::move(runs), scanner, problems)) {
             const bool is_seekable = has_start_times_in_order(lane_runs);
-            lanes.push_back({trace.plan.get(), nullptr, streams.size(), timeline, std::move(lane_runs), is_seekable});
+            stream_lanes.push_back({.trace = trace.plan.get(),
+                                    .timeline = timeline,
+                                    .runs = std::move(lane_runs),
+                                    .is_seekable = is_seekable});
         }
-        streams.push_back(std::move(stream));
     }
 }
 

@@ -55,8 +55,13 @@ public:
     std::size_t event_class_count = 0;
 
 private:
+    struct IndexedStream {
+        StreamInfo info;
+        std::vector<Lane> lanes;
+    };
+
     void read_metadata();
-    void index(std::size_t trace_index, const ReaderOptions& options);
+    void index(std::size_t trace_index, const ReaderOptions& options, std::vector<IndexedStream>& found);
     std::vector<PacketRun> scan(const File& file, Trace& trace, Scanner& scanner);
     bool decodes_cleanly(const Trace& trace, const std::vector<PacketRun>& runs);
     void check_clocks();

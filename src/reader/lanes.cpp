@@ -183,7 +183,9 @@ void account(const Lane& lane, StreamInfo& stream, ProblemLog& problems) {
         stream.packets += run.packets;
         stream.bytes += run.end_bytes - run.first.offset_bytes;
         const Stamp& stamp = run.first;
-        if (previous == nullptr) {
+        if (run.is_damaged || (previous != nullptr && previous->is_damaged)) {
+            // Its counters may be part of the damage, which has been reported.
+        } else if (previous == nullptr) {
             // A snapshot's first count includes what was dropped before the snapshot.
             if (stamp.sequence_number.value_or(0) == 0) events.add(stamp.discarded_events.value_or(0), run);
         } else {

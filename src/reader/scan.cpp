@@ -15,6 +15,10 @@ constexpr std::size_t search_read_bytes = 64 << 10;
 constexpr std::uint64_t least_zero_tail_bytes = 32;
 constexpr std::string_view bytes_for_bits = "the packet's sizes seem to count bytes, where bits are due";
 
+bool is_newer(const Stamp& a, const Stamp& b) {
+    return a.start_time > b.start_time || a.sequence_number > b.sequence_number;
+}
+
 bool continues(const PacketRun& run, const PacketRun& next) {
     const auto is_regular = [](const PacketRun& other) { return !other.content_bits && !other.zeros_from_bits; };
     const Stamp &before = run.last, &after = next.first;
@@ -152,7 +156,7 @@ std::optional<std::uint64_t> Scanner::find_swallowed_packet(const Packet& packet
     const Stamp own = stamp_of(packet.head, packet.offset);
     const bool ends_badly = packet.offset + claimed_bytes > packet.end || (next && !next->is_sound());
     const bool can_tell_age = own.start_time || own.sequence_number;
-    std::uint64_t from = packet.offset + packet.head.head_bytes();
+    std::uint64_t from = packet.offset + 1;
     if (!ends_badly) {
         const bool has_usual_size =
             !runs_.empty() && runs_.back().end_bytes - runs_.back().last.offset_bytes == claimed_bytes;
@@ -168,7 +172,7 @@ std::optional<std::uint64_t> Scanner::find_swallowed_packet(const Packet& packet
     return found < packet.end ? std::optional{found} : std::nullopt;
 }
 
-// The first sound packet that starts in [from, before), or else `before`.
+// The first packet that starts in [from, before), or else `before`.
 std::uint64_t Scanner::find_packet(std::uint64_t from, std::uint64_t before, const Stamp* newer_than) {
     while (!magic_bytes_.empty() && from < before) {
         const std::uint64_t useful_end = before + magic_offset_ + magic_bytes_.size() - 1;
@@ -182,14 +186,12 @@ std::uint64_t Scanner::find_packet(std::uint64_t from, std::uint64_t before, con
             continue;
         }
         from += hit;
-        if (const PacketHead head = heads_.read(other_window_, *file_, from, 0, from + usual_head_bytes);
-            head.is_sound()) {
-            const Stamp stamp = stamp_of(head, from);
-            if (newer_than == nullptr) return from;
-            const bool is_newer =
-                stamp.start_time > newer_than->start_time || stamp.sequence_number > newer_than->sequence_number;
-            if (is_newer && head.content_bits > head.head_bits) return from;
-        }
+        const PacketHead head = heads_.read(other_window_, *file_, from, 0, from + usual_head_bytes);
+        // Where a tracer gets the lengths wrong, it does so in every packet.
+        const bool is_packet = head.is_sound() || (head.flaw == PacketHead::bad_lengths && !head.wrong_uuid);
+        if (is_packet && (newer_than == nullptr ||
+                          (is_newer(stamp_of(head, from), *newer_than) && head.content_bits > head.head_bits)))
+            return from;
         ++from;
     }
     return before;
@@ -322,6 +324,10 @@ PacketRun Scanner::run_of(const Packet& packet) const {
 
 void Scanner::accept(const Packet& packet) {
     const PacketHead& head = packet.head;
+    if (packet.end < packet.offset + head.head_bytes()) {
+        return report(Severity::error, Cause::cut_packet, packet.offset,
+                      "another packet starts inside this packet's header or context");
+    }
     check_head(packet);
     PacketRun run = run_of(packet);
     const std::uint64_t room_bits = (packet.end - packet.offset) * 8;

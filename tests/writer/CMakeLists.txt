@@ -2,7 +2,8 @@ add_library(weft_writer_test_helpers STATIC helpers.cpp)
 target_link_libraries(weft_writer_test_helpers PUBLIC weft_test_support weft::writer)
 target_compile_options(weft_writer_test_helpers PRIVATE -O1)
 
-if(WEFT_READER)
+# The preset `tsan` does not build the command.
+if(WEFT_READER AND NOT WEFT_SANITIZERS STREQUAL "thread")
   target_compile_definitions(weft_writer_test_helpers PUBLIC WEFT_HAS_COMMAND)
 endif()
 

@@ -81,9 +81,7 @@ void add_reading_options(CLI::App& app, Arguments& arguments) {
                                 "From this time: [YYYY-MM-DD] hh:mm[:ss[.n]], seconds, or +SECONDS after the start")
                      ->type_name("TIME"));
     in_selection(app.add_option("-e,--end", selection.end, "Up to and including this time")->type_name("TIME"));
-    in_selection(app.add_option("-t,--timerange", selection.time_range, "Both at once")
-                     ->type_name("BEGIN,END")
-                     ->excludes("--begin", "--end"));
+    in_selection(app.add_option("-t,--timerange", selection.time_range, "Both at once")->type_name("BEGIN,END"));
     in_selection(app.add_flag("--stream-intersection", selection.stream_intersection,
                               "Only while all streams of a trace are active"));
     in_selection(add_list(app, "--event", selection.events, "GLOB,...", "Only events with these names"));
@@ -137,6 +135,7 @@ void declare(CLI::App& app, Arguments& arguments) {
         "wrong.");
     app.option_defaults()->take_last();
     app.require_subcommand(1);
+    app.get_formatter()->label("SUBCOMMAND", "COMMAND");
     app.get_formatter()->column_width(32);
 
     CLI::App& print = add_command(app, arguments, Command::print, "print", "Print every event as text, merged by time",

@@ -17,7 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 using metadata::Form;
 
-constexpr std::string_view compass = "Trace Compass", all_readers = "All", babeltraces = "Babeltrace",
+constexpr std::string_view compass = "Trace Compass", all_readers = "All four", babeltraces = "Babeltrace",
                            old_babeltrace = "Babeltrace 1.5", babeltrace_2 = "Babeltrace 2.0 and 2.1",
                            compass_and_old = "Trace Compass, Babeltrace 1.5";
 

@@ -95,7 +95,6 @@ DraftPtr FieldParser::parse(const Json& json) {
         for (const auto& [name, type] : aliases_) suggestion.offer(name);
         throw Error{json.position, fmt::format("the alias `{}` is not declared", json.text), suggestion.hint()};
     }
-    budget_.spend(1, json.position);
     Object object{json, diagnostics_};
     const TypeName& type = type_of(object);
     const auto draft = std::make_shared<Draft>();
@@ -193,6 +192,7 @@ void FieldParser::parse_compound(Object& object, Draft& draft) {
         check_disjoint(draft);
     } else {
         const Json& content = object.require(kind == FieldKind::array ? "element-field-class" : "field-class");
+        budget_.spend(1, content.position);
         DraftMember member{.type = parse(content), .position = content.position};
         if (const Json* ranges = is_choice ? object.find("selector-field-ranges") : nullptr)
             member.selector_ranges = parse_ranges(*ranges, true);

@@ -64,7 +64,7 @@ public:
             const Position begin = at + 1;
             at = std::min(text_.find(fragment_separator, begin), text_.size());
             if (at == begin) continue;
-            budget_.spend(1, begin);
+            budget_.spend(2, begin);
             if (text_.substr(begin, at - begin).find_first_not_of(" \t\r\n") == std::string_view::npos) {
                 diagnostics_.violation(begin, "this fragment is blank");
                 continue;
@@ -212,7 +212,7 @@ private:
         stream.event_header = scope(object, "event-record-header-field-class");
         stream.common_context = scope(object, "event-record-common-context-field-class");
         stream_ids_.insert(stream.id);
-        trace_.streams.push_back(std::move(stream));
+        trace_.add_stream(std::move(stream));
     }
 
     void add_event(Object& object, const Json* attributes) {

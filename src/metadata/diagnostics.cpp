@@ -73,7 +73,7 @@ void Budget::spend(std::size_t items, Position position) {
 
 void check_depth(std::size_t depth, Position position) {
     if (depth > limits::nesting_depth) {
-        throw Error{position, fmt::format("nesting is over the limit of {} levels", limits::nesting_depth)};
+        throw Error{position, fmt::format("nesting is over the limit of {} levels", limits::nesting_depth), {}, true};
     }
 }
 

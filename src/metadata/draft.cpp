@@ -37,6 +37,15 @@ std::optional<std::size_t> Draft::find(const std::string& name) const {
     return std::nullopt;
 }
 
+void DraftTrace::add_stream(DraftStream stream) {
+    if (streams.size() == limits::stream_classes) {
+        throw Error{stream.position,
+                    fmt::format("the metadata is over the limit of {} stream classes", limits::stream_classes),
+                    "streams that have the same events can share one", true};
+    }
+    streams.push_back(std::move(stream));
+}
+
 std::uint64_t checked_alignment(std::uint64_t bits, Position position) {
     if (!std::has_single_bit(bits)) {
         throw Error{position, fmt::format("an alignment must be a power of two, not {}", bits), "it counts bits"};

@@ -84,6 +84,9 @@ struct DraftTrace {
     bool lost_a_stream = false;  // to an error, so that its events are expected to have no home
     // TSDL: references that named nothing where they were written. Some use of their type has to resolve them.
     std::vector<std::shared_ptr<const Reference>> open_references;
+
+    // Refuses one past the limit.
+    void add_stream(DraftStream stream);
 };
 
 // Refuses what is not a power of two, or is past the limit.

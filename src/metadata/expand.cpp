@@ -137,8 +137,9 @@ void Expander::track_phase(const Draft& draft, const FieldClass& type) {
 // Drops TSDL's underscore, unless that would give two members one name.
 std::string Expander::shown_name(const Draft& parent, const std::string& declared) {
     if (!is_tsdl_ || !declared.starts_with('_')) return declared;
+    constexpr std::size_t most_underscores = 8;  // in a chain such as `_a`, `__a`, `___a`; the rest stay as declared
     for (std::string shorter = declared.substr(1); parent.find(shorter); shorter.erase(0, 1)) {
-        if (shorter.starts_with('_')) continue;
+        if (shorter.starts_with('_') && declared.size() - shorter.size() < most_underscores) continue;
         diagnostics_.form().underscore_clash = true;
         return declared;
     }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "metadata/assemble.hpp"
 #include "metadata/container.hpp"
 #include "metadata/ctf2_fragments.hpp"
@@ -30,6 +32,11 @@ Schema parse_text(std::string_view text, std::optional<ByteOrder> packet_order, 
     const std::size_t first = text.find_first_not_of(" \t\r\n");
     if (first == std::string_view::npos) {
         throw Error{nowhere, "the metadata is empty", "the tracer may have stopped before it wrote this file"};
+    }
+    const auto is_punctuation = [](char c) { return (c == ',') | (c == ';') | (c == '{') | (c == '['); };
+    if (static_cast<std::size_t>(std::ranges::count_if(text, is_punctuation)) > limits::metadata_punctuation) {
+        throw Error{nowhere, fmt::format("the metadata is over the limit of {} commas, semicolons and brackets",
+                                         limits::metadata_punctuation)};
     }
     const Form& form = diagnostics.form();
     if (form.byte_order_mark) diagnostics.violation(0, "the metadata starts with a byte order mark", "save it without");

@@ -84,7 +84,7 @@ private:
                         suggestion.hint()};
         }
         lexer_.take();
-        types_.budget().spend(1, keyword.position);
+        types_.budget().spend(2, keyword.position);
         Attributes attributes = types_.parse_attributes(keyword.spelling, keyword.position);
         const std::string_view block_text = lexer_.taken_since(keyword.position);
         if (!lexer_.accept(";"))
@@ -171,7 +171,7 @@ private:
     }
 
     void add_stream(Attributes& attributes, Position position) {
-        trace_.streams.push_back({
+        trace_.add_stream({
             .position = position,
             .id = attributes.unsigned_number("id").value_or(0),
             .packet_context = attributes.type("packet.context"),

@@ -10,6 +10,9 @@
 namespace weft::metadata {
 namespace {
 
+// Text that was pasted from a page or a document has these.
+constexpr std::string_view no_break_space = "\xC2\xA0";
+
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_word_character(char c) {
     return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c & 0x80) != 0;
@@ -80,6 +83,9 @@ Position Lexer::skip_blanks(Position at) const {
         const char c = text_[at];
         if (c == ' ' || (c >= '\t' && c <= '\r')) {
             ++at;
+        } else if (c == no_break_space[0] && text_.substr(at, 2) == no_break_space) {
+            diagnostics_.violation(at, "this is a no-break space, which is no blank in TSDL");
+            at += no_break_space.size();
         } else if (c == '/' && text_.substr(at, 2) == "//") {
             at = std::min(text_.find_first_of("\r\n", at), text_.size());
         } else if (c == '/' && text_.substr(at, 2) == "/*") {
@@ -107,8 +113,11 @@ void Lexer::scan() {
         return found(closed ? Token::text : Token::invalid, at + 1);
     }
     if (is_word_character(rest[0])) {
-        return found(is_digit(rest[0]) ? Token::number : Token::word,
-                     std::ranges::find_if_not(rest, is_word_character) - rest.begin());
+        std::size_t size = 1;
+        while (size < rest.size() && is_word_character(rest[size]) &&
+               (rest[size] != no_break_space[0] || rest.substr(size, 2) != no_break_space))
+            ++size;
+        return found(is_digit(rest[0]) ? Token::number : Token::word, size);
     }
     if (rest.starts_with("/*")) return found(Token::invalid, rest.size());
     if (rest.starts_with("...")) return found(Token::symbol, 3);

@@ -25,6 +25,11 @@ public:
     Position position() const { return token_.position; }
     // The text from `from` to the end of the last token taken.
     std::string_view taken_since(Position from) const { return text_.substr(from, taken_end_ - from); }
+    // The text from the next token up to and including `last`; empty if that is not near.
+    std::string_view text_through(char last) const {
+        const std::string_view near = text_.substr(position(), 256);
+        return near.substr(0, near.find(last) + 1);
+    }
 
     Token take();
     bool accept(std::string_view spelling);

@@ -203,6 +203,7 @@ std::string TypeParser::parse_stars() {
     std::string stars;
     while (lexer_.accept("*")) {
         stars += " *";
+        check_depth(stars.size() / 2, lexer_.position());
         lexer_.accept("const");
     }
     return stars;
@@ -212,6 +213,7 @@ DraftMember TypeParser::parse_declarator(const Specifier& specifier) {
     Specifier base = specifier;
     std::size_t parentheses = 0;
     for (;; ++parentheses) {
+        check_depth(parentheses, lexer_.position());
         base.name += parse_stars();
         if (!lexer_.accept("(")) break;
     }
@@ -290,6 +292,12 @@ std::shared_ptr<const Reference> TypeParser::make_reference(std::vector<std::str
 }
 
 DraftPtr TypeParser::parse_number(bool is_float) {
+    // Tracers spell out the same few types for every field.
+    const std::string_view spelling = lexer_.text_through('}');
+    if (const auto known = numbers_.find(spelling); known != numbers_.end()) {
+        lexer_.restart_at(lexer_.position() + spelling.size());
+        return known->second;
+    }
     const Token keyword = lexer_.take();
     Attributes attributes = parse_attributes(keyword.spelling, keyword.position);
     const std::shared_ptr<Draft> draft = new_draft(FieldKind::floating_point, keyword.position);
@@ -310,6 +318,7 @@ DraftPtr TypeParser::parse_number(bool is_float) {
     draft->native_byte_order = !order;
     shape.byte_order = order.value_or(ByteOrder::little);
     attributes.finish();
+    numbers_.emplace(lexer_.taken_since(keyword.position), draft);
     return draft;
 }
 

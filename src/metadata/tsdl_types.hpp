@@ -74,6 +74,7 @@ private:
     Diagnostics& diagnostics_;
     Budget budget_;
     std::vector<LexicalScope> scopes_;
+    std::unordered_map<std::string_view, DraftPtr> numbers_;  // by their text
 };
 
 }  // namespace weft::metadata

@@ -28,7 +28,7 @@ public:
         } else if (*ns == static_cast<std::int64_t>(*ns)) {
             out = put_decimal(out, static_cast<std::uint64_t>(*ns), true);
         } else {
-            out = fmt::format_to(out, "{}", *ns);
+            out = buffer_.append(out, fmt::format("{}", *ns));
         }
         finish_line(out, event);
     }

@@ -24,24 +24,27 @@ char* TimeColumn::put_slowly(char* out, Int128 ns, std::uint64_t cycles) {
     const std::optional<std::uint64_t> previous_cycles = std::exchange(previous_cycles_, cycles);
     const Int128 previous = std::exchange(previous_, ns);
     second_end_ = ns;
+    std::string time, delta;
     if (options_.clock_cycles) {
-        out = fmt::format_to(out, "{}{:020}", frame_.before, cycles);
-        if (!options_.no_delta)
-            out = previous_cycles ? fmt::format_to(out, "{}+{:012}", frame_.between, cycles - *previous_cycles)
-                                  : fmt::format_to(out, "{}+{:?<12}", frame_.between, "");
-        return after_.put(out);
-    }
-    if (ns < 0) {
-        out = fmt::format_to(out, "{}{}", frame_.before, reader::format_seconds(ns));
+        time = fmt::format("{:020}", cycles);
+        delta = previous_cycles ? fmt::format("{:012}", cycles - *previous_cycles) : std::string(12, '?');
     } else {
-        second_ = Snippet<64>{frame_.before + whole_seconds(ns / ns_per_second) + '.'};
-        second_end_ = (ns / ns_per_second + 1) * ns_per_second;
-        out = put_nine_digits(second_.put(out), static_cast<std::uint64_t>(ns % ns_per_second));
+        time = reader::format_seconds(ns);
+        const Int128 elapsed = ns >= previous ? ns - previous : static_cast<std::uint64_t>(ns - previous);
+        delta = previous_cycles ? reader::format_seconds(elapsed) : "?.?????????";
+        if (ns >= 0) {
+            time.replace(0, time.find('.'), whole_seconds(ns / ns_per_second));
+            second_ = Snippet<64>{frame_.before + time.substr(0, time.find('.') + 1)};
+            second_end_ = (ns / ns_per_second + 1) * ns_per_second;
+        }
     }
+    const auto add = [&out](std::string_view text) { out += text.copy(out, text.size()); };
+    add(frame_.before);
+    add(time);
     if (!options_.no_delta) {
-        const Int128 delta = ns >= previous ? ns - previous : static_cast<std::uint64_t>(ns - previous);
-        out = fmt::format_to(out, "{}+{}", frame_.between,
-                             previous_cycles ? reader::format_seconds(delta) : "?.?????????");
+        add(frame_.between);
+        add("+");
+        add(delta);
     }
     return after_.put(out);
 }

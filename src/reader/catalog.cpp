@@ -285,8 +285,9 @@ std::optional<Range> Catalog::time_range(std::size_t stream_index) {
     time_ranges_.resize(streams.size());
     std::optional<Range>& known = time_ranges_[stream_index];
     if (known) return known;
-    for (const Lane& lane : std::ranges::equal_range(lanes, stream_index, {}, &Lane::stream_index)) {
-        known = hull(known, time_range(lane));
+    auto lane = std::ranges::lower_bound(lanes, stream_index, {}, &Lane::stream_index);
+    for (; lane != lanes.end() && lane->stream_index == stream_index; ++lane) {
+        known = hull(known, time_range(*lane));
     }
     return known;
 }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ranges>
 #include <system_error>
 
 #include "reader/tracer_faults.hpp"
@@ -17,7 +16,8 @@ constexpr std::string_view file_changed = "the file has shrunk or changed since 
 
 std::string describe_ids(const StreamPlan& stream) {
     if (stream.events.empty()) return "it has no events for this stream";
-    const auto [low, high] = std::ranges::minmax(stream.stream_class->events | std::views::transform(&EventClass::id));
+    const auto ends = std::ranges::minmax_element(stream.stream_class->events, {}, &EventClass::id);
+    const std::uint64_t low = ends.min->id, high = ends.max->id;
     if (low == high) return fmt::format("only id {} is", low);
     return fmt::format("ids {}..{}{}", low, high, high - low + 1 == stream.events.size() ? "" : ", with gaps");
 }
@@ -196,10 +196,10 @@ bool Cursor::refill(std::uint64_t needed_bits) {
         read_error_ = fmt::format("it is over the limit of {} MiB", limits::event_bytes >> 20);
         return false;
     }
-    // The end of a string is found by trying, so the window doubles.
+    // The end of a string is found by trying, so the window grows in large steps.
     const std::uint64_t held = limit_ / 8 - std::min(first, limit_ / 8);
     const std::uint64_t wanted =
-        std::min({std::max(needed, 2 * held), (content_end_ + 7) / 8 - first, std::uint64_t{limits::event_bytes}});
+        std::min({std::max(needed, 4 * held), (content_end_ + 7) / 8 - first, std::uint64_t{limits::event_bytes}});
     try {
         look_through(window_.fetch(*run_->file, packet_.offset_bytes + first, wanted, run_->end_bytes), first);
         if (limit_ >= needed_bits) return true;

@@ -44,7 +44,7 @@ PacketHead HeadReader::read(Window& window, const File& file, std::uint64_t offs
             window.fetch(file, offset, needed, useful_end).substr(0, limits::packet_head_bytes);
         PacketHead head = decode(bytes, clock);
         if (head.flaw != PacketHead::cut || bytes.size() < needed) return head;
-        if (bytes.size() == limits::packet_head_bytes) {
+        if (head.fault.needed_bits > 8 * limits::packet_head_bytes) {
             head.flaw = PacketHead::undecodable;
             return head;
         }

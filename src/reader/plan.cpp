@@ -84,10 +84,10 @@ public:
     void finish() {
         emit({.op = Op::end});
         plan_.frame_marks = std::max(marks_, 1U);
-        const std::vector<Step>& steps = plan_.steps;
-        plan_.is_fixed = steps.size() == 1 || (steps.size() == 2 && steps[0].op == Op::run);
-        plan_.align_mask = steps[0].align_mask;
-        plan_.size_bits = steps[0].size_bits;
+        const Step& first = plan_.steps.front();
+        plan_.is_fixed = plan_.steps.size() == (first.op == Op::run ? 2 : 1);
+        plan_.align_mask = first.align_mask;
+        plan_.size_bits = first.size_bits;
     }
 
 private:
@@ -152,7 +152,7 @@ private:
     }
 
     // Emits the step of a field whose size varies.
-    std::uint32_t emit_own_step(Op op, Node& node, std::uint32_t marks, std::uint64_t size_bits = 0) {
+    std::uint32_t emit_own_step(Op op, Node& node, std::uint32_t marks, std::uint64_t element_bits = 0) {
         const FieldClass& type = *node.type;
         run_.reset();
         node.mark = take_marks(marks);
@@ -162,7 +162,7 @@ private:
                      .mark = node.mark,
                      .slot = slot,
                      .align_mask = type.alignment_bits - 1,
-                     .size_bits = size_bits,
+                     .size_bits = element_bits,
                      .node = &node});
     }
 

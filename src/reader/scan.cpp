@@ -10,7 +10,7 @@
 namespace weft::reader {
 namespace {
 
-constexpr std::size_t search_read_bytes = 64 << 10;
+constexpr std::size_t search_read_bytes = 128 << 10;
 // Fewer zeros than this at the end of a packet without a length are more likely the end of its last event.
 constexpr std::uint64_t least_zero_tail_bytes = 32;
 constexpr std::string_view bytes_for_bits = "the packet's sizes seem to count bytes, where bits are due";
@@ -22,9 +22,13 @@ bool is_newer(const Stamp& a, const Stamp& b) {
 bool continues(const PacketRun& run, const PacketRun& next) {
     const auto is_regular = [](const PacketRun& other) { return !other.content_bits && !other.zeros_from_bits; };
     const Stamp &before = run.last, &after = next.first;
+    // Some tracers declare the counter and leave it at 0.
+    const bool counts_nothing =
+        !after.sequence_number ||
+        (before.sequence_number == 0U && after.sequence_number == 0U && (!after.start_time || is_newer(after, before)));
     return is_regular(run) && is_regular(next) && run.end_bytes == after.offset_bytes && run.stream == next.stream &&
            run.stream_id == next.stream_id && before.discarded_events == after.discarded_events &&
-           (!after.sequence_number || is_next_number(before, after)) &&
+           (counts_nothing || is_next_number(before, after)) &&
            std::max(before.start_time, before.end_time) <= after.start_time;
 }
 
@@ -186,7 +190,7 @@ std::uint64_t Scanner::find_packet(std::uint64_t from, std::uint64_t before, con
             continue;
         }
         from += hit;
-        const PacketHead head = heads_.read(other_window_, *file_, from, 0, from + usual_head_bytes);
+        const PacketHead head = heads_.read(other_window_, *file_, from);
         // Where a tracer gets the lengths wrong, it does so in every packet.
         const bool is_packet = head.is_sound() || (head.flaw == PacketHead::bad_lengths && !head.wrong_uuid);
         if (is_packet && (newer_than == nullptr ||

@@ -56,6 +56,8 @@ TieBreak parse_tie_break(const std::string& text) {
 
 TypedSelection::TypedSelection(const SelectionText& text) : utc_(text.utc) {
     if (!text.time_range.empty()) {
+        if (!text.begin.empty() || !text.end.empty())
+            throw std::invalid_argument{"give --timerange, or --begin and --end, but not both"};
         const std::vector<std::string> ends = split_at_commas(text.time_range);
         if (ends.size() != 2)
             throw std::invalid_argument{fmt::format("`{}` is not a range of time: write `BEGIN,END`", text.time_range)};

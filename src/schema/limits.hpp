@@ -6,10 +6,13 @@
 
 namespace weft::limits {
 
-inline constexpr std::size_t metadata_bytes = 128 << 20;
+inline constexpr std::size_t metadata_bytes = 64 << 20;
+// Commas, semicolons and opening brackets. They bound the parsers' work, and can be counted before any is done.
+inline constexpr std::size_t metadata_punctuation = 5'000'000;
 inline constexpr std::size_t nesting_depth = 100;
 // Fields, labels and classes: once as declared, and once more with every named type expanded.
-inline constexpr std::size_t metadata_items = 1'000'000;
+inline constexpr std::size_t metadata_items = 500'000;
+inline constexpr std::size_t stream_classes = 20'000;
 inline constexpr std::size_t metadata_errors = 1'000;
 inline constexpr std::uint64_t number_bits = 4096;
 inline constexpr std::uint64_t alignment_bits = std::uint64_t{1} << 32;

@@ -131,7 +131,7 @@ TEST(Tsdl, BentRulesAreViolationsAndLoseNothing) {
     for (const std::string& text :
          {"\xEF\xBB\xBF" + clean, clean + std::string(9, '\0'), clean.substr(14), clean + clean, clean + ";",
           tsdl_with_fields("integer { size = 8; signed = False; base = \"HEX\"; } a;"), tsdl_with_fields("u8 stream;"),
-          tsdl_with_fields("enum : u8 { a = 300 } a;"),
+          tsdl_with_fields("u8\u00A0a\u00A0;"), tsdl_with_fields("enum : u8 { a = 300 } a;"),
           tsdl_with_fields("enum : u8 { a } t; variant <t> { u8 _a; } v;"), tsdl_with_fields("i8 n; u8 a[n];"),
           tsdl_with_fields("integer { size = 4; } a; integer { size = 4; byte_order = be; } b;")}) {
         const metadata::Metadata parsed = parse(text);
@@ -244,14 +244,17 @@ TEST(Limits, AreRefusedByName) {
     for (int i = 0; i < 60; ++i) doubling += fmt::format("typedef struct {{ t{0} a, b; }} t{1};", i, i + 1);
     for (int i = 0; i < 200; ++i) chain += fmt::format("typedef t{} t{}[1];", i, i + 1);
     expect_messages({
-        {doubling + "event { fields := t60; };", "over the limit of 1000000 fields"},
+        {doubling + "event { fields := t60; };", "over the limit of 500000 fields"},
         {chain, "nesting is over the limit of 100 levels"},
         {tsdl_prelude + repeated("struct { ", 100'000), "nesting is over the limit"},
         {tsdl_with_fields("u8 a" + repeated("[1]", 100'000) + ";"), "nesting is over the limit"},
         {tsdl_with_fields(repeated("enum : integer { ", 100'000)), "nesting is over the limit"},
         {"\x1E" + repeated("[", 100'000), "nesting is over the limit"},
         {tsdl_with_fields("integer { size = 4097; } a;"), "over the limit of 4096 bits"},
-        {std::string(limits::metadata_bytes + 1, ' '), "over the limit of 128 MiB"},
+        {std::string(limits::metadata_bytes + 1, ' '), "over the limit of 64 MiB"},
+        {std::string(limits::metadata_punctuation + 1, ';'), "commas, semicolons and brackets"},
+        {tsdl_prelude + repeated("stream { };", limits::stream_classes + 1), "over the limit of 20000 stream classes"},
+        {tsdl_with_fields("u8 " + repeated("(", 100'000)), "nesting is over the limit"},
     });
     EXPECT_THAT(messages_of(parse(tsdl_prelude + repeated("? ;", 5000))), HasSubstr("too many errors"));
 }

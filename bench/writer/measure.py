@@ -63,6 +63,10 @@ def output_of(command: list[str | pathlib.Path], env: dict[str, str] | None = No
     return subprocess.run(command, env=env, user=user, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def numbers(text: str) -> list[float]:
+    return [float(word) for word in text.split()]
+
+
 class Lttng:
     """A session daemon of our own. Root's would be the system's, so root runs all of it as nobody."""
 
@@ -77,7 +81,9 @@ class Lttng:
 
     def wait_until_ready(self) -> None:
         for _ in range(100):
-            if subprocess.run(["lttng", "-n", "list"], env=self.env, user=self.user, capture_output=True).returncode == 0:
+            answer = subprocess.run(["lttng", "--no-sessiond", "list"], env=self.env, user=self.user,
+                                    capture_output=True)
+            if answer.returncode == 0:
                 return
             time.sleep(0.1)
         raise RuntimeError("lttng-sessiond did not start")
@@ -93,11 +99,12 @@ class Lttng:
 
     def run(self, mode: str, events: int) -> list[float]:
         self.control("create", "bench", f"--output={self.trace}")
-        self.control("enable-channel", "--userspace", "--subbuf-size=1M", "--num-subbuf=8", "--blocking-timeout=inf", "all")
+        self.control("enable-channel", "--userspace", "--subbuf-size=1M", "--num-subbuf=8",
+                     "--blocking-timeout=inf", "all")
         self.control("enable-event", "--userspace", "--channel=all", "bench:send")
         self.control("start")
         before = self.consumers_cpu_ns()
-        figures = [float(word) for word in output_of([self.program, mode, ".", str(events), "plain"], self.env, self.user).split()]
+        figures = numbers(output_of([self.program, mode, ".", str(events), "plain"], self.env, self.user))
         self.control("stop")
         if mode == "cost":
             figures[0] += (self.consumers_cpu_ns() - before) / events
@@ -110,7 +117,7 @@ def lttng_daemon(program: pathlib.Path) -> Iterator[Lttng | None]:
     if not program.exists() or shutil.which("lttng-sessiond") is None:
         yield None
         return
-    # Not in the scratch folder: the path of a socket must be short, and nobody must be able to reach it.
+    # Not in the scratch folder: the path of a socket must be short, and the user nobody must be able to reach it.
     with tempfile.TemporaryDirectory(prefix="weft-lttng-") as home:
         lttng = Lttng(pathlib.Path(home), program)
         try:
@@ -139,7 +146,9 @@ def run_once(writer: Writer, build: pathlib.Path, scratch: pathlib.Path, lttng: 
         if writer.program == "barectf":
             shutil.copy(program.parent / "metadata", trace)
         env = {} if writer.enabled else {"WEFT_EVENTS": "-send"}
-        figures = [float(word) for word in output_of([program, mode, trace, str(events), writer.variant], env).split()]
+        if not writer.enabled and mode == "cost":
+            events *= 20  # or opening the trace would be most of it
+        figures = numbers(output_of([program, mode, trace, str(events), writer.variant], env))
     if check:
         check_event_count(writer, trace, events)
     shutil.rmtree(trace)
@@ -172,8 +181,8 @@ def measure(build: pathlib.Path, scratch: pathlib.Path, events: int) -> list[Row
 def measure_joining(build: pathlib.Path, scratch: pathlib.Path, processes: int) -> tuple[float, float]:
     """The median microseconds to join a trace and open two streams, for the first processes and for the last."""
     with tempfile.TemporaryDirectory(dir=scratch) as trace:
-        first, last = output_of([program_path(build, "join"), trace, str(processes)], {}).split()
-    return float(first), float(last)
+        first, last = numbers(output_of([program_path(build, "join"), trace, str(processes)], {}))
+    return first, last
 
 
 def main() -> None:

@@ -89,6 +89,8 @@ public:
     DynamicValue() : weft_value{WEFT_VALUE_LIST, 0, {.data = nullptr}} {}
 };
 
+static_assert(sizeof(DynamicValue) == sizeof(weft_value), "the library steps through arrays of these");
+
 // One value for each field of an event: a braced list, or a vector.
 struct DynamicValues : std::span<const DynamicValue> {
     DynamicValues(std::initializer_list<DynamicValue> list) : span{list.begin(), list.size()} {}

@@ -61,6 +61,8 @@ public:
 private:
     friend class Stream;
     friend class Trace;
+    template <class, class>
+    friend class Region;
 
     static constexpr bool is_compiled = static_cast<int>(Importance) <= WEFT_COMPILED_LEVEL;
     static constexpr std::array<weft_field, sizeof...(Fields)> fields{Fields::field...};

@@ -165,25 +165,43 @@ using RegionEnter = Event<"region_enter", Field<"name", std::string_view>>;
 using RegionExit = Event<"region_exit", Field<"name", std::string_view>>;
 
 // Records RegionEnter now and RegionExit at the end of its scope, in a Stream or in the thread's stream of a Trace.
-// The target must outlive the region, and so must a name that is not a temporary std::string.
-template <class Target>
+// The name must outlive the region, unless it is a temporary std::string.
+//
+// It is a template only so that a program without regions does not declare their events.
+template <class Enter = RegionEnter, class Exit = RegionExit>
 class [[nodiscard]] Region {
 public:
-    Region(const Target& target, std::string_view name) noexcept : target_{target}, name_{name} { enter(); }
-    template <std::same_as<std::string> Temporary>
-    Region(const Target& target, Temporary&& name) noexcept
-        : target_{target}, owned_name_{std::forward<Temporary>(name)}, name_{owned_name_} {
-        enter();
+    template <class Target>
+    Region(const Target& target, std::string_view name) noexcept : name_{name} {
+        enter(target.handle());
     }
-    Region(const Target&&, std::string_view) = delete;
+    template <class Target, std::same_as<std::string> Temporary>
+    Region(const Target& target, Temporary&& name) noexcept
+        : owned_name_{std::forward<Temporary>(name)}, name_{owned_name_} {
+        enter(target.handle());
+    }
     Region(const Region&) = delete;
     Region& operator=(const Region&) = delete;
-    ~Region() { target_.template record<RegionExit>(name_); }
+    ~Region() { record<Exit>(); }
 
 private:
-    void enter() noexcept { target_.template record<RegionEnter>(name_); }
+    void enter(weft_stream* stream) noexcept {
+        stream_ = stream;
+        record<Enter>();
+    }
+    void enter(weft_trace* trace) noexcept {
+        trace_ = trace;
+        record<Enter>();
+    }
 
-    const Target& target_;
+    // The thread's stream is looked up each time, since a coroutine may end on another thread.
+    template <class Edge>
+    void record() const noexcept {
+        Edge::record([this] { return trace_ != nullptr ? weft_thread_stream(trace_) : stream_; }, nullptr, name_);
+    }
+
+    weft_stream* stream_ = nullptr;
+    weft_trace* trace_ = nullptr;
     std::string owned_name_;
     std::string_view name_;
 };

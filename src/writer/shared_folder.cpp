@@ -36,6 +36,30 @@ constexpr auto remote_patience = 70s;
 
 bool is_present(const fs::path& path) { return access(path.c_str(), F_OK) == 0; }
 
+// Whether other hosts may share the file system, going by its magic number.
+bool is_on_remote_file_system(const fs::path& path) {
+    static constexpr auto remote = std::to_array<std::uint32_t>({
+        0x00006969,  // NFS
+        0x0BD00BD0,  // Lustre
+        0x47504653,  // GPFS
+        0x19830326,  // BeeGFS
+        0xAAD7AAEA,  // PanFS
+        0x20030528,  // OrangeFS
+        0x00C36400,  // Ceph
+        0xFF534D42,  // CIFS
+        0xFE534D42,  // SMB2
+        0x01021997,  // 9P
+        0x5346414F,  // OpenAFS
+        0x6B414653,  // kAFS
+        0x01161970,  // GFS2
+        0x7461636F,  // OCFS2
+        0x65735546,  // FUSE: DAOS, GlusterFS, sshfs and the like
+    });
+    struct statfs status {};
+    return statfs(path.c_str(), &status) == 0 &&
+           std::find(remote.begin(), remote.end(), static_cast<std::uint32_t>(status.f_type)) != remote.end();
+}
+
 void make_folder(const fs::path& path) {
     if (mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) fail_at(path, "cannot create the folder", errno);
 }
@@ -92,9 +116,7 @@ SharedFolder::SharedFolder(const Settings& settings) : version_{settings.layout.
     if (!error) path_ = fs::canonical(settings.folder, error);
     if (error) fail_at(settings.folder, "cannot use this as a trace's folder", error.value());
 
-    struct statfs status {};
-    is_remote_ =
-        statfs(path_.c_str(), &status) == 0 && is_remote_file_system(static_cast<std::uint32_t>(status.f_type));
+    is_remote_ = is_on_remote_file_system(path_);
 
     const fs::path first = path_ / ".weft" / first_entry;
     if (!is_present(first)) {
@@ -217,27 +239,6 @@ Uuid random_uuid() {
     uuid[6] = (uuid[6] & 0x0F) | 0x40;  // version 4
     uuid[8] = (uuid[8] & 0x3F) | 0x80;
     return uuid;
-}
-
-bool is_remote_file_system(std::uint32_t type) {
-    static constexpr auto remote = std::to_array<std::uint32_t>({
-        0x00006969,  // NFS
-        0x0BD00BD0,  // Lustre
-        0x47504653,  // GPFS
-        0x19830326,  // BeeGFS
-        0xAAD7AAEA,  // PanFS
-        0x20030528,  // OrangeFS
-        0x00C36400,  // Ceph
-        0xFF534D42,  // CIFS
-        0xFE534D42,  // SMB2
-        0x01021997,  // 9P
-        0x5346414F,  // OpenAFS
-        0x6B414653,  // kAFS
-        0x01161970,  // GFS2
-        0x7461636F,  // OCFS2
-        0x65735546,  // FUSE: DAOS, GlusterFS, sshfs and the like
-    });
-    return std::find(remote.begin(), remote.end(), type) != remote.end();
 }
 
 }  // namespace weft::writer

@@ -55,7 +55,4 @@ std::optional<std::string> read_file(const std::filesystem::path& path);
 
 Uuid random_uuid();
 
-// Whether other hosts may share a file system with this statfs() type.
-bool is_remote_file_system(std::uint32_t type);
-
 }  // namespace weft::writer

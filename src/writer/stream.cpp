@@ -7,6 +7,12 @@
 #include "writer/trace.hpp"
 
 namespace weft::writer {
+namespace {
+
+// How far the cycle counter may seem to go back when a thread moves to another processor.
+constexpr std::uint64_t max_skew_ns = 1'000'000;
+
+}  // namespace
 
 StreamState::StreamState(TraceState& parent, StreamUse how, const StreamOwner& owner) noexcept
     : weft_stream{.clock = parent.host().clock,
@@ -56,8 +62,8 @@ weft_slot StreamState::begin_slowly(weft_event& event, std::uint64_t bytes, std:
 bool StreamState::accept_time(std::uint64_t& time, bool time_is_given) const noexcept {
     if (time >= WEFT_TIME_LIMIT) return false;
     if (time >= cursor.time) return true;
-    if (time_is_given || parent().has_callers_function()) return files_.is_blank();
-    // Cycle counters differ a little between processors, and a caller may have recorded a time in the future.
+    const bool is_skew = clock.ns_per_cycle != 0 && cursor.time - time < max_skew_ns;
+    if (time_is_given || !(is_skew || parent().clock_stands_still())) return files_.is_blank();
     time = cursor.time;
     return true;
 }

@@ -58,7 +58,7 @@ public:
     const Host& host() const noexcept { return host_; }
     const Destination& destination() const noexcept { return destination_; }
     const std::uint16_t* class_ids() const noexcept { return class_ids_; }
-    bool has_callers_function() const noexcept { return tuning_.now != nullptr; }
+    bool clock_stands_still() const noexcept { return layout_.clock == WEFT_CLOCK_CALLER && tuning_.now == nullptr; }
     std::uint8_t event_context_bytes() const noexcept {
         return static_cast<std::uint8_t>((layout_.has_thread_id ? 4 : 0) + (layout_.has_order ? 8 : 0));
     }

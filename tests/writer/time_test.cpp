@@ -77,6 +77,18 @@ TEST_F(Time, AGivenTimeThatGoesBackIsRefused) {
     }
 }
 
+TEST_F(Time, TheClockIsRefusedAfterAGivenTimeInTheFuture) {
+    for (const Clock clock : {Clock::monotonic, Clock::cycle_counter}) {
+        std::filesystem::remove_all(folder);
+        in_child([&] {
+            const Stream stream = Trace{folder, {.clock = clock}}.stream(0);
+            EXPECT_TRUE(stream.record_at<Count>(2 * wall_ns(), 0));
+            EXPECT_FALSE(stream.record<Count>(1));
+        });
+        EXPECT_THAT(values(read_trace(folder), "n"), ElementsAre(0));
+    }
+}
+
 TEST_F(Time, WithoutAFunctionTheCallersClockStandsStill) {
     const Stream stream = Trace{folder, {.clock = Clock::caller}}.stream(0);
     stream.record_at<Count>(70, 0);
@@ -113,7 +125,7 @@ TEST_F(Regions, NestAndEndWithTheirScope) {
     const Trace trace{folder};
     const Stream stream = trace.stream(0);
     try {
-        const Region outer{stream, "outer"};
+        const Region outer{trace.stream(0), "outer"};
         const Region inner{trace, "a name that is made on the spot, number " + std::to_string(1)};
         throw std::runtime_error{"leaves both"};
     } catch (const std::runtime_error&) {

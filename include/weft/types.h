@@ -74,11 +74,12 @@ typedef enum weft_value_kind {
     WEFT_VALUE_SIGNED,
     WEFT_VALUE_UNSIGNED,
     WEFT_VALUE_REAL,
-    /* For the rest, `data` points to `count` of these: */
+    /* For the next four, `data` points to `count` of these: */
     WEFT_VALUE_BYTES,  /* the bytes of a string or blob */
     WEFT_VALUE_LIST,   /* weft_values: the elements of an array or sequence, or the members of a structure */
     WEFT_VALUE_INT64S, /* the same, as plain numbers */
-    WEFT_VALUE_DOUBLES
+    WEFT_VALUE_DOUBLES,
+    WEFT_VALUE_UNSUITABLE /* for a binding that cannot convert a value: the event is refused, and the user told */
 } weft_value_kind;
 
 typedef struct weft_value {

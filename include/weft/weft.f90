@@ -21,8 +21,8 @@ module weft
 
     integer(c_int), parameter :: kind_signed = 1, kind_hex = 2, kind_float = 3, kind_bool = 4, kind_string = 5, &
                                  kind_sequence = 9
-    integer(c_int), parameter :: value_unsuitable = -1, value_signed = 0, value_real = 2, value_bytes = 3, &
-                                 value_int64s = 5, value_doubles = 6
+    integer(c_int), parameter :: value_signed = 0, value_real = 2, value_bytes = 3, &
+                                 value_int64s = 5, value_doubles = 6, value_unsuitable = 7
 
     integer(c_int), parameter :: invalid_argument = 22  ! EINVAL
 

@@ -83,7 +83,11 @@ TEST_F(Joining, SixtyFourProcessesInCtf2) { write_with_64_processes(folder, Trac
 
 TEST_F(Joining, TenThousandProcessesInWaves) {
     constexpr int wave = 100;
+#ifdef __SANITIZE_ADDRESS__
+    constexpr int processes = 1'000;  // each fork() copies the tables of the shadow memory
+#else
     constexpr int processes = 10'000;
+#endif
     for (int first = 0; first < processes && !HasFailure(); first += wave) {
         in_children(wave, [&](int i) {
             const Stream stream = Trace{folder}.stream(first + i);

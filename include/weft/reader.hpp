@@ -108,6 +108,8 @@ public:
     // Whether any of them is an error, so that something was not delivered.
     bool has_errors() const;
 
+    // For Weft's own layers.
+    explicit Reader(std::unique_ptr<Impl> impl);
     Impl& impl() const { return *impl_; }
 
 private:

@@ -141,6 +141,10 @@ void declare(CLI::App& app, Arguments& arguments) {
     CLI::App& print = add_command(app, arguments, Command::print, "print", "Print every event as text, merged by time",
                                   "weft print --event 'send*' --begin +2s run.ctf");
     print.add_option("-w,--output", arguments.output_path, "Write to this file")->type_name("PATH");
+    print.add_flag("--follow", arguments.follow, "Keep printing as the trace is written, until Ctrl-C");
+    print.add_option("--follow-delay", arguments.follow_delay_s, "How long an idle stream holds the others back (1.5)")
+        ->type_name("SECONDS")
+        ->check(CLI::Range(0.0, 86400.0).description(""));
     add_reading_options(print, arguments);
     add_text_options(print, arguments, "Text, as in Babeltrace");
 
@@ -234,6 +238,9 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
     if (arguments.traces.empty())
         throw std::invalid_argument{fmt::format("`weft {}` needs a trace's folder", command.get_name())};
     if (arguments.command == Command::convert && command.count("--to") == 0) arguments.command = Command::print;
+    if (arguments.follow && (arguments.selection.stream_intersection || arguments.format != "text")) {
+        throw std::invalid_argument{"--follow goes with neither --stream-intersection nor --output-format"};
+    }
     arguments.text.clock_gmt = arguments.selection.utc;
     return arguments;
 }

@@ -28,6 +28,9 @@ struct Arguments {
     output::TextOptions text;
     output::JsonlOptions jsonl;
 
+    bool follow = false;
+    double follow_delay_s = 1.5;  // more than the interval at which a buffered writer flushes
+
     bool strict = false;
     bool json = false, all = false;
     std::string place;

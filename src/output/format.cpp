@@ -1,6 +1,7 @@
 #include "output/format.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -35,6 +36,7 @@ int open_output(const fs::path& path, bool replace) {
 }  // namespace
 
 std::uint64_t write_all(Reader& reader, Format& format) {
+    format.start(reader);
     std::uint64_t count = 0;
     for (const EventView& event : reader) {
         format.write(event);
@@ -51,6 +53,12 @@ Destination::~Destination() {
 }
 
 bool Destination::is_terminal() const { return isatty(descriptor_) != 0; }
+
+bool Destination::wait(std::chrono::milliseconds time) {
+    buffer_.flush();
+    pollfd closed{descriptor_, 0, 0};
+    return poll(&closed, 1, static_cast<int>(time.count())) <= 0;
+}
 
 void Destination::finish() {
     buffer_.flush();

@@ -3,6 +3,7 @@
 
 #include <weft/reader.hpp>
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 
@@ -17,6 +18,8 @@ public:
     Format& operator=(const Format&) = delete;
     virtual ~Format() = default;
 
+    // Before the first event of each reader. One that follows a live trace is replaced as the trace grows.
+    virtual void start(const Reader& reader) = 0;
     // Events come in order. Throws std::system_error if the output fails.
     virtual void write(const EventView& event) = 0;
 };
@@ -36,6 +39,8 @@ public:
 
     Buffer& buffer() { return buffer_; }
     bool is_terminal() const;
+    // Flushes and sleeps, until a signal at most. False if nobody is left to read the output.
+    bool wait(std::chrono::milliseconds time);
     // Flushes and closes; some file systems report a full disk only then.
     void finish();
 

@@ -17,8 +17,7 @@ using detail::Node;
 
 class JsonlFormat final : public LineFormat {
 public:
-    JsonlFormat(const Reader& reader, Buffer& buffer, const JsonlOptions& options)
-        : LineFormat{reader, buffer}, options_(options) {}
+    JsonlFormat(Buffer& buffer, const JsonlOptions& options) : LineFormat{buffer}, options_(options) {}
 
     void write(const EventView& event) override {
         static const Snippet<8> start{R"({"ns":)"}, no_time{"null"};
@@ -124,8 +123,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Format> make_jsonl_format(const Reader& reader, Buffer& buffer, const JsonlOptions& options) {
-    return std::make_unique<JsonlFormat>(reader, buffer, options);
+std::unique_ptr<Format> make_jsonl_format(Buffer& buffer, const JsonlOptions& options) {
+    return std::make_unique<JsonlFormat>(buffer, options);
 }
 
 }  // namespace weft::output

@@ -11,6 +11,6 @@ struct JsonlOptions {
     bool labels = false;  // for enumerations and bit maps, instead of their integers
 };
 
-std::unique_ptr<Format> make_jsonl_format(const Reader& reader, Buffer& buffer, const JsonlOptions& options);
+std::unique_ptr<Format> make_jsonl_format(Buffer& buffer, const JsonlOptions& options);
 
 }  // namespace weft::output

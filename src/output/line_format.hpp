@@ -15,8 +15,14 @@ namespace weft::output {
 
 class LineFormat : public Format {
 public:
-    LineFormat(const Reader& reader, Buffer& buffer)
-        : buffer_(buffer), classes_(reader.event_class_count()), streams_(reader.streams().size()) {}
+    explicit LineFormat(Buffer& buffer) : buffer_(buffer) {}
+
+    void start(const Reader& reader) override {
+        classes_.assign(reader.event_class_count(), std::nullopt);
+        streams_.assign(reader.streams().size(), {});
+        packets_.clear();
+        labels_.clear();
+    }
 
 protected:
     // The line after its time. Conversion::insert stands for the packet's text.

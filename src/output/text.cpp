@@ -50,8 +50,8 @@ bool has_visible_member(const Node* structure) {
 
 class TextFormat final : public LineFormat {
 public:
-    TextFormat(const Reader& reader, Buffer& buffer, const TextOptions& options)
-        : LineFormat{reader, buffer},
+    TextFormat(Buffer& buffer, const TextOptions& options)
+        : LineFormat{buffer},
           options_(options),
           colors_(options.color ? babeltrace_colors : no_colors),
           header_names_(is_listed(options.names, {"header"}, false)),
@@ -246,8 +246,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Format> make_text_format(const Reader& reader, Buffer& buffer, const TextOptions& options) {
-    return std::make_unique<TextFormat>(reader, buffer, options);
+std::unique_ptr<Format> make_text_format(Buffer& buffer, const TextOptions& options) {
+    return std::make_unique<TextFormat>(buffer, options);
 }
 
 }  // namespace weft::output

@@ -22,6 +22,6 @@ struct TextOptions {
 // The words that each of those may hold.
 extern const std::set<std::string> name_words, field_words;
 
-std::unique_ptr<Format> make_text_format(const Reader& reader, Buffer& buffer, const TextOptions& options);
+std::unique_ptr<Format> make_text_format(Buffer& buffer, const TextOptions& options);
 
 }  // namespace weft::output

@@ -82,8 +82,8 @@ bool share_origin(const ClockClass& a, const ClockClass& b) {
 
 }  // namespace
 
-Catalog::Catalog(std::span<const std::filesystem::path> roots, const ReaderOptions& options)
-    : folders(discover(roots, problems)) {
+Catalog::Catalog(std::span<const std::filesystem::path> roots, const ReaderOptions& options, const Bookmarks* bookmarks)
+    : folders(discover(roots, problems)), bookmarks_(bookmarks) {
     read_metadata();
     std::vector<IndexedStream> found;
     for (std::size_t i = 0; i < traces.size(); ++i) index(i, options, found);
@@ -192,19 +192,42 @@ void Catalog::index(std::size_t trace_index, const ReaderOptions& options, std::
         }
         const detail::Timeline timeline =
             clock != nullptr ? timeline_of(*clock, options.clock_offset_ns) : detail::Timeline{};
-        for (std::vector<PacketRun>& lane_runs : arrange(std::move(runs), scanner, problems)) {
+        for (std::vector<PacketRun>& lane_runs :
+             bookmarks_ != nullptr ? by_file(runs) : arrange(std::move(runs), scanner, problems)) {
+            const auto& known = bookmarks_in(*lane_runs.front().file, trace);
+            const auto found_start = known.find({ids.first, lane_runs.front().stream_id});
+            const Bookmark start = found_start != known.end() ? found_start->second : Bookmark{};
+            // Another stream of the same file may have needed an earlier start.
+            std::erase_if(lane_runs, [&](const PacketRun& run) {
+                return run.end_bytes <= start.packet_offset_bytes && &run != &lane_runs.back();
+            });
             const bool is_seekable = has_start_times_in_order(lane_runs);
             stream_lanes.push_back({.trace = trace.plan.get(),
                                     .timeline = timeline,
                                     .runs = std::move(lane_runs),
-                                    .is_seekable = is_seekable});
+                                    .is_seekable = is_seekable,
+                                    .start = start});
         }
     }
 }
 
+// None for a file that has been cut back and is being written anew.
+const std::map<StreamKey, Bookmark>& Catalog::bookmarks_in(const File& file, const Trace& trace) const {
+    static const std::map<StreamKey, Bookmark> none;
+    if (bookmarks_ == nullptr) return none;
+    const auto found = bookmarks_->find({trace.plan->schema().identity.uid, file.path});
+    const auto is_past_end = [&](const auto& entry) {
+        return entry.second.packet_offset_bytes + entry.second.position_bits / 8 > file.size;
+    };
+    return found == bookmarks_->end() || std::ranges::any_of(found->second, is_past_end) ? none : found->second;
+}
+
 std::vector<PacketRun> Catalog::scan(const File& file, Trace& trace, Scanner& scanner) {
     ProblemLog found;
-    std::vector<PacketRun> runs = scanner.scan(file, found);
+    std::optional<std::uint64_t> from;
+    for (const auto& [stream, bookmark] : bookmarks_in(file, trace))
+        from = std::min(from.value_or(file.size), bookmark.packet_offset_bytes);
+    std::vector<PacketRun> runs = scanner.scan(file, from.value_or(0), found);
     // Without a magic number, any file looks like a packet until its events are tried.
     if (runs.empty() || find_role(trace.plan->schema().packet_header, Role::packet_magic) == nullptr) {
         std::optional<std::string_view> type;

@@ -23,13 +23,14 @@ public:
         std::vector<const File*> strays;
     };
 
-    Catalog(std::span<const std::filesystem::path> roots, const ReaderOptions& options);
+    // With bookmarks, the traces are taken to be growing: each file is a lane in its own order, from its bookmark on.
+    Catalog(std::span<const std::filesystem::path> roots, const ReaderOptions& options, const Bookmarks* bookmarks);
     Catalog(const Catalog&) = delete;
     Catalog& operator=(const Catalog&) = delete;
     ~Catalog() = default;
 
     // For cursors whose problems go to `log`.
-    CursorContext cursor_context(ProblemLog& log) { return {pool, log, earliest_zero_ns_}; }
+    CursorContext cursor_context(ProblemLog& log) { return {pool, log, earliest_zero_ns_, waits_for_more}; }
     std::optional<Range> time_range(std::size_t stream_index);
     // None if no class has the field; the second throws std::out_of_range then.
     std::optional<FieldHandle> find_field(std::string_view name) const;
@@ -53,6 +54,7 @@ public:
     std::vector<StreamInfo> streams;  // in Babeltrace's order for equal times
     std::vector<Lane> lanes;          // in the same order
     std::size_t event_class_count = 0;
+    bool waits_for_more = false;  // see CursorContext
 
 private:
     struct IndexedStream {
@@ -63,10 +65,12 @@ private:
     void read_metadata();
     void index(std::size_t trace_index, const ReaderOptions& options, std::vector<IndexedStream>& found);
     std::vector<PacketRun> scan(const File& file, Trace& trace, Scanner& scanner);
+    const std::map<StreamKey, Bookmark>& bookmarks_in(const File& file, const Trace& trace) const;
     bool decodes_cleanly(const Trace& trace, const std::vector<PacketRun>& runs);
     void check_clocks();
     Range time_range(const Lane& lane);
 
+    const Bookmarks* bookmarks_;  // only while it is being constructed
     Int128 earliest_zero_ns_ = 0;
     std::vector<std::optional<Range>> time_ranges_;  // by stream, once asked for
 };

@@ -45,20 +45,41 @@ Cursor::Cursor(const Lane& lane, CursorContext& context)
       context_(&context),
       heads_(*lane.trace),
       window_(context.pool, context.window_bytes),
-      next_offset_(lane.runs.front().first.offset_bytes) {
+      next_offset_(std::max(lane.runs.front().first.offset_bytes, lane.start.packet_offset_bytes)),
+      last_read_(lane.start) {
+    last_read_.packet_offset_bytes = next_offset_;
+    last_read_.expects_more = false;
+    clock_ = lane.start.clock;
     if (!packet_.has_clock) return;
     const Int128 offset = lane.timeline.offset_ns - context.key_origin_ns + 1;
     has_plain_key_ = lane.timeline.frequency_hz == detail::Timeline::gigahertz && offset > 0 && offset < last_key;
     key_offset_ = static_cast<Key>(offset);
 }
 
-Key Cursor::scaled_key() const {
-    return static_cast<Key>(std::clamp<Int128>(packet_.timeline.ns(clock_) - context_->key_origin_ns + 1, 1, last_key));
-}
+Key Cursor::scaled_key() const { return key_of(packet_.timeline.ns(clock_), *context_); }
 
 void Cursor::start_at(std::size_t run_index, std::uint64_t offset_bytes) {
     run_index_ = run_index;
-    next_offset_ = offset_bytes;
+    next_offset_ = std::max(offset_bytes, lane_->start.packet_offset_bytes);
+}
+
+// Reading a header again leaves the clock where it is.
+Bookmark Cursor::bookmark() const {
+    return run_ != nullptr ? Bookmark{packet_.offset_bytes, event_start_, clock_, false, true} : last_read_;
+}
+
+// A fault is believed once a later round has met it too, and the writer has gone on to another packet.
+bool Cursor::stalls() {
+    const Bookmark& start = lane_->start;
+    const bool is_known =
+        start.is_stalled && start.packet_offset_bytes == packet_.offset_bytes && start.position_bits == event_start_;
+    const bool is_last_packet = run_ == &lane_->runs.back() && packet_.offset_bytes >= run_->last.offset_bytes;
+    if (!context_->waits_for_more || (is_known && !is_last_packet)) return false;
+    last_read_ = {packet_.offset_bytes, event_start_, clock_, true, true};
+    run_ = nullptr;
+    run_index_ = lane_->runs.size();
+    events_end_ = 0;
+    return true;
 }
 
 // Some tracers leave an event just outside its packet's times, so one more packet is read at each end.
@@ -259,6 +280,17 @@ void Cursor::enter_packet(const PacketHead& head, const PacketRun& run) {
     clock_ = head.roles.clock;
     packet_end_time_ = head.end_time();
     at_first_event_ = true;
+
+    if (const Bookmark& start = lane_->start;
+        start.position_bits != 0 && start.packet_offset_bytes == packet_.offset_bytes) {
+        event_start_ = position_ = start.position_bits;
+        clock_ = start.clock;
+    }
+    // In a packet that is being written, only what is read after its head is sure to be as new as the head says.
+    if (context_->waits_for_more) {
+        window_.release();
+        limit_ = 0;
+    }
 }
 
 void Cursor::leave_packet() {
@@ -271,6 +303,7 @@ void Cursor::leave_packet() {
                fmt::format("{} blank bytes follow the last event", (content_end_ - position_) / 8),
                "was the file allocated in advance and never trimmed?");
     }
+    if (position_ != event_start_) last_read_ = {packet_.offset_bytes, position_, clock_};
     run_ = nullptr;
     events_end_ = 0;
 }
@@ -295,7 +328,7 @@ void Cursor::give_up_packet(const std::string& what, const Fault& fault) {
     if (fault.kind != Fault::past_limit || !read_error_.empty())
         return give_up_packet(Cause::undecodable_event, fmt::format("cannot decode {}: {}", what, cause), "");
     if (run_->is_damaged) {
-        position_ = content_end_;
+        if (!stalls()) position_ = content_end_;
         return;
     }
     const bool at_file_end = packet_.offset_bytes + content_end_ / 8 == run_->file->size && run_->content_bits;
@@ -308,6 +341,7 @@ void Cursor::give_up_packet(const std::string& what, const Fault& fault) {
 
 // Events carry no length, so one that cannot be decoded costs the rest of its packet.
 void Cursor::give_up_packet(Cause cause, std::string_view message, std::string hint) {
+    if (stalls()) return;
     // In a packet that states its content's length, zeros are not padding but what became of events.
     const bool may_be_padding =
         run_->is_unclosed || find_role(plan_->stream_class->packet_context, Role::packet_content_length) == nullptr;

@@ -4,6 +4,7 @@
 
 #include <weft/detail/layout.hpp>
 
+#include <algorithm>
 #include <optional>
 
 #include "reader/lanes.hpp"
@@ -20,10 +21,17 @@ struct CursorContext {
     FilePool& pool;
     ProblemLog& problems;
     Int128 key_origin_ns = 0;
+    // The traces are still being written, so an event that cannot be decoded may only be early: its class or its last
+    // bytes may be on their way. The cursor then stops there.
+    bool waits_for_more = false;
     std::size_t window_bytes = 256 << 10;
     std::uint64_t packets_entered = 0;
     Tape header_tape;
 };
+
+inline Key key_of(Int128 ns, const CursorContext& context) {
+    return static_cast<Key>(std::clamp<Int128>(ns - context.key_origin_ns + 1, 1, last_key));
+}
 
 class alignas(64) Cursor {
 public:
@@ -79,6 +87,9 @@ public:
     // The same, but it leaves the event to be loaded again, and reports nothing.
     bool peek(Tape& tape, detail::EventState& event) { return load_slowly(tape, event, false); }
 
+    // Where another cursor would go on: at the event that advance() went to, or after the last one.
+    Bookmark bookmark() const;
+
     void prefetch() const {
         for (const std::size_t offset : {0, 64, 128}) __builtin_prefetch(reinterpret_cast<const char*>(this) + offset);
     }
@@ -113,6 +124,7 @@ private:
     void check_time(std::uint64_t clock);
     void give_up_packet(const std::string& what, const Fault& fault);
     void give_up_packet(Cause cause, std::string_view message, std::string hint);
+    bool stalls();
     bool rest_is_blank();
     void report(Severity severity, Cause cause, std::uint64_t position_bits, std::string message,
                 std::string hint = {});
@@ -147,6 +159,7 @@ private:
     bool at_first_event_ = false;
     std::optional<Int128> end_ns_;
     unsigned packets_past_end_ = 0;
+    Bookmark last_read_;      // the end of the last packet that had events
     std::string read_error_;  // why the last refill brought nothing
 };
 

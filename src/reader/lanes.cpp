@@ -53,19 +53,6 @@ bool in_order(std::span<const PacketRun> runs) {
 
 bool in_file_order(const PacketRun& a, const PacketRun& b) { return a.first.offset_bytes < b.first.offset_bytes; }
 
-// In the order in which the files first appear, each in its own order.
-std::vector<Runs> by_file(const Runs& runs) {
-    std::map<const File*, std::size_t> indexes;
-    std::vector<Runs> files;
-    for (const PacketRun& run : runs) {
-        const auto [entry, is_new] = indexes.emplace(run.file, files.size());
-        if (is_new) files.emplace_back();
-        files[entry->second].push_back(run);
-    }
-    for (Runs& file : files) std::ranges::sort(file, in_file_order);
-    return files;
-}
-
 // Single packets, sorted, without those that snapshots or a resend have repeated.
 Runs sorted_packets(const Runs& runs, Scanner& scanner) {
     Runs packets, kept;
@@ -140,6 +127,18 @@ struct Loss {
 };
 
 }  // namespace
+
+std::vector<Runs> by_file(const Runs& runs) {
+    std::map<const File*, std::size_t> indexes;
+    std::vector<Runs> files;
+    for (const PacketRun& run : runs) {
+        const auto [entry, is_new] = indexes.emplace(run.file, files.size());
+        if (is_new) files.emplace_back();
+        files[entry->second].push_back(run);
+    }
+    for (Runs& file : files) std::ranges::sort(file, in_file_order);
+    return files;
+}
 
 std::vector<Runs> arrange(Runs runs, Scanner& scanner, ProblemLog& problems) {
     std::vector<Runs> files = by_file(runs);

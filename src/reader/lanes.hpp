@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "reader/bookmark.hpp"
 #include "reader/scan.hpp"
 
 namespace weft::reader {
@@ -18,7 +19,11 @@ struct Lane {
     detail::Timeline timeline;
     std::vector<PacketRun> runs;
     bool is_seekable = false;  // its packets have whole start times, in order
+    Bookmark start;
 };
+
+// In the order in which the files first appear, each in its own order.
+std::vector<std::vector<PacketRun>> by_file(const std::vector<PacketRun>& runs);
 
 // `runs` come file by file, and in the order of their offsets. Copies of a packet are dropped.
 std::vector<std::vector<PacketRun>> arrange(std::vector<PacketRun> runs, Scanner& scanner, ProblemLog& problems);

@@ -23,7 +23,7 @@ public:
             if (current_ != nullptr) [[likely]]
                 tree_.replace_winner(current_->advance(), GoesFirst{this});
             const LoserTree::Entry winner = tree_.winner();
-            if (winner.key == end_key) [[unlikely]]
+            if (winner.key > stop_key_) [[unlikely]]
                 return finish();
             current_ = &cursors_[winner.player];
             if (has_many_cursors_) {
@@ -33,6 +33,10 @@ public:
                 return &event_;
         }
     }
+
+    // Leaves the events after this time to a later pass; with none, all that have a time.
+    void stop_after(std::optional<Int128> ns) { stop_key_ = ns ? key_of(*ns, context_) : no_time_key; }
+    const std::vector<Cursor>& cursors() const { return cursors_; }
 
 private:
     struct GoesFirst {
@@ -51,6 +55,7 @@ private:
     }
 
     Cursor* current_ = nullptr;  // whose event was delivered last
+    Key stop_key_ = last_key;
     LoserTree tree_;
     EventView event_;
     Tape tape_ = Tape(1);

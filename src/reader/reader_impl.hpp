@@ -12,7 +12,9 @@ namespace weft {
 
 class Reader::Impl {
 public:
-    Impl(std::span<const std::filesystem::path> folders, const ReaderOptions& options) : catalog(folders, options) {}
+    Impl(std::span<const std::filesystem::path> folders, const ReaderOptions& options,
+         const reader::Bookmarks* bookmarks = nullptr)
+        : catalog(folders, options, bookmarks) {}
 
     reader::Catalog catalog;
     Selection selection;

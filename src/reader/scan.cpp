@@ -94,12 +94,12 @@ void Scanner::report(Severity severity, Cause cause, std::uint64_t byte, std::st
     problems_->add(severity, cause, file_->path, byte, std::move(message), std::move(hint));
 }
 
-std::vector<PacketRun> Scanner::scan(const File& file, ProblemLog& problems) {
+std::vector<PacketRun> Scanner::scan(const File& file, std::uint64_t first_packet, ProblemLog& problems) {
     file_ = &file;
     problems_ = &problems;
     runs_.clear();
     try {
-        walk();
+        walk(first_packet);
     } catch (const std::system_error& error) {
         report(Severity::error, Cause::unreadable_file, runs_.empty() ? 0 : runs_.back().end_bytes,
                "cannot read the file: " + error.code().message());
@@ -108,9 +108,9 @@ std::vector<PacketRun> Scanner::scan(const File& file, ProblemLog& problems) {
 }
 
 // A packet is accepted only once the place where it claims to end has been looked at.
-void Scanner::walk() {
+void Scanner::walk(std::uint64_t at) {
     std::optional<Packet> pending;
-    for (std::uint64_t at = 0;;) {
+    for (;;) {
         const std::optional<PacketHead> head = at < file_->size ? std::optional{head_at(at)} : std::nullopt;
         if (pending) {
             const std::optional<std::uint64_t> swallowed = find_swallowed_packet(*pending, head);

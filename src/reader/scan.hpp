@@ -44,7 +44,7 @@ public:
     Scanner(const TracePlan& trace, FilePool& pool);
 
     // Never throws on bad data or a failed read.
-    std::vector<PacketRun> scan(const File& file, ProblemLog& problems);
+    std::vector<PacketRun> scan(const File& file, std::uint64_t first_packet, ProblemLog& problems);
     // Appends one run for each packet of `run`.
     void split(const PacketRun& run, std::vector<PacketRun>& packets);
     // Whether two single packets have the same content, byte for byte.
@@ -58,7 +58,7 @@ private:
 
     PacketHead head_at(std::uint64_t offset) { return heads_.read(head_window_, *file_, offset); }
     void report(Severity severity, Cause cause, std::uint64_t byte, std::string message, std::string hint = {});
-    void walk();
+    void walk(std::uint64_t at);
     bool is_usable(const PacketHead& head, std::uint64_t offset);
     std::optional<std::uint64_t> find_swallowed_packet(const Packet& packet, const std::optional<PacketHead>& next);
     std::uint64_t find_packet(std::uint64_t from, std::uint64_t before, const Stamp* newer_than = nullptr);

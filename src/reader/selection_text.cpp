@@ -93,9 +93,9 @@ Selection TypedSelection::resolve(const Reader& reader) const {
     return selection;
 }
 
-void TypedSelection::apply(Reader& reader) const {
+void TypedSelection::apply(const Selection& selection, Reader& reader) {
     try {
-        reader.select(resolve(reader));
+        reader.select(selection);
     } catch (const std::out_of_range& unknown_field) {
         throw std::invalid_argument{unknown_field.what()};
     }

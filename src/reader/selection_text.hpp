@@ -21,18 +21,17 @@ struct SelectionText {
     std::vector<std::string> tie_breaks;  // `stream`, `file`, `field:NAME` or `event:GLOB,GLOB`
 };
 
-// Parsing comes before any trace is opened, so that a slip is refused at once. Both steps throw std::invalid_argument.
+// Parsing comes before any trace is opened, so that a slip is refused at once. All steps throw std::invalid_argument.
 class TypedSelection {
 public:
     explicit TypedSelection(const SelectionText& text);
-    void apply(Reader& reader) const;
+    Selection resolve(const Reader& reader) const;
+    static void apply(const Selection& selection, Reader& reader);
 
     // Warns if the range of time lies wholly outside the traces, which is worth knowing when nothing was selected.
     void explain_emptiness(Reader& reader) const;
 
 private:
-    Selection resolve(const Reader& reader) const;
-
     Selection selection_;
     std::optional<TypedTime> begin_, end_;
     bool utc_;

@@ -26,13 +26,13 @@ void parse_and_compile(std::string text) {
 
 // A few bytes can rightly stand for a vast output, which would only slow the search.
 template <typename Options>
-std::string first_lines(Reader& reader,
-                        std::unique_ptr<output::Format> (*make)(const Reader&, output::Buffer&, const Options&),
+std::string first_lines(Reader& reader, std::unique_ptr<output::Format> (*make)(output::Buffer&, const Options&),
                         const Options& options) {
     std::string text;
     output::Buffer buffer{text};
-    const auto format = make(reader, buffer, options);
+    const auto format = make(buffer, options);
     reader.select({});
+    format->start(reader);
     for (const EventView* event = nullptr; text.size() < 20'000 && (event = reader.next()) != nullptr;)
         format->write(*event);
     buffer.flush();

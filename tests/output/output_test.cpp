@@ -72,13 +72,13 @@ TEST(Quote, JsonStringsAreValidUtf8) {
 }
 
 template <typename Options>
-std::string formatted(const Files& files, std::unique_ptr<Format> (*make)(const Reader&, Buffer&, const Options&),
+std::string formatted(const Files& files, std::unique_ptr<Format> (*make)(Buffer&, const Options&),
                       const Options& options) {
     const SampleTrace trace{files};
     Reader reader{trace.path()};
     std::string text;
     Buffer buffer{text};
-    write_all(reader, *make(reader, buffer, options));
+    write_all(reader, *make(buffer, options));
     buffer.flush();
     return text;
 }

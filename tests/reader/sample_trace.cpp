@@ -115,6 +115,27 @@ std::string overwritten(std::string bytes, std::size_t offset, const std::string
     return bytes.replace(offset, with.size(), with);
 }
 
+Files manual_traces() {
+    std::string metadata = usual_metadata("freq = 1000000000; offset_s = 1700000000; absolute = true;");
+    for (const auto& [from, to] : {std::pair<std::string, std::string>{"= tick", "= started"},
+                                   {"= tock", "= completed"},
+                                   {"_n; string _text", "_job; string _queue"}}) {
+        for (std::size_t at = 0; (at = metadata.find(from)) != std::string::npos;)
+            metadata.replace(at, from.size(), to);
+    }
+    const std::string completions = UsualPacket{0, 0, {{2000, 2, 1, "net"}, {5000, 1, 1, "io"}}, 0, 0};
+    const std::string starts = UsualPacket{1, 0, {{1000, 1, 0, "io"}, {2000, 2, 0, "net"}}, 0, 0};
+    return {
+        {"run.ctf/metadata", metadata},
+        {"run.ctf/core-0", completions},
+        {"run.ctf/core-1", starts},
+        {"hurt.ctf/metadata", metadata},
+        {"hurt.ctf/core-0", overwritten(completions, 102, "9")},
+        {"typo.ctf/metadata", metadata + "event { id = 2; fields := struct { u8 _size; u8 _data[size]; }; };\n"},
+        {"typo.ctf/core-0", completions},
+    };
+}
+
 SampleTrace::SampleTrace(const Files& files) {
     for (const auto& [name, content] : files) write_file(path() / name, content);
 }

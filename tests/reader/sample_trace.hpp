@@ -70,6 +70,9 @@ std::string overwritten(std::string bytes, std::size_t offset, const std::string
 
 using Files = std::map<std::string, std::string>;
 
+// The manual's run.ctf, its damaged copy hurt.ctf, and typo.ctf with a mistake in its metadata.
+Files manual_traces();
+
 class SampleTrace : public TemporaryFolder {
 public:
     explicit SampleTrace(const Files& files);

@@ -1,0 +1,25 @@
+// Where reading stopped in traces that are still being written.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace weft::reader {
+
+// The start of the next event to deliver. Its packet may have grown since, so the head is read again.
+struct Bookmark {
+    std::uint64_t packet_offset_bytes = 0;
+    std::uint64_t position_bits = 0;  // 0 for the packet's first event
+    std::uint64_t clock = 0;
+    bool is_stalled = false;    // the event there could not be decoded yet
+    bool expects_more = false;  // an event is waiting, or this is the stream's newest file
+};
+
+using FileKey = std::pair<std::string, std::string>;                       // the trace's UID, and the path
+using StreamKey = std::pair<std::uint64_t, std::optional<std::uint64_t>>;  // the class's id, and the stream's
+using Bookmarks = std::map<FileKey, std::map<StreamKey, Bookmark>>;
+
+}  // namespace weft::reader

@@ -1,0 +1,90 @@
+#include "reader/follower.hpp"
+
+#include "reader/reader_impl.hpp"
+#include "schema/query.hpp"
+
+namespace weft::reader {
+
+Follower::Follower(std::vector<std::filesystem::path> folders, const ReaderOptions& options, TypedSelection selection,
+                   Clock::duration delay)
+    : folders_(std::move(folders)), options_(options), typed_selection_(std::move(selection)), delay_(delay) {}
+
+bool Follower::poll(Clock::time_point now, const Consumer& consume) {
+    std::optional<Reader> reader;
+    try {
+        reader.emplace(std::make_unique<Reader::Impl>(folders_, options_, &bookmarks_));
+    } catch (const ReadError&) {
+        return false;
+    }
+    release(*reader, now);
+    deliver(*reader, consume, false);
+    return true;
+}
+
+void Follower::finish(const Consumer& consume) {
+    Reader rest{std::make_unique<Reader::Impl>(folders_, options_, &bookmarks_)};
+    deliver(rest, consume, true);
+    const Reader whole{folders_, options_};
+    for (const Problem& problem : whole.problems()) problems_.add(problem);
+}
+
+// What all streams have reached counts one round late: a stream that was created after this round had listed the
+// folder can hold events that are older than this round's, but not than the last one's.
+void Follower::release(const Reader& reader, Clock::time_point now) {
+    released_ns_ = std::max(released_ns_, all_reached_ns_);
+    for (; !latest_.empty() && now - latest_.front().first >= delay_; latest_.pop_front()) {
+        released_ns_ = std::max<std::optional<Int128>>(released_ns_, latest_.front().second);
+    }
+    std::optional<Range> ends;
+    for (std::size_t i = 0; i < reader.streams().size(); ++i) {
+        if (const std::optional<Range> times = reader.time_range(i)) ends = hull(ends, Range{times->high, times->high});
+    }
+    if (!ends) return;
+    // Another stream may yet have an event at the very same time, which a tie-break would put first.
+    all_reached_ns_ = ends->low - (reader.streams().size() > 1 ? 1 : 0);
+    latest_.emplace_back(now, ends->high);
+}
+
+void Follower::deliver(Reader& reader, const Consumer& consume, bool is_last) {
+    Reader::Impl& impl = reader.impl();
+    if (reader.streams().empty()) return;
+    if (!selection_) selection_ = typed_selection_.resolve(reader);
+    impl.catalog.waits_for_more = !is_last;
+    TypedSelection::apply(*selection_, reader);
+    if (!is_last) impl.merge->stop_after(released_ns_);
+    consume(reader);
+    keep_bookmarks(impl);
+    for (const Problem& problem : reader.problems()) {
+        const Cause cause = problem.cause;
+        if (cause == Cause::unknown_event || cause == Cause::undecodable_event || cause == Cause::time_goes_back ||
+            (is_last && cause == Cause::selection))
+            problems_.add(problem);
+    }
+}
+
+void Follower::keep_bookmarks(Reader::Impl& reader) {
+    Bookmarks kept;
+    const auto bookmark_of = [&](const Lane& lane) -> Bookmark& {
+        const PacketRun& run = lane.runs.front();
+        return kept[{lane.trace->schema().identity.uid, run.file->path}][{run.stream->stream_class->id, run.stream_id}];
+    };
+    // Streams that are not selected have no cursor, and need not be scanned again.
+    for (const Lane& lane : reader.catalog.lanes) bookmark_of(lane) = {lane.runs.back().last.offset_bytes};
+    for (const Cursor& cursor : reader.merge->cursors()) {
+        const Lane& lane = cursor.lane();
+        Bookmark& bookmark = bookmark_of(lane) = cursor.bookmark();
+        bookmark.expects_more |= lane.runs.front().file->relative == lane.stream->files.back();
+    }
+    // A file can be missing from one round, as when its trace's metadata is caught half written.
+    for (auto& [file, by_stream] : bookmarks_) {
+        if (std::error_code ignored; kept.contains(file) || std::filesystem::exists(file.second, ignored)) {
+            kept[file].merge(by_stream);
+        } else if (std::ranges::any_of(by_stream, [](const auto& entry) { return entry.second.expects_more; })) {
+            problems_.add(Severity::warning, Cause::lost_packets, file.second, std::nullopt,
+                          "this file was removed before its last events could be shown");
+        }
+    }
+    bookmarks_ = std::move(kept);
+}
+
+}  // namespace weft::reader

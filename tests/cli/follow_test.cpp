@@ -1,0 +1,54 @@
+// weft print --follow, beside real writers.
+#include <gmock/gmock.h>
+#include <weft/writer.hpp>
+
+#include <algorithm>
+#include <future>
+#include <thread>
+
+#include "support/files.hpp"
+#include "support/programs.hpp"
+
+namespace weft::test {
+namespace {
+
+using namespace std::chrono_literals;
+using Step = Event<"step", Field<"n", int>, Field<"note", std::string_view>>;
+
+void write_for_a_while(const std::string& folder, unsigned id, TraceOptions::Buffering buffering) {
+    std::this_thread::sleep_for(id * 150ms);
+    Trace trace{folder, {.record_order = true, .buffering = buffering, .flush_interval = 50ms}};
+    Stream stream = trace.stream(id);
+    for (int n = 0; n < 20'000; ++n) {
+        stream.record<Step>(n, "halo");
+        if (n % 250 == 0) std::this_thread::sleep_for(10ms);
+    }
+    stream.record(DynamicEvent{"late-" + std::to_string(id), {{"n", DynamicType::of<int>()}}}, {7});
+}
+
+TEST(Follow, PrintsWhatALaterPrintDoes) {
+    for (const auto buffering : {TraceOptions::Buffering::mapped, TraceOptions::Buffering::buffered}) {
+        const TemporaryFolder folder;
+        const std::string trace = folder / "run", out = folder / "out";
+        // It is interrupted only once it has shown every writer's last event by itself. The delay is long because a
+        // busy machine may pause a writer between its clock and its store.
+        auto follower = std::async([&] {
+            return run({"bash", "-c", R"sh("$0" print --follow --follow-delay 4 "$1" >"$2" & follower=$!
+                        for _ in $(seq 600); do [ "$(grep -c late- "$2")" = 3 ] && shown=yes && break; sleep 0.1; done
+                        kill -TERM $follower; wait $follower && [ -n "$shown" ])sh",
+                        weft_command, trace, out});
+        });
+        {
+            std::vector<std::jthread> writers;
+            for (unsigned id = 1; id <= 3; ++id) writers.emplace_back(write_for_a_while, trace, id, buffering);
+        }
+        const Outcome followed = follower.get();
+        EXPECT_EQ(followed.status, 0) << followed.err;
+        const std::string text = read_file(out);
+        EXPECT_EQ(std::ranges::count(text, '\n'), 60'003);
+        EXPECT_TRUE(text == run({weft_command, "print", trace}).out);
+    }
+}
+
+}  // namespace
+}  // namespace weft::test

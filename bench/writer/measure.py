@@ -4,6 +4,7 @@
 import argparse
 import contextlib
 import dataclasses
+import itertools
 import os
 import pathlib
 import re
@@ -40,6 +41,7 @@ class Writer:
     enabled: bool = True
 
 
+BARECTF = Writer("barectf", "barectf")
 WRITERS = [
     Writer("Weft, C++", "cpp"),
     Writer("Weft, C", "c"),
@@ -50,7 +52,7 @@ WRITERS = [
     Writer("Weft, C++, buffered", "cpp", "buffered"),
     Writer("Weft, C++, disabled", "cpp", enabled=False),
     Writer("Weft, C, disabled", "c", enabled=False),
-    Writer("barectf", "barectf"),
+    BARECTF,
     Writer("LTTng-UST", "lttng"),
 ]
 
@@ -137,7 +139,7 @@ def check_event_count(writer: Writer, trace: pathlib.Path, events: int) -> None:
 
 
 def run_once(writer: Writer, build: pathlib.Path, scratch: pathlib.Path, lttng: Lttng | None, mode: str, events: int,
-             check: bool) -> list[float]:
+             check: bool = False) -> list[float]:
     if lttng is not None and writer.program == "lttng":
         trace, figures = lttng.trace, lttng.run(mode, events)
     else:
@@ -164,18 +166,22 @@ def measure(build: pathlib.Path, scratch: pathlib.Path, events: int) -> list[Row
             missing.add("barectf")
         writers = [writer for writer in WRITERS if writer.program not in missing]
 
-        def medians(mode: str, rounds: int, count: int) -> dict[str, list[float]]:
-            results: dict[str, list[list[float]]] = {writer.name: [] for writer in writers}
-            for turn in range(rounds):
-                for writer in writers:
-                    check = mode == "cost" and turn == 0
-                    results[writer.name].append(run_once(writer, build, scratch, lttng, mode, count, check))
-            return {name: [statistics.median(column) for column in zip(*runs)] for name, runs in results.items()}
-
-        costs = medians("cost", COST_ROUNDS, events)
-        latencies = medians("latency", LATENCY_ROUNDS, min(events, MAX_LATENCY_EVENTS))
-    peer = costs.get("barectf")
-    return [Row(name, cost, cost / peer[0] if peer else None, *latencies[name]) for name, (cost,) in costs.items()]
+        costs: dict[Writer, list[float]] = {writer: [] for writer in writers}
+        ratios: dict[Writer, list[float]] = {writer: [] for writer in writers}
+        latencies: dict[Writer, list[list[float]]] = {writer: [] for writer in writers}
+        for turn, writer in itertools.product(range(COST_ROUNDS), writers):
+            (cost,) = run_once(writer, build, scratch, lttng, "cost", events, check=turn == 0)
+            costs[writer].append(cost)
+            # A shared machine changes its speed within seconds, so each run is compared with the very next.
+            if BARECTF in writers:
+                (peer,) = [cost] if writer == BARECTF else run_once(BARECTF, build, scratch, lttng, "cost", events)
+                ratios[writer].append(cost / peer)
+        timed_events = min(events, MAX_LATENCY_EVENTS)
+        for _, writer in itertools.product(range(LATENCY_ROUNDS), writers):
+            latencies[writer].append(run_once(writer, build, scratch, lttng, "latency", timed_events))
+    median = statistics.median
+    return [Row(writer.name, median(costs[writer]), median(ratios[writer]) if ratios[writer] else None,
+                *map(median, zip(*latencies[writer]))) for writer in writers]
 
 
 def measure_joining(build: pathlib.Path, scratch: pathlib.Path, processes: int) -> tuple[float, float]:

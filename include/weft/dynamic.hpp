@@ -108,7 +108,10 @@ public:
         event_ = detail::call_or_throw(weft_declare, &description);
     }
 
-    bool enabled() const noexcept { return event_->level <= WEFT_COMPILED_LEVEL && weft_is_enabled(event_); }
+    bool enabled() const noexcept {
+        const int level = event_->level;
+        return level <= WEFT_COMPILED_LEVEL && weft_is_enabled(event_);
+    }
 
 private:
     friend class Stream;

@@ -11,6 +11,8 @@
 
 #include <weft/trace.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and the names of parameters. */
+
 /* WEFT_EVENT(id, "name", fields...) declares an event with up to 16 fields, at file scope or in a header. */
 #define WEFT_EVENT(id, ...) WEFT_EVENT_AT(WEFT_LEVEL_INFO, id, __VA_ARGS__)
 
@@ -170,5 +172,7 @@ WEFT_DEFINE_SCALAR_(pointer, const void*);
 #define WEFT_EACH_15(f, name, x, ...) f x WEFT_EACH_14(f, name, __VA_ARGS__)
 #define WEFT_EACH_16(f, name, x, ...) f x WEFT_EACH_15(f, name, __VA_ARGS__)
 /* clang-format on */
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

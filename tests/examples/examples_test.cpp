@@ -8,6 +8,7 @@ namespace weft::test {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace std::string_literals;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
@@ -94,9 +95,10 @@ struct Installed : WriterTest {
     static fs::path prefix() { return *root / "prefix"; }
 
     Outcome shell(const std::string& command) const {
-        return run({"env", "PKG_CONFIG_PATH=" + (prefix() / WEFT_LIBDIR / "pkgconfig").string(), "CC=" WEFT_C_COMPILER,
-                    "CXX=" WEFT_CXX_COMPILER, "FC=" WEFT_FORTRAN_COMPILER, "SANITIZE=" WEFT_SANITIZER_FLAG, "LC_ALL=C",
-                    "sh", "-ec", "cd \"$0\"; " + command, scratch.path()});
+        return run({"env", "PKG_CONFIG_PATH=" + (prefix() / WEFT_LIBDIR / "pkgconfig").string(),
+                    "CC="s + WEFT_C_COMPILER, "CXX="s + WEFT_CXX_COMPILER, "FC="s + WEFT_FORTRAN_COMPILER,
+                    "SANITIZE="s + WEFT_SANITIZER_FLAG, "LC_ALL=C", "sh", "-ec", "cd \"$0\"; " + command,
+                    scratch.path()});
     }
 
     void expect_to_work(const Listing& listing, const std::string& file, const std::string& build) const {
@@ -119,7 +121,8 @@ const std::string flags = " $(pkg-config --cflags --libs weft) ";
 TEST_F(Installed, TheCppProgramsOfTheManual) {
     const std::vector<Listing> programs = listings("writing.md");
     ASSERT_EQ(programs.size(), 4);
-    for (const Listing& program : programs) expect_to_work(program, "a.cpp", "$CXX -std=c++20 a.cpp" + strict + flags);
+    const std::string build = "$CXX -std=c++20 a.cpp" + strict + flags;
+    for (const Listing& program : programs) expect_to_work(program, "a.cpp", build);
 }
 
 TEST_F(Installed, TheFlagsMayComeBeforeTheSource) {

@@ -11,9 +11,11 @@ endif()
 foreach(name IN ITEMS crash disk joining programs property threads time)
   weft_test(writer_${name} SOURCES ${name}_test.cpp USES weft_writer_test_helpers)
 endforeach()
-# A fork() costs by the memory in use, and AddressSanitizer holds on to 256 MB of what was freed.
-set_property(TEST writer_crash writer_joining writer_property APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=quarantine_size_mb=4)
 weft_test(writer_fields SOURCES fields_test.cpp fields_from_c.c USES weft_writer_test_helpers)
+
+# A fork() costs by the memory in use, and AddressSanitizer holds on to 256 MB of what was freed.
+set_property(TEST writer_crash writer_joining writer_property APPEND
+             PROPERTY ENVIRONMENT ASAN_OPTIONS=quarantine_size_mb=4)
 
 function(test_program name source library)
   add_executable(writer_${name} programs/${source})

@@ -14,8 +14,8 @@
 #include "writer/events.hpp"
 
 // Stands in for the C library's, so that every folder named "nfs" is on NFS.
-extern "C" [[gnu::visibility("default")]] int statfs64(const char* path, struct statfs64* status) noexcept {
-    status->f_type = std::string_view{path}.ends_with("/nfs") ? NFS_SUPER_MAGIC : EXT4_SUPER_MAGIC;
+extern "C" WEFT_API int statfs64(const char* file, struct statfs64* buf) noexcept {
+    buf->f_type = std::string_view{file}.ends_with("/nfs") ? NFS_SUPER_MAGIC : EXT4_SUPER_MAGIC;
     return 0;
 }
 

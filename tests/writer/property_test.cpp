@@ -3,7 +3,10 @@
 #include <rapidcheck.h>
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <deque>
+#include <random>
 #include <sstream>
 
 #include "writer/events.hpp"
@@ -219,6 +222,25 @@ TEST_F(Property, WhatIsRecordedIsWhatIsRead) {
         RC_ASSERT(texts(read_trace(own.path())) == expected);
     }));
 }
+
+#ifdef WEFT_HAS_COMMAND
+// The text above shows six digits.
+TEST_F(Property, FloatsKeepEveryBit) {
+    const Stream stream = Trace{folder}.stream(0);
+    std::mt19937_64 random{1};
+    std::vector<double> recorded;
+    while (recorded.size() < 1000) {
+        const auto value = std::bit_cast<double>(random());
+        if (!std::isnormal(value)) continue;
+        stream.record<Event<"real", Field<"x", double>>>(value);
+        recorded.push_back(value);
+    }
+    std::vector<double> found;
+    std::istringstream lines{run({weft_command, "convert", "--to", "jsonl", folder}).out};
+    for (std::string line; std::getline(lines, line);) found.push_back(std::stod(line.substr(line.rfind(':') + 1)));
+    EXPECT_EQ(found, recorded);
+}
+#endif
 
 }  // namespace
 }  // namespace weft::test

@@ -8,7 +8,7 @@
 #include "harness.h"
 
 static struct barectf_main_ctx context;
-static uint8_t packet[256 << 10]; /* the size of Weft's */
+static uint8_t packet[256 << 10];
 static FILE* file;
 
 static uint64_t read_clock(__attribute__((unused)) void* data) {

@@ -181,7 +181,8 @@ def measure(build: pathlib.Path, scratch: pathlib.Path, events: int) -> list[Row
             latencies[writer].append(run_once(writer, build, scratch, lttng, "latency", timed_events))
     median = statistics.median
     return [Row(writer.name, median(costs[writer]), median(ratios[writer]) if ratios[writer] else None,
-                *map(median, zip(*latencies[writer]))) for writer in writers]
+                median(run[0] for run in latencies[writer]), median(run[1] for run in latencies[writer]))
+            for writer in writers]
 
 
 def measure_joining(build: pathlib.Path, scratch: pathlib.Path, processes: int) -> tuple[float, float]:

@@ -95,9 +95,20 @@ WEFT_INLINE unsigned char* weft_put_count(unsigned char* at, size_t count) {
 }
 
 WEFT_INLINE unsigned char* weft_put_string(unsigned char* at, const char* text, size_t length) {
-    at = weft_put(at, text, length);
-    *at = 0;
-    return at + 1;
+    /* Hides the size of the text's array from the compiler, which would warn of the moves that are not taken. */
+    if (!__builtin_constant_p(length)) __asm__("" : "+r"(text));
+    /* Most strings are short, and two overlapping moves cost less than a call. */
+    if (length >= 8 && length <= 16) {
+        weft_put(at, text, 8);
+        weft_put(at + length - 8, text + length - 8, 8);
+    } else if (length >= 4 && length < 8) {
+        weft_put(at, text, 4);
+        weft_put(at + length - 4, text + length - 4, 4);
+    } else {
+        weft_put(at, text, length);
+    }
+    at[length] = 0;
+    return at + length + 1;
 }
 
 /* Writes the header and context of an event that fits into a stream that the caller has made busy. */

@@ -13,8 +13,8 @@
 namespace weft::writer {
 namespace {
 
-// Packets double from one page up to this. Larger ones are no faster, and make the stall at their start longer.
-constexpr std::size_t max_packet_bytes = 256 << 10;
+// Packets double from one page up to this. Larger ones would save few system calls, and stall longer at their start.
+constexpr std::size_t max_packet_bytes = 512 << 10;
 
 // A flight recorder removes one file at a time, so it always holds at least three quarters of its cap.
 constexpr std::uint64_t files_in_ring = 4;

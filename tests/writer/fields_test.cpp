@@ -89,6 +89,16 @@ TEST_P(Fields, Text) {
               by_version("v_length = 2, v = [ [0] = 0x1, [1] = 0xAB ]", "v_length = 2, v = { 01 ab }"));
 }
 
+TEST_P(Fields, StringsOfEveryShortLength) {
+    const Trace trace{folder, {.version = GetParam()}};
+    std::vector<std::string> expected;
+    for (std::string text; text.size() < 20; text += static_cast<char>('a' + text.size())) {
+        trace.record<Event<"e", Field<"v", std::string>>>(text);
+        expected.push_back("e { v = \"" + text + "\" }");
+    }
+    EXPECT_EQ(texts(read_trace(folder)), expected);
+}
+
 TEST_P(Fields, ArraysAndSequences) {
     const int pair[] = {1, 2};
     EXPECT_EQ((shown<std::array<int, 2>>(pair)), "v = [ [0] = 1, [1] = 2 ]");
@@ -102,10 +112,10 @@ TEST_P(Fields, ArraysAndSequences) {
 
 TEST_P(Fields, TypesOfTheUser) {
     EXPECT_EQ(shown<shop::Metres>(shop::Metres{2.5}), "v = 2.5");
-    EXPECT_EQ(
-        shown<shop::Shape>(shop::Shape{{'f', 'u', 'l', 'l'}, shop::Colour::red, {{1, 2}}}),
-        R"(v = { name = "full", colour = ( "red" : container = 0 ), corners_length = 1, )"
-        R"(corners = [ [0] = { x = 1, y = 2 } ], description = "a description that is too long to be kept in place" })");
+    EXPECT_EQ(shown<shop::Shape>(shop::Shape{{'f', 'u', 'l', 'l'}, shop::Colour::red, {{1, 2}}}),
+              R"(v = { name = "full", colour = ( "red" : container = 0 ), corners_length = 1, )"
+              R"(corners = [ [0] = { x = 1, y = 2 } ], )"
+              R"(description = "a description that is too long to be kept in place" })");
 }
 
 TEST_P(Fields, ALengthGivesWayToAFieldOfItsName) {

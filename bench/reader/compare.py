@@ -47,7 +47,7 @@ def cpu_seconds(command: Command, limit: float = math.inf) -> float:
         return math.inf
     if status != 0:
         raise RuntimeError(f"{command} failed")
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def peak_megabytes(command: Command) -> float:

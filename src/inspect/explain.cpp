@@ -241,7 +241,7 @@ private:
 
     void add_events(const PacketHead& head) {
         const StreamPlan& stream = *head.stream;
-        content_bits_ = run_->content_bits.value_or(head.content_bits);
+        content_bits_ = run_->is_regular() ? head.content_bits : run_->content_bits;
         std::uint64_t clock = head.roles.clock;
         Tape tape;
         Input input;

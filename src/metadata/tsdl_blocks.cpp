@@ -110,13 +110,13 @@ private:
         if (major != 1U || minor != 8U)
             diagnostics_.violation(position, "the `trace` block must have `major = 1` and `minor = 8`");
         attributes.require("byte_order");
-        const std::optional<ByteOrder> order = byte_order_of(attributes);
-        if (!order) throw Error{attributes.position_of("byte_order"), "the trace's byte order must be `le` or `be`"};
+        static constexpr Choice orders[] = {{"le", 0}, {"be", 1}, {"network", 1}};
+        const ByteOrder order = attributes.choice("byte_order", orders) == 1 ? ByteOrder::big : ByteOrder::little;
         if (packet_order_ && packet_order_ != order) {
             diagnostics_.violation(attributes.position_of("byte_order"),
                                    "the metadata's packets have the other byte order");
         }
-        trace_.native_byte_order = *order;
+        trace_.native_byte_order = order;
         trace_.shape.uuid = attributes.uuid("uuid");
         if (trace_.shape.uuid) trace_.shape.identity.uid = format_uuid(*trace_.shape.uuid);
         trace_.packet_header = attributes.type("packet.header");

@@ -80,7 +80,7 @@ void TsdlRoles::assign_field(Scope scope, bool in_root, const DraftMember& decla
         // A context or payload may advance the stream's clock, but comes too late to give it one.
         const bool may_choose = scope <= Scope::event_header;
         const std::optional<std::size_t> before = stream.clock;
-        const bool adopted = adopt_clock(draft, stream);
+        const bool adopted = adopt_clock(declared, stream);
         if (!may_choose) stream.clock = before;
         if (!adopted || !stream.clock) return;
     }
@@ -88,14 +88,15 @@ void TsdlRoles::assign_field(Scope scope, bool in_root, const DraftMember& decla
 }
 
 // Makes the clock of a time field the stream's, unless the stream has another.
-bool TsdlRoles::adopt_clock(const Draft& draft, StreamClass& stream) {
+bool TsdlRoles::adopt_clock(const DraftMember& field, StreamClass& stream) {
+    const Draft& draft = *field.type;
     if (draft.clock_name.empty()) {
         if (stream.clock) return true;
         // Section 8: without a clock block, timestamps count nanoseconds.
         if (schema_.clocks.empty()) schema_.clocks.push_back({.id = "default", .identity = {.name = "default"}});
         if (schema_.clocks.size() == 1) stream.clock = 0;
         if (!stream.clock)
-            diagnostics_.warning(draft.position,
+            diagnostics_.warning(field.position,
                                  "this time is mapped to none of the clocks, so it is not used as a time",
                                  "add `map = clock.NAME.value`");
         return stream.clock.has_value();

@@ -16,7 +16,7 @@ public:
 
 private:
     void assign_field(Scope scope, bool in_root, const DraftMember& declared, Member& member, StreamClass& stream);
-    bool adopt_clock(const Draft& draft, StreamClass& stream);
+    bool adopt_clock(const DraftMember& field, StreamClass& stream);
 
     Schema& schema_;
     Diagnostics& diagnostics_;

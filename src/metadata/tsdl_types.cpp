@@ -56,14 +56,15 @@ std::string mapped_clock(Attributes& attributes) {
     return map->substr(prefix.size(), map->size() - prefix.size() - suffix.size());
 }
 
-}  // namespace
-
+// `native` has no value.
 std::optional<ByteOrder> byte_order_of(Attributes& attributes) {
     enum { little, big, native };
     static constexpr Choice orders[] = {{"le", little}, {"be", big}, {"network", big}, {"native", native}};
     const int order = attributes.choice("byte_order", orders).value_or(native);
     return order == native ? std::nullopt : std::optional{order == big ? ByteOrder::big : ByteOrder::little};
 }
+
+}  // namespace
 
 void TypeParser::return_to_top_level() { scopes_.resize(1); }
 

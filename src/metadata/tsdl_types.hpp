@@ -11,9 +11,6 @@
 
 namespace weft::metadata {
 
-// `native` has no value.
-std::optional<ByteOrder> byte_order_of(Attributes& attributes);
-
 class TypeParser {
 public:
     TypeParser(Lexer& lexer, DraftTrace& trace, Diagnostics& diagnostics)

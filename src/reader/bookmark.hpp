@@ -7,6 +7,8 @@
 #include <string>
 #include <utility>
 
+#include "reader/files.hpp"
+
 namespace weft::reader {
 
 // The start of the next event to deliver. Its packet may have grown since, so the head is read again.
@@ -18,8 +20,15 @@ struct Bookmark {
     bool expects_more = false;  // an event is waiting, or this is the stream's newest file
 };
 
-using FileKey = std::pair<std::string, std::string>;                       // the trace's UID, and the path
 using StreamKey = std::pair<std::uint64_t, std::optional<std::uint64_t>>;  // the class's id, and the stream's
-using Bookmarks = std::map<FileKey, std::map<StreamKey, Bookmark>>;
+
+struct FileBookmarks {
+    std::string path;
+    std::string opening;  // what its first packet is known by, to tell when it has been replaced or written anew
+    std::map<StreamKey, Bookmark> by_stream;
+};
+
+// By identity rather than by path, since tracers rename what they have finished.
+using Bookmarks = std::map<FileIdentity, FileBookmarks>;
 
 }  // namespace weft::reader

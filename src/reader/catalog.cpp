@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "metadata/suggest.hpp"
+#include "reader/losses.hpp"
+#include "reader/scan.hpp"
 #include "reader/strays.hpp"
 #include "schema/limits.hpp"
 #include "schema/query.hpp"
@@ -82,7 +84,7 @@ bool share_origin(const ClockClass& a, const ClockClass& b) {
 
 }  // namespace
 
-Catalog::Catalog(std::span<const std::filesystem::path> roots, const ReaderOptions& options, const Bookmarks* bookmarks)
+Catalog::Catalog(std::span<const std::filesystem::path> roots, const ReaderOptions& options, Bookmarks* bookmarks)
     : folders(discover(roots, problems)), bookmarks_(bookmarks) {
     read_metadata();
     std::vector<IndexedStream> found;
@@ -162,12 +164,17 @@ void Catalog::read_metadata() {
 
 void Catalog::index(std::size_t trace_index, const ReaderOptions& options, std::vector<IndexedStream>& found) {
     Trace& trace = traces[trace_index];
-    Scanner scanner{*trace.plan, pool};
+    PacketSearch search{*trace.plan, pool};
     std::map<std::pair<std::uint64_t, std::uint64_t>, std::vector<PacketRun>> by_stream;  // by class id and stream id
-    std::uint64_t file_position = 0;
+    // Where packets have no stream id, files of one name in several chunks or snapshots are one stream.
+    std::map<std::string, std::uint64_t> positions_by_name;
     for (const TraceFolder* folder : trace.folders) {
         for (const File& file : folder->files) {
-            const std::vector<PacketRun> runs = scan(file, trace, scanner);
+            const std::vector<PacketRun> runs = scan(file, trace, search);
+            if (runs.empty()) continue;
+            const std::uint64_t file_position =
+                positions_by_name.emplace(file.path.substr(file.path.rfind('/') + 1), positions_by_name.size())
+                    .first->second;
             const auto is_foreign = [&](const PacketRun& run) {
                 return run.stream != runs[0].stream || run.stream_id != runs[0].stream_id;
             };
@@ -178,7 +185,6 @@ void Catalog::index(std::size_t trace_index, const ReaderOptions& options, std::
             }
             for (const PacketRun& run : runs)
                 by_stream[{run.stream->stream_class->id, run.stream_id.value_or(file_position)}].push_back(run);
-            if (!runs.empty()) ++file_position;
         }
     }
 
@@ -193,41 +199,45 @@ void Catalog::index(std::size_t trace_index, const ReaderOptions& options, std::
         const detail::Timeline timeline =
             clock != nullptr ? timeline_of(*clock, options.clock_offset_ns) : detail::Timeline{};
         for (std::vector<PacketRun>& lane_runs :
-             bookmarks_ != nullptr ? by_file(runs) : arrange(std::move(runs), scanner, problems)) {
-            const auto& known = bookmarks_in(*lane_runs.front().file, trace);
-            const auto found_start = known.find({ids.first, lane_runs.front().stream_id});
-            const Bookmark start = found_start != known.end() ? found_start->second : Bookmark{};
-            // Another stream of the same file may have needed an earlier start.
-            std::erase_if(lane_runs, [&](const PacketRun& run) {
-                return run.end_bytes <= start.packet_offset_bytes && &run != &lane_runs.back();
-            });
-            const bool is_seekable = has_start_times_in_order(lane_runs);
-            stream_lanes.push_back({.trace = trace.plan.get(),
-                                    .timeline = timeline,
-                                    .runs = std::move(lane_runs),
-                                    .is_seekable = is_seekable,
-                                    .start = start});
+             bookmarks_ != nullptr ? by_file(runs) : arrange(runs, search, problems)) {
+            Lane& lane = stream_lanes.emplace_back(
+                Lane{.trace = trace.plan.get(), .timeline = timeline, .runs = std::move(lane_runs)});
+            if (bookmarks_ != nullptr) start_at_bookmark(lane);
+            lane.is_seekable = has_start_times_in_order(lane.runs);
         }
     }
 }
 
-// None for a file that has been cut back and is being written anew.
-const std::map<StreamKey, Bookmark>& Catalog::bookmarks_in(const File& file, const Trace& trace) const {
-    static const std::map<StreamKey, Bookmark> none;
-    if (bookmarks_ == nullptr) return none;
-    const auto found = bookmarks_->find({trace.plan->schema().identity.uid, file.path});
-    const auto is_past_end = [&](const auto& entry) {
-        return entry.second.packet_offset_bytes + entry.second.position_bits / 8 > file.size;
-    };
-    return found == bookmarks_->end() || std::ranges::any_of(found->second, is_past_end) ? none : found->second;
+// Where the scan of a growing file goes on. Its bookmarks are dropped if it is no longer what they were made in.
+std::uint64_t Catalog::resume(const File& file, PacketSearch& search) {
+    FileBookmarks& known = (*bookmarks_)[file.identity];
+    known.path = file.path;
+    try {
+        const auto is_past_end = [&](const auto& entry) {
+            return entry.second.packet_offset_bytes + entry.second.position_bits / 8 > file.size;
+        };
+        const std::string before = std::exchange(known.opening, search.opening(file));
+        if (!known.opening.starts_with(before) || std::ranges::any_of(known.by_stream, is_past_end))
+            known.by_stream.clear();
+    } catch (const std::system_error&) {
+        // The scan will meet this too.
+    }
+    std::uint64_t from = known.by_stream.empty() ? 0 : file.size;
+    for (const auto& [stream, bookmark] : known.by_stream) from = std::min(from, bookmark.packet_offset_bytes);
+    return from;
 }
 
-std::vector<PacketRun> Catalog::scan(const File& file, Trace& trace, Scanner& scanner) {
+void Catalog::start_at_bookmark(Lane& lane) const {
+    const PacketRun& first = lane.runs.front();
+    lane.start = (*bookmarks_)[first.file->identity].by_stream[{first.stream->stream_class->id, first.stream_id}];
+    // Another stream of the same file may have needed an earlier start.
+    const auto is_read = [&](const PacketRun& run) { return run.end_bytes <= lane.start.packet_offset_bytes; };
+    lane.runs.erase(lane.runs.begin(), std::find_if_not(lane.runs.begin(), lane.runs.end() - 1, is_read));
+}
+
+std::vector<PacketRun> Catalog::scan(const File& file, const Trace& trace, PacketSearch& search) {
     ProblemLog found;
-    std::optional<std::uint64_t> from;
-    for (const auto& [stream, bookmark] : bookmarks_in(file, trace))
-        from = std::min(from.value_or(file.size), bookmark.packet_offset_bytes);
-    std::vector<PacketRun> runs = scanner.scan(file, from.value_or(0), found);
+    std::vector<PacketRun> runs = scan_file(file, bookmarks_ != nullptr ? resume(file, search) : 0, search, found);
     // Without a magic number, any file looks like a packet until its events are tried.
     if (runs.empty() || find_role(trace.plan->schema().packet_header, Role::packet_magic) == nullptr) {
         std::optional<std::string_view> type;
@@ -236,11 +246,11 @@ std::vector<PacketRun> Catalog::scan(const File& file, Trace& trace, Scanner& sc
         } catch (const std::system_error&) {
             // The scan has reported this.
         }
-        if (type && (runs.empty() || found.has_errors() || !decodes_cleanly(trace, runs))) {
+        if (type &&
+            (runs.empty() || found.has_errors() || is_named_as_text(file.path) || !decodes_cleanly(trace, runs))) {
             problems.add(Severity::violation, Cause::stray_file, file.path, std::nullopt,
                          fmt::format("this is {}, not a stream, so it is ignored", *type),
                          "other readers refuse the trace unless it is moved out or hidden");
-            trace.strays.push_back(&file);
             return {};
         }
     }

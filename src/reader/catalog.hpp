@@ -20,11 +20,10 @@ public:
         metadata::Form form;
         std::unique_ptr<TracePlan> plan;
         std::vector<const TraceFolder*> folders;
-        std::vector<const File*> strays;
     };
 
     // With bookmarks, the traces are taken to be growing: each file is a lane in its own order, from its bookmark on.
-    Catalog(std::span<const std::filesystem::path> roots, const ReaderOptions& options, const Bookmarks* bookmarks);
+    Catalog(std::span<const std::filesystem::path> roots, const ReaderOptions& options, Bookmarks* bookmarks);
     Catalog(const Catalog&) = delete;
     Catalog& operator=(const Catalog&) = delete;
     ~Catalog() = default;
@@ -64,13 +63,14 @@ private:
 
     void read_metadata();
     void index(std::size_t trace_index, const ReaderOptions& options, std::vector<IndexedStream>& found);
-    std::vector<PacketRun> scan(const File& file, Trace& trace, Scanner& scanner);
-    const std::map<StreamKey, Bookmark>& bookmarks_in(const File& file, const Trace& trace) const;
+    std::vector<PacketRun> scan(const File& file, const Trace& trace, PacketSearch& search);
+    std::uint64_t resume(const File& file, PacketSearch& search);
+    void start_at_bookmark(Lane& lane) const;
     bool decodes_cleanly(const Trace& trace, const std::vector<PacketRun>& runs);
     void check_clocks();
     Range time_range(const Lane& lane);
 
-    const Bookmarks* bookmarks_;  // only while it is being constructed
+    Bookmarks* bookmarks_;  // only while it is being constructed
     Int128 earliest_zero_ns_ = 0;
     std::vector<std::optional<Range>> time_ranges_;  // by stream, once asked for
 };

@@ -5,12 +5,13 @@
 #include <algorithm>
 #include <system_error>
 
-#include "reader/tracer_faults.hpp"
+#include "reader/hints.hpp"
 #include "schema/limits.hpp"
-#include "schema/query.hpp"
 
 namespace weft::reader {
 namespace {
+
+using Condition = PacketRun::Condition;
 
 constexpr std::string_view file_changed = "the file has shrunk or changed since it was opened";
 
@@ -20,15 +21,6 @@ std::string describe_ids(const StreamPlan& stream) {
     const std::uint64_t low = ends.min->id, high = ends.max->id;
     if (low == high) return fmt::format("only id {} is", low);
     return fmt::format("ids {}..{}{}", low, high, high - low + 1 == stream.events.size() ? "" : ", with gaps");
-}
-
-std::string hint_for_id(const StreamPlan& stream, std::uint64_t id, unsigned bits, const EventPlan* previous) {
-    if (bits % 8 == 0 && bits > 8 && bits <= 64 && stream.find_event(__builtin_bswap64(id) >> (64 - bits)) != nullptr) {
-        return "with its bytes reversed it is, so the metadata may declare the wrong byte order";
-    }
-    if (previous == nullptr) return "declare it, or check that the packet context and event header match the data";
-    return fmt::format("declare it, or check that the event before it, `{}`, is declared as it is written",
-                       previous->layout.event_class->name);
 }
 
 }  // namespace
@@ -65,17 +57,22 @@ void Cursor::start_at(std::size_t run_index, std::uint64_t offset_bytes) {
 
 // Reading a header again leaves the clock where it is.
 Bookmark Cursor::bookmark() const {
-    return run_ != nullptr ? Bookmark{packet_.offset_bytes, event_start_, clock_, false, true} : last_read_;
+    if (run_ == nullptr) return last_read_;
+    return {.packet_offset_bytes = packet_.offset_bytes,
+            .position_bits = event_start_,
+            .clock = clock_,
+            .expects_more = true};
 }
 
 // A fault is believed once a later round has met it too, and the writer has gone on to another packet.
-bool Cursor::stalls() {
+bool Cursor::stall_if_early() {
     const Bookmark& start = lane_->start;
     const bool is_known =
         start.is_stalled && start.packet_offset_bytes == packet_.offset_bytes && start.position_bits == event_start_;
     const bool is_last_packet = run_ == &lane_->runs.back() && packet_.offset_bytes >= run_->last.offset_bytes;
     if (!context_->waits_for_more || (is_known && !is_last_packet)) return false;
-    last_read_ = {packet_.offset_bytes, event_start_, clock_, true, true};
+    last_read_ = bookmark();
+    last_read_.is_stalled = true;
     run_ = nullptr;
     run_index_ = lane_->runs.size();
     events_end_ = 0;
@@ -93,22 +90,25 @@ void Cursor::restrict_to(Range ns) {
     const auto later = std::ranges::partition_point(runs, starts_early, &PacketRun::first);
     if (later == runs.begin()) return;
 
-    const std::size_t index = later - runs.begin() - 1;
-    const PacketRun& run = runs[index];
-    // Where packets overlap, an earlier run may reach into the range.
-    for (std::size_t earlier = 0; earlier < index; ++earlier) {
-        const Stamp& last = runs[earlier].last;
-        if (last.end_time && lane_->timeline.ns(*last.end_time) >= ns.low) return start_at(earlier, last.offset_bytes);
+    // A start time that does not advance is one that the tracer never updates, and bounds nothing.
+    std::optional<std::pair<std::size_t, Stamp>> previous;
+    const auto pass = [&](std::size_t index, const Stamp& stamp) {
+        if (!starts_early(stamp)) return false;
+        if (previous && previous->second.start_time < stamp.start_time)
+            start_at(previous->first, previous->second.offset_bytes);
+        previous = {index, stamp};
+        return true;
+    };
+    const std::size_t last_index = later - runs.begin() - 1;
+    for (std::size_t index = 0; index < last_index; ++index) {
+        const Stamp& last = runs[index].last;
+        pass(index, last);
+        // Where packets overlap, an earlier run may reach into the range.
+        if (last.end_time && lane_->timeline.ns(*last.end_time) >= ns.low) return;
     }
-    if (index > 0) start_at(index - 1, runs[index - 1].last.offset_bytes);
-    std::optional<std::uint64_t> previous;
+    const PacketRun& run = runs[last_index];
     heads_.visit(window_, *run.file, run.first.offset_bytes, run.last.offset_bytes,
-                 [&](const PacketHead& head, std::uint64_t at) {
-                     if (!starts_early(stamp_of(head, at))) return false;
-                     if (previous) start_at(index, *previous);
-                     previous = at;
-                     return true;
-                 });
+                 [&](const PacketHead& head, std::uint64_t at) { return pass(last_index, stamp_of(head, at)); });
 }
 
 void Cursor::report(Severity severity, Cause cause, std::uint64_t position_bits, std::string message,
@@ -120,8 +120,7 @@ void Cursor::report(Severity severity, Cause cause, std::uint64_t position_bits,
 Key Cursor::advance_slowly() {
     for (;;) {
         if (run_ != nullptr && !at_first_event_) last_event_time_ = clock_;
-        const std::uint64_t events_end =
-            run_ != nullptr ? std::min(content_end_, run_->zeros_from_bits.value_or(endless_bits)) : 0;
+        const std::uint64_t events_end = run_ != nullptr ? std::min(content_end_, run_->events_end_bits) : 0;
         if (position_ < events_end) {
             if (!read_header()) continue;
             events_end_ = events_end;
@@ -149,9 +148,18 @@ bool Cursor::read_header() {
     const std::uint64_t id = registers[Role::event_class_id];
     const EventPlan* event = plan_->event_for(registers);
     if (event == nullptr) {
-        give_up_packet(
-            Cause::unknown_event, fmt::format("event id {} is not in the metadata ({})", id, describe_ids(*plan_)),
-            hint_for_id(*plan_, id, registers.bits(Role::event_class_id), at_first_event_ ? nullptr : event_));
+        give_up_packet(Cause::unknown_event,
+                       fmt::format("event id {} is not in the metadata ({})", id, describe_ids(*plan_)),
+                       hint_for_id(*plan_, registers, at_first_event_ ? nullptr : event_));
+        return false;
+    }
+    if (run_->condition == Condition::unclosed && registers.clock < clock_) {
+        position_ = content_end_;  // what the buffer held before
+        return false;
+    }
+    if (is_blank_header(registers)) {
+        give_up_packet(Cause::undecodable_event, "zeros stand where an event is due",
+                       "they may never have reached the disk");
         return false;
     }
     check_time(registers.clock);
@@ -162,11 +170,24 @@ bool Cursor::read_header() {
     return true;
 }
 
+// Zeros decode as event 0 at a time whose low bits are 0. They are taken for that if the packet's times vouch for it,
+// and otherwise only if there are too few of them to tell.
+bool Cursor::is_blank_header(const Registers& header) {
+    constexpr unsigned telling_time_bits = 24;
+    constexpr std::uint64_t telling_bytes = 32;
+    if (!header.has(Role::timestamp) || header[Role::timestamp] != 0 || header[Role::event_class_id] != 0) return false;
+    if (header.clock == clock_ || (header.clock > clock_ && header.clock <= packet_end_time_)) return false;
+    const bool time_tells = header.bits(Role::timestamp) >= telling_time_bits;
+    const bool are_many = content_end_ - event_start_ >= 8 * telling_bytes;
+    return (time_tells || are_many) &&
+           is_filled('\0', time_tells && are_many ? event_start_ + 8 * telling_bytes : content_end_);
+}
+
 void Cursor::check_time(std::uint64_t clock) {
     if (clock < last_event_time_) {
         report(Severity::violation, Cause::time_goes_back, event_start_,
                fmt::format("time goes back by {} cycles, to {}", *last_event_time_ - clock, clock),
-               "the stream's events keep their order and their times");
+               hint_for_time_going_back(*last_event_time_, clock));
     } else if (clock < clock_) {
         report(Severity::violation, Cause::event_outside_packet, event_start_,
                "this event is older than its packet's start time", hint_for_packet_times(lane_->trace->schema()));
@@ -245,7 +266,7 @@ bool Cursor::enter_next_packet() {
             if (next_offset_ < run.end_bytes) {
                 const PacketHead head = heads_.read(window_, *run.file, next_offset_, clock_, run.end_bytes);
                 if (head.stream == plan_ &&
-                    (head.flaw == PacketHead::none || (head.flaw == PacketHead::bad_lengths && run.content_bits))) {
+                    (head.flaw == PacketHead::none || (head.flaw == PacketHead::bad_lengths && !run.is_regular()))) {
                     if (end_ns_ && packet_.timeline.ns(head.roles.clock) > *end_ns_ && ++packets_past_end_ > 1) break;
                     enter_packet(head, run);
                     return true;
@@ -273,8 +294,8 @@ void Cursor::enter_packet(const PacketHead& head, const PacketRun& run) {
     packet_.offset_bytes = next_offset_;
 
     run_ = &run;
-    next_offset_ = run.content_bits ? run.end_bytes : next_offset_ + head.total_bits / 8;
-    content_end_ = run.content_bits.value_or(head.content_bits);
+    next_offset_ = run.is_regular() ? next_offset_ + head.total_bits / 8 : run.end_bytes;
+    content_end_ = run.is_regular() ? head.content_bits : run.content_bits;
     look_through(bytes, 0);
     event_start_ = position_ = head.head_bits;
     clock_ = head.roles.clock;
@@ -298,23 +319,19 @@ void Cursor::leave_packet() {
         report(Severity::violation, Cause::event_outside_packet, event_start_,
                "this event is later than its packet's end time", hint_for_packet_times(lane_->trace->schema()));
     }
-    if (position_ < content_end_ && !run_->is_damaged && !run_->is_unclosed) {
-        report(Severity::violation, Cause::blank_bytes, position_,
-               fmt::format("{} blank bytes follow the last event", (content_end_ - position_) / 8),
-               "was the file allocated in advance and never trimmed?");
-    }
     if (position_ != event_start_) last_read_ = {packet_.offset_bytes, position_, clock_};
     run_ = nullptr;
     events_end_ = 0;
 }
 
-bool Cursor::rest_is_blank() {
+// From the current event's first whole byte. It leaves the window where it is.
+bool Cursor::is_filled(char fill, std::uint64_t end_bits) const {
     try {
-        const std::uint64_t end = packet_.offset_bytes + content_end_ / 8;
-        limit_ = 0;  // the window moves
+        Window window{context_->pool, 4096};
+        const std::uint64_t end = packet_.offset_bytes + end_bits / 8;
         for (std::uint64_t at = packet_.offset_bytes + (event_start_ + 7) / 8; at < end;) {
-            const std::string_view bytes = window_.fetch(*run_->file, at, 1, end).substr(0, end - at);
-            if (bytes.empty() || bytes.find_first_not_of('\0') != std::string_view::npos) return false;
+            const std::string_view bytes = window.fetch(*run_->file, at, 1, end).substr(0, end - at);
+            if (bytes.empty() || bytes.find_first_not_of(fill) != std::string_view::npos) return false;
             at += bytes.size();
         }
         return true;
@@ -325,34 +342,33 @@ bool Cursor::rest_is_blank() {
 
 void Cursor::give_up_packet(const std::string& what, const Fault& fault) {
     const std::string cause = read_error_.empty() ? describe(fault) : read_error_;
-    if (fault.kind != Fault::past_limit || !read_error_.empty())
+    if (fault.kind != Fault::past_limit || !read_error_.empty()) {
         return give_up_packet(Cause::undecodable_event, fmt::format("cannot decode {}: {}", what, cause), "");
-    if (run_->is_damaged) {
-        if (!stalls()) position_ = content_end_;
+    }
+    if (run_->condition == Condition::damaged) {
+        if (!stall_if_early()) position_ = content_end_;
         return;
     }
-    const bool at_file_end = packet_.offset_bytes + content_end_ / 8 == run_->file->size && run_->content_bits;
+    const bool at_file_end = !run_->is_regular() && packet_.offset_bytes + content_end_ / 8 == run_->file->size;
     give_up_packet(Cause::undecodable_event,
                    fmt::format("{} runs past the end of {}{}{}", what,
                                at_file_end ? "the file" : "the packet's content", cause.empty() ? "" : ": ", cause),
-                   at_file_end ? "was the file cut short?"
-                               : "check the packet's content size, and that the event is declared as it is written");
+                   hint_for_overrun(fault, content_end_, packet_bits(), at_file_end));
 }
 
 // Events carry no length, so one that cannot be decoded costs the rest of its packet.
 void Cursor::give_up_packet(Cause cause, std::string_view message, std::string hint) {
-    if (stalls()) return;
-    // In a packet that states its content's length, zeros are not padding but what became of events.
-    const bool may_be_padding =
-        run_->is_unclosed || find_role(plan_->stream_class->packet_context, Role::packet_content_length) == nullptr;
-    if (may_be_padding && read_error_.empty() && rest_is_blank()) {
-        report(Severity::violation, Cause::blank_bytes, event_start_, "the packet ends in blank bits that are no event",
-               "a content size would say where the events end");
+    if (stall_if_early()) return;
+    // Where a content size has set padding apart, blank bytes before it are what became of events.
+    const bool may_be_padding = content_end_ == packet_bits() && read_error_.empty();
+    const std::uint64_t rest_bytes = (content_end_ - event_start_ + 7) / 8;
+    if (may_be_padding && (is_filled('\0', content_end_) || is_filled('\xFF', content_end_))) {
+        report(Severity::violation, Cause::blank_bytes, event_start_,
+               fmt::format("{} blank bytes follow the last event", rest_bytes),
+               "a content size should say where the events end");
     } else {
         report(Severity::error, cause, event_start_,
-               fmt::format("{}, so the last {} bytes of the packet are skipped", message,
-                           (content_end_ - event_start_ + 7) / 8),
-               std::move(hint));
+               fmt::format("{}, so the last {} bytes of the packet are skipped", message, rest_bytes), std::move(hint));
     }
     packet_end_time_.reset();
     position_ = content_end_;

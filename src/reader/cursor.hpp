@@ -48,10 +48,11 @@ public:
         const std::uint64_t start = align(position_, quick.align_mask);
         if (position_ < events_end_ && start + quick.size_bits <= limit_) [[likely]] {
             const std::uint64_t id = read_bits(quick.id, address_, start + quick.id.offset_bits);
-            const std::uint64_t clock =
-                advance_clock(clock_, read_bits(quick.timestamp, address_, start + quick.timestamp.offset_bits),
-                              quick.timestamp.mask);
-            if (id < quick.id_limit && by_small_id_[id] != nullptr && clock >= clock_) [[likely]] {
+            const std::uint64_t timestamp = read_bits(quick.timestamp, address_, start + quick.timestamp.offset_bits);
+            const std::uint64_t clock = advance_clock(clock_, timestamp, quick.timestamp.mask);
+            // Time going back needs a message, and a header of zeros a closer look.
+            const bool is_ordinary = clock >= clock_ && (id | timestamp | quick.untimed) != 0;
+            if (id < quick.id_limit && by_small_id_[id] != nullptr && is_ordinary) [[likely]] {
                 event_ = by_small_id_[id];
                 event_start_ = position_;
                 position_ = start + quick.size_bits;
@@ -124,8 +125,10 @@ private:
     void check_time(std::uint64_t clock);
     void give_up_packet(const std::string& what, const Fault& fault);
     void give_up_packet(Cause cause, std::string_view message, std::string hint);
-    bool stalls();
-    bool rest_is_blank();
+    bool stall_if_early();
+    bool is_blank_header(const Registers& header);
+    bool is_filled(char fill, std::uint64_t end_bits) const;
+    std::uint64_t packet_bits() const { return 8 * (next_offset_ - packet_.offset_bytes); }
     void report(Severity severity, Cause cause, std::uint64_t position_bits, std::string message,
                 std::string hint = {});
 

@@ -19,14 +19,24 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t deepest_folder = 200;
 
+// Empty if it cannot be read.
+std::string first_bytes(const File& file) {
+    try {
+        return read_start(file.path, 16);
+    } catch (const std::system_error&) {
+        return {};
+    }
+}
+
 // A card formatted with FAT or a Windows editor may have renamed the file.
 bool is_renamed_metadata(const File& file, const std::string& name) {
-    if (strcasecmp(name.c_str(), "metadata") != 0 && strcasecmp(name.c_str(), "metadata.txt") != 0) return false;
-    try {
-        return metadata::has_signature(read_start(file.path, 16));
-    } catch (const std::system_error&) {
-        return false;
-    }
+    return (strcasecmp(name.c_str(), "metadata") == 0 || strcasecmp(name.c_str(), "metadata.txt") == 0) &&
+           metadata::has_signature(first_bytes(file));
+}
+
+bool starts_with_packet(const File& file) {
+    const std::string bytes = first_bytes(file);
+    return bytes.starts_with("\xC1\x1F\xFC\xC1") || bytes.starts_with("\xC1\xFC\x1F\xC1");
 }
 
 class Search {
@@ -48,6 +58,7 @@ public:
             File file{folder / name, subfolder / name};
             if (stat(file.path.c_str(), &status) != 0) continue;  // a dangling link, or just deleted
             file.size = status.st_size;
+            file.identity = {status.st_dev, status.st_ino};
             if (S_ISDIR(status.st_mode)) subfolders.push_back(name);
             if (!S_ISREG(status.st_mode)) continue;
             if (name == "metadata" || (trace.metadata_path.empty() && is_renamed_metadata(file, name))) {
@@ -57,6 +68,10 @@ public:
             }
         }
         if (trace.metadata_path.empty()) {
+            if (!trace.files.empty() && starts_with_packet(trace.files.front())) {
+                problems_.add(Severity::error, Cause::unreadable_file, folder, std::nullopt,
+                              "this folder has stream files but no `metadata`, so they cannot be read");
+            }
             for (const std::string& name : subfolders)
                 seen->second |= visit(folder / name, subfolder / name, depth + 1);
             return seen->second;
@@ -85,7 +100,7 @@ private:
     }
 
     ProblemLog& problems_;
-    std::map<std::pair<dev_t, ino_t>, bool> visited_;  // and whether it held a trace; links can form loops
+    std::map<FileIdentity, bool> visited_;  // and whether it held a trace; links can form loops
 };
 
 fs::path folder_of(const fs::path& given) {

@@ -9,10 +9,13 @@
 
 namespace weft::reader {
 
+using FileIdentity = std::pair<std::uint64_t, std::uint64_t>;  // device and inode
+
 struct File {
     std::string path;      // as the user would name it
     std::string relative;  // to the folder that was given
     std::uint64_t size = 0;
+    FileIdentity identity;
     mutable int descriptor = -1;  // the pool's
 };
 

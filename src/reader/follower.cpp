@@ -1,5 +1,7 @@
 #include "reader/follower.hpp"
 
+#include <set>
+
 #include "reader/reader_impl.hpp"
 #include "schema/query.hpp"
 
@@ -16,6 +18,7 @@ bool Follower::poll(Clock::time_point now, const Consumer& consume) {
     } catch (const ReadError&) {
         return false;
     }
+    report_lasting_metadata_errors(*reader, now);
     release(*reader, now);
     deliver(*reader, consume, false);
     return true;
@@ -63,28 +66,43 @@ void Follower::deliver(Reader& reader, const Consumer& consume, bool is_last) {
 }
 
 void Follower::keep_bookmarks(Reader::Impl& reader) {
-    Bookmarks kept;
     const auto bookmark_of = [&](const Lane& lane) -> Bookmark& {
         const PacketRun& run = lane.runs.front();
-        return kept[{lane.trace->schema().identity.uid, run.file->path}][{run.stream->stream_class->id, run.stream_id}];
+        return bookmarks_[run.file->identity].by_stream[{run.stream->stream_class->id, run.stream_id}];
     };
     // Streams that are not selected have no cursor, and need not be scanned again.
-    for (const Lane& lane : reader.catalog.lanes) bookmark_of(lane) = {lane.runs.back().last.offset_bytes};
+    std::set<FileIdentity> present;
+    for (const Lane& lane : reader.catalog.lanes) {
+        bookmark_of(lane) = {lane.runs.back().last.offset_bytes};
+        present.insert(lane.runs.front().file->identity);
+    }
     for (const Cursor& cursor : reader.merge->cursors()) {
         const Lane& lane = cursor.lane();
-        Bookmark& bookmark = bookmark_of(lane) = cursor.bookmark();
+        Bookmark& bookmark = bookmark_of(lane);
+        bookmark = cursor.bookmark();
         bookmark.expects_more |= lane.runs.front().file->relative == lane.stream->files.back();
     }
-    // A file can be missing from one round, as when its trace's metadata is caught half written.
-    for (auto& [file, by_stream] : bookmarks_) {
-        if (std::error_code ignored; kept.contains(file) || std::filesystem::exists(file.second, ignored)) {
-            kept[file].merge(by_stream);
-        } else if (std::ranges::any_of(by_stream, [](const auto& entry) { return entry.second.expects_more; })) {
-            problems_.add(Severity::warning, Cause::lost_packets, file.second, std::nullopt,
-                          "this file was removed before its last events could be shown");
+    // The bookmarks of a file that has gone are kept, in case it is only on its way to another folder.
+    for (auto& [identity, file] : bookmarks_) {
+        for (auto& [stream, bookmark] : file.by_stream) {
+            if (std::error_code ignored;
+                !bookmark.expects_more || present.contains(identity) || std::filesystem::exists(file.path, ignored))
+                continue;
+            bookmark.expects_more = false;
+            problems_.add(Severity::warning, Cause::lost_packets, file.path, std::nullopt,
+                          "this file has gone, perhaps before its last events were shown");
         }
     }
-    bookmarks_ = std::move(kept);
+}
+
+// Metadata can be caught half written, so it gets as long as an event does.
+void Follower::report_lasting_metadata_errors(const Reader& reader, Clock::time_point now) {
+    const auto is_fault = [](const Problem& problem) { return problem.cause == Cause::metadata && is_error(problem); };
+    if (std::ranges::none_of(reader.problems(), is_fault)) return bad_metadata_since_.reset();
+    if (!bad_metadata_since_) bad_metadata_since_ = now;
+    for (const Problem& problem : reader.problems()) {
+        if (is_fault(problem) && now - *bad_metadata_since_ > delay_) problems_.add(problem);
+    }
 }
 
 }  // namespace weft::reader

@@ -41,6 +41,7 @@ private:
     void release(const Reader& reader, Clock::time_point now);
     void deliver(Reader& reader, const Consumer& consume, bool is_last);
     void keep_bookmarks(Reader::Impl& reader);
+    void report_lasting_metadata_errors(const Reader& reader, Clock::time_point now);
 
     std::vector<std::filesystem::path> folders_;
     ReaderOptions options_;
@@ -50,6 +51,7 @@ private:
 
     Bookmarks bookmarks_;
     ProblemLog problems_;
+    std::optional<Clock::time_point> bad_metadata_since_;
     std::optional<Int128> released_ns_;                        // events up to this time are delivered
     std::optional<Int128> all_reached_ns_;                     // what every stream had reached in the round before
     std::deque<std::pair<Clock::time_point, Int128>> latest_;  // the latest time in each round of the last `delay`

@@ -4,79 +4,101 @@
 
 #include <algorithm>
 #include <map>
-#include <span>
-
-#include "reader/time_text.hpp"
-#include "reader/tracer_faults.hpp"
 
 namespace weft::reader {
 namespace {
 
 using Runs = std::vector<PacketRun>;
 
-// A counter this wide does not wrap within a trace, so it can stand in for the time.
+// A counter this wide does not wrap within a trace.
 constexpr unsigned wide_counter_bits = 32;
 
-std::pair<std::optional<std::uint64_t>, std::optional<std::uint64_t>> order_key(const PacketRun& run) {
-    const Stamp& stamp = run.first;
-    return {stamp.start_time, stamp.sequence_bits >= wide_counter_bits ? stamp.sequence_number : std::nullopt};
-}
-
-bool can_be_ordered(const PacketRun& run) { return order_key(run).first || order_key(run).second; }
-
-// How far a counter has moved, or none if it has more likely gone back than wrapped.
-std::optional<std::uint64_t> progress(std::optional<std::uint64_t> before, std::optional<std::uint64_t> after,
-                                      unsigned bits) {
-    if (!before || !after) return std::nullopt;
-    const std::uint64_t step = (*after - *before) & low_bits(bits);
-    return *after >= *before || step <= low_bits(bits) / 2 ? std::optional{step} : std::nullopt;
-}
-
-// Whether `after` is a later packet than `before`, by all that their stamps say.
-bool may_follow(const Stamp& before, const Stamp& after) {
-    if (before.start_time > after.start_time) return false;
-    if (is_next_number(before, after)) return true;
-    if (before.end_time > after.start_time) return false;
-    if (after.sequence_bits < wide_counter_bits || before.sequence_number < after.sequence_number) return true;
-    // Some tracers declare the counter and never count.
-    return before.sequence_number == after.sequence_number && before.start_time < after.start_time;
-}
-
-bool in_order(std::span<const PacketRun> runs) {
-    return std::ranges::adjacent_find(runs, [](const PacketRun& a, const PacketRun& b) {
-               // Equal start times in two files may be one packet twice.
-               const bool may_be_copy =
-                   a.file != b.file && !a.last.sequence_number && a.last.start_time == b.first.start_time;
-               return may_be_copy || !may_follow(a.last, b.first);
-           }) == runs.end();
-}
-
-bool in_file_order(const PacketRun& a, const PacketRun& b) { return a.first.offset_bytes < b.first.offset_bytes; }
-
-// Single packets, sorted, without those that snapshots or a resend have repeated.
-Runs sorted_packets(const Runs& runs, Scanner& scanner) {
-    Runs packets, kept;
-    for (const PacketRun& run : runs) scanner.split(run, packets);
-    std::ranges::stable_sort(packets, {}, order_key);
-    for (const PacketRun& packet : packets) {
-        constexpr std::size_t most_compared = 16;
-        bool is_copy = false;
-        for (std::size_t back = 1; !is_copy && back <= std::min(kept.size(), most_compared); ++back) {
-            const PacketRun& other = kept[kept.size() - back];
-            if (order_key(other) != order_key(packet)) break;
-            // Under a coarse clock, and without numbers, one file can hold two packets that are rightly alike.
-            is_copy =
-                (other.file != packet.file || packet.first.sequence_number) && scanner.same_content(other, packet);
+// What tells the packets of one stream apart. A field that is declared but never changes does not.
+class Order {
+public:
+    explicit Order(const Runs& runs) {
+        const Stamp& first = runs.front().first;
+        for (const PacketRun& run : runs) {
+            for (const Stamp* stamp : {&run.first, &run.last}) {
+                by_time_ |=
+                    first.start_time && (stamp->start_time != first.start_time || stamp->end_time > stamp->start_time);
+                counts_ |= stamp->sequence_number != first.sequence_number;
+            }
         }
-        if (!is_copy) kept.push_back(packet);
+        is_wide_ = first.sequence_bits >= wide_counter_bits;
+    }
+
+    bool exists() const { return by_time_ || counts_; }
+    // A narrow counter by itself is believed only where it leaves no gap.
+    bool counts_narrowly() const { return counts_ && !by_time_ && !is_wide_; }
+
+    auto key(const PacketRun& run) const {
+        const bool uses_number = counts_ && (is_wide_ || !by_time_);
+        return std::pair{by_time_ ? run.first.start_time : std::nullopt,
+                         uses_number ? run.first.sequence_number : std::nullopt};
+    }
+
+    bool may_follow(const Stamp& before, const Stamp& after) const {
+        if (by_time_ && before.start_time > after.start_time) return false;
+        if (is_next_number(before, after)) return true;
+        if (counts_narrowly() || (by_time_ && before.end_time > after.start_time)) return false;
+        return !counts_ || !is_wide_ || before.sequence_number < after.sequence_number;
+    }
+
+    bool holds_for(const Runs& runs) const {
+        return std::ranges::adjacent_find(runs, [this](const PacketRun& a, const PacketRun& b) {
+                   return !may_follow(a.last, b.first);
+               }) == runs.end();
+    }
+
+    // Under a coarse clock and without a counter, two packets of one instant can rightly be alike.
+    bool identifies(const Stamp& stamp) const { return counts_ || stamp.end_time > stamp.start_time; }
+
+    void sort(Runs& runs) const {
+        std::ranges::stable_sort(runs, {}, [this](const PacketRun& run) { return key(run); });
+    }
+
+private:
+    bool by_time_ = false, counts_ = false, is_wide_ = false;
+};
+
+// Counts a narrow counter on past its wraps, taking each step as the shorter way round.
+void unwrap_numbers(Runs& packets) {
+    std::uint64_t number = std::uint64_t{1} << 62;
+    for (PacketRun& packet : packets) {
+        const std::uint64_t mask = low_bits(packet.first.sequence_bits), half = mask / 2 + 1;
+        number += ((packet.first.sequence_number.value_or(0) - number + half) & mask) - half;
+        packet.first.sequence_number = number;
+        packet.first.sequence_bits = 64;
+        packet.last = packet.first;
+    }
+}
+
+std::string_view folder_of(const File& file) { return std::string_view{file.path}.substr(0, file.path.rfind('/')); }
+
+// Takes sorted packets. Snapshots repeat packets by design; within one folder, it is worth a word.
+Runs without_copies(const Runs& packets, const Order& order, PacketSearch& search, ProblemLog& problems) {
+    constexpr std::size_t most_compared = 16;
+    Runs kept;
+    for (const PacketRun& packet : packets) {
+        const PacketRun* fuller = nullptr;
+        for (std::size_t back = 1; fuller == nullptr && back <= std::min(kept.size(), most_compared); ++back) {
+            PacketRun& other = kept[kept.size() - back];
+            if (order.key(other) != order.key(packet)) break;
+            const bool in_one_folder = folder_of(*other.file) == folder_of(*packet.file);
+            if (in_one_folder && !order.identifies(packet.first) && !order.identifies(other.first)) continue;
+            if ((fuller = search.fuller_copy(other, packet)) == nullptr) continue;
+            if (in_one_folder) {
+                problems.add(Severity::violation, Cause::shared_stream_id, packet.file->path, packet.first.offset_bytes,
+                             fmt::format("this packet is a copy of the one at byte {} of {}", other.first.offset_bytes,
+                                         other.file->path),
+                             "it is read once");
+            }
+            other = *fuller;
+        }
+        if (fuller == nullptr) kept.push_back(packet);
     }
     return kept;
-}
-
-bool packets_in_order(const Runs& packets) {
-    return std::ranges::adjacent_find(packets, [](const PacketRun& a, const PacketRun& b) {
-               return !may_follow(a.last, b.first);
-           }) == packets.end();
 }
 
 void report_misplaced(const Runs& packets, ProblemLog& problems) {
@@ -91,40 +113,27 @@ void report_misplaced(const Runs& packets, ProblemLog& problems) {
     }
 }
 
-// One file's packets: sorted if that makes sense of them, and otherwise as they were written, since the clock itself
-// went back.
-Runs order_file(Runs packets, ProblemLog& problems) {
+// Sorts the packets if that makes sense of them. If not, the clock itself went back, and they stay as they were
+// written.
+bool try_to_sort(Runs& packets, const Order& order, ProblemLog& problems) {
     Runs sorted = packets;
-    std::ranges::stable_sort(sorted, {}, order_key);
-    if (packets_in_order(sorted)) {
-        report_misplaced(sorted, problems);
-        return sorted;
-    }
-    return packets;
+    order.sort(sorted);
+    if (!order.holds_for(sorted)) return false;
+    report_misplaced(sorted, problems);
+    packets = std::move(sorted);
+    return true;
 }
 
-struct Loss {
-    std::uint64_t count = 0, places = 0;
-    const PacketRun* first = nullptr;  // the first packet after a loss
-
-    void add(std::uint64_t lost, const PacketRun& run) {
-        if (lost == 0) return;
-        count += lost;
-        ++places;
-        if (first == nullptr) first = &run;
+void report_shared_id(const std::vector<Runs>& files, const Order& order, ProblemLog& problems) {
+    for (std::size_t i = 1; i < files.size(); ++i) {
+        const PacketRun &before = files[i - 1].back(), &after = files[i].front();
+        if (!after.stream_id || !order.exists() || order.may_follow(before.last, after.first)) continue;
+        return problems.add(
+            Severity::violation, Cause::shared_stream_id, after.file->path, after.first.offset_bytes,
+            fmt::format("this file has the same stream id as {} and does not follow it", before.file->path),
+            "their events are merged by time; give each stream an id of its own");
     }
-
-    void report(Cause cause, const Lane& lane, ProblemLog& problems) const {
-        if (count == 0) return;
-        std::string message = cause == Cause::lost_packets ? fmt::format("the stream lacks {} packet", count)
-                                                           : fmt::format("the tracer discarded {} event", count);
-        if (count > 1) message += 's';
-        if (places > 1) message += fmt::format(" in {} places, first", places);
-        const std::optional<std::uint64_t> time = first->first.start_time;
-        message += time ? fmt::format(" near {} s", format_seconds(lane.timeline.ns(*time))) : " here";
-        problems.add(Severity::warning, cause, first->file->path, first->first.offset_bytes, std::move(message));
-    }
-};
+}
 
 }  // namespace
 
@@ -136,76 +145,46 @@ std::vector<Runs> by_file(const Runs& runs) {
         if (is_new) files.emplace_back();
         files[entry->second].push_back(run);
     }
-    for (Runs& file : files) std::ranges::sort(file, in_file_order);
+    for (Runs& file : files) std::ranges::sort(file, {}, [](const PacketRun& run) { return run.first.offset_bytes; });
     return files;
 }
 
-std::vector<Runs> arrange(Runs runs, Scanner& scanner, ProblemLog& problems) {
+std::vector<Runs> arrange(const Runs& runs, PacketSearch& search, ProblemLog& problems) {
+    const Order order{runs};
     std::vector<Runs> files = by_file(runs);
-    if (!can_be_ordered(runs.front())) return files;
+    const bool may_be_snapshots = folder_of(*runs.front().file) != folder_of(*runs.back().file) &&
+                                  (runs.front().first.start_time || runs.front().first.sequence_number);
+    if (runs.size() == 1 || (!order.exists() && !may_be_snapshots)) return files;
 
-    // The usual case needs no more reading: each file is in order, and they follow each other.
-    std::ranges::stable_sort(files, {}, [](const Runs& file) { return order_key(file.front()); });
-    runs.clear();
-    for (const Runs& file : files) runs.insert(runs.end(), file.begin(), file.end());
-    if (in_order(runs)) return {std::move(runs)};
-
-    Runs packets = sorted_packets(runs, scanner);
-    if (packets_in_order(packets)) {
-        report_misplaced(packets, problems);
-        return {std::move(packets)};
+    // The usual case needs no more reading: each file is in order, and each starts after the one before it.
+    std::ranges::stable_sort(files, {}, [&](const Runs& file) { return order.key(file.front()); });
+    Runs joined;
+    bool files_are_apart = true;
+    for (const Runs& file : files) {
+        files_are_apart = files_are_apart && (joined.empty() || is_newer(file.front().first, joined.back().last));
+        joined.insert(joined.end(), file.begin(), file.end());
     }
+    if (files_are_apart && order.holds_for(joined)) return {std::move(joined)};
+
+    Runs packets;
+    for (const PacketRun& run : runs) search.split(run, packets);
+    if (order.counts_narrowly()) unwrap_numbers(packets);
+    order.sort(packets);
+    packets = without_copies(packets, order, search, problems);
+    if (try_to_sort(packets, order, problems)) return {std::move(packets)};
+
     files = by_file(packets);
-    for (Runs& file : files) file = order_file(std::move(file), problems);
-    for (std::size_t i = 1; i < files.size(); ++i) {
-        const PacketRun &before = files[i - 1].back(), &after = files[i].front();
-        if (may_follow(before.last, after.first)) continue;
-        problems.add(Severity::violation, Cause::shared_stream_id, after.file->path, after.first.offset_bytes,
-                     fmt::format("this file has the same stream id as {} and does not follow it", before.file->path),
-                     "their events are merged by time; give each stream an id of its own");
-        break;
-    }
+    for (Runs& file : files) try_to_sort(file, order, problems);
+    report_shared_id(files, order, problems);
     return files;
 }
 
 bool has_start_times_in_order(const Runs& runs) {
+    const auto goes_back = [](const PacketRun& a, const PacketRun& b) {
+        return a.last.start_time > b.first.start_time;
+    };
     return std::ranges::all_of(runs, [](const PacketRun& run) { return run.first.start_time.has_value(); }) &&
-           std::ranges::adjacent_find(runs, [](const PacketRun& a, const PacketRun& b) {
-               return a.last.start_time > b.first.start_time;
-           }) == runs.end();
-}
-
-void account(const Lane& lane, StreamInfo& stream, ProblemLog& problems) {
-    Loss events, packets;
-    const PacketRun* previous = nullptr;
-    for (const PacketRun& run : lane.runs) {
-        stream.packets += run.packets;
-        stream.bytes += run.end_bytes - run.first.offset_bytes;
-        const Stamp& stamp = run.first;
-        if (run.is_damaged || (previous != nullptr && previous->is_damaged)) {
-            // Its counters may be part of the damage, which has been reported.
-        } else if (previous == nullptr) {
-            // A snapshot's first count includes what was dropped before the snapshot.
-            if (stamp.sequence_number.value_or(0) == 0) events.add(stamp.discarded_events.value_or(0), run);
-        } else {
-            if (previous->last.end_time > stamp.start_time && previous->last.start_time <= stamp.start_time) {
-                problems.add(Severity::violation, Cause::overlapping_packets, run.file->path, stamp.offset_bytes,
-                             "this packet starts before the one before it ends",
-                             hint_for_packet_times(lane.trace->schema()));
-            }
-            events.add(
-                progress(previous->last.discarded_events, stamp.discarded_events, stamp.discarded_bits).value_or(0),
-                run);
-            const std::uint64_t step =
-                progress(previous->last.sequence_number, stamp.sequence_number, stamp.sequence_bits).value_or(0);
-            packets.add(std::max<std::uint64_t>(step, 1) - 1, run);
-        }
-        previous = &run;
-    }
-    stream.discarded_events += events.count;
-    stream.lost_packets += packets.count;
-    events.report(Cause::discarded_events, lane, problems);
-    packets.report(Cause::lost_packets, lane, problems);
+           std::ranges::adjacent_find(runs, goes_back) == runs.end();
 }
 
 }  // namespace weft::reader

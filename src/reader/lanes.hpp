@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "reader/bookmark.hpp"
-#include "reader/scan.hpp"
+#include "reader/packet_search.hpp"
+#include "reader/problem_log.hpp"
 
 namespace weft::reader {
 
@@ -26,11 +27,9 @@ struct Lane {
 std::vector<std::vector<PacketRun>> by_file(const std::vector<PacketRun>& runs);
 
 // `runs` come file by file, and in the order of their offsets. Copies of a packet are dropped.
-std::vector<std::vector<PacketRun>> arrange(std::vector<PacketRun> runs, Scanner& scanner, ProblemLog& problems);
+std::vector<std::vector<PacketRun>> arrange(const std::vector<PacketRun>& runs, PacketSearch& search,
+                                            ProblemLog& problems);
 
 bool has_start_times_in_order(const std::vector<PacketRun>& runs);
-
-// Adds a lane's packets, bytes and losses to its stream, and reports the losses.
-void account(const Lane& lane, StreamInfo& stream, ProblemLog& problems);
 
 }  // namespace weft::reader

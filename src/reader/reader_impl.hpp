@@ -13,7 +13,7 @@ namespace weft {
 class Reader::Impl {
 public:
     Impl(std::span<const std::filesystem::path> folders, const ReaderOptions& options,
-         const reader::Bookmarks* bookmarks = nullptr)
+         reader::Bookmarks* bookmarks = nullptr)
         : catalog(folders, options, bookmarks) {}
 
     reader::Catalog catalog;

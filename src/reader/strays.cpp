@@ -1,6 +1,9 @@
 #include "reader/strays.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cctype>
+#include <string>
 
 #include "metadata/metadata.hpp"
 
@@ -41,15 +44,31 @@ constexpr Signature signatures[] = {
     {"\n\r\r\n", "a packet capture"},
     {"\xC1\xF1\xDC\xC1", "a packet index"},
     {"\0\5\x16\7"sv, "a macOS resource fork"},
-    {"\xFF\xFE", "plain text"},
-    {"\xFE\xFF", "plain text"},
 };
 
 bool is_text(unsigned char byte) {
     return byte >= ' ' || (byte >= '\a' && byte <= '\r') || byte == '\x1B' || byte == '\x1A';
 }
 
+// With a byte order mark, and no control characters.
+bool is_utf16(std::string_view start) {
+    const std::size_t low = start.starts_with("\xFE\xFF") ? 1 : 0;
+    if (low == 0 && !start.starts_with("\xFF\xFE")) return false;
+    for (std::size_t at = 2; at + 1 < start.size(); at += 2) {
+        if (start[at + 1 - low] == '\0' && !is_text(start[at + low])) return false;
+    }
+    return true;
+}
+
 }  // namespace
+
+bool is_named_as_text(std::string_view path) {
+    std::string name{path.substr(path.rfind('/') + 1)};
+    std::ranges::transform(name, name.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+    return name.starts_with("readme") ||
+           std::ranges::any_of(std::array{".txt", ".md", ".log", ".out", ".csv", ".json"},
+                               [&](const char* ending) { return name.ends_with(ending); });
+}
 
 std::optional<std::string_view> well_known_type(std::string_view start) {
     if (metadata::has_signature(start) && start.size() > 4 && (start[0] != '\x1E' || start[1] == '{'))
@@ -57,6 +76,7 @@ std::optional<std::string_view> well_known_type(std::string_view start) {
     for (const Signature& signature : signatures) {
         if (start.substr(std::min(signature.offset, start.size())).starts_with(signature.bytes)) return signature.type;
     }
+    if (is_utf16(start)) return "plain text";
     // Any encoding of Western text is mostly ASCII, and UTF-8 never holds the bytes from 0xF8 up. Overwritten sectors
     // and erased flash memory are neither.
     const auto high =

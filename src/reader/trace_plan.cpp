@@ -75,6 +75,7 @@ QuickHeader find_quick_header(const StreamPlan& stream, const SlotBases& slot_ba
         field = {.access = step.node->access, .offset_bits = step.node->offset_bits, .mask = step.node->mask};
     }
     if (quick.id.mask == 0 && stream.default_event() != stream.find_event(0)) return {};
+    quick.untimed = quick.timestamp.mask == 0 ? 1 : 0;
     quick.id_limit = static_cast<std::uint64_t>(std::min<Int128>(highest_id + 1, stream.by_small_id.size()));
     return quick;
 }
@@ -110,7 +111,6 @@ StreamPlan TracePlan::compile(const StreamClass& stream, std::size_t first_class
     const FieldClass* start_time = find_role(stream.packet_context, Role::timestamp);
     plan.has_whole_start_times =
         start_time != nullptr && (start_time->length == 64 || start_time->extent == Extent::self_delimiting);
-    plan.has_event_times = find_role(stream.event_header, Role::timestamp) != nullptr;
 
     const std::uint64_t small_ids = 256 + 8 * stream.events.size();
     plan.events.reserve(stream.events.size());

@@ -21,6 +21,7 @@ struct EventPlan {
 struct QuickHeader {
     std::uint64_t align_mask = 0, size_bits = 0;
     std::uint64_t id_limit = 0;  // ids from here up need the plan; 0 if all do
+    std::uint64_t untimed = 0;   // 1 if there is no timestamp
     // A header that lacks one of these has a node that reads 0.
     Node id{.access = detail::Access::little_word};
     Node timestamp{.access = detail::Access::little_word};
@@ -35,7 +36,6 @@ struct StreamPlan {
     std::unordered_map<std::uint64_t, const EventPlan*> by_large_id;
     // A narrow start time is only the low bits of the clock, which then depends on every event before it.
     bool has_whole_start_times = false;
-    bool has_event_times = false;
 
     const EventPlan* find_event(std::uint64_t id) const;
     // For a header without an id.

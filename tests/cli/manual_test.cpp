@@ -15,8 +15,8 @@ std::string replay(const std::string& block, const std::filesystem::path& folder
     std::istringstream lines{block};
     for (std::string line; std::getline(lines, line);) {
         if (!line.starts_with("$ ")) continue;
-        const std::string script = R"(cd "$0"; PATH=$1:$PATH; )" + line.substr(2) + " 2>&1";
-        transcript += line + '\n' + run({"sh", "-c", script, folder, WEFT_BINARY_DIR "/bin"}).out;
+        const std::string script = R"(cd "$0"; PATH=$1/bin:$PATH; )" + line.substr(2) + " 2>&1";
+        transcript += line + '\n' + run({"sh", "-c", script, folder, WEFT_BINARY_DIR}).out;
     }
     return transcript;
 }

@@ -45,7 +45,8 @@ std::string packetized(std::string_view text, std::size_t text_bytes, std::size_
                        .raw(std::string(20, 'u'))
                        .u32(8 * content)
                        .u32(8 * (content + padding))
-                       .raw({"\0\0", 3})
+                       .u16(0)
+                       .u8(0)
                        .raw(version)
                        .raw(part)
                        .raw(std::string(padding, '#'));

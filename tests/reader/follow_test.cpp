@@ -97,13 +97,34 @@ TEST(Follow, SelectsAndEndsWithItsRange) {
     EXPECT_TRUE(trace.follower.is_past_end());
 }
 
+TEST(Follow, KnowsARenamedFileFromOneThatIsWrittenAnew) {
+    Following trace;
+    trace.write("metadata", usual_metadata());
+    trace.write("a.part", usual_packet(0, 0));
+    EXPECT_EQ(trace.wait(2s).size(), 4);
+    std::filesystem::rename(trace.folder / "trace" / "a.part", trace.folder / "trace" / "a");
+    EXPECT_THAT(trace.wait(2s), IsEmpty());
+    trace.write("a", std::string{usual_packet(0, 7)} + std::string{usual_packet(0, 8)});
+    EXPECT_EQ(trace.wait(2s).size(), 8);
+    EXPECT_THAT(trace.follower.problems().problems(), IsEmpty());
+}
+
+TEST(Follow, ReportsMetadataThatStaysBad) {
+    Following trace;
+    trace.write("metadata", "trace {");
+    trace.wait(500ms);
+    EXPECT_FALSE(trace.follower.problems().has_errors());
+    trace.wait(1s);
+    EXPECT_TRUE(trace.follower.problems().has_errors());
+}
+
 TEST(Follow, SaysWhenAFileWentBeforeItWasRead) {
     Following trace;
     trace.write("metadata", usual_metadata());
     trace.write("a-0", usual_packet(0, 0));
     trace.wait(2s);
-    std::filesystem::remove(trace.folder / "trace" / "a-0");
     trace.write("a-5", usual_packet(0, 5));
+    std::filesystem::remove(trace.folder / "trace" / "a-0");
     EXPECT_THAT(trace.wait(2s), ElementsAre(500, 510, 520, 530));
     EXPECT_EQ(trace.follower.problems().problems().at(0).cause, Cause::lost_packets);
 }

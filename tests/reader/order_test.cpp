@@ -56,6 +56,31 @@ TEST(Streams, InSnapshotsThatOverlap) {
                         4);
 }
 
+TEST(Streams, InSnapshotsOfWhichOneCaughtAPacketEarly) {
+    UsualPacket early = usual_packet(0, 1);
+    early.events.resize(2);
+    expect_whole_stream({{"1/metadata", usual_metadata()},
+                         {"1/s", packets(0, {0}) + std::string{early}},
+                         {"2/metadata", usual_metadata()},
+                         {"2/s", packets(0, {1, 2})}},
+                        3);
+}
+
+TEST(Streams, WithOnlyANarrowCounter) {
+    const auto numbers_of = [](std::initializer_list<std::pair<int, int>> numbered, std::string_view tail = {}) {
+        Bytes stream;
+        for (const auto& [sequence, n] : numbered) stream.u8(24).u8(sequence).u8(n);
+        const std::string metadata = tsdl_prelude +
+                                     "stream { packet.context := struct { u8 packet_size; u8 packet_seq_num; }; }; "
+                                     "event { fields := struct { u8 n; }; };";
+        return read({{"metadata", metadata}, {"s", stream.raw(tail)}}).numbers;
+    };
+    EXPECT_THAT(numbers_of({{254, 1}, {0, 3}, {255, 2}, {0, 3}, {1, 4}}), ElementsAre(1, 2, 3, 4));
+    EXPECT_THAT(numbers_of({{9, 1}, {200, 2}, {30, 3}}), ElementsAre(1, 2, 3));
+    // A counter that never counts does not make packets with the same content copies.
+    EXPECT_THAT(numbers_of({{0, 7}, {0, 7}, {0, 7}}, from_hex("20 0 7")), ElementsAre(7, 7, 7, 7));
+}
+
 TEST(Streams, ThatShareAnIdByMistakeLoseNothing) {
     UsualPacket twin = usual_packet(0, 0);
     twin.events[1].n = 11;
@@ -111,6 +136,11 @@ TEST(Traces, AreFoundOnceThroughLinksAndRepeats) {
     EXPECT_THROW(Reader{trace / "absent"}, ReadError);
     EXPECT_THROW(Reader{trace / "run" / "s"}, ReadError);
     EXPECT_THROW(Reader{TemporaryFolder{}.path()}, ReadError);
+}
+
+TEST(Traces, WithoutTheirMetadataAreNotPassedOverInSilence) {
+    EXPECT_THAT(read({{"1/metadata", usual_metadata()}, {"2/s", usual_stream(0)}}).messages,
+                HasSubstr("2: error: this folder has stream files but no `metadata`"));
 }
 
 TEST(Traces, WithBrokenMetadataDoNotStopOthers) {
@@ -198,6 +228,14 @@ TEST(Selection, SeekingGoesBothWaysAndSkipsEarlierPackets) {
     reader.seek(5000);
     EXPECT_EQ(reader.next(), nullptr);
     EXPECT_EQ(reader.next(), nullptr);
+}
+
+TEST(Selection, AStartTimeThatIsNeverUpdatedSkipsNothing) {
+    std::string stream;
+    for (std::uint64_t sequence = 0; sequence < 5; ++sequence) {
+        stream += overwritten(usual_packet(0, sequence), UsualPacket::end_time_at - 8, Bytes{}.u64(0).u64(0));
+    }
+    EXPECT_EQ(read({{"metadata", usual_metadata()}, {"s", stream}}, {.begin_ns = 100}).events.size(), 16);
 }
 
 RC_GTEST_PROP(Merge, IsASortAndARangeIsAFilter, ()) {

@@ -103,6 +103,24 @@ TEST(Recovery, EachAccidentCostsOnlyWhatItDestroyed) {
     }
 }
 
+TEST(Recovery, ZerosAndOldEventsAreNeverDelivered) {
+    const auto numbers_of = [](const std::string& stream, bool is_error) {
+        const Reading reading = read({{"metadata", usual_metadata()}, {"s", stream}});
+        EXPECT_EQ(reading.has_errors, is_error) << reading.messages;
+        return reading.numbers;
+    };
+    const std::string packet = usual_packet(0, 1);
+    EXPECT_THAT(numbers_of(overwritten(packet, UsualPacket::head_bytes + 32, std::string(32, '\0')), true),
+                ElementsAre(100, 110));
+    EXPECT_THAT(numbers_of(overwritten(packet, UsualPacket::content_size_at, Bytes{}.u64(8 * 256)), false),
+                ElementsAre(100, 110, 120, 130));
+    const std::string reused = UsualPacket{0, 1, {{100, 1}, {110, 2}, {20, 98}, {30, 99}}};
+    EXPECT_THAT(numbers_of(overwritten(reused, UsualPacket::content_size_at, Bytes{}.u64(0)), false),
+                ElementsAre(1, 2));
+    EXPECT_THAT(numbers_of(overwritten(packet, UsualPacket::content_size_at, Bytes{}.u64(148)), true),
+                ElementsAre(100, 110, 120, 130));
+}
+
 TEST(Recovery, OldPacketsInPaddingAreNotEvents) {
     UsualPacket last = usual_packet(0, 5);
     last.size = 1024;
@@ -123,10 +141,16 @@ TEST(Recovery, WithoutAMagicNumberPacketsAreFoundByTheirSize) {
     const std::string metadata = tsdl_prelude +
                                  "stream { packet.context := struct { u16 packet_size; u16 content_size; }; }; event { "
                                  "fields := struct { u16 n; }; };";
-    const Reading reading =
-        read({{"metadata", metadata}, {"s", from_hex("40 0 30 0 1 0 0 0  1 2 3 4 5 6 7 8  40 0 30 0 3 0 0 0")}});
-    EXPECT_THAT(reading.numbers, ElementsAre(1, 3));
-    EXPECT_TRUE(reading.has_errors);
+    const auto packet = [](std::uint64_t n, std::uint64_t size = 64, std::uint64_t content = 48) -> std::string {
+        return Bytes{}.u16(size).u16(content).u16(n).u16(0);
+    };
+    const std::string rest = packet(2) + packet(3) + packet(4);
+    for (const std::string& stream : {"boot\n" + packet(1) + rest, packet(1) + "low battery" + rest,
+                                      packet(1, 8000) + rest, packet(1, 128) + rest, packet(1, 64, 0) + rest}) {
+        const Reading reading = read({{"metadata", metadata}, {"s", stream}});
+        EXPECT_THAT(reading.numbers, ElementsAre(1, 2, 3, 4)) << reading.messages;
+        EXPECT_EQ(reading.problems.size(), 1) << reading.messages;
+    }
 }
 
 TEST(Recovery, StreamsWithoutPackets) {
@@ -153,7 +177,7 @@ TEST(Recovery, StraysAreWarningsAndOtherFilesAreDamage) {
     EXPECT_THAT(beside(".DS_Store", from_hex("0 0 0 1 42")).problems, IsEmpty());
     EXPECT_THAT(beside("empty", "").problems, IsEmpty());
     EXPECT_THAT(beside("index/s.idx", "anything").problems, IsEmpty());
-    EXPECT_THAT(beside("s.bak", usual_stream(0)).problems, IsEmpty());
+    EXPECT_THAT(beside("s.bak", usual_stream(0)).causes(), ElementsAre(Cause::shared_stream_id));
     for (const std::string& content :
          {std::string{"Run 12\r\n"}, std::string{"Запуск двенадцать\n"},
           std::string{"caf\xE9 au lait, s'il vous pla\xEEt\n"}, usual_metadata(), from_hex("7f 45 4c 46 2 1 1 0")}) {

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <system_error>
 
 #include "reader/hints.hpp"
 #include "schema/limits.hpp"
+#include "schema/query.hpp"
 
 namespace weft::reader {
 namespace {
@@ -359,8 +361,14 @@ void Cursor::give_up_packet(const std::string& what, const Fault& fault) {
 // Events carry no length, so one that cannot be decoded costs the rest of its packet.
 void Cursor::give_up_packet(Cause cause, std::string_view message, std::string hint) {
     if (stall_if_early()) return;
-    // Where a content size has set padding apart, blank bytes before it are what became of events.
-    const bool may_be_padding = content_end_ == packet_bits() && read_error_.empty();
+    // Blank bytes before a stated end of the content are what became of events, unless the tracer has simply given its
+    // buffer's size, which is a round one, for both lengths.
+    const bool states_content =
+        find_role(plan_->stream_class->packet_context, Role::packet_content_length) != nullptr &&
+        run_->condition != Condition::unclosed;
+    const bool is_whole_buffer =
+        content_end_ == packet_bits() && (std::has_single_bit(content_end_) || content_end_ % (8 * 256) == 0);
+    const bool may_be_padding = read_error_.empty() && (!states_content || is_whole_buffer);
     const std::uint64_t rest_bytes = (content_end_ - event_start_ + 7) / 8;
     if (may_be_padding && (is_filled('\0', content_end_) || is_filled('\xFF', content_end_))) {
         report(Severity::violation, Cause::blank_bytes, event_start_,

@@ -61,6 +61,11 @@ private:
         return offset < file_.size ? std::optional{search_.head_at(file_, offset)} : std::nullopt;
     }
     std::uint64_t usual_bytes() const { return runs_.empty() ? 0 : runs_.back().last_packet_bytes(); }
+    // Without a magic number, a search through data that is misread as a whole would only find look-alikes.
+    bool is_misread(const PacketHead& head, std::uint64_t offset) const {
+        return !search_.has_magic() && runs_.empty() && head.has_length() &&
+               mistake_in({head, offset, file_.size}) != LengthMistake::unknown;
+    }
     std::uint64_t next_packet_after(std::uint64_t offset) {
         return search_.find_packet(file_, offset + 1, file_.size, usual_bytes());
     }
@@ -121,6 +126,7 @@ private:
         };
 
         const bool ends_badly = packet.offset + claimed_bytes > packet.end || (next && !next->is_sound());
+        if (ends_badly && is_misread(packet.head, packet.offset)) return packet.end;
         if (ends_badly) return search_from(packet.offset + 1, earlier);
         if (claimed_bytes == usual_bytes() || (next && is_next_number(own, stamp_of(*next, packet.end))))
             return packet.end;
@@ -146,7 +152,7 @@ private:
 
     // Reports what stands where a packet is due, and returns where the next one starts.
     std::uint64_t skip_damage(std::uint64_t offset, const PacketHead& head) {
-        const Packet gap{head, offset, next_packet_after(offset)};
+        const Packet gap{head, offset, is_misread(head, offset) ? file_.size : next_packet_after(offset)};
         if (head.flaw == PacketHead::bad_lengths && !head.wrong_magic && gap.end > offset + head.head_bytes()) {
             // Without a magic number, only a packet size that leads to the next packet shows that this is one.
             if (search_.has_magic() || head.total_bits == gap.room_bits()) {

@@ -2,7 +2,7 @@ if(WEFT_SANITIZERS)
   set(sanitizer_flag -fsanitize=${WEFT_SANITIZERS})
 endif()
 
-weft_test(examples SOURCES examples_test.cpp USES weft_writer_test_helpers)
+weft_test(examples SOURCES examples_test.cpp USES weft_writer_test_helpers weft_sample_traces)
 target_compile_definitions(examples_test PRIVATE
   WEFT_CMAKE="${CMAKE_COMMAND}" WEFT_LIBDIR="${CMAKE_INSTALL_LIBDIR}" WEFT_MPIEXEC="${MPIEXEC_EXECUTABLE}"
   WEFT_C_COMPILER="${CMAKE_C_COMPILER}" WEFT_CXX_COMPILER="${CMAKE_CXX_COMPILER}"

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "reader/sample_trace.hpp"
 #include "writer/helpers.hpp"
 
 namespace weft::test {
@@ -149,6 +150,27 @@ TEST_F(Installed, CMakeFindsThePackage) {
         target_link_libraries(a.out weft::writer))");
     expect_to_work(listings("writing.md").at(0), "a.cpp",
                    "CXXFLAGS=$SANITIZE " WEFT_CMAKE " -G Ninja . -DCMAKE_PREFIX_PATH=" + prefix().string() + "; ninja");
+}
+
+TEST_F(Installed, TheReadingProgramsOfTheManual) {
+    const SampleTrace traces{manual_traces()};
+    const std::vector<Listing> programs = listings("reader-library.md");
+    ASSERT_EQ(programs.size(), 3);
+    write_file(scratch / "CMakeLists.txt", R"(
+        cmake_minimum_required(VERSION 3.16)
+        project(user CXX)
+        find_package(weft REQUIRED)
+        add_executable(a.out a.cpp)
+        target_link_libraries(a.out weft::reader))");
+    const std::string with_cmake =
+        "CXXFLAGS=$SANITIZE " WEFT_CMAKE " -G Ninja . -DCMAKE_PREFIX_PATH=" + prefix().string() + " >log; ninja >log";
+    for (const Listing& program : programs) {
+        write_file(scratch / "a.cpp", program.source);
+        const std::string build = &program == &programs.back() ? with_cmake : "$CXX -std=c++20 a.cpp" + strict + flags;
+        const Outcome outcome = shell(build + "; ./a.out " + (traces / "run.ctf").string());
+        EXPECT_EQ(outcome.err, "");
+        EXPECT_EQ(outcome.out, program.events);
+    }
 }
 
 TEST_F(Installed, TheLibraryNeedsOnlyTheRuntimeAndExportsOnlyItsInterface) {

@@ -24,6 +24,7 @@ typedef struct weft_trace weft_trace;
 
 typedef struct weft_clock {
     uint64_t (*read_ns)(void);
+    int (*get_time)(int id, long time[2]); /* the kernel's clock_gettime(); unless null, it stands in for read_ns() */
     uint64_t offset_ns;
     uint64_t ns_per_cycle; /* with 32 bits of fraction; unless it is 0, the cycle counter stands in for read_ns() */
     bool in_order;         /* the cycle counter must not be read ahead of earlier instructions */
@@ -80,6 +81,11 @@ WEFT_INLINE uint64_t weft_clock_now(const weft_clock* clock) {
         return clock->offset_ns + weft_cycles_to_ns(__builtin_ia32_rdtsc(), clock->ns_per_cycle);
     }
 #endif
+    if (WEFT_LIKELY(clock->get_time)) {
+        long time[2];
+        clock->get_time(1 /* CLOCK_MONOTONIC */, time);
+        return clock->offset_ns + (uint64_t)time[0] * 1000000000 + (uint64_t)time[1];
+    }
     return clock->offset_ns + clock->read_ns();
 }
 

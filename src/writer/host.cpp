@@ -1,5 +1,6 @@
 #include "writer/host.hpp"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -17,6 +18,14 @@ namespace weft::writer {
 namespace {
 
 std::uint64_t monotonic_ns() { return clock_ns(CLOCK_MONOTONIC); }
+
+// The C library's clock_gettime() only passes the call on to this, and two more calls are a twentieth of an event's
+// cost. Null where the kernel has it under another name, or not at all.
+auto kernel_get_time() {
+    void* kernel = sizeof(long) == 8 ? dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+    void* function = kernel != nullptr ? dlsym(kernel, "__vdso_clock_gettime") : nullptr;
+    return reinterpret_cast<decltype(weft_clock::get_time)>(function);
+}
 
 // The stream then keeps the time of its last event.
 std::uint64_t no_time() { return 0; }
@@ -103,6 +112,7 @@ Host::Host(const SharedFolder& folder, const Settings& settings) {
         std::istringstream text{read_file(entry / "clock").value_or("")};
         if (!(text >> clock.offset_ns >> clock.ns_per_cycle)) fail_at(entry / "clock", "is damaged", EINVAL);
         clock.read_ns = monotonic_ns;
+        clock.get_time = kernel_get_time();
         clock.in_order = settings.layout.has_order;
     }
     if (settings.layout.has_order) order = map_counter(entry / "order");

@@ -78,9 +78,10 @@ std::vector<Listing> listings(const std::string& page) {
         const std::size_t body = text.find('\n', start + 1) + 1;
         const std::size_t end = text.find("\n```", body) + 1;
         const std::string language = text.substr(start + 4, body - start - 5);
+        start = end;
+        if (language == "sh") continue;
         if (language != "text") found.push_back({language});
         (language == "text" ? found.back().events : found.back().source) = text.substr(body, end - body);
-        start = end;
     }
     return found;
 }
@@ -124,6 +125,10 @@ TEST_F(Installed, TheCppProgramsOfTheManual) {
     ASSERT_EQ(programs.size(), 4);
     const std::string build = "$CXX -std=c++20 a.cpp" + strict + flags;
     for (const Listing& program : programs) expect_to_work(program, "a.cpp", build);
+}
+
+TEST_F(Installed, TheProgramOfTheReadme) {
+    expect_to_work(listings("../README.md").at(0), "a.cpp", "$CXX -std=c++20 a.cpp" + strict + flags);
 }
 
 TEST_F(Installed, TheFlagsMayComeBeforeTheSource) {

@@ -48,7 +48,8 @@ constexpr std::pair<bool Form::*, Rule> form_rules[] = {
 constexpr std::pair<Cause, Rule> cause_rules[] = {
     {Cause::stray_file,
      {babeltraces, "refuses a trace with a visible file that is no stream; start its name with a dot"}},
-    {Cause::blank_bytes, {all_readers, "fail on blank bytes after the last packet, and Babeltrace 2.1 never finishes"}},
+    {Cause::blank_bytes,
+     {all_readers, "fail on blank bytes, or take them for events; Babeltrace 2.1 may never finish"}},
     {Cause::foreign_bytes, {all_readers, "stop at bytes that are no packet"}},
     {Cause::cut_packet,
      {all_readers, "lose a packet that is cut, even in its padding, and Babeltrace 2 the whole trace"}},

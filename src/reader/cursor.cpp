@@ -160,8 +160,7 @@ bool Cursor::read_header() {
         return false;
     }
     if (is_blank_header(registers)) {
-        give_up_packet(Cause::undecodable_event, "zeros stand where an event is due",
-                       "they may never have reached the disk");
+        give_up_packet(Cause::blank_bytes, "zeros stand where an event is due", "they may never have reached the disk");
         return false;
     }
     check_time(registers.clock);

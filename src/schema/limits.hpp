@@ -19,7 +19,7 @@ inline constexpr std::uint64_t alignment_bits = std::uint64_t{1} << 32;
 inline constexpr std::size_t lengths_and_selectors = 1024;  // in one root structure
 
 inline constexpr std::size_t packet_head_bytes = 64 << 10;
-inline constexpr std::size_t event_bytes = 256 << 20;
+inline constexpr std::size_t event_bytes = (256 << 20) + 4096;  // the writer's largest payload, and its header
 inline constexpr std::size_t event_marks = 8 << 20;     // positions kept for the variable-size fields of one event
 inline constexpr std::size_t empty_elements = 1 << 16;  // array elements of zero bits in one event
 

@@ -1,6 +1,8 @@
 // Where reading stopped in traces that are still being written.
 #pragma once
 
+#include <weft/problem.hpp>
+
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -30,5 +32,13 @@ struct FileBookmarks {
 
 // By identity rather than by path, since tracers rename what they have finished.
 using Bookmarks = std::map<FileIdentity, FileBookmarks>;
+
+// What a flight recorder does to a reader that lags behind it.
+inline Problem file_has_gone(const std::string& path) {
+    return {.severity = Severity::warning,
+            .cause = Cause::unreadable_file,
+            .file = path,
+            .message = "this file has gone, perhaps before its last events were shown"};
+}
 
 }  // namespace weft::reader

@@ -211,14 +211,19 @@ void Catalog::index(std::size_t trace_index, const ReaderOptions& options, std::
 // Where the scan of a growing file goes on. Its bookmarks are dropped if it is no longer what they were made in.
 std::uint64_t Catalog::resume(const File& file, PacketSearch& search) {
     FileBookmarks& known = (*bookmarks_)[file.identity];
-    known.path = file.path;
+    const std::string old_path = std::exchange(known.path, file.path);
     try {
         const auto is_past_end = [&](const auto& entry) {
             return entry.second.packet_offset_bytes + entry.second.position_bits / 8 > file.size;
         };
         const std::string before = std::exchange(known.opening, search.opening(file));
-        if (!known.opening.starts_with(before) || std::ranges::any_of(known.by_stream, is_past_end))
+        if (!known.opening.starts_with(before) || std::ranges::any_of(known.by_stream, is_past_end)) {
+            // A new file has been given the inode of one that was removed.
+            const auto expects_more = [](const auto& entry) { return entry.second.expects_more; };
+            if (old_path != file.path && std::ranges::any_of(known.by_stream, expects_more))
+                problems.add(file_has_gone(old_path));
             known.by_stream.clear();
+        }
     } catch (const std::system_error&) {
         // The scan will meet this too.
     }

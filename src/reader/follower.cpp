@@ -60,7 +60,8 @@ void Follower::deliver(Reader& reader, const Consumer& consume, bool is_last) {
     for (const Problem& problem : reader.problems()) {
         const Cause cause = problem.cause;
         if (cause == Cause::unknown_event || cause == Cause::undecodable_event || cause == Cause::time_goes_back ||
-            (cause == Cause::blank_bytes && is_error(problem)) || (is_last && cause == Cause::selection))
+            (cause == Cause::blank_bytes && is_error(problem)) ||
+            (cause == Cause::unreadable_file && !is_error(problem)) || (is_last && cause == Cause::selection))
             problems_.add(problem);
     }
 }
@@ -89,8 +90,7 @@ void Follower::keep_bookmarks(Reader::Impl& reader) {
                 !bookmark.expects_more || present.contains(identity) || std::filesystem::exists(file.path, ignored))
                 continue;
             bookmark.expects_more = false;
-            problems_.add(Severity::warning, Cause::lost_packets, file.path, std::nullopt,
-                          "this file has gone, perhaps before its last events were shown");
+            problems_.add(file_has_gone(file.path));
         }
     }
 }

@@ -126,7 +126,13 @@ TEST(Follow, SaysWhenAFileWentBeforeItWasRead) {
     trace.write("a-5", usual_packet(0, 5));
     std::filesystem::remove(trace.folder / "trace" / "a-0");
     EXPECT_THAT(trace.wait(2s), ElementsAre(500, 510, 520, 530));
-    EXPECT_EQ(trace.follower.problems().problems().at(0).cause, Cause::lost_packets);
+    EXPECT_EQ(trace.follower.problems().problems().at(0).cause, Cause::unreadable_file);
+
+    // The same, where the new file gets the old one's inode.
+    std::filesystem::rename(trace.folder / "trace" / "a-5", trace.folder / "trace" / "a-9");
+    trace.write("a-9", usual_packet(0, 9));
+    EXPECT_EQ(trace.wait(2s).size(), 4);
+    EXPECT_THAT(trace.follower.problems().problems().at(1).file, testing::EndsWith("a-5"));
 }
 
 // Packets of two streams on one link, and a stream with narrow timestamps and no packets at all.

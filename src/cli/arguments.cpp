@@ -179,6 +179,9 @@ void declare(CLI::App& app, Arguments& arguments) {
     add_reading_options(convert, arguments);
     add_text_options(convert, arguments, "");
     to->excludes("--output-format");
+
+    declare_record(app, arguments.producer);
+    declare_import(app, arguments.producer);
 }
 
 // `weft TRACE` and `weft OPTION... TRACE` mean `weft print`.
@@ -233,6 +236,7 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
     } catch (const CLI::ParseError& error) {
         throw std::invalid_argument{error.what()};
     }
+    if (arguments.producer) return arguments;
     const CLI::App& command = *app.get_subcommands().front();
     refuse_leftovers(command);
     if (arguments.traces.empty())

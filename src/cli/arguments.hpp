@@ -8,6 +8,7 @@
 
 #include "output/jsonl.hpp"
 #include "output/text.hpp"
+#include "producers.hpp"
 #include "reader/selection_text.hpp"
 
 namespace weft::cli {
@@ -15,6 +16,7 @@ namespace weft::cli {
 struct Arguments {
     enum class Command : std::uint8_t { print, check, info, explain, convert };
 
+    Producer producer;  // if set, nothing else here counts
     Command command = Command::print;
     std::vector<std::filesystem::path> traces;
     reader::SelectionText selection;

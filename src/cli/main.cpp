@@ -20,7 +20,8 @@ int main(int argc, char** argv) {
     std::signal(SIGPIPE, SIG_IGN);
     try {
         const std::optional<Arguments> arguments = parse_arguments({argv + 1, argv + argc});
-        return arguments ? run(*arguments) : nothing_lost;
+        if (!arguments) return nothing_lost;
+        return arguments->producer ? arguments->producer() : run(*arguments);
     } catch (const std::invalid_argument& error) {
         complain(error.what());
         std::fputs("Try `weft --help`.\n", stderr);

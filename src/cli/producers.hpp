@@ -1,0 +1,19 @@
+// The commands that make a trace, and so take none of the reading options.
+#pragma once
+
+#include <functional>
+
+namespace CLI {
+class App;
+}
+
+namespace weft::cli {
+
+// Returns the exit status. Throws as run() does.
+using Producer = std::function<int()>;
+
+// Each adds its command to `app`, and sets `chosen` if the command line names it.
+void declare_import(CLI::App& app, Producer& chosen);
+void declare_record(CLI::App& app, Producer& chosen);
+
+}  // namespace weft::cli

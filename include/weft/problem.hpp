@@ -38,7 +38,10 @@ enum class Cause : std::uint8_t {
     implausible_time,
     discarded_events,
     lost_packets,
-    selection,  // it matches nothing
+    selection,      // it matches nothing
+    awaited_field,  // the selection names it, and a growing trace does not have it yet
+    unbalanced_spans,
+    conversion,  // the output format cannot hold something as it is
 };
 
 struct Problem {

@@ -53,6 +53,8 @@ struct Selection {
     // Each decides what those before it leave equal. The default is the order that the trace recorded, if it has one,
     // and then TieBreak::stream().
     std::vector<TieBreak> tie_breaks{};
+    // An expression such as `peer == 3 and note ~ "halo*"`, in the language of `weft print --where`.
+    std::string where{};
 };
 
 struct ReaderOptions {
@@ -91,7 +93,8 @@ public:
     // Throws std::out_of_range, with a suggestion, if no event class has such a field.
     FieldHandle field(std::string_view name) const;
 
-    // Replaces the selection and goes back to the start.
+    // Replaces the selection and goes back to the start. Throws std::out_of_range, with a suggestion, for a field or
+    // label that no class has, and std::invalid_argument for any other mistake in `where`.
     void select(Selection selection);
     // Goes forward or back to the first selected event at or after this time.
     void seek(Int128 ns);

@@ -87,6 +87,8 @@ void add_reading_options(CLI::App& app, Arguments& arguments) {
     in_selection(add_list(app, "--event", selection.events, "GLOB,...", "Only events with these names"));
     in_selection(
         add_list(app, "--stream", selection.streams, "ID|A-B|GLOB,...", "Only these streams, by id or file name"));
+    in_selection(add_list(app, "--where", selection.conditions, "EXPRESSION",
+                          "Only where this holds, such as 'peer == 3 and note ~ \"halo*\"'"));
     in_selection(add_list(app, "--tie-break", selection.tie_breaks, "RULE",
                           "The order at equal times: stream, file, field:NAME or event:GLOB,GLOB..."));
 

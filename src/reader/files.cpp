@@ -42,6 +42,7 @@ void FilePool::open(const File& file) {
 }
 
 std::size_t FilePool::read(const File& file, std::uint64_t offset, char* into, std::size_t size) {
+    if (on_read) on_read(size);
     if (file.descriptor < 0) open(file);
     std::size_t done = 0;
     while (done < size) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -29,6 +30,10 @@ public:
 
     // Returns fewer bytes only at the end of the file. Throws std::system_error. The file must outlive the pool.
     std::size_t read(const File& file, std::uint64_t offset, char* into, std::size_t size);
+
+    // Told the size of each read. It can end long work by throwing, after which the reader must be given a new
+    // selection or be destroyed.
+    std::function<void(std::size_t bytes)> on_read;
 
 private:
     void open(const File& file);

@@ -60,7 +60,7 @@ void Follower::deliver(Reader& reader, const Consumer& consume, bool is_last) {
     for (const Problem& problem : reader.problems()) {
         const Cause cause = problem.cause;
         if (cause == Cause::unknown_event || cause == Cause::undecodable_event || cause == Cause::time_goes_back ||
-            (cause == Cause::blank_bytes && is_error(problem)) ||
+            cause == Cause::awaited_field || (cause == Cause::blank_bytes && is_error(problem)) ||
             (cause == Cause::unreadable_file && !is_error(problem)) || (is_last && cause == Cause::selection))
             problems_.add(problem);
     }

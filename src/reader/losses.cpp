@@ -2,18 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "reader/gaps.hpp"
 #include "reader/time_text.hpp"
 
 namespace weft::reader {
 namespace {
-
-// How far a counter has moved, or none if it has more likely gone back than wrapped.
-std::optional<std::uint64_t> progress(std::optional<std::uint64_t> before, std::optional<std::uint64_t> after,
-                                      unsigned bits) {
-    if (!before || !after) return std::nullopt;
-    const std::uint64_t step = (*after - *before) & low_bits(bits);
-    return *after >= *before || step <= low_bits(bits) / 2 ? std::optional{step} : std::nullopt;
-}
 
 struct Loss {
     std::uint64_t count = 0, places = 0;
@@ -42,27 +35,13 @@ struct Loss {
 
 void account(const Lane& lane, StreamInfo& stream, ProblemLog& problems) {
     Loss events, packets;
-    const PacketRun* previous = nullptr;
     for (const PacketRun& run : lane.runs) {
         stream.packets += run.packets;
         stream.bytes += run.end_bytes - run.first.offset_bytes;
-        const Stamp& stamp = run.first;
-        // A damaged packet's counters may be part of the damage, which has been reported.
-        const auto is_believed = [](const PacketRun* other) {
-            return other != nullptr && other->condition != PacketRun::Condition::damaged;
-        };
-        // A snapshot's first count includes what was dropped before the snapshot.
-        if (is_believed(&run) && previous == nullptr && stamp.sequence_number.value_or(0) == 0)
-            events.add(stamp.discarded_events.value_or(0), run);
-        if (is_believed(&run) && is_believed(previous)) {
-            const Stamp& before = previous->last;
-            events.add(progress(before.discarded_events, stamp.discarded_events, stamp.discarded_bits).value_or(0),
-                       run);
-            const std::uint64_t step =
-                progress(before.sequence_number, stamp.sequence_number, stamp.sequence_bits).value_or(0);
-            packets.add(std::max<std::uint64_t>(step, 1) - 1, run);
-        }
-        previous = &run;
+    }
+    for (const Gap& gap : find_gaps(lane)) {
+        events.add(gap.discarded_events, *gap.after);
+        packets.add(gap.lost_packets, *gap.after);
     }
     stream.discarded_events += events.count;
     stream.lost_packets += packets.count;

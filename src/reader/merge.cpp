@@ -96,7 +96,8 @@ Merge::Merge(Catalog& catalog, const Selection& selection)
     rank_decides_ = tie_breaker_.rank_decides(lanes);
     has_many_cursors_ = lanes.size() > 64;
     const bool by_time = selection.begin_ns || selection.end_ns || selection.stream_intersection;
-    selects_all_ = !by_time && classes_.empty();
+    if (!selection.where.empty()) filter_.emplace(catalog, selection.where);
+    selects_all_ = !by_time && classes_.empty() && !filter_;
     context_.window_bytes =
         std::clamp(all_windows_bytes / std::max<std::size_t>(lanes.size(), 1), least_window_bytes, most_window_bytes);
 
@@ -123,10 +124,11 @@ bool Merge::goes_first(std::size_t a, std::size_t b) {
     return order != 0 ? order < 0 : a < b;
 }
 
-bool Merge::is_selected(std::size_t player) const {
+bool Merge::is_selected(std::size_t player) {
     const detail::EventState& event = event_.state();
     return (classes_.empty() || classes_[event.layout->index]) &&
-           (times_.empty() || times_[player].contains(event.packet->timeline.ns(event.cycles)));
+           (times_.empty() || times_[player].contains(event.packet->timeline.ns(event.cycles))) &&
+           (!filter_ || filter_->selects(event_));
 }
 
 }  // namespace weft::reader

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "reader/catalog.hpp"
+#include "reader/filter.hpp"
 #include "reader/loser_tree.hpp"
 #include "reader/tie_break.hpp"
 
@@ -48,7 +49,7 @@ private:
     };
 
     bool goes_first(std::size_t a, std::size_t b);
-    bool is_selected(std::size_t player) const;
+    bool is_selected(std::size_t player);
     const EventView* finish() {
         current_ = nullptr;
         return nullptr;
@@ -67,6 +68,7 @@ private:
     TieBreaker tie_breaker_;
     std::vector<Range> times_;   // by rank; empty selects all
     std::vector<bool> classes_;  // empty selects all
+    std::optional<Filter> filter_;
 };
 
 }  // namespace weft::reader

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "reader/catalog.hpp"
+#include "reader/gaps.hpp"
 #include "reader/merge.hpp"
 
 namespace weft {
@@ -15,6 +16,10 @@ public:
     Impl(std::span<const std::filesystem::path> folders, const ReaderOptions& options,
          reader::Bookmarks* bookmarks = nullptr)
         : catalog(folders, options, bookmarks) {}
+
+    reader::GapWatch watch_gaps() const {
+        return {catalog.lanes, catalog.streams.size(), selection.begin_ns, selection.end_ns};
+    }
 
     reader::Catalog catalog;
     Selection selection;

@@ -80,6 +80,10 @@ TypedSelection::TypedSelection(const SelectionText& text) : utc_(text.utc) {
         }
     }
     for (const std::string& tie_break : text.tie_breaks) selection_.tie_breaks.push_back(parse_tie_break(tie_break));
+    for (const std::string& condition : text.conditions) {
+        parse_expression(condition);
+        selection_.where += fmt::format("{}({})", selection_.where.empty() ? "" : " and ", condition);
+    }
 }
 
 Selection TypedSelection::resolve(const Reader& reader) const {

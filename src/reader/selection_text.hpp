@@ -19,6 +19,7 @@ struct SelectionText {
     std::vector<std::string> events;      // globs, with commas between
     std::vector<std::string> streams;     // ids, ranges such as `0-7`, or globs on file names, with commas between
     std::vector<std::string> tie_breaks;  // `stream`, `file`, `field:NAME` or `event:GLOB,GLOB`
+    std::vector<std::string> conditions;  // expressions that must all hold
 };
 
 // Parsing comes before any trace is opened, so that a slip is refused at once. All steps throw std::invalid_argument.

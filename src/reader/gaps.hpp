@@ -1,0 +1,51 @@
+// Where a stream lacks events, as far as its packets' heads tell.
+#pragma once
+
+#include <weft/event_view.hpp>
+
+#include <optional>
+#include <vector>
+
+#include "reader/lanes.hpp"
+
+namespace weft::reader {
+
+struct Gap {
+    std::uint64_t discarded_events = 0, lost_packets = 0;  // by the tracer's own count
+    bool is_damage = false;
+    const Lane* lane = nullptr;
+    const PacketRun* after = nullptr;  // whose first packet tells of it
+
+    explicit operator bool() const { return discarded_events != 0 || lost_packets != 0 || is_damage; }
+};
+
+std::vector<Gap> find_gaps(const Lane& lane);
+
+// Tells a consumer of events which gaps they have come past. It leaves out those outside the selected time.
+class GapWatch {
+public:
+    GapWatch(const std::vector<Lane>& lanes, std::size_t stream_count, std::optional<Int128> begin_ns,
+             std::optional<Int128> end_ns);
+
+    // All that is missing between this event and the one of its stream that was shown before, added up.
+    Gap before(const EventView& event) {
+        Stream& stream = streams_[event.stream_index()];
+        if (stream.ahead.empty() || stream.packet_serial == event.state().packet->serial) [[likely]]
+            return {};
+        return pass(stream, &event);
+    }
+    // The same after the last event that was shown.
+    Gap at_end(std::size_t stream_index) { return pass(streams_[stream_index], nullptr); }
+
+private:
+    struct Stream {
+        std::uint64_t packet_serial = 0;
+        std::vector<Gap> ahead;  // the next is the last
+    };
+
+    static Gap pass(Stream& stream, const EventView* event);
+
+    std::vector<Stream> streams_;
+};
+
+}  // namespace weft::reader

@@ -19,7 +19,12 @@ extern "C" {
 
 #define WEFT_PACKET_MAGIC 0xC1FC1FC1U
 
-/* A 16-bit class id and a 64-bit time. */
+/* Stores through this need no memcpy(), even where the processor cannot store at an odd address. */
+typedef struct __attribute__((packed, may_alias)) weft_event_header {
+    uint16_t class_id;
+    uint64_t time;
+} weft_event_header;
+
 #define WEFT_EVENT_HEADER_BYTES 10
 
 /* The packet header and the part of the packet context that every stream has. The caller's context follows it. */
@@ -62,8 +67,19 @@ void weft_cursor_rewind(weft_cursor* cursor, uint64_t time);
 /* Counts an event at the cursor's time that could not be written. */
 void weft_cursor_discard(weft_cursor* cursor);
 
-/* A store that is not torn, and that nobody sees before the stores that precede it. */
+#if __GCC_ATOMIC_LLONG_LOCK_FREE == 2 || (defined(__linux__) && __STDC_HOSTED__)
+/* A store that is not torn, and that nobody sees before the stores that precede it; and the load that goes with it. */
 WEFT_INLINE void weft_publish(uint64_t* field, uint64_t value) { __atomic_store_n(field, value, __ATOMIC_RELEASE); }
+WEFT_INLINE uint64_t weft_observe(const uint64_t* field) { return __atomic_load_n(field, __ATOMIC_ACQUIRE); }
+#else
+/* A microcontroller has no such store, and no library that makes one. The order is kept, which is what a dump after a
+ * fault needs. A time may be torn there, but no size: its upper half is always 0. */
+WEFT_INLINE void weft_publish(uint64_t* field, uint64_t value) {
+    __atomic_signal_fence(__ATOMIC_RELEASE);
+    *(volatile uint64_t*)field = value;
+}
+WEFT_INLINE uint64_t weft_observe(const uint64_t* field) { return *(const volatile uint64_t*)field; }
+#endif
 
 WEFT_INLINE unsigned char* weft_put(unsigned char* at, const void* data, size_t bytes) {
     if (bytes != 0) __builtin_memcpy(at, data, bytes); /* empty data may be a null pointer */
@@ -80,7 +96,9 @@ WEFT_INLINE bool weft_cursor_fits(const weft_cursor* cursor, uint64_t bytes) {
 WEFT_INLINE unsigned char* weft_cursor_begin(weft_cursor* cursor, uint16_t class_id, uint64_t time) {
     unsigned char* at = (unsigned char*)cursor->packet + cursor->used_bytes;
     cursor->time = time;
-    return weft_put(weft_put(at, &class_id, sizeof class_id), &time, sizeof time);
+    ((weft_event_header*)at)->class_id = class_id;
+    ((weft_event_header*)at)->time = time;
+    return at + WEFT_EVENT_HEADER_BYTES;
 }
 
 /* Makes the event that ends at `end` a part of the packet. The time goes first: no event may lie after it. */

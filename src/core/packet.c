@@ -1,9 +1,14 @@
 #include <weft/core.h>
 
+/* Firmware may have no memcpy(). */
+static void copy_bytes(void* to, const void* from, size_t bytes) {
+    for (size_t i = 0; i < bytes; ++i) ((unsigned char*)to)[i] = ((const unsigned char*)from)[i];
+}
+
 void weft_packet_init(weft_packet* packet, const weft_cursor* cursor, const uint8_t uuid[16], uint64_t stream_id,
                       uint64_t sequence_number, size_t head_bytes, size_t total_bytes) {
     packet->magic = WEFT_PACKET_MAGIC;
-    weft_put(packet->uuid, uuid, sizeof packet->uuid);
+    copy_bytes(packet->uuid, uuid, sizeof packet->uuid);
     packet->stream_class_id = 0;
     packet->stream_id = stream_id;
     packet->time_begin = cursor->time;
@@ -25,13 +30,13 @@ void weft_packet_widen(weft_packet* packet, size_t step_bytes, size_t total_byte
 }
 
 void weft_packet_snapshot(weft_packet* copy, const weft_packet* packet) {
-    weft_put((unsigned char*)copy, packet, offsetof(weft_packet, time_end));
+    copy_bytes(copy, packet, offsetof(weft_packet, time_end));
     copy->total_bits = packet->total_bits;
     copy->sequence_number = packet->sequence_number;
     /* The reverse of the order in which they are stored. */
-    copy->events_discarded = __atomic_load_n(&packet->events_discarded, __ATOMIC_ACQUIRE);
-    copy->content_bits = __atomic_load_n(&packet->content_bits, __ATOMIC_ACQUIRE);
-    copy->time_end = __atomic_load_n(&packet->time_end, __ATOMIC_ACQUIRE);
+    copy->events_discarded = weft_observe(&packet->events_discarded);
+    copy->content_bits = weft_observe(&packet->content_bits);
+    copy->time_end = weft_observe(&packet->time_end);
 }
 
 void weft_cursor_attach(weft_cursor* cursor, weft_packet* packet) {

@@ -1,7 +1,63 @@
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <memory>
+
+#include "commands.hpp"
+#include "import/import.hpp"
 #include "producers.hpp"
 
 namespace weft::cli {
+namespace {
 
-void declare_import(CLI::App&, Producer&) {}
+using Importer = std::string (*)(const import::Job&, reader::ProblemLog&);
+
+int run_import(Importer importer, const import::Job& job) {
+    reader::ProblemLog problems;
+    const std::string summary = importer(job, problems);
+    for (const Problem& problem : problems.problems()) std::fputs((to_string(problem) + '\n').c_str(), stderr);
+    if (!summary.empty()) std::puts(reader::printable(summary).c_str());
+    return problems.has_errors() ? damaged : nothing_lost;
+}
+
+struct Format {
+    const char* name;
+    Importer importer;
+    const char *help, *input, *input_help, *elf_help, *example;
+};
+
+constexpr Format formats[] = {
+    {"firmware", import::import_firmware, "The packets of Weft's firmware writer", "CAPTURE",
+     "What a serial line gave, or a dump of memory; - is standard input",
+     "The firmware, which describes its events; not needed if it sent that description",
+     "weft import firmware --elf sensor.elf --output run.ctf serial.bin"},
+    {"rtems", import::import_rtems, "The event records of RTEMS 5 or 6", "DUMP",
+     "Raw, zlib, Base64 or a console log; - is standard input",
+     "The program, to turn code addresses into function, file and line",
+     "weft import rtems --elf app.exe --output run.ctf console.log"},
+};
+
+}  // namespace
+
+void declare_import(CLI::App& app, Producer& chosen) {
+    CLI::App& command = *app.add_subcommand("import", "Make a trace of a capture from firmware or RTEMS");
+    command.footer("Example: weft import rtems --output run.ctf console.log")->require_subcommand(0, 1)->allow_extras();
+    for (const Format& format : formats) {
+        const auto job = std::make_shared<import::Job>();
+        CLI::App& added = *command.add_subcommand(format.name, format.help)->allow_extras(false);
+        added.footer(std::string{"Example: "} + format.example);
+        added.add_option(format.input, job->input, format.input_help)->type_name("")->required();
+        added.add_option("-o,-w,--output", job->output, "The trace's folder, which must be new or empty")
+            ->type_name("DIR")
+            ->required();
+        added.add_option("--elf", job->elf, format.elf_help)->type_name("FILE");
+        added.callback([&chosen, job, importer = format.importer] {
+            chosen = [job, importer] { return run_import(importer, *job); };
+        });
+    }
+    command.callback([&command] {
+        if (command.get_subcommands().empty() || !command.remaining().empty())
+            throw std::invalid_argument{"`weft import` takes a format first: `firmware` or `rtems`"};
+    });
+}
 
 }  // namespace weft::cli

@@ -1,0 +1,150 @@
+#include "import/trace_writer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <random>
+#include <system_error>
+
+#include "schema/printer.hpp"
+
+namespace weft::import {
+namespace {
+
+constexpr std::size_t head_bytes = sizeof(weft_packet) + sizeof(std::uint32_t);  // with cpu_id
+constexpr std::size_t usual_packet_bytes = 64 << 10;
+
+// No file stays open, so the number of CPUs need not fit under `ulimit -n`.
+void append(const std::filesystem::path& path, const void* data, std::size_t bytes) {
+    std::FILE* file = std::fopen(path.c_str(), "ab");
+    const bool is_written = file != nullptr && std::fwrite(data, 1, bytes, file) == bytes;
+    if (file == nullptr || std::fclose(file) != 0 || !is_written)
+        throw std::system_error{errno, std::generic_category(), "cannot write the trace"};
+}
+
+Member with_role(std::string name, std::uint64_t bits, Role role) {
+    Member member{std::move(name), number_class(FieldKind::unsigned_integer, bits)};
+    member.type.roles = role;
+    return member;
+}
+
+// These three describe a weft_packet and a weft_event_header.
+FieldClass packet_header() {
+    const FieldClass uuid{.kind = FieldKind::blob, .roles = Role::metadata_uuid, .length = 16, .alignment_bits = 8};
+    return structure_class({with_role("magic", 32, Role::packet_magic),
+                            {"uuid", uuid},
+                            with_role("stream_id", 32, Role::stream_class_id),
+                            with_role("stream_instance_id", 64, Role::stream_id)});
+}
+
+FieldClass packet_context() {
+    return structure_class({with_role("timestamp_begin", 64, Role::timestamp),
+                            with_role("timestamp_end", 64, Role::packet_end_timestamp),
+                            with_role("content_size", 64, Role::packet_content_length),
+                            with_role("packet_size", 64, Role::packet_total_length),
+                            with_role("packet_seq_num", 64, Role::packet_sequence_number),
+                            with_role("events_discarded", 64, Role::discarded_events),
+                            {"cpu_id", number_class(FieldKind::unsigned_integer, 32)}});
+}
+
+FieldClass event_header() {
+    return structure_class({with_role("id", 16, Role::event_class_id), with_role("timestamp", 64, Role::timestamp)});
+}
+
+}  // namespace
+
+FieldClass number_class(FieldKind kind, std::uint64_t bits, ByteOrder order, std::uint8_t base) {
+    return {.kind = kind, .byte_order = order, .display_base = base, .length = bits, .alignment_bits = 8};
+}
+
+FieldClass string_class() {
+    return {.kind = FieldKind::string, .extent = Extent::self_delimiting, .alignment_bits = 8};
+}
+
+FieldClass structure_class(std::vector<Member> members) { return {.alignment_bits = 8, .members = std::move(members)}; }
+
+StreamWriter::StreamWriter(std::filesystem::path file, const Uuid& uuid, std::uint32_t cpu, Totals& totals)
+    : file_{std::move(file)}, uuid_{uuid}, cpu_{cpu}, totals_{totals} {}
+
+void StreamWriter::record(std::uint16_t class_id, std::uint64_t time, std::string_view payload) {
+    time = std::max(time, cursor_.time);
+    if (!weft_cursor_fits(&cursor_, payload.size())) {
+        end_packet();
+        cursor_.time = time;
+        open_packet(payload.size());
+    }
+    weft_cursor_commit(&cursor_, weft_put(weft_cursor_begin(&cursor_, class_id, time), payload.data(), payload.size()));
+    ++totals_.events;
+}
+
+void StreamWriter::discard(std::uint64_t events) {
+    cursor_.events_discarded += events;
+    totals_.discarded += events;
+}
+
+void StreamWriter::end_packet(std::uint64_t time) {
+    cursor_.time = std::max(time, cursor_.time);
+    if (cursor_.packet != nullptr) write_packet();
+}
+
+void StreamWriter::lose_packets(std::uint64_t packets) {
+    end_packet();
+    if (sequence_number_ != 0) sequence_number_ += packets;
+}
+
+void StreamWriter::finish() {
+    if (cursor_.packet == nullptr && cursor_.events_discarded != told_discards_) open_packet(0);
+    end_packet();
+}
+
+void StreamWriter::open_packet(std::size_t payload_bytes) {
+    const std::size_t bytes = std::max(usual_packet_bytes, head_bytes + WEFT_EVENT_HEADER_BYTES + payload_bytes);
+    memory_.resize(bytes / sizeof(std::uint64_t) + 1);
+    auto* packet = reinterpret_cast<weft_packet*>(memory_.data());
+    weft_packet_init(packet, &cursor_, uuid_.data(), cpu_, 0, head_bytes, bytes);
+    std::memcpy(packet + 1, &cpu_, sizeof cpu_);
+    weft_cursor_attach(&cursor_, packet);
+}
+
+void StreamWriter::write_packet() {
+    weft_packet& packet = *cursor_.packet;
+    const auto write = [&](std::size_t bytes, std::uint64_t time_end, std::uint64_t discarded) {
+        packet.time_end = time_end;
+        packet.content_bits = packet.total_bits = bytes * 8;
+        packet.sequence_number = sequence_number_++;
+        packet.events_discarded = told_discards_ = discarded;
+        append(file_, &packet, bytes);
+    };
+    if (sequence_number_ == 0) ++totals_.streams;
+    // Babeltrace 2 ignores the count of a stream's first packet.
+    if (sequence_number_ == 0 && cursor_.events_discarded != 0) write(head_bytes, packet.time_begin, 0);
+    write(cursor_.used_bytes, cursor_.time, cursor_.events_discarded);
+    cursor_.packet = nullptr;
+    cursor_.capacity_bytes = 0;
+}
+
+TraceWriter::TraceWriter(Output& output) : folder_{output.add_trace()}, totals_{output.totals()} {
+    std::random_device random;
+    for (std::uint8_t& byte : uuid_) byte = static_cast<std::uint8_t>(random());
+    uuid_[6] = (uuid_[6] & 0x0F) | 0x40;  // RFC 4122, version 4
+    uuid_[8] = (uuid_[8] & 0x3F) | 0x80;
+}
+
+StreamWriter& TraceWriter::stream(std::uint32_t cpu) {
+    if (const auto known = streams_.find(cpu); known != streams_.end()) return known->second;
+    return streams_.try_emplace(cpu, folder_ / fmt::format("stream-{:010}", cpu), uuid_, cpu, totals_).first->second;
+}
+
+void TraceWriter::finish(std::uint64_t clock_hz, std::vector<EnvironmentEntry> environment,
+                         std::vector<EventClass> events) {
+    for (auto& [cpu, stream] : streams_) stream.finish();
+    Schema schema{.uuid = uuid_, .environment = std::move(environment), .packet_header = packet_header()};
+    schema.clocks.push_back({.id = "monotonic", .frequency_hz = clock_hz});
+    schema.streams.push_back(
+        {.clock = 0, .packet_context = packet_context(), .event_header = event_header(), .events = std::move(events)});
+    const std::string text = tsdl_printer.schema(schema);
+    append(folder_ / "metadata", text.data(), text.size());
+}
+
+}  // namespace weft::import

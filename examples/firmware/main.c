@@ -1,0 +1,68 @@
+/* A timer wakes a task that takes samples, and that wakes one that averages them. The idle task sends the trace over
+ * the serial line that is the console too. Built with WEFT_RING, it sends nothing, and ends in a fault. */
+#include <weft/firmware.h>
+
+#include "board.h"
+#include "tasks.h"
+
+enum { SAMPLE_HZ = 100, SAMPLES = 100 };
+
+static int16_t window[WINDOW_SAMPLES];
+static volatile uint16_t samples;
+
+void on_timer(void) {
+    WEFT_RECORD(irq_entry, TIMER_IRQ);
+    board_acknowledge_timer();
+    task_wake(TASK_SENSOR);
+    WEFT_RECORD(irq_exit, TIMER_IRQ);
+}
+
+static void sensor(void) {
+    for (;; task_sleep()) {
+        const int16_t millivolts = (int16_t)(samples * 37 % 200 - 100);
+        WEFT_RECORD(sample, samples, millivolts);
+        window[samples % WINDOW_SAMPLES] = millivolts;
+        if (++samples % WINDOW_SAMPLES == 0) task_wake(TASK_FILTER);
+    }
+}
+
+static void filter(void) {
+    for (;; task_sleep()) {
+        int32_t sum = 0;
+        for (int i = 0; i < WINDOW_SAMPLES; ++i) sum += window[i];
+        WEFT_RECORD(filtered, window, sum / WINDOW_SAMPLES);
+    }
+}
+
+/* Stays here, for a debugger to dump the memory. */
+void on_fault(const uint32_t* frame) {
+    WEFT_RECORD(fault, frame[6], board_fault_status());
+    board_print("hard fault\r\n");
+    for (;;) __asm__ volatile("wfi");
+}
+
+int main(void) {
+    board_print("sensor firmware 1.0\r\n");
+    WEFT_RECORD(boot, "1.0");
+    task_create(TASK_SENSOR, sensor);
+    task_create(TASK_FILTER, filter);
+    board_start_timer(SAMPLE_HZ);
+
+    for (uint16_t told = 0; told < SAMPLES;) {
+        if (samples >= told + 25) {
+            board_print("25 more samples\r\n");
+            told += 25;
+        }
+#if !WEFT_RING
+        weft_drain();
+#endif
+    }
+#if WEFT_RING
+    __builtin_trap();
+#else
+    weft_flush();
+    weft_drain();
+    board_print("done\r\n");
+    return 0;
+#endif
+}

@@ -1,0 +1,54 @@
+#include "tasks.h"
+
+#include <weft/firmware.h>
+
+#include "board.h"
+
+enum { STACK_WORDS = 256, SAVED_WORDS = 16, SAVED_PC = 14, SAVED_STATUS = 15, THUMB_STATE = 1 << 24 };
+
+static struct {
+    uint32_t* saved;
+    volatile bool is_ready;
+    __attribute__((aligned(8))) uint32_t stack[STACK_WORDS];
+} tasks[TASK_COUNT];
+
+static enum task running = TASK_IDLE;
+
+void task_create(enum task task, void (*body)(void)) {
+    uint32_t* saved = tasks[task].stack + STACK_WORDS - SAVED_WORDS;
+    saved[SAVED_PC] = (uint32_t)body & ~1U;
+    saved[SAVED_STATUS] = THUMB_STATE;
+    tasks[task].saved = saved;
+}
+
+void task_wake(enum task task) {
+    tasks[task].is_ready = true;
+    board_request_switch();
+}
+
+void task_sleep(void) {
+    tasks[running].is_ready = false;
+    board_request_switch();
+}
+
+/* Takes the stack of the task that ran, and gives that of the one to run. */
+__attribute__((used)) static uint32_t* choose_task(uint32_t* saved) {
+    enum task next = TASK_COUNT - 1;
+    while (next != TASK_IDLE && !tasks[next].is_ready) --next;
+    if (next != running) WEFT_RECORD(task_switch, running, next);
+    tasks[running].saved = saved;
+    running = next;
+    return tasks[next].saved;
+}
+
+__attribute__((naked)) void on_switch(void) {
+    __asm__(
+        "push {r4-r11}\n"
+        "mov r4, lr\n"
+        "mov r0, sp\n"
+        "bl choose_task\n"
+        "mov sp, r0\n"
+        "mov lr, r4\n"
+        "pop {r4-r11}\n"
+        "bx lr");
+}

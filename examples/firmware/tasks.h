@@ -1,0 +1,13 @@
+/* A preemptive scheduler, as small as it can be: the ready task of the highest priority runs. main() is the idle task.
+ */
+#ifndef TASKS_H
+#define TASKS_H
+
+#include "application.h"
+
+/* The task sleeps until its first task_wake(). */
+void task_create(enum task task, void (*body)(void));
+void task_wake(enum task task);
+void task_sleep(void);
+
+#endif

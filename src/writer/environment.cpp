@@ -1,11 +1,14 @@
 #include "writer/environment.hpp"
 
+#include <dlfcn.h>
 #include <fnmatch.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
+#include <fstream>
 #include <sstream>
 
 #include "writer/messages.hpp"
@@ -90,7 +93,26 @@ std::optional<int> parse_level(const std::string& text) {
                                {"all", WEFT_LEVEL_DEBUG}});
 }
 
+// MPICH's launcher names the job in no variable. But its proxy, which made the socket PMI_FD, has been told where to
+// find mpiexec, and which of its groups of processes to start.
+std::optional<std::string> job_from_hydra() {
+    const std::optional<std::int32_t> socket = natural_number(variable("PMI_FD").value_or(""));
+    ucred proxy{};
+    socklen_t size = sizeof proxy;
+    if (!socket || getsockopt(*socket, SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0) return std::nullopt;
+    std::ifstream words{"/proc/" + std::to_string(proxy.pid) + "/cmdline"};
+    std::string port, group;
+    for (std::string option, word; std::getline(words, word, '\0'); option = word) {
+        if (option == "--control-port") port = word;
+        if (option == "--pgid") group = word;
+    }
+    return port.empty() ? std::nullopt : std::optional{"hydra." + port + "." + group};
+}
+
 }  // namespace
+
+bool is_recorded() { return dlsym(RTLD_DEFAULT, "weft_mpi_is_loaded") != nullptr && folder_from_environment(); }
+bool has_mpi() { return dlsym(RTLD_DEFAULT, "PMPI_Comm_rank") != nullptr; }
 
 std::optional<std::string> folder_from_environment() { return variable("WEFT_FOLDER"); }
 std::optional<std::string> run_from_environment() { return variable("WEFT_RUN"); }
@@ -101,6 +123,11 @@ std::optional<std::string> run_from_launcher() {
     const auto job = variable("SLURM_JOB_ID");
     const auto step = variable("SLURM_STEP_ID");
     return job && step ? std::optional{"slurm." + *job + "." + *step} : std::nullopt;
+}
+
+std::optional<std::string> job_from_launcher() {
+    const std::optional<std::string> job = job_from_hydra();
+    return job ? job : run_from_launcher();
 }
 
 std::optional<std::int32_t> rank_from_launcher() {

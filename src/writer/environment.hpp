@@ -13,10 +13,16 @@ namespace weft::writer {
 std::optional<std::string> folder_from_environment();
 std::optional<std::string> run_from_environment();
 std::optional<std::string> run_from_launcher();
+// Tells jobs apart under more launchers than run_from_launcher(), but not in every process of a job.
+std::optional<std::string> job_from_launcher();
 std::optional<std::int32_t> rank_from_launcher();
 std::optional<std::uint64_t> max_stream_bytes_from_environment();
 std::optional<weft_when_full> when_full_from_environment();
 std::optional<weft_buffering> buffering_from_environment();
+
+// See <weft/rank.h>.
+bool is_recorded();
+bool has_mpi();
 
 // WEFT_EVENTS and WEFT_LEVEL.
 class EventFilter {

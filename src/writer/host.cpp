@@ -84,7 +84,8 @@ bool calibrate_cycle_counter([[maybe_unused]] weft_clock& clock) {
 SharedFolder::Files measure(const Settings& settings) {
     const Sample epoch = sample([] { return clock_ns(CLOCK_REALTIME); });
     weft_clock clock{.offset_ns = epoch.other - epoch.monotonic_ns};
-    if (settings.layout.clock == WEFT_CLOCK_CYCLE_COUNTER && !calibrate_cycle_counter(clock)) {
+    if (settings.layout.clock == WEFT_CLOCK_CYCLE_COUNTER && !calibrate_cycle_counter(clock) &&
+        settings.part == Part::none) {
         tell({settings.folder, ": this host has no steady cycle counter, so it uses the monotonic clock"});
     }
     SharedFolder::Files files{
@@ -104,8 +105,8 @@ std::uint64_t* map_counter(const std::filesystem::path& path) {
 
 }  // namespace
 
-Host::Host(const SharedFolder& folder, const Settings& settings) {
-    const std::filesystem::path entry = folder.agree(host_name(), [&] { return measure(settings); });
+Host::Host(const SharedFolder& folder, const Settings& settings) : name{host_name()} {
+    const std::filesystem::path entry = folder.agree(name, [&] { return measure(settings); });
     if (settings.layout.clock == WEFT_CLOCK_CALLER) {
         clock.read_ns = settings.tuning.now != nullptr ? settings.tuning.now : no_time;
     } else {

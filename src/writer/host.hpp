@@ -13,6 +13,7 @@ struct Host {
     // takes to send a message. Throws Failure.
     Host(const SharedFolder& folder, const Settings& settings);
 
+    std::string name;
     weft_clock clock{};
     std::uint64_t* order = nullptr;  // the next number of the recorded order; never unmapped
 };

@@ -1,10 +1,12 @@
 // The exported functions. They are all C, and no exception leaves them.
 
+#include <weft/rank.h>
 #include <weft/trace.h>
 
 #include <cerrno>
 #include <system_error>
 
+#include "schema/spelling.hpp"
 #include "writer/process.hpp"
 #include "writer/threads.hpp"
 #include "writer/values.hpp"
@@ -48,13 +50,47 @@ weft_stream* open_stream(weft_trace* trace, std::uint64_t id, std::optional<std:
 
 weft_trace* weft_open(const char* folder, const weft_options* options, weft_error* error) {
     return reporting(error, [&]() -> weft_trace* {
+        const Part part = part_of_this_process();
         try {
-            return &Process::instance().open(folder, options != nullptr ? *options : weft_options{});
+            return &Process::instance().open(folder, options != nullptr ? *options : weft_options{}, part);
         } catch (const Failure& failure) {
-            if (failure.code != ENOSPC && failure.code != EDQUOT && failure.code != EFBIG) throw;
+            // A recorded program has not chosen the folder, and must not fail because of it.
+            const bool is_harmless = failure.code == ENOSPC || failure.code == EDQUOT || failure.code == EFBIG ||
+                                     (part != Part::none && failure.code != EINVAL);
+            if (!is_harmless) throw;
             tell({failure.what(), "; this process goes on without a trace"});
             return nullptr;
         }
+    });
+}
+
+weft_rank weft_open_rank(int32_t rank, int32_t rank_count, weft_error* error) {
+    weft_rank opened{};
+    opened.trace = reporting(error, [&] {
+        TraceState& trace = Process::instance().open_rank(rank, rank_count);
+        opened.clock_name = std::hash<std::string>{}(trace.host().name);
+        opened.job_is_named = job_from_launcher().has_value();
+        return &trace;
+    });
+    return opened;
+}
+
+bool weft_shift_clock(weft_trace* trace, int64_t ns) {
+    weft_stream* own = weft_thread_stream(trace);
+    return own != nullptr && TraceState::of(trace).shift_clock(StreamState::of(own), ns);
+}
+
+bool weft_is_blank(weft_stream* stream) { return stream == nullptr || StreamState::of(stream).is_blank(); }
+
+void weft_add_environment(weft_trace* trace, const weft_entry* entries, size_t count, weft_error* error) {
+    reporting(error, [&] {
+        std::vector<weft::EnvironmentEntry> added;
+        for (const weft_entry& entry : std::span{entries, count}) {
+            added.push_back({weft::valid_utf8(entry.name), weft::Int128{entry.integer}});
+            if (entry.text != nullptr) added.back().value = weft::valid_utf8(entry.text);
+        }
+        if (trace != nullptr) Process::instance().add_environment(TraceState::of(trace), added);
+        return trace;
     });
 }
 
@@ -94,8 +130,11 @@ weft_slot weft_begin_slowly(weft_stream* stream, weft_event* event, uint64_t byt
 
 weft_slot weft_begin_elsewhere(weft_stream* stream, weft_event* event, uint64_t bytes, const uint64_t* time) {
     if (stream == nullptr) return {};
-    const StreamState& busy = StreamState::of(stream);
-    if (busy.is_inherited) return weft_begin(weft_thread_stream(stream->trace), event, bytes, time);
+    StreamState& busy = StreamState::of(stream);
+    if (busy.use == StreamUse::alias && time != nullptr)
+        return weft_begin(busy.parent().stream_for_given_times(busy), event, bytes, time);
+    if (busy.is_inherited || busy.use == StreamUse::alias)
+        return weft_begin(weft_thread_stream(stream->trace), event, bytes, time);
     StreamState* spare = busy.parent().hold_spare_stream();
     return spare == nullptr ? weft_slot{} : weft_begin_held(spare, event, bytes, time);
 }

@@ -35,15 +35,28 @@ Process::Process() {
     });
 }
 
-TraceState& Process::open(const char* folder, const weft_options& options) {
+TraceState& Process::open(const char* folder, const weft_options& options, Part part) {
     const Lock lock{mutex_};
-    const Settings settings{folder, options};
+    const Settings settings{folder, options, part};
     SharedFolder shared{settings};
     const auto known =
         std::find_if(traces_.begin(), traces_.end(), [&](const TraceState& t) { return t.is_in(shared); });
     TraceState& trace = known != traces_.end() ? *known : traces_.emplace_back(std::move(shared), settings);
     trace.open(settings, registry_);
     return trace;
+}
+
+TraceState& Process::open_rank(std::int32_t rank, std::int32_t rank_count) {
+    const weft_entry count{.name = rank_count_entry, .integer = rank_count};
+    TraceState& trace = open(nullptr, {.environment = &count, .environment_count = 1}, Part::rank);
+    const Lock lock{mutex_};
+    if (StreamState* stream = trace.rank_stream(rank, rank_count)) adopt_stream(*stream);
+    return trace;
+}
+
+void Process::add_environment(TraceState& trace, const std::vector<EnvironmentEntry>& entries) {
+    const Lock lock{mutex_};
+    trace.declare(registry_, entries);
 }
 
 StreamState& Process::chosen_stream(TraceState& trace, std::uint64_t id, std::optional<std::uint32_t> cpu_id) {

@@ -17,7 +17,9 @@ public:
     static Process& instance();
 
     // These throw Failure.
-    TraceState& open(const char* folder, const weft_options& options);
+    TraceState& open(const char* folder, const weft_options& options, Part part);
+    TraceState& open_rank(std::int32_t rank, std::int32_t rank_count);
+    void add_environment(TraceState& trace, const std::vector<EnvironmentEntry>& entries);
     StreamState& chosen_stream(TraceState& trace, std::uint64_t id, std::optional<std::uint32_t> cpu_id);
     weft_event& declare(const weft_event& description);
 

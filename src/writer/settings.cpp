@@ -46,7 +46,22 @@ void check_choices(const weft_options& options, const std::string& folder) {
             "the option `max_stream_bytes` must be at least " + std::to_string(min_stream_bytes));
 }
 
+// The cycle counter is what keeps the cost of an MPI call low.
+weft_options recorded_options(const weft_options& asked) {
+    return {.clock = WEFT_CLOCK_CYCLE_COUNTER,
+            .environment = asked.environment,
+            .environment_count = asked.environment_count};
+}
+
+bool asks_for_more_than_recorded(const weft_options& asked) {
+    return asked.version != WEFT_CTF_1_8 || asked.clock == WEFT_CLOCK_CALLER || asked.record_thread_id ||
+           asked.record_order || asked.packet_context_count != 0 || asked.buffering != WEFT_BUFFERING_AUTOMATIC ||
+           asked.flush_interval_ms != 0 || asked.max_stream_bytes != 0;
+}
+
 }  // namespace
+
+Part part_of_this_process() { return !is_recorded() ? Part::none : has_mpi() ? Part::rank : Part::bystander; }
 
 bool Tuning::satisfies(const Tuning& other) const {
     const auto agree = [&](auto member) { return other.*member == Tuning{}.*member || other.*member == this->*member; };
@@ -54,10 +69,12 @@ bool Tuning::satisfies(const Tuning& other) const {
            agree(&Tuning::flush_interval_ms) && agree(&Tuning::max_stream_bytes) && agree(&Tuning::when_full);
 }
 
-Settings::Settings(const char* folder_name, const weft_options& options)
-    : folder{folder_from_environment().value_or(folder_name == nullptr ? "" : folder_name)} {
+Settings::Settings(const char* folder_name, const weft_options& asked, Part its_part)
+    : folder{folder_from_environment().value_or(folder_name == nullptr ? "" : folder_name)}, part{its_part} {
     if (folder.empty()) throw Failure{EINVAL, "the trace has no folder; name one, or set WEFT_FOLDER"};
-    check_choices(options, folder);
+    check_choices(asked, folder);
+    const weft_options options = part == Part::none ? asked : recorded_options(asked);
+    overrules_options = part != Part::none && asks_for_more_than_recorded(asked);
 
     layout.version = options.version == WEFT_CTF_2 ? CtfVersion::ctf2 : CtfVersion::ctf1_8;
     layout.clock = options.clock;
@@ -86,6 +103,9 @@ Settings::Settings(const char* folder_name, const weft_options& options)
     for (const EnvironmentEntry& entry : environment) {
         require(!entry.name.starts_with("weft_"), folder, "environment names that start with weft_ are reserved");
     }
+    // One recorded command may start several jobs. An entry cannot change, which keeps all but the first one out.
+    if (const auto job = part == Part::rank ? job_from_launcher() : std::nullopt)
+        environment.push_back({job_entry, valid_utf8(*job)});
 
     tuning.now = options.now;
     if (options.has_rank) tuning.rank = options.rank;

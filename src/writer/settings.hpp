@@ -13,6 +13,10 @@ namespace weft::writer {
 // Four files of one page each, which is the least that a flight recorder turns through.
 inline constexpr std::uint64_t min_stream_bytes = 16 << 10;
 
+// Environment entries that say which MPI job a trace is of.
+inline constexpr const char* job_entry = "mpi_job";
+inline constexpr const char* rank_count_entry = "mpi_ranks";
+
 // What all processes of a trace must agree on.
 struct Layout {
     CtfVersion version = CtfVersion::ctf1_8;
@@ -37,11 +41,23 @@ struct Tuning {
     bool satisfies(const Tuning& other) const;
 };
 
+// What a process has to do with the MPI library. See <weft/rank.h>.
+enum class Part : std::uint8_t {
+    none,
+    bystander,  // it is recorded, but has no MPI
+    rank,
+};
+
+// This takes the loader's lock, under which static constructors register events. So it must not run under ours.
+Part part_of_this_process();
+
 struct Settings {
     // Throws Failure.
-    Settings(const char* folder_name, const weft_options& options);
+    Settings(const char* folder_name, const weft_options& asked, Part its_part);
 
     std::string folder;
+    Part part;
+    bool overrules_options = false;
     Layout layout;
     Tuning tuning;
     std::vector<EnvironmentEntry> environment;

@@ -19,9 +19,15 @@ StreamState::StreamState(TraceState& parent, StreamUse how, const StreamOwner& o
                   .class_ids = parent.class_ids(),
                   .trace = &parent,
                   .context_bytes = parent.event_context_bytes(),
-                  .busy = how == StreamUse::spare},
+                  .busy = how == StreamUse::spare || how == StreamUse::alias},
       use{how},
       files_{parent.destination(), owner, cursor} {}
+
+void StreamState::shift_clock(std::int64_t ns) noexcept {
+    const Lock lock{mutex_};
+    clock.offset_ns += static_cast<std::uint64_t>(ns);
+    weft_cursor_rewind(&cursor, weft_clock_now(&clock));
+}
 
 TraceState& StreamState::parent() const noexcept { return TraceState::of(trace); }
 

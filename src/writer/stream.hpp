@@ -16,6 +16,7 @@ enum class StreamUse : std::uint8_t {
     chosen,  // the caller has named its id
     thread,  // leased to one thread at a time
     spare,   // for an event that interrupts another in its own stream; held by being busy
+    alias,   // what a recorded program gets for its rank's id; always busy, so its events go to the thread's stream
 };
 
 // What lies behind a weft_stream. It is never freed, so no order of destruction at exit leaves a pointer dangling.
@@ -45,6 +46,10 @@ public:
     // In the child of a fork(). The stream stays busy for good, which sends its events elsewhere.
     void leave_to_parent() noexcept { busy = is_inherited = true; }
 
+    bool is_blank() const noexcept { return files_.is_blank(); }
+    // For a blank stream, by the thread that uses it.
+    void shift_clock(std::int64_t ns) noexcept;
+
     std::uint32_t cpu_id() const noexcept { return files_.cpu_id(); }
 
     const StreamUse use;
@@ -52,6 +57,7 @@ public:
     std::atomic<bool> is_leased = true;
     StreamState* next_in_trace = nullptr;
     StreamState* next_in_thread = nullptr;
+    StreamState* for_given_times = nullptr;  // of an alias: those may lie before the last MPI call
 
 private:
     bool accept_time(std::uint64_t& time, bool time_is_given) const noexcept;

@@ -43,9 +43,7 @@ StreamState* lease_stream(TraceState& trace) {
     // A signal handler may have been here first.
     if (StreamState* stream = leased_stream(trace)) return stream;
     StreamState* stream = trace.lease_thread_stream();
-    if (stream == nullptr) return nullptr;
-    stream->next_in_thread = std::exchange(this_thread.streams, stream);
-    if (has_exit_key) pthread_setspecific(exit_key, stream);
+    if (stream != nullptr) adopt_stream(*stream);
     return stream;
 }
 
@@ -58,6 +56,12 @@ StreamState* thread_stream(TraceState& trace) noexcept {
     if (stream == nullptr) stream = lease_stream(trace);
     weft_recent_stream = stream;
     return stream;
+}
+
+void adopt_stream(StreamState& stream) noexcept {
+    stream.next_in_thread = std::exchange(this_thread.streams, &stream);
+    weft_recent_stream = &stream;
+    if (has_exit_key) pthread_setspecific(exit_key, &stream);
 }
 
 std::int32_t thread_id() noexcept {

@@ -15,6 +15,9 @@ void watch_thread_exits();
 // Null if there is no memory.
 StreamState* thread_stream(TraceState& trace) noexcept;
 
+// From now on this is the thread's stream in its trace. It must be leased, and no other thread's.
+void adopt_stream(StreamState& stream) noexcept;
+
 std::int32_t thread_id() noexcept;
 
 // In the child of a fork(), which is a new thread with a copy of the old one's variables.

@@ -8,9 +8,11 @@
 #include <cerrno>
 #include <chrono>
 #include <thread>
+#include <utility>
 
 #include "schema/spelling.hpp"
 #include "writer/environment.hpp"
+#include "writer/threads.hpp"
 
 namespace weft::writer {
 namespace {
@@ -47,7 +49,9 @@ TraceState::TraceState(SharedFolder folder, const Settings& settings)
       host_{folder_, settings},
       destination_{make_destination(folder_, tuning_)},
       class_ids_{static_cast<std::uint16_t*>(allocate_pages((Registry::max_classes + 1) * sizeof(std::uint16_t)))},
-      rank_{tuning_.rank.value_or(rank_from_launcher().value_or(unknown_rank))} {
+      rank_{tuning_.rank.value_or(rank_from_launcher().value_or(unknown_rank))},
+      reserved_ids_{settings.part == Part::rank ? WEFT_FIRST_THREAD_STREAM : 0},
+      rank_stream_is_due_{settings.part == Part::rank && rank_ != unknown_rank} {
     if (class_ids_ == nullptr) throw std::bad_alloc{};
 }
 
@@ -58,6 +62,10 @@ void TraceState::open(const Settings& settings, const Registry& registry) {
                                   "give the same ones, or leave them at their defaults"};
     }
     declare(registry, settings.environment);
+    if (settings.overrules_options && rank_ <= 0) {
+        tell_once(Trouble::options, {"the trace is shared with the MPI library, so of the program's options only "
+                                     "`environment` applies"});
+    }
     ++open_count_;
     keep_flushing();
 }
@@ -77,6 +85,8 @@ void TraceState::declare(const Registry& registry, const std::vector<Environment
     folder_.extend_metadata([&](MetadataText& text) {
         for (const EnvironmentEntry& entry : environment) {
             if (text.add(entry)) continue;
+            if (reserved_ids_ != 0 && (entry.name == job_entry || entry.name == rank_count_entry))
+                throw Failure{EEXIST, destination_.folder + ": holds the trace of another MPI job"};
             throw Failure{EEXIST,
                           destination_.folder + ": the environment entry " + tsdl_string(entry.name) +
                               " has another value; what differs between processes belongs in the packet context"};
@@ -106,8 +116,17 @@ StreamState& TraceState::chosen_stream(std::uint64_t id, std::optional<std::uint
         StreamOwner who = owner();
         who.id = id;
         who.cpu_id = cpu_id;
-        if (who.rank == unknown_rank) who.rank = static_cast<std::int32_t>(id);
+        const bool is_reserved = id < reserved_ids_;
+        if (is_reserved) {
+            who.id.reset();
+            who.cpu_id = cpu_id.value_or(id);
+        } else if (who.rank == unknown_rank) {
+            who.rank = static_cast<std::int32_t>(id);
+        }
+        if (is_reserved && std::cmp_equal(id, who.rank))
+            return *(chosen_[id] = std::make_unique<StreamState>(*this, StreamUse::alias, who));
         auto stream = std::make_unique<StreamState>(*this, StreamUse::chosen, who);
+        stream->clock.offset_ns += settled_shift_ns();
         if (!stream->start()) {
             throw refusal(EEXIST,
                           "is taken by another process or an earlier run; choose another id, or another folder");
@@ -122,7 +141,37 @@ StreamState& TraceState::chosen_stream(std::uint64_t id, std::optional<std::uint
     return stream;
 }
 
+StreamState* TraceState::rank_stream(std::int32_t rank, std::int32_t rank_count) {
+    const bool was_expected = rank_.exchange(rank) == rank;
+    reserved_ids_ = static_cast<std::uint64_t>(rank_count);
+    rank_stream_is_due_ = false;
+    if (was_expected && rank_stream_ != nullptr) return nullptr;
+    if (StreamState* stream = add_rank_stream()) return stream;
+    throw Failure{EEXIST, destination_.folder + ": the stream id " + std::to_string(rank) +
+                              " is taken by another process or an earlier run"};
+}
+
+StreamState* TraceState::add_rank_stream() noexcept {
+    StreamOwner who = owner();
+    who.id = who.rank;
+    return rank_stream_ = add_pooled_stream(StreamUse::thread, who);
+}
+
+std::uint64_t TraceState::settled_shift_ns() noexcept {
+    std::int64_t shift = unsettled;
+    return shift_ns_.compare_exchange_strong(shift, 0) ? 0 : static_cast<std::uint64_t>(shift);
+}
+
+bool TraceState::shift_clock(StreamState& own, std::int64_t ns) noexcept {
+    const Uninterrupted uninterrupted;
+    std::int64_t expected = unsettled;
+    if (&own != rank_stream_ || !own.is_blank() || !shift_ns_.compare_exchange_strong(expected, ns)) return false;
+    own.shift_clock(ns);
+    return true;
+}
+
 void TraceState::leave_streams_to_parent() {
+    rank_stream_is_due_ = false;
     for_each_stream([](StreamState& stream) { stream.leave_to_parent(); });
     streams_ = nullptr;
     has_flusher_ = false;
@@ -133,24 +182,29 @@ void TraceState::add(StreamState& stream) noexcept {
     while (!streams_.compare_exchange_weak(stream.next_in_trace, &stream)) continue;
 }
 
-StreamState* TraceState::add_pooled_stream(StreamUse use) noexcept {
+StreamState* TraceState::add_pooled_stream(StreamUse use, const StreamOwner& owner) noexcept {
     const Uninterrupted uninterrupted;
     void* memory = allocate_pages(sizeof(StreamState));
     if (memory == nullptr) {
         tell_of_failed_write(ENOMEM);
         return nullptr;
     }
-    auto* stream = new (memory) StreamState{*this, use, owner()};
-    stream->start();
+    auto* stream = new (memory) StreamState{*this, use, owner};
+    if (!owner.id) stream->clock.offset_ns += settled_shift_ns();
+    if (!stream->start()) return nullptr;
     add(*stream);
     return stream;
 }
 
 StreamState* TraceState::lease_thread_stream() noexcept {
+    // What the main thread records before MPI_Init belongs with what it records after.
+    if (rank_stream_is_due_ && thread_id() == getpid() && rank_stream_is_due_.exchange(false)) {
+        if (StreamState* stream = add_rank_stream()) return stream;
+    }
     for (StreamState* stream = streams_.load(); stream != nullptr; stream = stream->next_in_trace) {
         if (stream->use == StreamUse::thread && !stream->is_leased.exchange(true)) return stream;
     }
-    return add_pooled_stream(StreamUse::thread);
+    return add_pooled_stream(StreamUse::thread, owner());
 }
 
 StreamState* TraceState::hold_spare_stream() noexcept {
@@ -158,7 +212,16 @@ StreamState* TraceState::hold_spare_stream() noexcept {
         if (stream->use == StreamUse::spare && !__atomic_exchange_n(&stream->busy, true, __ATOMIC_ACQUIRE))
             return stream;
     }
-    return add_pooled_stream(StreamUse::spare);
+    return add_pooled_stream(StreamUse::spare, owner());
+}
+
+StreamState* TraceState::stream_for_given_times(StreamState& alias) noexcept {
+    if (alias.for_given_times == nullptr) {
+        StreamOwner who = owner();
+        who.cpu_id = alias.cpu_id();
+        alias.for_given_times = add_pooled_stream(StreamUse::chosen, who);
+    }
+    return alias.for_given_times;
 }
 
 void TraceState::flush() noexcept {

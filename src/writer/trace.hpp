@@ -19,7 +19,7 @@ struct weft_trace {};
 namespace weft::writer {
 
 // The kinds of mishap of which the user is told once for each trace.
-enum class Trouble : std::uint8_t { write, cap, size, time, values, flusher };
+enum class Trouble : std::uint8_t { write, cap, size, time, values, flusher, options };
 
 // One process's part in a trace. Like its streams it is never freed; closing releases the packets and the metadata.
 class TraceState : public weft_trace {
@@ -39,6 +39,8 @@ public:
     // Puts every enabled class of the registry, and these entries, into the metadata.
     void declare(const Registry& registry, const std::vector<EnvironmentEntry>& environment = {});
     StreamState& chosen_stream(std::uint64_t id, std::optional<std::uint32_t> cpu_id);
+    // Null if the main thread has it already.
+    StreamState* rank_stream(std::int32_t rank, std::int32_t rank_count);
     void leave_streams_to_parent();
 
     // The rest is async-signal-safe, and for any thread.
@@ -46,6 +48,11 @@ public:
     // Null if there is no memory.
     StreamState* lease_thread_stream() noexcept;
     StreamState* hold_spare_stream() noexcept;
+
+    StreamState* stream_for_given_times(StreamState& alias) noexcept;
+
+    // See weft_shift_clock().
+    bool shift_clock(StreamState& own, std::int64_t ns) noexcept;
 
     void flush() noexcept;
     // Starts the thread that flushes a buffered trace, unless it runs, as it does from open() on but not after fork().
@@ -71,7 +78,10 @@ private:
         for (StreamState* stream = streams_.load(); stream != nullptr; stream = stream->next_in_trace) visit(*stream);
     }
     StreamOwner owner() const noexcept;
-    StreamState* add_pooled_stream(StreamUse use) noexcept;
+    // Null if there is no memory, or the owner's id is taken.
+    StreamState* add_pooled_stream(StreamUse use, const StreamOwner& owner) noexcept;
+    StreamState* add_rank_stream() noexcept;
+    std::uint64_t settled_shift_ns() noexcept;
     void add(StreamState& stream) noexcept;
     void flush_while_open() noexcept;
 
@@ -87,6 +97,14 @@ private:
     std::map<std::uint64_t, std::unique_ptr<StreamState>> chosen_;
     std::atomic<StreamState*> streams_ = nullptr;  // all that this process writes; the list only grows
     std::atomic<std::int32_t> rank_;
+
+    // In a recorded rank, ids below this are kept for the ranks. Until MPI says how many there are, all are.
+    std::uint64_t reserved_ids_;
+    std::atomic<bool> rank_stream_is_due_;
+    std::atomic<StreamState*> rank_stream_ = nullptr;
+    static constexpr std::int64_t unsettled = INT64_MIN;
+    std::atomic<std::int64_t> shift_ns_ = unsettled;  // of the clock; any stream but the rank's settles it
+
     std::atomic<std::size_t> open_count_ = 0;
     std::atomic<bool> has_flusher_ = false;
     std::atomic<unsigned> told_ = 0;

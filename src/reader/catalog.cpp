@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "metadata/suggest.hpp"
+#include "reader/clock_correction.hpp"
 #include "reader/losses.hpp"
 #include "reader/scan.hpp"
 #include "reader/strays.hpp"
@@ -57,9 +58,9 @@ std::string name_of(const Schema& schema, const std::vector<const TraceFolder*>&
 
 detail::Timeline timeline_of(const ClockClass& clock, Int128 shift_ns) {
     detail::Timeline timeline{Int128{clock.offset_seconds} * detail::Timeline::gigahertz + shift_ns,
-                              clock.offset_cycles, clock.frequency_hz};
-    if (clock.frequency_hz == detail::Timeline::gigahertz)
-        timeline.offset_ns += std::exchange(timeline.offset_cycles, 0);
+                              clock.offset_cycles, clock.frequency_hz,
+                              clock.frequency_hz == detail::Timeline::gigahertz};
+    if (timeline.is_plain) timeline.offset_ns += std::exchange(timeline.offset_cycles, 0);
     return timeline;
 }
 
@@ -188,6 +189,7 @@ void Catalog::index(std::size_t trace_index, const ReaderOptions& options, std::
         }
     }
 
+    const ClockCorrections corrections{trace.plan->schema(), trace.metadata_path, problems};
     for (auto& [ids, runs] : by_stream) {
         const StreamClass& stream_class = *runs.front().stream->stream_class;
         const ClockClass* clock = stream_class.clock ? &trace.plan->schema().clocks[*stream_class.clock] : nullptr;
@@ -196,8 +198,10 @@ void Catalog::index(std::size_t trace_index, const ReaderOptions& options, std::
         for (std::size_t i = 0; i < runs.size(); ++i) {
             if (i == 0 || runs[i].file != runs[i - 1].file) stream.files.push_back(runs[i].file->relative);
         }
-        const detail::Timeline timeline =
+        detail::Timeline timeline =
             clock != nullptr ? timeline_of(*clock, options.clock_offset_ns) : detail::Timeline{};
+        if (!corrections.empty() && clock != nullptr && timeline.is_plain)
+            corrections.apply(rank_of(*trace.plan, runs.front()), timeline);
         for (std::vector<PacketRun>& lane_runs :
              bookmarks_ != nullptr ? by_file(runs) : arrange(runs, search, problems)) {
             Lane& lane = stream_lanes.emplace_back(
@@ -206,6 +210,25 @@ void Catalog::index(std::size_t trace_index, const ReaderOptions& options, std::
             lane.is_seekable = has_start_times_in_order(lane.runs);
         }
     }
+}
+
+// What the packet's context says, or else -1.
+std::int64_t Catalog::rank_of(const TracePlan& trace, const PacketRun& run) {
+    const Node* context = run.stream->packet_context.root(Scope::packet_context);
+    const Node* field = detail::find_field({}, context, "rank").node;
+    if (field == nullptr || !is_integer(*field->type) || field->type->length > 64) return -1;
+    std::int64_t rank = -1;
+    Window window{pool, usual_head_bytes};
+    HeadReader heads{trace};
+    const std::uint64_t offset = run.first.offset_bytes;
+    heads.visit(window, *run.file, offset, offset, [&](const PacketHead& head, std::uint64_t /*offset*/) {
+        const std::string_view bytes = window.fetch(*run.file, offset, head.head_bytes());
+        const detail::Place place{field, heads.context_tape().data(), {bytes.data(), 0}};
+        if (head.stream == run.stream && bytes.size() >= head.head_bytes())
+            rank = static_cast<std::int64_t>(place.number());
+        return false;
+    });
+    return rank;
 }
 
 // Where the scan of a growing file goes on. Its bookmarks are dropped if it is no longer what they were made in.

@@ -64,6 +64,7 @@ private:
     void read_metadata();
     void index(std::size_t trace_index, const ReaderOptions& options, std::vector<IndexedStream>& found);
     std::vector<PacketRun> scan(const File& file, const Trace& trace, PacketSearch& search);
+    std::int64_t rank_of(const TracePlan& trace, const PacketRun& run);
     std::uint64_t resume(const File& file, PacketSearch& search);
     void start_at_bookmark(Lane& lane) const;
     bool decodes_cleanly(const Trace& trace, const std::vector<PacketRun>& runs);

@@ -46,7 +46,7 @@ Cursor::Cursor(const Lane& lane, CursorContext& context)
     clock_ = lane.start.clock;
     if (!packet_.has_clock) return;
     const Int128 offset = lane.timeline.offset_ns - context.key_origin_ns + 1;
-    has_plain_key_ = lane.timeline.frequency_hz == detail::Timeline::gigahertz && offset > 0 && offset < last_key;
+    has_plain_key_ = lane.timeline.is_plain && offset > 0 && offset < last_key;
     key_offset_ = static_cast<Key>(offset);
 }
 

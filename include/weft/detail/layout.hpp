@@ -8,6 +8,7 @@
 #include <weft/export.h>
 #include <weft/schema.hpp>
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -113,6 +114,16 @@ struct Place {
     }
 };
 
+// What a clock has gained or lost since one measurement. Before that and after the next, nothing changes.
+struct Drift {
+    std::uint64_t from_cycles = 0, to_cycles = 0;
+    std::int64_t rate = 0;  // with 64 bits of fraction
+
+    Int128 ns(std::uint64_t cycles) const {
+        return Int128{std::clamp(cycles, from_cycles, to_cycles) - from_cycles} * rate >> 64;
+    }
+};
+
 // Turns a clock's values into exact times.
 struct Timeline {
     static constexpr std::uint64_t gigahertz = 1'000'000'000;
@@ -120,12 +131,15 @@ struct Timeline {
     Int128 offset_ns = 0;
     std::uint64_t offset_cycles = 0;  // 0 at one gigahertz, where it is part of offset_ns
     std::uint64_t frequency_hz = gigahertz;
+    bool is_plain = true;  // at one gigahertz, and without drift
+    Drift drift{};         // only at one gigahertz
 
     UInt128 scaled(std::uint64_t cycles) const { return (UInt128{cycles} + offset_cycles) * gigahertz; }
     // Rounded down.
     Int128 ns(std::uint64_t cycles) const {
-        if (frequency_hz == gigahertz) [[likely]]
+        if (is_plain) [[likely]]
             return offset_ns + cycles;
+        if (frequency_hz == gigahertz) return offset_ns + cycles + drift.ns(cycles);
         return offset_ns + static_cast<Int128>(scaled(cycles) / frequency_hz);
     }
 };
@@ -152,8 +166,8 @@ struct PacketState {
     std::size_t stream_index = 0;
     std::uint64_t serial = 0;  // differs for every packet that a reader enters, and is never 0
     bool has_clock = false;
-    Timeline timeline;
     Place context;  // its node is null if there is none
+    Timeline timeline;
     std::string_view file;
     std::uint64_t offset_bytes = 0;
 };

@@ -1,0 +1,24 @@
+#include "reader/tail.hpp"
+
+#include "reader/reader_impl.hpp"
+
+namespace weft::reader {
+
+void visit_tails(Reader& reader, const std::function<void(const EventView&)>& visit) {
+    Catalog& catalog = reader.impl().catalog;
+    ProblemLog unheard;
+    CursorContext context = catalog.cursor_context(unheard);
+    Tape tape(1);
+    EventView event;
+    for (const Lane& lane : catalog.lanes) {
+        // This starts two packets before the last, or before those that were made with it and are still empty.
+        Cursor cursor{lane, context};
+        const Int128 last_start = lane.timeline.ns(lane.runs.back().last.start_time.value_or(0));
+        cursor.restrict_to({last_start, Int128{1} << 126});
+        while (cursor.advance() != end_key) {
+            if (cursor.load(tape, event.state())) visit(event);
+        }
+    }
+}
+
+}  // namespace weft::reader

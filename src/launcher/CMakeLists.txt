@@ -1,1 +1,12 @@
-add_library(weft_launcher INTERFACE)
+weft_layer(launcher SOURCES child.cpp diagnosis.cpp environment.cpp record.cpp summary.cpp USES weft_inspect)
+
+# The library is found from the program's own place: in the build tree, and under any prefix.
+file(RELATIVE_PATH program_to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+get_target_property(soversion weft-writer SOVERSION)
+target_compile_definitions(weft_launcher PRIVATE WEFT_PROGRAM_TO_LIBRARIES="${program_to_libraries}"
+                                                 WEFT_MPI_LIBRARY="libweft-mpi.so.${soversion}")
+# For notes.h alone.
+target_include_directories(weft_launcher PRIVATE ${PROJECT_SOURCE_DIR}/src/mpi)
+if(TARGET weft-mpi)
+  add_dependencies(weft_launcher weft-mpi)
+endif()

@@ -1,0 +1,153 @@
+#include "launcher/environment.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <random>
+#include <sstream>
+
+namespace weft::launcher {
+namespace {
+
+namespace fs = std::filesystem;
+using Names = std::vector<std::string>;
+
+std::string joined(const Names& names, const std::string& separator) {
+    std::string text;
+    for (const std::string& name : names) text += (text.empty() ? "" : separator) + name;
+    return text;
+}
+
+// Returns the names of the variables that it has set.
+Names preload(Environment& environment, const fs::path& library) {
+    // A program that was built with AddressSanitizer otherwise refuses to run with anything preloaded.
+    environment.append("ASAN_OPTIONS", ":", "verify_asan_link_order=0");
+    if (library.string().find_first_of(":;") != std::string::npos) {
+        throw std::runtime_error{library.string() +
+                                 ": the loader cannot preload from a path with : or ; in it; install Weft elsewhere"};
+    }
+    if (library.string().find(' ') == std::string::npos) {
+        environment.append("LD_PRELOAD", ":", library);
+        return {"ASAN_OPTIONS", "LD_PRELOAD"};
+    }
+    // A space would end the path in LD_PRELOAD.
+    environment.append("LD_PRELOAD", ":", library.filename());
+    environment.append("LD_LIBRARY_PATH", ":", library.parent_path());
+    return {"ASAN_OPTIONS", "LD_PRELOAD", "LD_LIBRARY_PATH"};
+}
+
+// The value of an Open MPI parameter in the user's or the installation's file.
+std::optional<std::string> configured(const std::string& parameter, const Environment& environment) {
+    const fs::path prefix = fs::weakly_canonical(find_program("mpirun").value_or("/")).parent_path().parent_path();
+    for (const fs::path& path :
+         {fs::path{environment.get("HOME")} / ".openmpi/mca-params.conf", prefix / "etc/openmpi-mca-params.conf",
+          fs::path{"/etc/openmpi/openmpi-mca-params.conf"}}) {
+        std::ifstream file{path};
+        for (std::string line; std::getline(file, line);) {
+            std::istringstream name_part{line.substr(0, line.find('='))}, value_part{line.substr(line.find('=') + 1)};
+            std::string name, value;
+            if (name_part >> name && name == parameter && std::getline(value_part >> std::ws, value)) return value;
+        }
+    }
+    return std::nullopt;
+}
+
+// Open MPI passes on only what it is told to: by options -x, which may stand in a file, or by a list. It refuses a job
+// that has both, so the list is used only by who has one already.
+void forward_in_open_mpi(Launch& launch, const Names& names, const fs::path& notes) {
+    const std::string list = "mca_base_env_list", variable = "OMPI_MCA_" + list;
+    Environment& environment = launch.environment;
+    std::string separator = environment.get(variable + "_delimiter");
+    if (separator.empty()) separator = configured(list + "_delimiter", environment).value_or(";");
+    const auto value_of_option = [&](std::initializer_list<std::string_view> options) -> std::string* {
+        std::vector<std::string>& words = launch.command;
+        const auto option = std::find_first_of(words.begin(), words.end() - 1, options.begin(), options.end());
+        return option != words.end() - 1 ? &option[1] : nullptr;
+    };
+
+    if (std::string* given = value_of_option({list})) {
+        *given += separator + joined(names, separator);
+        return;
+    }
+    if (const std::optional<std::string> value = configured(list, environment))
+        environment.values.emplace(variable, *value);
+    if (environment.values.contains(variable)) return environment.append(variable, separator, joined(names, separator));
+
+    // A comma would end the file's name. This parameter is where the options of such a file end up.
+    const fs::path file = notes / "open-mpi.conf";
+    if (file.string().find_first_of(",:\"$`\\") != std::string::npos)
+        return environment.append(variable + "_internal", ";", joined(names, ";"));
+    std::ofstream{file} << "-x " << joined(names, "\n-x ") << '\n';
+    environment.append("OMPI_MCA_mca_base_envar_file_prefix", ",", file);
+    // The option wins over the variable. Other programs have options of this name.
+    const std::string program = fs::path{launch.command[0]}.filename();
+    std::string* tuned = value_of_option({"--tune", "-tune"});
+    if (tuned != nullptr && (program.starts_with("mpirun") || program.starts_with("mpiexec") || program == "orterun"))
+        *tuned += "," + file.string();
+}
+
+// srun passes everything on, unless the batch job was submitted with a shorter list.
+void forward_in_slurm(Environment& environment, const Names& names) {
+    std::string exported = environment.get("SLURM_EXPORT_ENV");
+    if (exported.empty() || exported == "ALL" || exported.starts_with("ALL,")) return;
+    if (exported == "NONE") environment.values.erase("SLURM_EXPORT_ENV");
+    environment.append("SLURM_EXPORT_ENV", ",", joined(names, ","));
+}
+
+}  // namespace
+
+Environment Environment::current() {
+    Environment environment;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        const std::string_view text = *entry;
+        const std::size_t equals = text.find('=');
+        if (equals != std::string_view::npos)
+            environment.values.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+    return environment;
+}
+
+std::string Environment::get(const std::string& name) const {
+    const auto found = values.find(name);
+    return found != values.end() ? found->second : "";
+}
+
+void Environment::append(const std::string& name, const std::string& separator, const std::string& item) {
+    std::string& value = values[name];
+    value += (value.empty() ? "" : separator) + item;
+}
+
+void prepare(Launch& launch, const fs::path& library, const fs::path& folder, const fs::path& notes) {
+    Environment& environment = launch.environment;
+    // The writer trims the variable, and a folder's name may end in a space.
+    environment.values["WEFT_FOLDER"] = folder.string().ends_with(' ') ? folder / "" : folder;
+    // So that processes which the launcher does not start are of the same run as the ranks.
+    std::random_device random;
+    environment.values["WEFT_RUN"] = fmt::format("record-{:08x}{:08x}", random(), random());
+
+    Names names = preload(environment, library);
+    for (const auto& entry : environment.values) {
+        if (entry.first.starts_with("WEFT_")) names.push_back(entry.first);
+    }
+    // MPICH's launcher passes everything on.
+    forward_in_open_mpi(launch, names, notes);
+    forward_in_slurm(environment, names);
+}
+
+std::optional<fs::path> find_program(const std::string& name) {
+    const auto is_program = [](const fs::path& path) {
+        std::error_code ignored;
+        return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+    };
+    if (name.find('/') != std::string::npos) return is_program(name) ? std::optional<fs::path>{name} : std::nullopt;
+    const char* path = std::getenv("PATH");
+    std::istringstream folders{path != nullptr ? path : ""};
+    for (std::string folder; std::getline(folders, folder, ':');) {
+        if (is_program(fs::path{folder} / name)) return fs::path{folder} / name;
+    }
+    return std::nullopt;
+}
+
+}  // namespace weft::launcher

@@ -1,0 +1,174 @@
+#include "launcher/summary.hpp"
+
+#include <fmt/core.h>
+#include <weft/reader.hpp>
+
+#include <map>
+#include <set>
+
+#include "inspect/describe.hpp"
+#include "reader/tail.hpp"
+#include "schema/query.hpp"
+
+namespace weft::launcher {
+namespace {
+
+using inspect::count_of;
+
+constexpr std::size_t most_lines = 12, most_ranges = 8, most_partners = 3;
+
+struct Partner {
+    bool is_destination = false;
+    std::int64_t peer = 0, tag = 0;
+
+    std::string text() const {
+        return fmt::format("{} {} with {}", is_destination ? "to" : "from",
+                           peer < 0 ? "any rank" : fmt::format("rank {}", peer),
+                           tag < 0 ? "any tag" : fmt::format("tag {}", tag));
+    }
+};
+
+// What one thread was doing when its stream ended.
+class Whereabouts {
+public:
+    void take(const EventView& event) {
+        const std::string_view kind = event.name();
+        if (!rank_) rank_ = number(event, "rank");
+        if (kind == "region_enter" || kind == "region_exit") {
+            const std::optional<FieldView> name = event.payload().find("name");
+            if (!name || name->kind() != FieldKind::string || !name->as<std::string_view>().starts_with("MPI_")) return;
+            call_ = name->as<std::string_view>();
+            is_inside_ = kind == "region_enter";
+            has_finalized_ = has_finalized_ || call_ == "MPI_Finalize";
+            partners_.clear();
+        } else if (kind == "mpi:send" || kind == "mpi:post") {
+            const Partner partner{kind == "mpi:send", number(event, "peer"), number(event, "tag")};
+            partners_.push_back(partner);
+            if (const std::int64_t request = number(event, "request"); request > 0) pending_[request] = partner;
+        } else if (kind == "mpi:receive" || kind == "mpi:cancel" || kind == "mpi:abandon") {
+            pending_.erase(number(event, "request"));
+        }
+    }
+
+    bool has_called_mpi() const { return !call_.empty(); }
+    std::int64_t rank() const { return rank_.value_or(-1); }
+    bool is_inside() const { return is_inside_; }
+    bool has_finished() const { return has_finalized_ && !is_inside_; }
+
+    std::string text() const {
+        std::vector<Partner> shown = partners_;
+        const bool completes = call_.starts_with("MPI_Test") || (is_inside_ && call_.starts_with("MPI_Wait"));
+        if (completes) {
+            for (const auto& entry : pending_) shown.push_back(entry.second);
+        }
+        std::string text = (is_inside_ ? "in " : "after ") + call_;
+        if (completes && !shown.empty())
+            text += shown.size() == 1 ? ", with a receive pending" : ", with receives pending";
+        for (std::size_t i = 0; i < std::min(shown.size(), most_partners); ++i)
+            text += (i == 0 ? " " : ", ") + shown[i].text();
+        if (shown.size() > most_partners) text += fmt::format(" and {} more", shown.size() - most_partners);
+        return text;
+    }
+
+private:
+    static std::int64_t number(const EventView& event, std::string_view name) {
+        const std::optional<FieldView> field = event.find(name);
+        return field && is_integer(field->type()) ? static_cast<std::int64_t>(field->bits()) : -1;
+    }
+
+    std::optional<std::int64_t> rank_;
+    std::string call_;
+    bool is_inside_ = false, has_finalized_ = false;
+    std::vector<Partner> partners_;            // of the call
+    std::map<std::int64_t, Partner> pending_;  // receives, by request
+};
+
+// "rank 3", "ranks 0-2, 5"
+std::string ranks_text(const std::set<std::int64_t>& ranks) {
+    std::string text = ranks.size() == 1 ? "rank " : "ranks ";
+    std::size_t ranges = 0;
+    for (auto next = ranks.begin(); next != ranks.end(); ++ranges) {
+        if (ranges == most_ranges) return text + fmt::format(" and {} more", std::distance(next, ranks.end()));
+        const std::int64_t first = *next;
+        std::int64_t last = first;
+        while (++next != ranks.end() && *next == last + 1) ++last;
+        text += fmt::format("{}{}{}", ranges == 0 ? "" : ", ", first, last == first ? "" : fmt::format("-{}", last));
+    }
+    return text;
+}
+
+std::vector<std::string> describe_unfinished(const std::vector<Whereabouts>& streams) {
+    std::set<std::int64_t> finished, inside;
+    for (const Whereabouts& stream : streams) {
+        if (stream.has_finished()) finished.insert(stream.rank());
+        if (stream.is_inside()) inside.insert(stream.rank());
+    }
+    // Of a rank's threads, those that are in a call say the most.
+    std::map<std::string, std::set<std::int64_t>> by_place;
+    for (const Whereabouts& stream : streams) {
+        if (!stream.has_called_mpi() || finished.contains(stream.rank())) continue;
+        if (stream.is_inside() || !inside.contains(stream.rank())) by_place[stream.text()].insert(stream.rank());
+    }
+    if (by_place.empty()) return {};
+
+    std::multimap<std::int64_t, std::string> by_first_rank;
+    for (const auto& [place, ranks] : by_place)
+        by_first_rank.emplace(*ranks.begin(), fmt::format("  {}: {}", ranks_text(ranks), place));
+    std::vector<std::string> lines{"not every rank got through MPI_Finalize. The trace ends with"};
+    for (const auto& entry : by_first_rank) {
+        if (lines.size() <= most_lines) lines.push_back(entry.second);
+    }
+    if (by_place.size() > most_lines) lines.push_back(fmt::format("  and {} more", by_place.size() - most_lines));
+    return lines;
+}
+
+// For a command that the user may copy into a shell.
+std::string shell_word(std::string word) {
+    constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@%";
+    if (word.starts_with('-')) word.insert(0, "./");
+    if (word.find_first_not_of(plain) == std::string::npos) return word;
+    std::string quoted = "'";
+    for (const char c : word) quoted += c == '\'' ? std::string{"'\\''"} : std::string{c};
+    return quoted + "'";
+}
+
+}  // namespace
+
+std::vector<std::string> summarize(const std::filesystem::path& folder) {
+    Reader reader{folder};
+    std::vector<Whereabouts> streams(reader.streams().size());
+    reader::visit_tails(reader, [&](const EventView& event) { streams[event.stream_index()].take(event); });
+
+    const Int128* rank_count =
+        reader.traces().empty() ? nullptr : find_environment<Int128>(*reader.traces()[0].schema, "mpi_ranks");
+    std::uint64_t bytes = 0, dropped = 0, traced = 0;
+    std::optional<Range> times;
+    for (const StreamInfo& stream : reader.streams()) {
+        bytes += stream.bytes;
+        dropped += stream.discarded_events;
+        const bool is_of_rank = rank_count != nullptr && stream.id < *rank_count;
+        if (is_of_rank) ++traced;
+        // A program's own streams may have times of any kind.
+        if (is_of_rank || rank_count == nullptr)
+            times = hull(times, reader.time_range(&stream - reader.streams().data()));
+    }
+    std::string subject = "the program's own events, but no MPI call";
+    if (rank_count != nullptr) {
+        const auto all = static_cast<std::uint64_t>(*rank_count);
+        subject = (traced == all ? "" : fmt::format("only {} of ", traced)) + count_of(all, "rank");
+    }
+    std::vector<std::string> lines{fmt::format("traced {} for {} into {} ({})", subject,
+                                               inspect::duration_text(times ? times->high - times->low : 0),
+                                               folder.string(), inspect::size_text(bytes))};
+    if (rank_count != nullptr && traced != *rank_count)
+        lines.emplace_back("the others are static programs, did not get the environment, or cannot see the folder");
+    if (dropped != 0) {
+        lines.push_back(count_of(dropped, "event") + " found no room, so the trace ends early");
+    } else {
+        for (std::string& line : describe_unfinished(streams)) lines.push_back(std::move(line));
+    }
+    lines.push_back("next, try: weft stats " + shell_word(folder));
+    return lines;
+}
+
+}  // namespace weft::launcher

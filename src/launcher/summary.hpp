@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace weft::launcher {
+
+// Lines for the user: what the trace holds, where its ranks stopped if they did not finish, and what to try next.
+// It reads only the end of each stream.
+std::vector<std::string> summarize(const std::filesystem::path& folder);
+
+}  // namespace weft::launcher

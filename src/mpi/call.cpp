@@ -1,0 +1,91 @@
+#include "call.hpp"
+
+#include <weft/rank.h>
+#include <weft/regions.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace weft::mpi {
+namespace {
+
+constexpr weft_label patterns[] = {
+    {"all_to_all", 0, 0}, {"one_to_all", 1, 1}, {"all_to_one", 2, 2}, {"prefix", 3, 3}, {"other", 4, 4}};
+
+}  // namespace
+
+#define ENVELOPE WEFT_FIELD(int32, peer), WEFT_FIELD(int32, tag), WEFT_FIELD(hex64, comm)
+
+WEFT_EVENT(send, "mpi:send", ENVELOPE, WEFT_FIELD(uint64, bytes))
+WEFT_EVENT(send_failed, "mpi:send_failed", ENVELOPE)
+WEFT_EVENT(post, "mpi:post", ENVELOPE, WEFT_FIELD(uint32, request))
+WEFT_EVENT(receive, "mpi:receive", ENVELOPE, WEFT_FIELD(uint64, bytes), WEFT_FIELD(uint32, request))
+WEFT_EVENT(probe, "mpi:probe", ENVELOPE)
+WEFT_EVENT(cancel, "mpi:cancel", WEFT_FIELD(uint32, request))
+WEFT_EVENT(abandon, "mpi:abandon", WEFT_FIELD(uint32, request))
+WEFT_EVENT(collective, "mpi:collective", WEFT_FIELD(hex64, comm), WEFT_FIELD(uint64, sequence),
+           WEFT_ENUM(uint8, pattern, patterns), WEFT_FIELD(int32, root), WEFT_FIELD(int32, member),
+           WEFT_FIELD(uint64, bytes), WEFT_FIELD(uint32, request))
+WEFT_EVENT(collective_done, "mpi:collective_done", WEFT_FIELD(uint32, request))
+WEFT_EVENT(communicator, "mpi:communicator", WEFT_FIELD(hex64, comm), WEFT_FIELD(hex64, parent),
+           WEFT_FIELD(int32, size), WEFT_FIELD(int32, member))
+WEFT_EVENT(polls, "mpi:polls", WEFT_FIELD(uint64, count))
+
+// A signal handler or a callback may have recorded since the clock was read, and a stream's time must not go back.
+std::uint64_t Call::time() const { return stream_ != nullptr ? std::max(time_, stream_->cursor.time) : 0; }
+
+Call::Call(const char* name, std::uint64_t age_ns) : name_{name}, stream_{weft_thread_stream(trace)} {
+    if (stream_ == nullptr) return;
+    time_ = weft_clock_now(&stream_->clock) - age_ns;
+    WEFT_RECORD_AT(weft_region_enter, weft_is_blank(stream_) ? time_ : time(), stream_, name_);
+}
+
+void Call::enter() {
+    stream_ = weft_thread_stream(trace);
+    returned(0);
+    if (Poll::fruitless_in_a_row != 0) {
+        const std::uint64_t unrecorded = std::exchange(Poll::fruitless_in_a_row, 0) - 1;
+        if (unrecorded != 0) WEFT_RECORD_AT(polls, time(), stream_, unrecorded);
+    }
+    WEFT_RECORD_AT(weft_region_enter, time(), stream_, name_);
+}
+
+void Call::exit() { WEFT_RECORD_AT(weft_region_exit, time(), stream_, name_); }
+
+void Call::send(const Envelope& to, std::uint64_t bytes) {
+    WEFT_RECORD_AT(send, time(), stream_, to.peer, to.tag, to.communicator, bytes);
+}
+
+void Call::send_failed(const Envelope& to) {
+    WEFT_RECORD_AT(send_failed, time(), stream_, to.peer, to.tag, to.communicator);
+}
+
+void Call::post(const Envelope& from, RequestId request) {
+    WEFT_RECORD_AT(post, time(), stream_, from.peer, from.tag, from.communicator, request);
+}
+
+void Call::receive(const Envelope& from, std::uint64_t bytes, RequestId request) {
+    WEFT_RECORD_AT(receive, time(), stream_, from.peer, from.tag, from.communicator, bytes, request);
+}
+
+void Call::probe(const Envelope& from) {
+    WEFT_RECORD_AT(probe, time(), stream_, from.peer, from.tag, from.communicator);
+}
+
+void Call::cancel(RequestId request) { WEFT_RECORD_AT(cancel, time(), stream_, request); }
+
+void Call::abandon(RequestId request) { WEFT_RECORD_AT(abandon, time(), stream_, request); }
+
+void Call::collective(const Operation& operation, RequestId request) {
+    WEFT_RECORD_AT(collective, time(), stream_, operation.communicator, operation.sequence,
+                   static_cast<std::uint8_t>(operation.pattern), operation.root, operation.member, operation.bytes,
+                   request);
+}
+
+void Call::collective_done(RequestId request) { WEFT_RECORD_AT(collective_done, time(), stream_, request); }
+
+void Call::communicator(std::uint64_t id, std::uint64_t parent, std::int32_t size, std::int32_t member) {
+    WEFT_RECORD_AT(communicator, time(), stream_, id, parent, size, member);
+}
+
+}  // namespace weft::mpi

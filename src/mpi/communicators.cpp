@@ -1,0 +1,178 @@
+#include "communicators.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <mutex>
+
+namespace weft::mpi {
+namespace {
+
+// Each Communicator is an attribute of its MPI_Comm, so that it ends with it, however that is freed.
+int attribute_key = MPI_KEYVAL_INVALID;
+MPI_Group world_group = MPI_GROUP_NULL;
+
+// Asking for an attribute is slow, so each thread remembers some. They are void once any communicator has been freed.
+std::atomic<std::uint64_t> era = 1;
+struct Remembered {
+    MPI_Comm handle;
+    Communicator* communicator;
+    std::uint64_t era;
+};
+constinit thread_local std::array<Remembered, 13> remembered{};
+
+struct Shared {
+    std::mutex mutex;
+    std::map<MPI_Comm, std::unique_ptr<Communicator>> promised;
+    std::map<std::uint64_t, std::uint64_t> times_assembled;  // by members and tag
+};
+// Never destroyed: a program may call MPI from a destructor of its own.
+Shared& shared = *new Shared;
+
+// SplitMix64's finalizer, in which each bit of the input changes half of the output.
+std::uint64_t mix(std::uint64_t seed, std::uint64_t value) {
+    std::uint64_t bits = seed * 0x9E3779B97F4A7C15 + value + 1;
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
+    return bits ^ bits >> 31;
+}
+
+MPI_Group group_of(MPI_Comm handle, bool remote) {
+    MPI_Group group = MPI_GROUP_NULL;
+    (remote ? PMPI_Comm_remote_group : PMPI_Comm_group)(handle, &group);
+    return group;
+}
+
+std::unique_ptr<Communicator> describe(MPI_Comm handle) {
+    auto made = std::make_unique<Communicator>();
+    int is_inter = 0;
+    PMPI_Comm_test_inter(handle, &is_inter);
+    PMPI_Comm_rank(handle, &made->member);
+    PMPI_Comm_size(handle, &made->size);
+    made->is_inter = is_inter != 0;
+    made->peers = std::make_shared<Peers>(group_of(handle, made->is_inter));
+    if (made->is_inter) made->size += made->peers->count();
+    return made;
+}
+
+// Of the first `most` members of each group. It is the same from either side of an intercommunicator.
+std::uint64_t hash_members(MPI_Comm handle, const Communicator& communicator, int most) {
+    const auto hash = [most](const Peers& peers) {
+        std::uint64_t result = 0;
+        for (int i = 0; i < std::min(most, peers.count()); ++i) result = mix(result, peers.world_rank(i));
+        return result;
+    };
+    return hash(*communicator.peers) + (communicator.is_inter ? hash(Peers{group_of(handle, false)}) : 0);
+}
+
+Communicator& attach(MPI_Comm handle, std::unique_ptr<Communicator> communicator) {
+    PMPI_Comm_set_attr(handle, attribute_key, communicator.get());
+    return *communicator.release();
+}
+
+// A duplicate that was freed before its first use has left its promise behind, and its handle to another.
+Communicator& attach_new(MPI_Comm handle, std::unique_ptr<Communicator> communicator) {
+    const std::lock_guard lock{shared.mutex};
+    shared.promised.erase(handle);
+    return attach(handle, std::move(communicator));
+}
+
+int forget(MPI_Comm /*handle*/, int /*key*/, void* communicator, void* /*extra*/) {
+    ++era;
+    delete static_cast<Communicator*>(communicator);
+    return MPI_SUCCESS;
+}
+
+Communicator* attached_to(MPI_Comm handle) {
+    Communicator* communicator = nullptr;
+    int is_set = 0;
+    return PMPI_Comm_get_attr(handle, attribute_key, &communicator, &is_set) == MPI_SUCCESS && is_set != 0
+               ? communicator
+               : nullptr;
+}
+
+Communicator& meet(MPI_Comm handle) {
+    const std::lock_guard lock{shared.mutex};
+    if (Communicator* communicator = attached_to(handle)) return *communicator;
+    if (auto promise = shared.promised.extract(handle)) return attach(handle, std::move(promise.mapped()));
+    // MPI_COMM_SELF, or one whose making was not seen. Only its members can tell it from others.
+    std::unique_ptr<Communicator> stranger = describe(handle);
+    stranger->id = hash_members(handle, *stranger, stranger->size);
+    return attach(handle, std::move(stranger));
+}
+
+}  // namespace
+
+Communicator& world = *new Communicator;
+
+Peers::Peers() : count_{world.size} {}
+
+Peers::Peers(MPI_Group group) : group_{group} {
+    PMPI_Group_size(group, &count_);
+    known_ = std::vector<std::atomic<int>>(count_);
+}
+
+Peers::~Peers() {
+    if (group_ != MPI_GROUP_NULL && world_group != MPI_GROUP_NULL) PMPI_Group_free(&group_);
+}
+
+int Peers::translate(int peer) const {
+    int rank = MPI_UNDEFINED;
+    PMPI_Group_translate_ranks(group_, 1, &peer, world_group, &rank);
+    if (rank < 0) rank = -2;
+    known_[peer].store(rank + 1, std::memory_order_relaxed);
+    return rank;
+}
+
+void start_communicators() {
+    PMPI_Comm_rank(MPI_COMM_WORLD, &world.member);
+    PMPI_Comm_size(MPI_COMM_WORLD, &world.size);
+    world.id = world_id;
+    world.peers = std::make_shared<Peers>();
+    world_group = group_of(MPI_COMM_WORLD, false);
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &attribute_key, nullptr);
+}
+
+void stop_communicators() {
+    PMPI_Comm_free_keyval(&attribute_key);
+    PMPI_Group_free(&world_group);
+}
+
+Communicator* find_other_communicator(MPI_Comm handle) {
+    if (handle == MPI_COMM_NULL || handle == MPI_Comm{}) return nullptr;
+    Remembered& slot = remembered[std::hash<MPI_Comm>{}(handle) % remembered.size()];
+    const std::uint64_t now = era.load(std::memory_order_acquire);
+    if (slot.handle != handle || slot.era != now) {
+        Communicator* known = attached_to(handle);
+        slot = {handle, known != nullptr ? known : &meet(handle), now};
+    }
+    return slot.communicator;
+}
+
+// One operation may make several communicators, but no rank is in two of them, so their first members differ.
+const Communicator& derive_communicator(MPI_Comm handle, std::uint64_t parent_id, std::uint64_t sequence) {
+    std::unique_ptr<Communicator> made = describe(handle);
+    made->id = mix(mix(parent_id, sequence), hash_members(handle, *made, 1));
+    return attach_new(handle, std::move(made));
+}
+
+const Communicator& promise_duplicate(MPI_Comm handle, const Communicator& parent, std::uint64_t sequence) {
+    auto made = std::make_unique<Communicator>(parent);
+    made->id = mix(parent.id, sequence);
+    made->operations = 0;
+    const std::lock_guard lock{shared.mutex};
+    return *(shared.promised[handle] = std::move(made));
+}
+
+const Communicator& assemble_communicator(MPI_Comm handle, int tag) {
+    std::unique_ptr<Communicator> made = describe(handle);
+    // Only the leaders of an intercommunicator's groups need to agree on the tag.
+    const std::uint64_t kind = mix(hash_members(handle, *made, made->size), made->is_inter ? 0 : tag);
+    {
+        const std::lock_guard lock{shared.mutex};
+        made->id = mix(kind, shared.times_assembled[kind]++);
+    }
+    return attach_new(handle, std::move(made));
+}
+
+}  // namespace weft::mpi

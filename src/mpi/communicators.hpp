@@ -1,0 +1,74 @@
+// An identity for each communicator that all its members arrive at by themselves, and its members' world ranks.
+//
+// Nothing here sends a message, so it cannot block, whatever the other ranks do and whether or not they are traced.
+#pragma once
+
+#include <mpi.h>
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace weft::mpi {
+
+// The ranks that a communicator's messages go to.
+class Peers {
+public:
+    // Those of the world.
+    Peers();
+    // Takes the group over.
+    explicit Peers(MPI_Group group);
+    Peers(const Peers&) = delete;
+    Peers& operator=(const Peers&) = delete;
+    ~Peers();
+
+    int count() const { return count_; }
+    // Negative if there is no such peer, or it is of another job.
+    int world_rank(int peer) const {
+        if (peer < 0 || peer >= count_) return -1;
+        if (known_.empty()) return peer;
+        const int known = known_[peer].load(std::memory_order_relaxed);
+        return known != 0 ? known - 1 : translate(peer);
+    }
+
+private:
+    int translate(int peer) const;
+
+    int count_ = 0;
+    MPI_Group group_ = MPI_GROUP_NULL;
+    // World ranks plus 1. They are filled in on demand, since Open MPI searches the whole world for each.
+    mutable std::vector<std::atomic<int>> known_;
+};
+
+struct Communicator {
+    std::uint64_t id = 0;
+    std::shared_ptr<const Peers> peers;  // a pending receive may outlive its communicator
+    int member = 0;                      // this rank within it
+    int size = 0;                        // of both groups, if it has two
+    bool is_inter = false;
+    // MPI has all members start collective operations in the same order, and never two at once.
+    std::uint64_t operations = 0;
+};
+
+inline constexpr std::uint64_t world_id = 1;
+// Never destroyed: a program may call MPI from a destructor of its own.
+extern Communicator& world;
+
+void start_communicators();
+void stop_communicators();
+
+// Null for MPI_COMM_NULL. The result is valid until the communicator is freed.
+Communicator* find_other_communicator(MPI_Comm handle);
+inline Communicator* find_communicator(MPI_Comm handle) {
+    return handle == MPI_COMM_WORLD ? &world : find_other_communicator(handle);
+}
+
+// For one that all members of its parent have made together, as their operation number `sequence`.
+const Communicator& derive_communicator(MPI_Comm handle, std::uint64_t parent_id, std::uint64_t sequence);
+// The same for a duplicate that MPI may not be asked about yet.
+const Communicator& promise_duplicate(MPI_Comm handle, const Communicator& parent, std::uint64_t sequence);
+// For one that only its own members have made.
+const Communicator& assemble_communicator(MPI_Comm handle, int tag);
+
+}  // namespace weft::mpi

@@ -1,0 +1,156 @@
+#include "requests.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "handle_table.hpp"
+
+namespace weft::mpi {
+namespace {
+
+struct Shared {
+    std::mutex mutex;
+    HandleTable<MPI_Request, Request> requests;
+    HandleTable<MPI_Message, Request> messages;
+    std::vector<RequestPointer> spare;
+};
+// Never destroyed: a program may call MPI from a destructor of its own.
+Shared& shared = *new Shared;
+std::atomic<RequestId> last_id = no_request;
+
+std::unique_lock<std::mutex> lock_if_needed() {
+    return has_concurrent_calls ? std::unique_lock{shared.mutex} : std::unique_lock<std::mutex>{};
+}
+
+RequestId next_id() {
+    RequestId id = no_request;
+    while (id == no_request) {
+        id = has_concurrent_calls ? ++last_id : last_id.load(std::memory_order_relaxed) + 1;
+        if (!has_concurrent_calls) last_id.store(id, std::memory_order_relaxed);
+    }
+    return id;
+}
+
+bool was_cancelled(const MPI_Status& status) {
+    int flag = 0;
+    if (has_cancelled) PMPI_Test_cancelled(&status, &flag);
+    return flag != 0;
+}
+
+void finish(Call& call, const Request& request, const MPI_Status& status, int error) {
+    if (request.kind == Request::Kind::collective) {
+        call.collective_done(request.id);
+    } else if (request.kind == Request::Kind::send) {
+        if (was_cancelled(status)) call.send_failed(request.outgoing.to);
+    } else if (was_cancelled(status)) {
+        call.cancel(request.id);
+    } else if (request.has_status) {
+        request.incoming.complete(call, status, error, request.id);
+    } else if (const Envelope& from = request.incoming.from; from.peer != any && from.tag != any) {
+        call.receive(from, 0, request.id);
+    } else {
+        request.abandon(call);
+    }
+}
+
+}  // namespace
+
+void Request::start(Call& call) {
+    is_active = true;
+    if (kind == Kind::send) return call.send(outgoing.to, outgoing.bytes);
+    id = next_id();
+    if (kind == Kind::receive) return call.post(incoming.from, id);
+    // Members may start persistent operations in different orders, so each counts its own starts in the high bits.
+    if (is_persistent) operation.sequence += std::uint64_t{1} << 40;
+    call.collective(operation, id);
+}
+
+void Request::abandon(Call& call) const {
+    if (is_active && kind == Kind::receive) call.abandon(id);
+    if (is_active && kind == Kind::collective) call.collective_done(id);
+}
+
+void Request::settle(Call& call, MPI_Request handle) const {
+    if (!is_active || kind != Kind::receive) return abandon(call);
+    MPI_Status status{};
+    int is_complete = 0;
+    const int error = PMPI_Request_get_status(handle, &is_complete, &status);
+    if (is_complete != 0) return finish(call, *this, status, error);
+    abandon(call);
+}
+
+RequestPointer new_request(Request::Kind kind) {
+    RequestPointer request;
+    if (const auto lock = lock_if_needed(); !shared.spare.empty()) {
+        request = std::move(shared.spare.back());
+        shared.spare.pop_back();
+    }
+    if (!request) request = std::make_unique<Request>();
+    request->kind = kind;
+    request->is_persistent = request->is_active = false;
+    request->has_status = true;
+    return request;
+}
+
+void keep_request(Call& call, MPI_Request handle, RequestPointer request) {
+    {
+        const auto lock = lock_if_needed();
+        request = shared.requests.put(handle, std::move(request));
+    }
+    // Operations that are complete from the start may share one handle.
+    if (request) request->abandon(call);
+}
+
+RequestPointer take_request(MPI_Request handle) {
+    const auto lock = lock_if_needed();
+    return shared.requests.take(handle);
+}
+
+void keep_message(MPI_Message handle, RequestPointer request) {
+    const auto lock = lock_if_needed();
+    shared.messages.put(handle, std::move(request));
+}
+
+RequestPointer take_message(MPI_Message handle) {
+    const auto lock = lock_if_needed();
+    return shared.messages.take(handle);
+}
+
+void Completion::take_all() {
+    taken_.resize(count_);
+    const auto lock = lock_if_needed();
+    for (int i = 0; i < count_; ++i) taken_[i] = shared.requests.take(handles_.data()[i]);
+}
+
+void Completion::return_rest() {
+    const auto lock = lock_if_needed();
+    for (int i = 0; i < count_; ++i) {
+        if (taken_[i]) shared.requests.put(handles_.data()[i], std::move(taken_[i]));
+    }
+}
+
+void Completion::complete(Call& call, int index, const MPI_Status& status, int error) {
+    if (index < 0 || index >= count_) return;
+    const MPI_Request handle = handles_.data()[index];
+    RequestPointer request = taken_.empty() ? shared.requests.take(handle) : std::move(taken_[index]);
+    if (!request) return;
+    if (std::exchange(request->is_active, false)) finish(call, *request, status, error);
+    // Open MPI frees a persistent request that has failed, and gives its handle to another.
+    if (request->is_persistent && (error == MPI_SUCCESS || live_[index] == handle))
+        return keep_request(call, handle, std::move(request));
+    request->incoming.peers.reset();
+    const auto lock = lock_if_needed();
+    shared.spare.push_back(std::move(request));
+}
+
+void Completion::complete_many(Call& call, int count, const int* indexes, const MPI_Status* statuses, int result) {
+    int kind = result;
+    if (result != MPI_SUCCESS) PMPI_Error_class(result, &kind);
+    if (kind != MPI_SUCCESS && kind != MPI_ERR_IN_STATUS) return;
+    for (int i = 0; i < std::min(count, count_); ++i) {
+        const int error = kind == MPI_SUCCESS ? MPI_SUCCESS : statuses[i].MPI_ERROR;
+        if (error != MPI_ERR_PENDING) complete(call, indexes != nullptr ? indexes[i] : i, statuses[i], error);
+    }
+}
+
+}  // namespace weft::mpi

@@ -1,0 +1,93 @@
+// What is known of each request from its start to its completion, when MPI no longer says what it was for.
+// A plain non-blocking send is not kept, since it is recorded whole as it starts.
+#pragma once
+
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "transfers.hpp"
+
+namespace weft::mpi {
+
+struct Request {
+    enum class Kind : std::uint8_t { send, receive, collective };
+
+    // Records the start of the operation, and makes it active.
+    void start(Call& call);
+    // A receive that the program has stopped caring about, or cannot be asked about.
+    void abandon(Call& call) const;
+    // Records what has become of a request that is about to be freed.
+    void settle(Call& call, MPI_Request handle) const;
+
+    Kind kind = Kind::receive;
+    bool is_persistent = false;
+    bool is_active = false;
+    bool has_status = true;
+    RequestId id = no_request;
+    Outgoing outgoing;
+    Incoming incoming;
+    Operation operation;
+};
+using RequestPointer = std::unique_ptr<Request>;
+
+// Whether MPI_THREAD_MULTIPLE is in force. It is set before any call is recorded.
+inline bool has_concurrent_calls = false;
+// Until the program has called MPI_Cancel, no status needs to be asked about that.
+inline std::atomic<bool> has_cancelled = false;
+
+RequestPointer new_request(Request::Kind kind);
+void keep_request(Call& call, MPI_Request handle, RequestPointer request);
+// Null if none is kept.
+RequestPointer take_request(MPI_Request handle);
+
+// The same for a message that a probe has matched.
+void keep_message(MPI_Message handle, RequestPointer request);
+RequestPointer take_message(MPI_Message handle);
+
+// Room for `count` values, which is on the stack if they are few.
+template <class T>
+class Scratch {
+public:
+    explicit Scratch(int count) {
+        if (count > static_cast<int>(few_.size())) many_.resize(count);
+    }
+    T* data() { return many_.empty() ? few_.data() : many_.data(); }
+
+private:
+    std::array<T, 16> few_;
+    std::vector<T> many_;
+};
+
+// The requests of one call that may complete them. It must be made before the call, which overwrites their handles.
+class Completion {
+public:
+    Completion(const MPI_Request* handles, int count)
+        : count_{handles != nullptr && count > 0 ? count : 0}, live_{handles}, handles_{count_} {
+        for (int i = 0; i < count_; ++i) handles_.data()[i] = handles[i];
+        if (has_concurrent_calls) take_all();
+    }
+    Completion(const Completion&) = delete;
+    Completion& operator=(const Completion&) = delete;
+    ~Completion() {
+        if (!taken_.empty()) return_rest();
+    }
+
+    // An index that is out of range, as MPI_UNDEFINED is, completes nothing.
+    void complete(Call& call, int index, const MPI_Status& status, int error);
+    // Each status has its own error if `result` says so. Without indexes, they go with the requests in order.
+    void complete_many(Call& call, int count, const int* indexes, const MPI_Status* statuses, int result);
+
+private:
+    void take_all();
+    void return_rest();
+
+    int count_;
+    const MPI_Request* live_;       // the program's
+    Scratch<MPI_Request> handles_;  // as they were before the call
+    // As soon as MPI has completed a request, it may give the handle to another thread. So with threads, requests are
+    // out of the table during the call.
+    std::vector<RequestPointer> taken_;
+};
+
+}  // namespace weft::mpi

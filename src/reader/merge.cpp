@@ -19,17 +19,6 @@ void warn(Catalog& catalog, std::string message, std::string hint = {}) {
                          std::move(hint));
 }
 
-bool is_chosen(const StreamInfo& stream, const Selection& selection) {
-    const auto names_file = [&](const std::string& glob) {
-        return std::ranges::any_of(stream.files, [&](const std::string& file) {
-            return matches(glob, file) || matches(glob, file.substr(file.rfind('/') + 1));
-        });
-    };
-    return (selection.stream_ids.empty() && selection.stream_files.empty()) ||
-           std::ranges::any_of(selection.stream_ids, [&](Range ids) { return ids.contains(stream.id); }) ||
-           std::ranges::any_of(selection.stream_files, names_file);
-}
-
 std::vector<const Lane*> chosen_lanes(Catalog& catalog, const Selection& selection) {
     const bool needs_time = selection.begin_ns || selection.end_ns || selection.stream_intersection;
     std::vector<const Lane*> lanes;
@@ -83,6 +72,17 @@ std::map<const TraceInfo*, Range> intersections(Catalog& catalog, const std::vec
 }
 
 }  // namespace
+
+bool is_chosen(const StreamInfo& stream, const Selection& selection) {
+    const auto names_file = [&](const std::string& glob) {
+        return std::ranges::any_of(stream.files, [&](const std::string& file) {
+            return matches(glob, file) || matches(glob, file.substr(file.rfind('/') + 1));
+        });
+    };
+    return (selection.stream_ids.empty() && selection.stream_files.empty()) ||
+           std::ranges::any_of(selection.stream_ids, [&](Range ids) { return ids.contains(stream.id); }) ||
+           std::ranges::any_of(selection.stream_files, names_file);
+}
 
 Merge::Merge(Catalog& catalog, const Selection& selection)
     : context_(catalog.cursor_context(catalog.problems)),

@@ -12,6 +12,8 @@
 
 namespace weft::reader {
 
+bool is_chosen(const StreamInfo& stream, const Selection& selection);
+
 class Merge {
 public:
     Merge(Catalog& catalog, const Selection& selection);

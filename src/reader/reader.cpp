@@ -5,6 +5,30 @@
 
 namespace weft {
 
+std::vector<std::size_t> Reader::Impl::selected_streams() const {
+    std::vector<std::size_t> indexes;
+    for (std::size_t i = 0; i < catalog.streams.size(); ++i) {
+        if (reader::is_chosen(catalog.streams[i], selection)) indexes.push_back(i);
+    }
+    return indexes;
+}
+
+double Reader::Impl::selected_bytes() {
+    double bytes = 0;
+    for (const std::size_t index : selected_streams()) {
+        const std::optional<Range> all =
+            selection.begin_ns || selection.end_ns ? catalog.time_range(index) : std::nullopt;
+        double share = 1;
+        if (all) {
+            const Int128 begin = std::max(all->low, selection.begin_ns.value_or(all->low));
+            const Int128 end = std::min(all->high, selection.end_ns.value_or(all->high));
+            share = std::max(static_cast<double>(end - begin + 1), 0.0) / static_cast<double>(all->high - all->low + 1);
+        }
+        bytes += share * static_cast<double>(catalog.streams[index].bytes);
+    }
+    return bytes;
+}
+
 Reader::Reader(const std::filesystem::path& folder, const ReaderOptions& options)
     : Reader{std::span{&folder, 1}, options} {}
 Reader::Reader(std::span<const std::filesystem::path> folders, const ReaderOptions& options)

@@ -21,6 +21,11 @@ public:
         return {catalog.lanes, catalog.streams.size(), selection.begin_ns, selection.end_ns};
     }
 
+    // Their indexes, in order.
+    std::vector<std::size_t> selected_streams() const;
+    // An estimate, as if each stream's bytes were spread evenly over its time.
+    double selected_bytes();
+
     reader::Catalog catalog;
     Selection selection;
     std::optional<reader::Merge> merge;  // from the first event asked for

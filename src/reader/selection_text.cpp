@@ -9,7 +9,6 @@
 #include "reader/reader_impl.hpp"
 
 namespace weft::reader {
-namespace {
 
 std::vector<std::string> split_at_commas(std::string_view list) {
     std::vector<std::string> items;
@@ -24,6 +23,8 @@ std::vector<std::string> split_at_commas(std::string_view list) {
     }
     return items;
 }
+
+namespace {
 
 std::optional<Range> parse_ids(const std::string& text) {
     const char* const end = text.data() + text.size();

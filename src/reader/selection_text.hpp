@@ -22,6 +22,9 @@ struct SelectionText {
     std::vector<std::string> conditions;  // expressions that must all hold
 };
 
+// Without the spaces around each item. Throws std::invalid_argument for an empty one.
+std::vector<std::string> split_at_commas(std::string_view list);
+
 // Parsing comes before any trace is opened, so that a slip is refused at once. All steps throw std::invalid_argument.
 class TypedSelection {
 public:

@@ -1,8 +1,9 @@
 // Prints a schema as metadata that Trace Compass and Babeltrace read alike.
 //
-// The printers take what the writer records: fixed-length numbers, UTF-8 strings, blobs, structures and arrays, whose
-// lengths are earlier members of the same structure, and at most one clock. Other field classes make them throw
-// std::invalid_argument. For CTF 1.8, a field that has a role must have that role's standard name.
+// The printers take fixed-length numbers, UTF-8 strings, blobs, structures, arrays and variants, and for CTF 2 also bit
+// arrays and optionals. Other field classes make them throw std::invalid_argument. For CTF 1.8, a field that has a role
+// must have that role's standard name, each option of a variant needs its option_label(), and no nearer member may hide
+// a length or a selector.
 #pragma once
 
 #include <weft/schema.hpp>

@@ -41,6 +41,13 @@ inline const FieldClass* find_role(const std::optional<FieldClass>& root, Role r
     return root ? find_field(*root, [role](const FieldClass& type) { return type.roles.has(role); }) : nullptr;
 }
 
+// Whether a field of a scope takes its length or selector from that same scope.
+inline bool refers_within(const std::optional<FieldClass>& root, Scope scope) {
+    return root && find_field(*root, [scope](const FieldClass& type) {
+                       return type.location && type.location->origin == scope;
+                   }) != nullptr;
+}
+
 // A packet's lengths, times and counters, which are for the reader and not for users. An array of such is too.
 inline bool is_bookkeeping(const FieldClass& type) {
     return type.kind == FieldKind::array ? is_bookkeeping(type.members[0].type) : !type.roles.empty();

@@ -107,4 +107,16 @@ std::string tsdl_identifier(std::string_view name) {
     return "_x" + hex(static_cast<unsigned char>(word[0])) + word.substr(1);
 }
 
+const std::string* option_label(const FieldClass& selector, const Member& option) {
+    if (!selector.mappings) return nullptr;
+    for (const auto& [label, ranges] : *selector.mappings) {
+        const std::string_view shown = std::string_view{label}.substr(label.starts_with('_') ? 1 : 0);
+        if (shown == option.name && ranges == option.selector_ranges && is_tsdl_identifier(label) &&
+            std::ranges::all_of(label, [](char c) { return is_letter(c) || is_digit(c) || c == '_'; })) {
+            return &label;
+        }
+    }
+    return nullptr;
+}
+
 }  // namespace weft

@@ -27,4 +27,8 @@ bool is_tsdl_identifier(std::string_view word);
 // tsdl_word(), with the first character escaped too if that is what it takes to make an identifier.
 std::string tsdl_identifier(std::string_view name);
 
+// In TSDL an option is declared under the label that selects it. Null if the selector has no label with just the
+// option's values that readers would show as its name.
+const std::string* option_label(const FieldClass& selector, const Member& option);
+
 }  // namespace weft

@@ -5,6 +5,7 @@
 
 #include "schema/printer.hpp"
 #include "schema/spelling.hpp"
+#include "schema/surroundings.hpp"
 #include "schema/uuid.hpp"
 
 namespace weft {
@@ -19,9 +20,12 @@ constexpr std::string_view environment_closing = "};\n";
 
 const char* byte_order_name(ByteOrder order) { return order == ByteOrder::little ? "le" : "be"; }
 
-// What the fields of one root structure have in common.
-struct Root {
-    Scope scope;
+// In the order of Scope.
+constexpr std::array<std::string_view, scope_count> scope_paths = {"trace.packet.header.", "stream.packet.context.",
+                                                                   "stream.event.header.", "stream.event.context.",
+                                                                   "event.context.",       "event.fields."};
+
+struct Root : Surroundings {
     string clock;  // the name that timestamps map to
 };
 
@@ -80,10 +84,19 @@ string floating_point(const FieldClass& type) {
            " align = " + to_string(type.alignment_bits) + "; byte_order = " + byte_order_name(type.byte_order) + "; }";
 }
 
-string structure(const FieldClass& type, const Root& root, const string& indent);
+string reference(const FieldLocation& location, const Root& root) {
+    string text{location.origin == root.scope ? "" : scope_paths[static_cast<std::size_t>(location.origin)]};
+    for (const auto& [structure, index] : root.way_to(location))
+        text += declared_names(structure->members, location.origin)[index] + ".";
+    text.pop_back();
+    return text;
+}
+
+string structure(const FieldClass& type, Root& root, const string& indent);
+string variant(const FieldClass& type, Root& root, const string& indent);
 
 // What stands before a member's name. As in C, that of an array is that of its elements.
-string specifier(const FieldClass& type, const Root& root, const string& indent) {
+string specifier(const FieldClass& type, Root& root, const string& indent) {
     switch (type.kind) {
         case FieldKind::unsigned_integer:
         case FieldKind::signed_integer:
@@ -97,6 +110,7 @@ string specifier(const FieldClass& type, const Root& root, const string& indent)
             return "integer { size = 8; align = 8; signed = false; encoding = UTF8; }";
         case FieldKind::blob: return "integer { size = 8; align = 8; signed = false; base = 16; }";
         case FieldKind::structure: return structure(type, root, indent);
+        case FieldKind::variant: return variant(type, root, indent);
         case FieldKind::array: return specifier(type.members.at(0).type, root, indent);
         default: break;
     }
@@ -104,34 +118,44 @@ string specifier(const FieldClass& type, const Root& root, const string& indent)
 }
 
 // What stands after a member's name.
-string subscripts(const FieldClass& type, const std::vector<Member>& siblings, const std::vector<string>& names) {
+string subscripts(const FieldClass& type, const Root& root) {
     const bool is_list =
         type.kind == FieldKind::array || type.kind == FieldKind::blob || type.kind == FieldKind::string;
     if (!is_list || type.extent == Extent::self_delimiting) return "";
-    string length = to_string(type.length);
-    if (type.extent == Extent::dynamic) {
-        std::size_t sibling = 0;
-        while (siblings.at(sibling).name != type.location->path.back()) ++sibling;
-        length = names[sibling];
-    }
-    return "[" + length + "]" + (type.members.empty() ? "" : subscripts(type.members[0].type, siblings, names));
+    const string length = type.extent == Extent::dynamic ? reference(*type.location, root) : to_string(type.length);
+    return "[" + length + "]" + (type.members.empty() ? "" : subscripts(type.members[0].type, root));
 }
 
-string structure(const FieldClass& type, const Root& root, const string& indent) {
+string declaration(const FieldClass& type, const string& name, Root& root, const string& indent) {
+    return indent + specifier(type, root, indent) + " " + name + subscripts(type, root) + ";\n";
+}
+
+string structure(const FieldClass& type, Root& root, const string& indent) {
     const std::vector<string> names = declared_names(type.members, root.scope);
-    const string inner = indent + "    ";
     string text = "struct {\n";
     for (std::size_t i = 0; i < names.size(); ++i) {
-        const FieldClass& member = type.members[i].type;
-        text +=
-            inner + specifier(member, root, inner) + " " + names[i] + subscripts(member, type.members, names) + ";\n";
+        root.open.push_back({&type, i});
+        text += declaration(type.members[i].type, names[i], root, indent + "    ");
+        root.open.pop_back();
     }
     return text + indent + (type.alignment_bits > 8 ? "} align(" + to_string(type.alignment_bits) + ")" : "}");
 }
 
+string variant(const FieldClass& type, Root& root, const string& indent) {
+    const FieldClass& selector = root.way_to(*type.location).back().member().type;
+    string text = "variant <" + reference(*type.location, root) + "> {\n";
+    for (const Member& option : type.members) {
+        const string* label = option_label(selector, option);
+        if (label == nullptr) throw std::invalid_argument{"an option of a variant has no label"};
+        text += declaration(option.type, *label, root, indent + "    ");
+    }
+    return text + indent + "}";
+}
+
 string attribute(const string& name, const string& value) { return "    " + name + " = " + value + ";\n"; }
 
-string scope(const string& name, const std::optional<FieldClass>& type, const Root& root) {
+string scope(const string& name, Scope entered, const std::optional<FieldClass>& type, Root& root) {
+    root.enter(entered, type);
     return type ? "    " + name + " := " + structure(*type, root, "    ") + ";\n" : "";
 }
 
@@ -143,6 +167,7 @@ string print_environment_entry(const EnvironmentEntry& entry) {
 // Trace Compass needs the frequency before the offsets, and all of them in decimal.
 string print_clock(const ClockClass& clock) {
     string text = "\nclock {\n" + attribute("name", tsdl_identifier(clock.id));
+    if (parse_uuid(clock.identity.uid)) text += attribute("uuid", tsdl_string(clock.identity.uid));
     if (!clock.description.empty()) text += attribute("description", tsdl_string(clock.description));
     text += attribute("freq", to_string(clock.frequency_hz));
     text += attribute("offset_s", to_string(clock.offset_seconds));
@@ -150,12 +175,18 @@ string print_clock(const ClockClass& clock) {
     return text + attribute("absolute", clock.origin_is_unix_epoch ? "true" : "false") + "};\n";
 }
 
-string print_event(const EventClass& event, std::uint64_t stream_class_id) {
+string print_event(const EventClass& event, std::uint64_t stream_class_id, Root& root) {
     string text = string{event_opening} + to_string(event.id) + ";\n" + attribute("name", tsdl_string(event.name));
     text += attribute("stream_id", to_string(stream_class_id));
     if (event.log_level) text += attribute("loglevel", to_string(*event.log_level));
-    text += scope("context", event.specific_context, {Scope::specific_context});
-    return text + scope("fields", event.payload, {Scope::payload}) + "};\n";
+    if (!event.emf_uri.empty()) text += attribute("model.emf.uri", tsdl_string(event.emf_uri));
+    text += scope("context", Scope::specific_context, event.specific_context, root);
+    return text + scope("fields", Scope::payload, event.payload, root) + "};\n";
+}
+
+string print_lone_event(const EventClass& event, std::uint64_t stream_class_id) {
+    Root root;
+    return print_event(event, stream_class_id, root);
 }
 
 string print_schema(const Schema& schema) {
@@ -165,7 +196,8 @@ string print_schema(const Schema& schema) {
     const bool has_header = schema.packet_header && !schema.packet_header->members.empty();
     const ByteOrder order = has_header ? schema.packet_header->members[0].type.byte_order : ByteOrder::little;
     text += attribute("byte_order", byte_order_name(order));
-    text += scope("packet.header", schema.packet_header, {Scope::packet_header}) + "};\n";
+    Root root;
+    text += scope("packet.header", Scope::packet_header, schema.packet_header, root) + "};\n";
 
     if (!schema.environment.empty()) {
         text += environment_opening;
@@ -174,12 +206,12 @@ string print_schema(const Schema& schema) {
     }
     for (const ClockClass& clock : schema.clocks) text += print_clock(clock);
     for (const StreamClass& stream : schema.streams) {
-        const string clock = stream.clock ? tsdl_identifier(schema.clocks.at(*stream.clock).id) : "";
+        root.clock = stream.clock ? tsdl_identifier(schema.clocks.at(*stream.clock).id) : "";
         text += "\nstream {\n" + attribute("id", to_string(stream.id));
-        text += scope("packet.context", stream.packet_context, {Scope::packet_context, clock});
-        text += scope("event.header", stream.event_header, {Scope::event_header, clock});
-        text += scope("event.context", stream.common_context, {Scope::common_context, clock}) + "};\n";
-        for (const EventClass& event : stream.events) text += print_event(event, stream.id);
+        text += scope("packet.context", Scope::packet_context, stream.packet_context, root);
+        text += scope("event.header", Scope::event_header, stream.event_header, root);
+        text += scope("event.context", Scope::common_context, stream.common_context, root) + "};\n";
+        for (const EventClass& event : stream.events) text += print_event(event, stream.id, root);
     }
     return text;
 }
@@ -187,6 +219,6 @@ string print_schema(const Schema& schema) {
 }  // namespace
 
 constinit const MetadataPrinter tsdl_printer{
-    print_schema, print_event, event_opening, print_environment_entry, environment_opening, environment_closing};
+    print_schema, print_lone_event, event_opening, print_environment_entry, environment_opening, environment_closing};
 
 }  // namespace weft

@@ -59,7 +59,7 @@ TEST(Json, StringsAreValidWhateverTheBytes) {
 }
 
 TEST(Printers, RefuseWhatTheyCannotPrint) {
-    const EventClass event = event_with({"v"}, {.kind = FieldKind::variant});
+    const EventClass event = event_with({"v"}, {.kind = FieldKind::signed_integer, .extent = Extent::self_delimiting});
     EXPECT_THROW(tsdl_printer.event(event, 0), std::invalid_argument);
     EXPECT_THROW(json_printer.event(event, 0), std::invalid_argument);
 }

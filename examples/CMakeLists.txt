@@ -4,6 +4,10 @@ if(CMAKE_Fortran_COMPILER)
   enable_language(Fortran)
 endif()
 
+add_library(logfmt MODULE plugin/logfmt.c)
+target_include_directories(logfmt PRIVATE ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(logfmt PROPERTIES PREFIX "")
+
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI)
 

@@ -7,11 +7,14 @@
 #include <stdexcept>
 
 #include "metadata/suggest.hpp"
+#include "output/plugin.hpp"
 
 namespace weft::cli {
 namespace {
 
 using Command = Arguments::Command;
+using Mode = output::Destination::Mode;
+using Purpose = output::CtfOptions::Purpose;
 
 constexpr std::string_view babeltrace_only[] = {
     "query",
@@ -103,13 +106,16 @@ void add_reading_options(CLI::App& app, Arguments& arguments) {
 }
 
 void add_text_options(CLI::App& app, Arguments& arguments, const std::string& group) {
-    output::TextOptions& text = arguments.text;
+    output::TextOptions& text = arguments.output.text;
+    const auto set_color = [&](const std::string& when) {
+        if (when != "auto") arguments.output.color = when == "always";
+    };
     for (CLI::Option* option : {
              app.add_flag("--clock-cycles", text.clock_cycles, "Show times as clock values"),
              app.add_flag("--clock-seconds", text.clock_seconds, "Show times as seconds"),
              app.add_flag("--clock-date", text.clock_date, "Show dates"),
              app.add_flag("--no-delta", text.no_delta, "Do not show the time since the event before"),
-             app.add_option("--color", arguments.color, "never, auto or always")
+             app.add_option_function<std::string>("--color", set_color, "never, auto or always")
                  ->type_name("WHEN")
                  ->transform(one_of({"never", "auto", "always"})),
              add_list(app, "-n,--names", text.names, "WORD,...",
@@ -121,12 +127,69 @@ void add_text_options(CLI::App& app, Arguments& arguments, const std::string& gr
                  ->delimiter(',')
                  ->transform(one_of(output::field_words)),
              app.add_option("-i,--input-format", "Only ctf")->type_name("ctf")->transform(one_of({"ctf"})),
-             app.add_option("-o,--output-format", arguments.format, "text; dummy, which only decodes; or ctf-metadata")
+             app.add_option("-o,--output-format", arguments.output.format,
+                            "text; ctf; dummy, which only decodes; or ctf-metadata")
                  ->type_name("FORMAT")
-                 ->transform(one_of({"text", "dummy", "ctf-metadata"})),
+                 ->transform(one_of({"text", "ctf", "dummy", "ctf-metadata"})),
          }) {
         option->group(group);
     }
+}
+
+CLI::Option* add_output(CLI::App& app, Arguments& arguments, const std::string& help, const std::string& force_help) {
+    CLI::Option* path = app.add_option_function<std::string>(
+        "-w,--output", [&](const std::string& typed) { arguments.output.path = typed; }, help);
+    app.add_flag_callback(
+        "--force", [&] { arguments.output.mode = Mode::replace; }, force_help);
+    return path->type_name("PATH");
+}
+
+void add_pairs(CLI::App& app, Arguments& arguments) {
+    const auto parse = [&](const std::vector<std::string>& texts) {
+        for (const std::string& text : texts) arguments.output.pairs.push_back(analysis::parse_pair(text));
+    };
+    app.add_option_function<std::vector<std::string>>(
+           "--span", parse,
+           "Two events that begin and end a span; then ,name=FIELD to name it, and "
+           ",key=FIELD if such spans overlap")
+        ->type_name("BEGIN,END")
+        ->allow_extra_args(false)
+        ->take_all();
+}
+
+void declare_convert(CLI::App& app, Arguments& arguments) {
+    // Without --to, this is Babeltrace's command of the same name.
+    CLI::App& convert = add_command(app, arguments, Command::convert, "convert", "Write the events in another format",
+                                    "weft convert --to parquet --output tables run.ctf");
+    const CLI::Validator built_in = one_of({std::begin(output::format_names), std::end(output::format_names)});
+    const auto check_format = [built_in](std::string& word) {
+        const std::string refusal = output::names_plugin(word) ? "" : built_in(word);
+        return refusal.empty() ? refusal : refusal + ", or a plugin's path";
+    };
+    CLI::Option* to =
+        convert
+            .add_option("--to", arguments.output.format, "jsonl, csv, parquet, perfetto, ctf, ctf2, or a plugin's path")
+            ->type_name("FORMAT")
+            ->transform(CLI::Validator{check_format, ""});
+    add_output(convert, arguments, "The file, or for csv, parquet, ctf and ctf2 the folder", "Replace earlier output");
+    convert.add_flag("--labels", arguments.output.labels, "Give enumerations as labels, not integers");
+    convert
+        .add_option_function<std::string>(
+            "--for", [&](const std::string& /*reader*/) { arguments.output.purpose = Purpose::trace_compass; },
+            "With --to ctf: only what Trace Compass reads right, with a flame chart")
+        ->type_name("tracecompass")
+        ->transform(one_of({"tracecompass"}));
+    add_pairs(convert, arguments);
+    add_list(convert, "--option", arguments.output.plugin_options, "TEXT", "Passed on to a plugin");
+    add_reading_options(convert, arguments);
+    add_text_options(convert, arguments, "");
+    to->excludes("--output-format");
+
+    CLI::App& repair =
+        add_command(app, arguments, Command::convert, "repair", "Write a clean copy of a damaged or bent trace",
+                    "weft repair --output mended.ctf hurt.ctf");
+    add_output(repair, arguments, "The copy's folder", "Replace an earlier copy")->required();
+    add_reading_options(repair, arguments);
 }
 
 void declare(CLI::App& app, Arguments& arguments) {
@@ -140,9 +203,10 @@ void declare(CLI::App& app, Arguments& arguments) {
     app.get_formatter()->label("SUBCOMMAND", "COMMAND");
     app.get_formatter()->column_width(32);
 
-    CLI::App& print = add_command(app, arguments, Command::print, "print", "Print every event as text, merged by time",
-                                  "weft print --event 'send*' --begin +2s run.ctf");
-    print.add_option("-w,--output", arguments.output_path, "Write to this file")->type_name("PATH");
+    CLI::App& print =
+        add_command(app, arguments, Command::convert, "print", "Print every event as text, merged by time",
+                    "weft print --event 'send*' --begin +2s run.ctf");
+    add_output(print, arguments, "Write to this file", "With -o ctf: replace an earlier copy");
     print.add_flag("--follow", arguments.follow, "Keep printing as the trace is written, until Ctrl-C");
     print.add_option("--follow-delay", arguments.follow_delay_s, "How long an idle stream holds the others back (1.5)")
         ->type_name("SECONDS")
@@ -160,6 +224,14 @@ void declare(CLI::App& app, Arguments& arguments) {
     info.add_flag("--all", arguments.all, "List every stream and class");
     add_reading_options(info, arguments);
 
+    CLI::App& stats =
+        add_command(app, arguments, Command::stats, "stats", "Count events, and add up the time in each region",
+                    "weft stats --span started,completed,key=job run.ctf");
+    stats.add_flag("--json", arguments.json, "As JSON, with every row and each rank's times");
+    stats.add_flag("--all", arguments.all, "List every row");
+    add_pairs(stats, arguments);
+    add_reading_options(stats, arguments);
+
     CLI::App& explain =
         add_command(app, arguments, Command::explain, "explain", "Show the bytes around a place, each with its field",
                     "weft explain run.ctf rank-3:786432");
@@ -169,19 +241,7 @@ void declare(CLI::App& app, Arguments& arguments) {
         ->type_name("");
     explain.add_option("FILE:BYTE", arguments.place, "A stream file, and an offset in it")->type_name("")->required();
 
-    // Without --to, this is Babeltrace's command of the same name.
-    CLI::App& convert = add_command(app, arguments, Command::convert, "convert", "Write the events in another format",
-                                    "weft convert --to jsonl run.ctf");
-    CLI::Option* to = convert.add_option("--to", arguments.format, "jsonl: one JSON object for each event")
-                          ->type_name("FORMAT")
-                          ->transform(one_of({"jsonl", "text"}));
-    convert.add_option("-w,--output", arguments.output_path, "Write to this file")->type_name("PATH");
-    convert.add_flag("--force", arguments.force, "Replace the file if it exists");
-    convert.add_flag("--labels", arguments.jsonl.labels, "Give enumerations as labels, not integers");
-    add_reading_options(convert, arguments);
-    add_text_options(convert, arguments, "");
-    to->excludes("--output-format");
-
+    declare_convert(app, arguments);
     declare_record(app, arguments.producer);
     declare_import(app, arguments.producer);
 }
@@ -222,6 +282,31 @@ void refuse_leftovers(const CLI::App& command) {
     }
 }
 
+// What `print`, `convert` and `repair` leave to be inferred, and what they cannot do together.
+void settle_output(const CLI::App& command, Arguments& arguments) {
+    output::OutputOptions& output = arguments.output;
+    const auto has = [&](const char* option) {
+        return command.get_option_no_throw(option) != nullptr && command.count(option) != 0;
+    };
+    const auto require = [](bool holds, const char* cause) {
+        if (!holds) throw std::invalid_argument{cause};
+    };
+    if (command.get_name() == "repair") output.purpose = Purpose::repair;
+    if (output.purpose != Purpose::fidelity && !has("--to")) output.format = "ctf";
+    if (output.format == "dummy") arguments.command = Command::decode;
+    if (output.format == "ctf-metadata") arguments.command = Command::print_metadata;
+    if (!has("--to") && output.format != "ctf")
+        output.mode = arguments.follow ? Mode::grow : Mode::replace;  // as Babeltrace does
+    output.text.clock_gmt = arguments.selection.utc;
+
+    require(!arguments.follow || (!arguments.selection.stream_intersection && output.format == "text"),
+            "--follow goes with neither --stream-intersection nor --output-format");
+    require(!has("--for") || output.format == "ctf", "--for goes with --to ctf");
+    require(!has("--span") || has("--for") || output.format == "perfetto",
+            "--span goes with --to perfetto, and with --for tracecompass");
+    require(!has("--option") || output::names_plugin(output.format), "--option goes with a plugin");
+}
+
 }  // namespace
 
 std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
@@ -243,11 +328,7 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
     refuse_leftovers(command);
     if (arguments.traces.empty())
         throw std::invalid_argument{fmt::format("`weft {}` needs a trace's folder", command.get_name())};
-    if (arguments.command == Command::convert && command.count("--to") == 0) arguments.command = Command::print;
-    if (arguments.follow && (arguments.selection.stream_intersection || arguments.format != "text")) {
-        throw std::invalid_argument{"--follow goes with neither --stream-intersection nor --output-format"};
-    }
-    arguments.text.clock_gmt = arguments.selection.utc;
+    if (arguments.command == Command::convert) settle_output(command, arguments);
     return arguments;
 }
 

@@ -6,29 +6,23 @@
 #include <string>
 #include <vector>
 
-#include "output/jsonl.hpp"
-#include "output/text.hpp"
+#include "output/output.hpp"
 #include "producers.hpp"
 #include "reader/selection_text.hpp"
 
 namespace weft::cli {
 
 struct Arguments {
-    enum class Command : std::uint8_t { print, check, info, explain, convert };
+    enum class Command : std::uint8_t { convert, print_metadata, decode, check, info, stats, explain };
 
-    Producer producer;  // if set, nothing else here counts
-    Command command = Command::print;
+    Producer producer;                   // if set, nothing else here counts
+    Command command = Command::convert;  // which print and repair are too
     std::vector<std::filesystem::path> traces;
     reader::SelectionText selection;
     std::int64_t clock_offset_s = 0, clock_offset_ns = 0;
     bool clock_force_correlate = false;
 
-    std::string format = "text";
-    std::string output_path;
-    bool force = false;
-    std::string color = "auto";
-    output::TextOptions text;
-    output::JsonlOptions jsonl;
+    output::OutputOptions output;
 
     bool follow = false;
     double follow_delay_s = 1.5;  // more than the interval at which a buffered writer flushes

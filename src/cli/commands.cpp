@@ -1,13 +1,14 @@
 #include "commands.hpp"
 
-#include <fmt/core.h>
+#include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
 
 #include "inspect/check.hpp"
 #include "inspect/explain.hpp"
 #include "inspect/info.hpp"
+#include "inspect/stats.hpp"
+#include "progress.hpp"
 #include "reader/discover.hpp"
 #include "reader/follower.hpp"
 
@@ -15,6 +16,12 @@ namespace weft::cli {
 namespace {
 
 using Command = Arguments::Command;
+
+struct Result {
+    std::uint64_t events = 0;
+    std::string report;
+    bool passed = true;
+};
 
 void show(const Problem& problem, bool strict) { std::fputs((to_string(problem, strict) + '\n').c_str(), stderr); }
 
@@ -26,39 +33,9 @@ void show_problems(std::span<const Problem> problems, bool of_metadata, bool str
     }
 }
 
-void put(output::Destination& destination, std::string_view text) {
-    output::Buffer& buffer = destination.buffer();
-    buffer.set_position(buffer.append(buffer.position(), text));
-}
-
-bool wants_color(const Arguments& arguments, const output::Destination& destination) {
-    if (arguments.color != "auto") return arguments.color == "always";
-    const char* terminal = std::getenv("TERM");
-    return destination.is_terminal() && std::getenv("NO_COLOR") == nullptr && terminal != nullptr &&
-           std::string_view{terminal} != "dumb";
-}
-
-std::unique_ptr<output::Format> make_format(const Arguments& arguments, output::Destination& destination) {
-    if (arguments.format == "jsonl") return make_jsonl_format(destination.buffer(), arguments.jsonl);
-    output::TextOptions options = arguments.text;
-    options.color = wants_color(arguments, destination);
-    options.for_terminal = destination.is_terminal();
-    return make_text_format(destination.buffer(), options);
-}
-
 ReaderOptions reader_options(const Arguments& arguments) {
     return {.clock_offset_ns = Int128{arguments.clock_offset_s} * reader::ns_per_second + arguments.clock_offset_ns,
             .clocks_share_origin = arguments.clock_force_correlate};
-}
-
-volatile std::sig_atomic_t interrupted = 0;
-
-// The first signal lets the rest be printed. A second one ends the program as usual.
-void catch_one_interrupt() {
-    struct sigaction action {};
-    action.sa_handler = [](int) { interrupted = 1; };
-    action.sa_flags = static_cast<int>(SA_RESETHAND);
-    for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
 }
 
 ExitStatus follow(const Arguments& arguments) {
@@ -67,74 +44,92 @@ ExitStatus follow(const Arguments& arguments) {
         std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>{arguments.follow_delay_s});
     reader::Follower follower{arguments.traces, reader_options(arguments), reader::TypedSelection{arguments.selection},
                               delay};
-    output::Destination destination{arguments.output_path, true};
-    const std::unique_ptr<output::Format> format = make_format(arguments, destination);
-    const auto print = [&](Reader& reader) { write_all(reader, *format); };
+    output::Output output{arguments.output, {}};
+    const auto print = [&](Reader& reader) { write_all(reader, output.format()); };
     std::size_t shown = 0;
     const auto show_new_problems = [&] {
-        destination.buffer().flush();
+        output.file()->buffer().flush();
         for (const auto& problems = follower.problems().problems(); shown < problems.size(); ++shown)
             show(problems[shown], false);
     };
 
     catch_one_interrupt();
-    for (bool is_first = true; interrupted == 0 && !follower.is_past_end(); is_first = false) {
+    for (bool is_first = true; !is_interrupted() && !follower.is_past_end(); is_first = false) {
         if (!follower.poll(Clock::now(), print) && is_first)
             std::fputs("weft: there is no trace yet; waiting for one\n", stderr);
         show_new_problems();
-        if (interrupted == 0 && !destination.wait(reader::Follower::interval)) return nothing_lost;
+        if (!is_interrupted() && !output.file()->wait(reader::Follower::interval)) return nothing_lost;
     }
     follower.finish(print);
     show_new_problems();
-    destination.finish();
+    output.publish();
     return follower.problems().has_errors() ? damaged : nothing_lost;
 }
 
 ExitStatus print_metadata(const Arguments& arguments) {
     reader::ProblemLog problems;
     const std::string text = reader::metadata_texts(arguments.traces, problems);
-    output::Destination destination{arguments.output_path, true};
-    put(destination, text);
+    output::Destination destination{arguments.output.path, arguments.output.mode};
+    destination.put(text);
     destination.finish();
     for (const bool of_metadata : {true, false}) show_problems(problems.problems(), of_metadata, false);
     return problems.has_errors() ? damaged : nothing_lost;
 }
 
+Result convert(const Arguments& arguments, Reader& reader) {
+    if (reader.traces().empty()) return {};
+    std::vector<std::filesystem::path> inputs;
+    for (const TraceInfo& trace : reader.traces())
+        inputs.insert(inputs.end(), trace.folders.begin(), trace.folders.end());
+    const bool is_named = !arguments.output.path.empty() && arguments.output.path != "-";
+    if (is_named) catch_one_interrupt();
+    std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on the size of files is an error like a full disk
+    output::Output output{arguments.output, inputs};
+    // What reads a pipe may be showing it on the same terminal.
+    const Progress progress{reader, output.file() == nullptr || lseek(output.file()->descriptor(), 0, SEEK_CUR) >= 0};
+    const std::uint64_t events = write_all(reader, output.format());
+    throw_if_interrupted();
+    output.publish();
+    return {events, output.format().report()};
+}
+
+Result examine(const Arguments& arguments, Reader& reader) {
+    const Progress progress{reader, true};
+    if (arguments.command == Command::check) {
+        inspect::Verdict verdict = inspect::check(reader, arguments.strict);
+        return {verdict.events, std::move(verdict.report), verdict.passed};
+    }
+    if (arguments.command == Command::explain)
+        return {0, reader.traces().empty() ? "" : inspect::explain(reader, arguments.place)};
+    if (arguments.command == Command::stats) {
+        const analysis::Totals totals = analysis::add_up(reader, arguments.output.pairs);
+        return {totals.events,
+                arguments.json ? inspect::stats_json(totals) : inspect::stats_text(totals, arguments.all)};
+    }
+    const inspect::Census census = inspect::take_census(reader);
+    if (arguments.command == Command::decode) return {census.events};
+    return {census.events, arguments.json ? inspect::info_json(reader, census)
+                                          : inspect::info_text(reader, census, arguments.all, arguments.selection.utc)};
+}
+
 }  // namespace
 
 ExitStatus run(const Arguments& arguments) {
-    if (arguments.format == "ctf-metadata") return print_metadata(arguments);
+    if (arguments.command == Command::print_metadata) return print_metadata(arguments);
     if (arguments.follow) return follow(arguments);
     const reader::TypedSelection selection{arguments.selection};
     Reader reader{arguments.traces, reader_options(arguments)};
     show_problems(reader.problems(), true, arguments.strict);
     if (arguments.command != Command::explain) reader::TypedSelection::apply(selection.resolve(reader), reader);
-    output::Destination destination{arguments.output_path, arguments.force || arguments.command == Command::print};
 
-    bool passed = true;
-    std::uint64_t events = 0;
-    std::string report;
-    if (arguments.command == Command::check) {
-        inspect::Verdict verdict = inspect::check(reader, arguments.strict);
-        std::tie(passed, events, report) = std::tuple{verdict.passed, verdict.events, std::move(verdict.report)};
-    } else if (arguments.command == Command::info) {
-        const inspect::Census census = inspect::take_census(reader);
-        events = census.events;
-        report = arguments.json ? inspect::info_json(reader, census)
-                                : inspect::info_text(reader, census, arguments.all, arguments.selection.utc);
-    } else if (arguments.command == Command::explain) {
-        if (!reader.traces().empty()) report = inspect::explain(reader, arguments.place);
-    } else if (arguments.format == "dummy") {
-        events = inspect::take_census(reader).events;
-    } else {
-        events = write_all(reader, *make_format(arguments, destination));
-        destination.buffer().flush();
-    }
-    if (events == 0) selection.explain_emptiness(reader);
+    const Result result =
+        arguments.command == Command::convert ? convert(arguments, reader) : examine(arguments, reader);
+    if (result.events == 0) selection.explain_emptiness(reader);
     show_problems(reader.problems(), false, arguments.strict);
-    put(destination, report);
-    destination.finish();
-    return passed && !reader.has_errors() ? nothing_lost : damaged;
+    output::Destination standard_output{{}, output::Destination::Mode::create};
+    standard_output.put(result.report);
+    standard_output.finish();
+    return result.passed && !reader.has_errors() ? nothing_lost : damaged;
 }
 
 }  // namespace weft::cli

@@ -9,15 +9,6 @@
 
 namespace weft::inspect {
 
-std::string grouped(std::uint64_t number) {
-    return number < 1000 ? fmt::to_string(number) : fmt::format("{},{:03}", grouped(number / 1000), number % 1000);
-}
-
-std::string count_of(std::uint64_t count, std::string_view one, std::string_view many) {
-    return fmt::format("{} {}{}", grouped(count), count == 1 || many.empty() ? one : many,
-                       count != 1 && many.empty() ? "s" : "");
-}
-
 std::string size_text(std::uint64_t bytes) {
     if (bytes < 1024) return fmt::format("{} B", bytes);
     const auto power = (std::bit_width(bytes) - 1) / 10;

@@ -6,11 +6,13 @@
 #include <string>
 #include <string_view>
 
+#include "reader/count_text.hpp"
+
 namespace weft::inspect {
 
-// `1 event`, `1,024 events`
-std::string count_of(std::uint64_t count, std::string_view one, std::string_view many = {});
-std::string grouped(std::uint64_t number);
+using reader::count_of;
+using reader::grouped;
+
 std::string size_text(std::uint64_t bytes);
 std::string duration_text(Int128 ns);
 

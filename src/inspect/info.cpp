@@ -5,13 +5,14 @@
 #include <algorithm>
 
 #include "inspect/describe.hpp"
+#include "inspect/table.hpp"
 #include "reader/reader_impl.hpp"
 #include "reader/time_text.hpp"
 
 namespace weft::inspect {
 namespace {
 
-constexpr std::size_t short_list = 32, longest_fields = 100;
+constexpr std::size_t longest_fields = 100;
 
 class Report {
 public:
@@ -30,31 +31,8 @@ public:
     }
 
 private:
-    using Row = std::vector<std::string>;
-
     void add_line(std::string_view line) { (text_ += reader::printable(line)) += '\n'; }
     void add_fact(std::string_view name, std::string_view value) { add_line(fmt::format("  {:<12} {}", name, value)); }
-
-    // `alignments` has `<` or `>` for each column.
-    void add_table(std::string_view alignments, std::vector<Row> rows, std::size_t unlisted) {
-        if (!all_ && rows.size() > 1 + short_list) {
-            unlisted += rows.size() - 1 - short_list;
-            rows.resize(1 + short_list);
-        }
-        std::vector<std::size_t> widths(alignments.size());
-        for (const Row& row : rows) {
-            for (std::size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-        }
-        text_ += '\n';
-        for (const Row& row : rows) {
-            std::string line;
-            for (std::size_t i = 0; i < row.size(); ++i)
-                line += alignments[i] == '<' ? fmt::format("  {:<{}}", row[i], widths[i])
-                                             : fmt::format("  {:>{}}", row[i], widths[i]);
-            add_line(line.substr(0, line.find_last_not_of(' ') + 1));
-        }
-        if (unlisted != 0) add_line(fmt::format("  ... and {} more, which --all lists", grouped(unlisted)));
-    }
 
     std::string time_text(Int128 ns) const {
         const std::string seconds = reader::format_seconds(ns);
@@ -107,7 +85,7 @@ private:
                             stream.files[0] +
                                 (stream.files.size() > 1 ? fmt::format(" and {} more", stream.files.size() - 1) : "")});
         }
-        if (rows.size() > 1) add_table(">>>>>>><", std::move(rows), 0);
+        if (rows.size() > 1) text_ += table_text(">>>>>>><", std::move(rows), all_);
     }
 
     // The most frequent first.
@@ -128,7 +106,7 @@ private:
             rows.push_back({event.name, fmt::to_string(event.id), grouped(count(layout)), std::move(fields)});
         }
         const std::size_t unlisted = classes.size() + 1 - rows.size();
-        if (!classes.empty()) add_table("<>><", std::move(rows), unlisted);
+        if (!classes.empty()) text_ += table_text("<>><", std::move(rows), all_, unlisted);
     }
 
     const Reader& reader_;

@@ -1,27 +1,10 @@
-#include <fmt/core.h>
-
-#include <nlohmann/json.hpp>
-
 #include "inspect/describe.hpp"
 #include "inspect/info.hpp"
+#include "inspect/json.hpp"
 #include "reader/reader_impl.hpp"
 
 namespace weft::inspect {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-// Past 64 bits, a string of digits.
-Json integer(Int128 value) {
-    if (value == static_cast<std::int64_t>(value)) return static_cast<std::int64_t>(value);
-    if (value == static_cast<std::uint64_t>(value)) return static_cast<std::uint64_t>(value);
-    return fmt::format("{}", value);
-}
-
-void add_times(Json& object, std::optional<Range> times) {
-    object["first_ns"] = times ? integer(times->low) : Json{};
-    object["last_ns"] = times ? integer(times->high) : Json{};
-}
 
 Json fields_of(const std::optional<FieldClass>& root) {
     Json fields = Json::array();
@@ -95,7 +78,7 @@ std::string info_json(const Reader& reader, const Census& census) {
     Json& traces = json["traces"] = Json::array();
     for (std::size_t index = 0; index < reader.traces().size(); ++index)
         traces.push_back(describe(reader, census, index));
-    return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+    return json_text(json);
 }
 
 }  // namespace weft::inspect

@@ -166,6 +166,9 @@ private:
                  {compass, "garbles event names with quotes, or with non-ASCII text in packetized metadata"}, name);
             find(event.id > 10'000'000,
                  {old_babeltrace, "keeps a table as large as the highest event id; keep ids small and dense"}, name);
+            find(!is_ctf2_ && refers_within(event.specific_context, Scope::specific_context),
+                 {babeltrace_2, "crash on a length or a selector that an event's own context finds within itself"},
+                 name);
             judge_root(event.specific_context, name);
             judge_root(event.payload, name);
         }

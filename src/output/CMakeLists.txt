@@ -1,3 +1,13 @@
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
+
 weft_layer(output
-  SOURCES buffer.cpp format.cpp jsonl.cpp labels.cpp numbers.cpp pattern.cpp quote.cpp text.cpp text_time.cpp
-  USES weft_reader)
+  SOURCES
+    arrow_column.cpp batches.cpp buffer.cpp csv.cpp destination.cpp folder.cpp format.cpp json_value.cpp jsonl.cpp
+    labels.cpp numbers.cpp output.cpp pattern.cpp perfetto.cpp plugin.cpp plugin_schema.cpp quote.cpp staging.cpp
+    tables.cpp text.cpp text_time.cpp
+    ctf/clock.cpp ctf/ctf.cpp ctf/flame_chart.cpp ctf/lowering.cpp ctf/numbers.cpp ctf/recipe.cpp ctf/report.cpp
+    ctf/stream_file.cpp ctf/trace_copy.cpp
+  USES weft_analysis ${CMAKE_DL_LIBS})
+target_include_directories(weft_output SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+
+add_subdirectory(parquet)

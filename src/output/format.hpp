@@ -1,16 +1,14 @@
-// The interface of an output format, and the loop that feeds one.
+// The interface of an output format, and the loop that feeds one. A plugin has the same three steps.
 #pragma once
 
 #include <weft/reader.hpp>
 
-#include <chrono>
 #include <cstdint>
-#include <filesystem>
-
-#include "output/buffer.hpp"
+#include <string>
 
 namespace weft::output {
 
+// Every step throws std::runtime_error if the output fails.
 class Format {
 public:
     Format() = default;
@@ -18,35 +16,20 @@ public:
     Format& operator=(const Format&) = delete;
     virtual ~Format() = default;
 
-    // Before the first event of each reader. One that follows a live trace is replaced as the trace grows.
+    // Before the first event, with the selection set. The reader outlives the format. Text alone can be started
+    // again, with the next reader of a trace that is growing.
     virtual void start(const Reader& reader) = 0;
-    // Events come in order. Throws std::system_error if the output fails.
+    // Events come in order.
     virtual void write(const EventView& event) = 0;
+    virtual void finish() {}
+    // What the user should know of the finished output, as lines of text.
+    virtual std::string report() const { return {}; }
 };
 
-// Writes the events that the reader has left, and returns how many.
+// Takes the format through its steps with the events that the reader has left, and returns how many those were.
 std::uint64_t write_all(Reader& reader, Format& format);
 
-// Standard output, or a file.
-class Destination {
-public:
-    // An empty path, or `-`, is standard output. A path inside a trace is refused, since the file would replace or
-    // spoil part of it, and so is an existing file unless `replace`. Throws std::runtime_error.
-    Destination(const std::filesystem::path& path, bool replace);
-    ~Destination();
-    Destination(const Destination&) = delete;
-    Destination& operator=(const Destination&) = delete;
-
-    Buffer& buffer() { return buffer_; }
-    bool is_terminal() const;
-    // Flushes and sleeps, until a signal at most. False if nobody is left to read the output.
-    bool wait(std::chrono::milliseconds time);
-    // Flushes and closes; some file systems report a full disk only then.
-    void finish();
-
-private:
-    int descriptor_;
-    Buffer buffer_;
-};
+// Adds to the reader's problems that the output differs from the trace, or with Severity::error, lacks a part of it.
+void note_conversion(const Reader& reader, Severity severity, std::string message, std::string hint = {});
 
 }  // namespace weft::output

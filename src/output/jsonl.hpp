@@ -3,14 +3,12 @@
 
 #include <memory>
 
+#include "output/buffer.hpp"
 #include "output/format.hpp"
 
 namespace weft::output {
 
-struct JsonlOptions {
-    bool labels = false;  // for enumerations and bit maps, instead of their integers
-};
-
-std::unique_ptr<Format> make_jsonl_format(Buffer& buffer, const JsonlOptions& options);
+// With `labels`, enumerations and bit maps are given as those instead of their integers.
+std::unique_ptr<Format> make_jsonl_format(Buffer& buffer, bool labels);
 
 }  // namespace weft::output

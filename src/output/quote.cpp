@@ -98,6 +98,24 @@ char* put_json_string(char* out, Buffer& buffer, std::string_view text) {
     });
 }
 
+std::string_view valid_text(std::string_view text, std::string& scratch) {
+    char all_bits = 0;
+    for (const char byte : text) all_bits = static_cast<char>(all_bits | byte);
+    if ((all_bits & 0x80) == 0) [[likely]]
+        return text;
+    scratch.clear();
+    while (!text.empty()) {
+        if ((text.front() & 0x80) != 0) {
+            char character[4];
+            scratch.append(character, put_utf8(character, text));
+        } else {
+            scratch += text.front();
+            text.remove_prefix(1);
+        }
+    }
+    return scratch;
+}
+
 std::string c_string(std::string_view text) { return with_slack(text, put_c_string); }
 std::string json_string(std::string_view text) { return with_slack(text, put_json_string); }
 

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "output/buffer.hpp"
 #include "output/format.hpp"
 
 namespace weft::output {

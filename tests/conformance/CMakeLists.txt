@@ -5,3 +5,6 @@ foreach(scorer conformance robustness)
   add_test(NAME ${scorer} COMMAND sh -c [=[test -e "$0" || exit 77 && exec python3 "$0" --weft "$1"]=] ${WEFT_SCORERS}/${scorer} $<TARGET_FILE:weft>)
   set_tests_properties(${scorer} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
+
+add_test(NAME copies COMMAND sh -c [=[test -e "$2" || exit 77 && exec python3 "$0" "$1" "$2"]=] ${CMAKE_CURRENT_SOURCE_DIR}/copies.py $<TARGET_FILE:weft> ${WEFT_SCORERS})
+set_tests_properties(copies PROPERTIES SKIP_RETURN_CODE 77)

@@ -1,0 +1,14 @@
+// The report of `weft stats`. docs/analysis.md has the meaning of each figure.
+#pragma once
+
+#include <string>
+
+#include "analysis/totals.hpp"
+
+namespace weft::inspect {
+
+// Without `all`, long tables are cut.
+std::string stats_text(const analysis::Totals& totals, bool all);
+std::string stats_json(const analysis::Totals& totals);
+
+}  // namespace weft::inspect

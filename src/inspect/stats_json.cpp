@@ -1,0 +1,73 @@
+#include "inspect/json.hpp"
+#include "inspect/stats.hpp"
+
+namespace weft::inspect {
+namespace {
+
+using analysis::Totals;
+
+Json number(std::optional<double> value) { return value ? Json(*value) : Json{}; }
+
+Json describe(const analysis::SpanTotals& span, bool has_times) {
+    const auto time = [&](Int128 ns) { return has_times ? integer(ns) : Json{}; };
+    const auto percentile = [&](unsigned percent) {
+        return span.times.calls != 0 ? time(span.durations.percentile(percent)) : Json{};
+    };
+    Json owners = Json::array();
+    for (const auto& [owner, times] : span.by_owner) {
+        owners.push_back({{"owner", owner},
+                          {"calls", times.calls},
+                          {"inclusive_ns", time(times.inclusive_ns)},
+                          {"exclusive_ns", time(times.exclusive_ns)}});
+    }
+    return {{"name", span.name.text},
+            {"kind", to_string(span.name.kind)},
+            {"calls", span.times.calls},
+            {"incomplete", span.incomplete},
+            {"inclusive_ns", time(span.times.inclusive_ns)},
+            {"exclusive_ns", time(span.times.exclusive_ns)},
+            {"min_ns", span.times.calls != 0 ? time(span.durations.least()) : Json{}},
+            {"p50_ns", percentile(50)},
+            {"p90_ns", percentile(90)},
+            {"p99_ns", percentile(99)},
+            {"max_ns", span.times.calls != 0 ? time(span.durations.most()) : Json{}},
+            {"imbalance", number(span.imbalance)},
+            {"by_owner", std::move(owners)}};
+}
+
+}  // namespace
+
+std::string stats_json(const Totals& totals) {
+    const auto rate = [&](std::uint64_t events) { return number(analysis::rate(events, totals.times)); };
+    Json json{{"events", totals.events},
+              {"events_per_second", rate(totals.events)},
+              {"discarded_events", totals.discarded_events},
+              {"lost_packets", totals.lost_packets}};
+    add_times(json, totals.times);
+
+    Json names = Json::array(), streams = Json::array(), spans = Json::array();
+    for (const auto& [name, events] : totals.by_name)
+        names.push_back({{"name", name}, {"events", events}, {"events_per_second", rate(events)}});
+    for (const analysis::StreamTotals& stream : totals.by_stream) {
+        streams.push_back({{"id", stream.stream->id},
+                           {"file", stream.stream->files.front()},
+                           {"events", stream.events},
+                           {"events_per_second", rate(stream.events)},
+                           {"discarded_events", stream.discarded_events},
+                           {"lost_packets", stream.lost_packets}});
+        add_times(streams.back(), stream.times);
+    }
+    for (const analysis::SpanTotals& span : totals.spans) spans.push_back(describe(span, totals.times.has_value()));
+    json["names"] = std::move(names);
+    json["streams"] = std::move(streams);
+    json["spans"] = std::move(spans);
+    const analysis::SpanFaults& faults = totals.faults;
+    json["span_faults"] = {{"ends_without_begin", faults.ends_without_begin},
+                           {"lost_ends", faults.lost_ends},
+                           {"unfinished", faults.unfinished},
+                           {"across_gaps", faults.across_gaps},
+                           {"over_limit", faults.over_limit}};
+    return json_text(json);
+}
+
+}  // namespace weft::inspect

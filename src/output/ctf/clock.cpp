@@ -1,0 +1,69 @@
+#include "output/ctf/clock.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <random>
+
+#include "reader/reader_impl.hpp"
+#include "reader/time_text.hpp"
+#include "schema/uuid.hpp"
+
+namespace weft::output::ctf {
+namespace {
+
+using reader::ns_per_second;
+
+Int128 floor_seconds(Int128 ns) { return ns / ns_per_second - (ns % ns_per_second < 0 ? 1 : 0); }
+
+}  // namespace
+
+Clock::Clock(const Reader& reader, bool keeps_rate) {
+    const reader::Lane* first = nullptr;
+    bool is_one_clock = true, is_from_epoch = true;
+    for (const reader::Lane& lane : reader.impl().catalog.lanes) {
+        if (lane.stream->clock == nullptr) continue;
+        if (first == nullptr) zero_ns_ = (first = &lane)->timeline.offset_ns;
+        zero_ns_ = std::min(zero_ns_, lane.timeline.offset_ns);
+        is_one_clock = is_one_clock && *lane.stream->clock == *first->stream->clock;
+        is_from_epoch = is_from_epoch && lane.stream->clock->origin_is_unix_epoch;
+    }
+    if (first != nullptr && is_one_clock) type_ = *first->stream->clock;
+    type_.origin_is_unix_epoch = first != nullptr && is_from_epoch;
+    // Babeltrace merges traces only if something relates their clocks.
+    if (!type_.origin_is_unix_epoch && !parse_uuid(type_.identity.uid))
+        type_.identity = {.name = type_.id, .uid = format_uuid(random_uuid())};
+
+    const Range times = reader.time_range().value_or(Range{});
+    start_ns_ = times.low;
+    if (keeps_rate && type_.frequency_hz > detail::Timeline::gigahertz && zero_ns_ % ns_per_second == 0) {
+        type_.offset_seconds = static_cast<std::int64_t>(zero_ns_ / ns_per_second);
+        return;
+    }
+    // Other readers mishandle an offset below 0, and a value from 2^63 up.
+    if (times.low < zero_ns_ || times.high - zero_ns_ > std::numeric_limits<std::int64_t>::max())
+        zero_ns_ = floor_seconds(times.low) * ns_per_second;
+    if (times.low >= 0) zero_ns_ = std::max<Int128>(zero_ns_, 0);
+    if (type_.frequency_hz != detail::Timeline::gigahertz) type_.precision_cycles.reset();
+    type_.frequency_hz = detail::Timeline::gigahertz;
+    type_.offset_seconds = static_cast<std::int64_t>(std::clamp<Int128>(
+        floor_seconds(zero_ns_), std::numeric_limits<std::int64_t>::min(), std::numeric_limits<std::int64_t>::max()));
+    type_.offset_cycles = static_cast<std::uint64_t>(zero_ns_ - floor_seconds(zero_ns_) * ns_per_second);
+    zero_ns_ = Int128{type_.offset_seconds} * ns_per_second + type_.offset_cycles;
+}
+
+std::optional<std::uint64_t> Clock::cycles(const EventView& event, Int128 ns) const {
+    if (type_.frequency_hz != detail::Timeline::gigahertz) return event.cycles();
+    const Int128 value = ns - zero_ns_;
+    return value == static_cast<std::uint64_t>(value) ? std::optional{static_cast<std::uint64_t>(value)} : std::nullopt;
+}
+
+Uuid random_uuid() {
+    std::random_device random;
+    Uuid uuid{};
+    for (std::uint8_t& byte : uuid) byte = static_cast<std::uint8_t>(random());
+    uuid[6] = (uuid[6] & 0x0F) | 0x40;  // version 4
+    uuid[8] = (uuid[8] & 0x3F) | 0x80;
+    return uuid;
+}
+
+}  // namespace weft::output::ctf

@@ -1,0 +1,29 @@
+// The one clock of a copy.
+#pragma once
+
+#include <weft/reader.hpp>
+
+#include <optional>
+
+namespace weft::output::ctf {
+
+class Clock {
+public:
+    // It runs at 1 GHz, which every reader handles exactly. But if `keeps_rate` and all the streams have the same
+    // faster clock, it is that one, so that what happened within a nanosecond stays in order.
+    Clock(const Reader& reader, bool keeps_rate);
+
+    const ClockClass& type() const { return type_; }
+    // When the earliest stream starts; 0 if none has a clock.
+    Int128 start_ns() const { return start_ns_; }
+    // For the event at `ns`, which is its own time unless the rate is 1 GHz. None if 64 bits do not reach there.
+    std::optional<std::uint64_t> cycles(const EventView& event, Int128 ns) const;
+
+private:
+    ClockClass type_{.id = "clock"};
+    Int128 start_ns_ = 0, zero_ns_ = 0;
+};
+
+Uuid random_uuid();
+
+}  // namespace weft::output::ctf

@@ -1,0 +1,63 @@
+#include "output/ctf/recipe.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <cstring>
+
+namespace weft::output::ctf {
+
+void set_number(char* at, std::uint64_t value, std::size_t size_bytes) {
+    if constexpr (std::endian::native == std::endian::big) value = __builtin_bswap64(value);
+    std::memcpy(at, &value, size_bytes);
+}
+
+void put_number(std::string& out, std::uint64_t value, std::size_t size_bytes) {
+    char bytes[sizeof value];
+    set_number(bytes, value, sizeof value);
+    out.append(bytes, size_bytes);
+}
+
+void Encoder::encode(const Recipe& recipe, const FieldView& field) {
+    using Op = Recipe::Op;
+    switch (recipe.op) {
+        case Op::skip: return;
+        case Op::bits: return put_number(out_, field.bits(), recipe.size_bytes);
+        case Op::boolean: return put_number(out_, field.as<bool>() ? 1 : 0, 1);
+        case Op::real:
+            if (recipe.size_bytes == sizeof(float))
+                return put_number(out_, std::bit_cast<std::uint32_t>(field.as<float>()), sizeof(float));
+            return put_number(out_, std::bit_cast<std::uint64_t>(field.as<double>()), sizeof(double));
+        case Op::real_as_text:
+            return put_text(recipe, field.type().length <= 32 ? fmt::format("{}", field.as<float>())
+                                                              : fmt::format("{}", field.as<double>()));
+        case Op::integer_as_text: return put_text(recipe, field.digits());
+        case Op::bytes:
+            put_count(recipe, field.bytes().size());
+            out_.append(field.bytes().data(), field.bytes().size());
+            return;
+        case Op::text:
+            if (field.type().encoding == Encoding::utf8) return put_text(recipe, field.as<std::string_view>());
+            return put_text(recipe, field.as<std::string>());
+        case Op::parts:
+            put_count(recipe, field.place().count());
+            for (const FieldView part : field)
+                encode(recipe.parts[part.place().node - field.place().node->children], part);
+    }
+}
+
+void Encoder::put_count(const Recipe& recipe, std::uint64_t count) {
+    if (recipe.count == Recipe::Count::before) put_number(out_, count, count_bytes);
+    if (recipe.count == Recipe::Count::in_header)
+        set_number(&out_[header_start_ + recipe.header_offset], count, count_bytes);
+}
+
+void Encoder::put_text(const Recipe& recipe, std::string_view text) {
+    put_count(recipe, text.size());
+    out_ += text;
+    if (recipe.count != Recipe::Count::none) return;
+    out_ += '\0';
+    for (const char byte : text) text_bits_ = static_cast<char>(text_bits_ | byte);
+}
+
+}  // namespace weft::output::ctf

@@ -1,0 +1,222 @@
+#include "output/ctf/trace_copy.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "metadata/metadata.hpp"
+#include "output/ctf/clock.hpp"
+#include "schema/printer.hpp"
+#include "schema/query.hpp"
+#include "schema/uuid.hpp"
+
+namespace weft::output::ctf {
+namespace {
+
+// All open packets together.
+constexpr std::size_t all_packets_bytes = 32 << 20, least_packet_bytes = 4 << 10, most_packet_bytes = 256 << 10;
+
+// Entries that make Weft correct a trace's times, which a copy has been given already.
+constexpr std::string_view clock_correction_prefix = "weft_clock_";
+
+}  // namespace
+
+// A class can come to have two forms, one for ASCII text and one for the rest.
+TraceCopy::TraceCopy(const Reader& reader, Folder& folder, Plan plan)
+    : reader_(reader),
+      folder_(folder),
+      plan_(std::move(plan)),
+      id_bytes_(2 * reader.event_class_count() <= 0xFFFF ? 2 : 4),
+      schema_{.version = plan_.dialect.version, .uuid = random_uuid()},
+      streams_(reader.streams().size()) {
+    if (!plan_.streams.empty()) schema_.identity = reader.streams()[plan_.streams.front()].trace->schema->identity;
+    schema_.identity.uid = format_uuid(*schema_.uuid);
+    place_streams();
+    for (const auto& entry : lowered_) header_counts_ = std::max(header_counts_, entry.second.packet_header_counts);
+    schema_.packet_header = packet_header(header_counts_);
+    merge_environments();
+}
+
+// Readers order equal times by stream class and then by stream id, so both ascend here as the original streams do. A
+// stream keeps its id unless that would take a second stream class just like the one before.
+void TraceCopy::place_streams() {
+    const StreamInfo* previous = nullptr;
+    std::uint64_t previous_id = 0;
+    for (const std::size_t index : plan_.streams) {
+        const StreamInfo& original = reader_.streams()[index];
+        const auto [entry, is_new] = lowered_.try_emplace(original.stream_class);
+        LoweredStream& lowered = entry->second;
+        if (is_new)
+            lowered = lower(*original.stream_class, plan_.dialect, original.clock != nullptr || plan_.gives_all_a_time,
+                            id_bytes_);
+
+        const bool may_renumber = previous != nullptr && previous_id != ~std::uint64_t{0} &&
+                                  (previous->trace != original.trace || plan_.dialect.avoids_trace_compass_faults);
+        const bool joins = previous != nullptr && same_layout(schema_.streams.back(), lowered.type) &&
+                           (original.id > previous_id || may_renumber);
+        const std::size_t class_id = joins ? schema_.streams.size() - 1 : add_class(lowered.type);
+        previous_id = joins ? std::max(original.id, previous_id + 1) : original.id;
+        previous = &original;
+        used_ids_.insert(previous_id);
+
+        Placement& placement = placements_[{original.stream_class, class_id}];
+        if (placement.lowered == nullptr) {
+            placement = {&lowered, class_id};
+            for (const LoweredStream::Event& event : lowered.events)
+                placement.event_ids.push_back({event_id(class_id, event.usual.type)});
+        }
+        streams_[index] = {&placement, previous_id,
+                           unused_name(std::filesystem::path{original.files.front()}.filename())};
+    }
+    if (schema_.streams.empty()) add_class(lower({}, plan_.dialect, false, id_bytes_).type);
+}
+
+// Where the traces disagree, each one's value is kept under a name with its number.
+void TraceCopy::merge_environments() {
+    std::vector<const Schema*> originals;
+    const TraceInfo* previous = nullptr;
+    for (const std::size_t index : plan_.streams) {
+        const TraceInfo* trace = reader_.streams()[index].trace;
+        if (std::exchange(previous, trace) != trace) originals.push_back(trace->schema.get());
+    }
+    std::map<std::string_view, const EnvironmentEntry*> firsts;
+    std::set<std::string_view> disputed;
+    for (const Schema* original : originals) {
+        for (const EnvironmentEntry& entry : original->environment) {
+            if (firsts.emplace(entry.name, &entry).first->second->value != entry.value) disputed.insert(entry.name);
+        }
+    }
+    std::set<std::string> kept;
+    for (std::size_t i = 0; i < originals.size(); ++i) {
+        for (EnvironmentEntry entry : originals[i]->environment) {
+            if (entry.name.starts_with(clock_correction_prefix)) continue;
+            if (disputed.contains(entry.name)) entry.name = fmt::format("trace{}_{}", i + 1, entry.name);
+            if (kept.insert(entry.name).second) schema_.environment.push_back(std::move(entry));
+        }
+    }
+}
+
+std::size_t TraceCopy::add_class(const StreamClass& type) {
+    if (type.clock) schema_.clocks = {plan_.clock};
+    schema_.streams.push_back(type);
+    return schema_.streams.back().id = schema_.streams.size() - 1;
+}
+
+std::uint64_t TraceCopy::event_id(std::size_t class_id, const EventClass& type) {
+    // Traces that are merged have a few classes of one name. More than this are not searched for a twin.
+    constexpr std::size_t most_compared = 64;
+    std::vector<EventClass>& events = schema_.streams[class_id].events;
+    std::vector<std::uint64_t>& namesakes = ids_by_name_[{class_id, type.name}];
+    for (const std::uint64_t id : namesakes) {
+        const EventClass& other = events[id];
+        if (other.log_level == type.log_level && other.emf_uri == type.emf_uri &&
+            same_class(other.payload, type.payload) && same_class(other.specific_context, type.specific_context)) {
+            return id;
+        }
+    }
+    if (namesakes.size() < most_compared) namesakes.push_back(events.size());
+    events.push_back(type);
+    return events.back().id = events.size() - 1;
+}
+
+std::string TraceCopy::unused_name(const std::string& wanted) {
+    constexpr std::size_t longest_stem = 230;
+    std::string name = wanted;
+    while (!names_.insert(name).second)
+        name = fmt::format("{}-{}", wanted.substr(0, longest_stem), ++repeats_[wanted] + 1);
+    return name;
+}
+
+StreamFile& TraceCopy::add_file(const std::string& name, std::size_t class_id, std::uint64_t id) {
+    const StreamFile::Identity identity{*schema_.uuid, class_id, id, schema_.streams[class_id].clock.has_value(),
+                                        header_counts_ * count_bytes};
+    return files_.emplace_back(
+        folder_, plan_.subfolder + name, identity,
+        std::clamp(all_packets_bytes / (streams_.size() + files_.size()), least_packet_bytes, most_packet_bytes));
+}
+
+std::uint64_t TraceCopy::unused_id() {
+    std::uint64_t id = used_ids_.empty() ? 0 : *used_ids_.rbegin() + 1;
+    while (!used_ids_.insert(id).second) ++id;
+    return id;
+}
+
+// The files of a stream stay in the order of their last times, the latest first, and the first that fits is taken. That
+// makes as few as there can be.
+StreamFile& TraceCopy::file_for(Stream& stream, const EventView& event, std::uint64_t cycles) {
+    const auto fits =
+        std::ranges::partition_point(stream.files, [&](const StreamFile* file) { return file->cycles() > cycles; });
+    if (fits != stream.files.end()) [[likely]]
+        return **fits;
+    const std::size_t class_id = stream.placement->class_id;
+    if (stream.files.empty()) return *stream.files.emplace_back(&add_file(stream.name, class_id, stream.id));
+    if (stream.files.size() > most_splits) {
+        throw std::runtime_error{
+            fmt::format("{}: byte {}: time goes back so often that the stream would become over {} streams",
+                        event.file(), event.offset_bytes(), most_splits)};
+    }
+    ++split_count_;
+    return *stream.files.emplace_back(&add_file(unused_name(stream.name), class_id, unused_id()));
+}
+
+void TraceCopy::write(const EventView& event, std::uint64_t cycles, const reader::Gap& gap) {
+    Stream& stream = streams_[event.stream_index()];
+    Placement& placement = *stream.placement;
+    const LoweredStream& lowered = *placement.lowered;
+    StreamFile& file = file_for(stream, event, cycles);
+    if (std::exchange(stream.packet_serial, event.state().packet->serial) != event.state().packet->serial) {
+        stream.context.assign(header_counts_ * count_bytes, '\0');
+        Encoder{stream.context, 0}.encode(lowered.packet_context, event.packet_context());
+    }
+    file.set_context(stream.context);
+    if (gap) file.add_losses(gap.discarded_events, gap.lost_packets);
+
+    std::string& packet = file.packet_for(cycles);
+    const std::size_t start = packet.size();
+    packet.append(lowered.header_bytes, '\0');
+    if (lowered.type.clock) set_number(&packet[start + id_bytes_], cycles, sizeof cycles);
+    Encoder{packet, start}.encode(lowered.common_context, event.common_context());
+    const std::size_t own_start = packet.size();
+    const auto encode_as = [&](const LoweredEvent& form, std::optional<std::uint64_t>& id) {
+        if (!id) id = event_id(placement.class_id, form.type);
+        packet.resize(own_start);
+        set_number(&packet[start], *id, id_bytes_);
+        Encoder encoder{packet, start};
+        encoder.encode(form.specific_context, event.specific_context());
+        encoder.encode(form.payload, event.payload());
+        return encoder.wrote_non_ascii();
+    };
+    const auto index = static_cast<std::size_t>(&event.event_class() - event.stream().stream_class->events.data());
+    const LoweredStream::Event& forms = lowered.events[index];
+    if (encode_as(forms.usual, placement.event_ids[index].usual) && forms.for_non_ascii)
+        encode_as(*forms.for_non_ascii, placement.event_ids[index].for_non_ascii);
+}
+
+TraceCopy::AddedStream TraceCopy::add_stream(const std::string& name, const StreamClass& type) {
+    const LoweredStream lowered = lower(type, plan_.dialect, true, id_bytes_);
+    const std::size_t class_id = add_class(lowered.type);
+    for (const LoweredStream::Event& event : lowered.events) event_id(class_id, event.usual.type);
+    return {&add_file(unused_name(name), class_id, unused_id()), id_bytes_};
+}
+
+void TraceCopy::finish(reader::GapWatch& gaps) {
+    for (const std::size_t index : plan_.streams) {
+        const std::vector<StreamFile*>& files = streams_[index].files;
+        if (!files.empty()) files.front()->finish(gaps.at_end(index).discarded_events);
+    }
+    for (StreamFile& file : files_) file.finish(0);
+    write_metadata();
+}
+
+// Named types are spelled out at each use, which can take a schema past the limits that its original was within.
+void TraceCopy::write_metadata() {
+    const std::string text = printer_for(schema_.version).schema(schema_);
+    for (const Problem& problem : metadata::parse(text, "metadata").problems) {
+        if (is_error(problem))
+            throw std::runtime_error{"the copy's metadata could not be read back: " + problem.message};
+    }
+    folder_.append(plan_.subfolder + "metadata", text);
+}
+
+}  // namespace weft::output::ctf

@@ -1,0 +1,95 @@
+// One trace that is being written, from any streams of a reader: its classes, its streams and its metadata.
+#pragma once
+
+#include <weft/reader.hpp>
+
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "output/ctf/lowering.hpp"
+#include "output/ctf/stream_file.hpp"
+#include "reader/gaps.hpp"
+
+namespace weft::output::ctf {
+
+class TraceCopy {
+public:
+    // A stream in which time goes back becomes several, and more than this is refused.
+    static constexpr std::size_t most_splits = 1024;
+
+    struct Plan {
+        Dialect dialect;
+        ClockClass clock;
+        bool gives_all_a_time = false;
+        std::string subfolder;             // empty, or with a slash at its end
+        std::vector<std::size_t> streams;  // indexes into Reader::streams(), in order
+    };
+
+    // The events of a stream that no reader has, which its maker encodes.
+    struct AddedStream {
+        StreamFile* file = nullptr;
+        unsigned id_bytes = 0;
+    };
+
+    TraceCopy(const Reader& reader, Folder& folder, Plan plan);
+
+    Schema& schema() { return schema_; }
+    const std::string& subfolder() const { return plan_.subfolder; }
+    std::size_t stream_count() const { return files_.size(); }
+    std::size_t split_count() const { return split_count_; }
+
+    // `gap` is what its stream lacks before it.
+    void write(const EventView& event, std::uint64_t cycles, const reader::Gap& gap);
+    // The events get the ids from 0 up.
+    AddedStream add_stream(const std::string& name, const StreamClass& type);
+    void finish(reader::GapWatch& gaps);
+
+private:
+    struct EventIds {
+        std::optional<std::uint64_t> usual, for_non_ascii;
+    };
+    // An original stream class, as one of the copy's stream classes holds it.
+    struct Placement {
+        const LoweredStream* lowered = nullptr;
+        std::size_t class_id = 0;
+        std::vector<EventIds> event_ids;
+    };
+    struct Stream {
+        Placement* placement = nullptr;
+        std::uint64_t id = 0;
+        std::string name;
+        std::vector<StreamFile*> files;
+        std::uint64_t packet_serial = 0;
+        std::string context;
+    };
+
+    void place_streams();
+    void merge_environments();
+    std::size_t add_class(const StreamClass& type);
+    std::uint64_t event_id(std::size_t class_id, const EventClass& type);
+    std::string unused_name(const std::string& wanted);
+    StreamFile& file_for(Stream& stream, const EventView& event, std::uint64_t cycles);
+    std::uint64_t unused_id();
+    StreamFile& add_file(const std::string& name, std::size_t class_id, std::uint64_t id);
+    void write_metadata();
+
+    const Reader& reader_;
+    Folder& folder_;
+    Plan plan_;
+    unsigned id_bytes_;
+    Schema schema_;
+    std::map<const StreamClass*, LoweredStream> lowered_;
+    std::map<std::pair<const StreamClass*, std::size_t>, Placement> placements_;
+    std::map<std::pair<std::size_t, std::string>, std::vector<std::uint64_t>> ids_by_name_;  // and stream class
+    std::vector<Stream> streams_;                                                            // by the reader's index
+    std::deque<StreamFile> files_;
+    std::set<std::string> names_{"metadata", "index"};
+    std::map<std::string, std::size_t> repeats_;  // of each name
+    std::set<std::uint64_t> used_ids_;
+    std::size_t split_count_ = 0, header_counts_ = 0;
+};
+
+}  // namespace weft::output::ctf

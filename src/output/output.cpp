@@ -1,0 +1,60 @@
+#include "output/output.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <stdexcept>
+
+#include "output/csv.hpp"
+#include "output/jsonl.hpp"
+#include "output/perfetto.hpp"
+#include "output/plugin.hpp"
+
+namespace weft::output {
+namespace {
+
+TextOptions text_options(const OutputOptions& options, const Destination& destination) {
+    const char* terminal = std::getenv("TERM");
+    TextOptions text = options.text;
+    text.for_terminal = destination.is_terminal();
+    text.color = options.color.value_or(text.for_terminal && std::getenv("NO_COLOR") == nullptr &&
+                                        terminal != nullptr && std::string_view{terminal} != "dumb");
+    return text;
+}
+
+}  // namespace
+
+Output::Output(const OutputOptions& options, std::span<const std::filesystem::path> inputs) {
+    const std::string& format = options.format;
+    const auto folder = [&](const char* extension) -> Folder& {
+        if (options.path.empty() || options.path == "-")
+            throw std::invalid_argument{fmt::format("{} output is a folder; name one with --output", format)};
+        return folder_.emplace(options.path, extension, options.mode != Destination::Mode::create, inputs);
+    };
+    const auto file = [&]() -> Destination& { return file_.emplace(options.path, options.mode); };
+
+    if (names_plugin(format)) {
+        const weft_plugin& plugin = load_plugin(format);
+        format_ = make_plugin_format(plugin, format, options.plugin_options, plugin.writes_folder ? nullptr : &file(),
+                                     plugin.writes_folder ? &folder("") : nullptr);
+    } else if (format == "ctf" || format == "ctf2") {
+        format_ = make_ctf_format(
+            folder(""), {format == "ctf" ? CtfVersion::ctf1_8 : CtfVersion::ctf2, options.purpose, options.pairs});
+    } else if (format == "csv") {
+        format_ = make_csv_format(folder(".csv"), options.labels);
+    } else if (format == "parquet") {
+        format_ = options.make_parquet(folder(".parquet"), options.labels);
+    } else if (format == "perfetto") {
+        if (file().is_terminal()) throw std::invalid_argument{"perfetto output is not text; name a file with --output"};
+        format_ = make_perfetto_format(file_->buffer(), options.pairs, options.labels);
+    } else if (format == "jsonl") {
+        format_ = make_jsonl_format(file().buffer(), options.labels);
+    } else {
+        Destination& destination = file();
+        format_ = make_text_format(destination.buffer(), text_options(options, destination));
+    }
+}
+
+void Output::publish() { file_ ? file_->finish() : folder_->finish(); }
+
+}  // namespace weft::output

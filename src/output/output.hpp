@@ -1,0 +1,55 @@
+// A format together with the file or folder that it writes.
+#pragma once
+
+#include <weft/reader.hpp>
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "output/ctf/ctf.hpp"
+#include "output/destination.hpp"
+#include "output/folder.hpp"
+#include "output/format.hpp"
+#include "output/text.hpp"
+
+namespace weft::output {
+
+inline constexpr std::string_view format_names[] = {"jsonl", "csv", "parquet", "perfetto", "ctf", "ctf2", "text"};
+
+struct OutputOptions {
+    using MakeTables = std::unique_ptr<Format> (*)(Folder& folder, bool labels);
+
+    std::string format = "text";  // one of format_names, or a plugin's path
+    std::filesystem::path path;   // empty or `-` for standard output
+    Destination::Mode mode = Destination::Mode::create;
+    bool labels = false;
+    TextOptions text;
+    std::optional<bool> color;  // none for where a terminal takes it
+    CtfOptions::Purpose purpose = CtfOptions::Purpose::fidelity;
+    std::vector<analysis::Pair> pairs;
+    std::vector<std::string> plugin_options;
+    MakeTables make_parquet = nullptr;  // only a program that links Arrow has it
+};
+
+class Output {
+public:
+    // `inputs` are the traces' folders. Throws std::invalid_argument for options that do not go together, and
+    // std::runtime_error if the path cannot be had.
+    Output(const OutputOptions& options, std::span<const std::filesystem::path> inputs);
+
+    Format& format() { return *format_; }
+    // Null if the output is a folder.
+    Destination* file() { return file_ ? &*file_ : nullptr; }
+    // Due after the format's own finish(). Until then, the output is not under its name.
+    void publish();
+
+private:
+    std::optional<Destination> file_;
+    std::optional<Folder> folder_;
+    std::unique_ptr<Format> format_;
+};
+
+}  // namespace weft::output

@@ -1,0 +1,137 @@
+#include "output/parquet/parquet.hpp"
+
+#include <arrow/c/bridge.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+#include <parquet/arrow/writer.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "output/batches.hpp"
+#include "output/staging.hpp"
+
+namespace weft::output {
+namespace {
+
+// A batch becomes one row group.
+constexpr std::size_t batch_bytes = 8 << 20, all_batches_bytes = 48 << 20;
+
+void check(const arrow::Status& status) {
+    if (!status.ok()) throw std::runtime_error{"cannot write Parquet: " + status.ToString()};
+}
+
+template <typename T>
+T checked(arrow::Result<T> result) {
+    check(result.status());
+    return std::move(result).ValueUnsafe();
+}
+
+// Holds what Arrow writes, so that no descriptor is open and no exception passes through Arrow.
+class PendingBytes final : public arrow::io::OutputStream {
+public:
+    arrow::Status Write(const void* data, std::int64_t size) override {
+        bytes_.append(static_cast<const char*>(data), size);
+        position_ += size;
+        return arrow::Status::OK();
+    }
+    arrow::Result<std::int64_t> Tell() const override { return position_; }
+    arrow::Status Close() override { return arrow::Status::OK(); }
+    bool closed() const override { return false; }
+
+    std::string take() { return std::exchange(bytes_, {}); }
+
+private:
+    std::string bytes_;
+    std::int64_t position_ = 0;
+};
+
+// Times grow, so their differences are small. A dictionary pays for text, but costs more time than it saves elsewhere.
+std::shared_ptr<parquet::WriterProperties> properties_for(const Table& table, const arrow::Schema& schema) {
+    parquet::WriterProperties::Builder builder;
+    builder.compression(parquet::Compression::SNAPPY)
+        ->disable_dictionary()
+        ->disable_statistics()
+        ->disable_write_page_index();
+    builder.write_batch_size(16 << 10)->enable_dictionary("file")->enable_statistics("ns")->enable_statistics("stream");
+    if (schema.field(0)->type()->id() == arrow::Type::INT64)
+        builder.encoding("ns", parquet::Encoding::DELTA_BINARY_PACKED);
+    builder.encoding("stream", parquet::Encoding::DELTA_BINARY_PACKED);
+    for (const Column& column : table.columns) {
+        if (column.kind == Column::Kind::text || column.kind == Column::Kind::labels)
+            builder.enable_dictionary(column.name);
+    }
+    return builder.build();
+}
+
+class ParquetFormat final : public Format {
+public:
+    ParquetFormat(Folder& folder, bool labels) : folder_(folder), labels_(labels) {}
+
+    void start(const Reader& reader) override { files_.resize(batches_.emplace(reader, labels_).tables().size()); }
+
+    void write(const EventView& event) override {
+        if (Batches::Batch& batch = batches_->add(event); batch.bytes > batch_bytes) flush(batch);
+        if (batches_->bytes() > all_batches_bytes) [[unlikely]]
+            flush_larger_batches();
+    }
+
+    void finish() override {
+        for (Batches::Batch& batch : batches_->all()) {
+            if (batch.table == nullptr) continue;
+            if (batch.rows != 0) flush(batch);
+            File& file = files_[batch.table->index];
+            check(file.writer->Close());
+            folder_.append(file.name, file.pending->take());
+            file = {};
+        }
+    }
+
+private:
+    struct File {
+        std::string name;
+        std::shared_ptr<arrow::Schema> schema;
+        std::shared_ptr<PendingBytes> pending;
+        std::unique_ptr<parquet::arrow::FileWriter> writer;
+    };
+
+    void flush_larger_batches() {
+        const std::size_t largest = std::ranges::max_element(batches_->all(), {}, &Batches::Batch::bytes)->bytes;
+        for (Batches::Batch& batch : batches_->all()) {
+            if (batch.bytes > largest / 2) flush(batch);
+        }
+    }
+
+    void flush(Batches::Batch& batch) {
+        File& file = files_[batch.table->index];
+        if (!file.writer) open(file, *batch.table);
+        ArrowArray exported = batches_->take(batch);
+        const std::shared_ptr<arrow::RecordBatch> rows = checked(arrow::ImportRecordBatch(&exported, file.schema));
+        check(file.writer->NewRowGroup());
+        for (const std::shared_ptr<arrow::Array>& column : rows->columns())
+            check(file.writer->WriteColumnChunk(*column));
+        folder_.append(file.name, file.pending->take());
+    }
+
+    void open(File& file, const Table& table) {
+        ArrowSchema exported = batches_->schema(table);
+        file = {file_name_for(table.name) + ".parquet", checked(arrow::ImportSchema(&exported)),
+                std::make_shared<PendingBytes>()};
+        file.writer = checked(parquet::arrow::FileWriter::Open(*file.schema, arrow::default_memory_pool(), file.pending,
+                                                               properties_for(table, *file.schema)));
+    }
+
+    Folder& folder_;
+    bool labels_;
+    std::optional<Batches> batches_;
+    std::vector<File> files_;  // by table
+};
+
+}  // namespace
+
+std::unique_ptr<Format> make_parquet_format(Folder& folder, bool labels) {
+    return std::make_unique<ParquetFormat>(folder, labels);
+}
+
+}  // namespace weft::output

@@ -1,0 +1,249 @@
+#include "output/perfetto.hpp"
+
+#include <fmt/format.h>
+
+#include <limits>
+#include <protozero/pbf_writer.hpp>
+#include <unordered_map>
+
+#include "analysis/spans.hpp"
+#include "output/perfetto_fields.hpp"
+#include "output/quote.hpp"
+#include "output/tables.hpp"
+
+namespace weft::output {
+namespace {
+
+using namespace perfetto;
+using analysis::Span;
+using analysis::Track;
+using analysis::TrackId;
+using protozero::pbf_writer;
+
+// A track's UUID is its id after those of the groups, which count from 1 in this order.
+constexpr std::string_view group_names[] = {"Streams", "Threads", "CPUs", "Overlapping spans"};
+constexpr std::size_t groups_by_kind[] = {0, 1, 2, 2, 3};
+std::uint64_t uuid_of(TrackId track) { return std::size(group_names) + 1 + track; }
+
+class PerfettoFormat final : public Format, analysis::SpanObserver {
+public:
+    PerfettoFormat(Buffer& buffer, std::vector<analysis::Pair> pairs, bool labels)
+        : buffer_(buffer), pairs_(std::move(pairs)), labels_(labels) {}
+
+    void start(const Reader& reader) override {
+        reader_ = &reader;
+        finder_.emplace(reader, pairs_, static_cast<SpanObserver&>(*this));
+        const Range times = reader.time_range().value_or(Range{});
+        if (times.low < 0 || times.high > latest_ns) {
+            origin_ns_ = times.low;
+            note_conversion(reader, Severity::warning,
+                            "Perfetto takes times from 0 to 2^63 ns, so these count from the first");
+        }
+        put_packet(packet::clears_interned_data, [](pbf_writer& /*packet*/) {});
+    }
+
+    void write(const EventView& event) override {
+        const std::optional<Int128> ns = event.wide_ns();
+        if (!ns && events_without_time_ == 0)
+            note_conversion(*reader_, Severity::warning, "events without a time are placed a microsecond apart");
+        now_ = ns ? timestamp_of(*ns) : 1000 * events_without_time_++;
+        if (finder_->take(event)) return;
+        put_event(track_event::instant, finder_->tracks().of_stream(event), event.name(),
+                  [&](pbf_writer& message) { add_fields(message, track_event::debug_annotations, event); });
+    }
+
+    // Perfetto shows a slice that has no end as one that did not end.
+    void finish() override {
+        is_finishing_ = true;
+        finder_->finish();
+    }
+
+private:
+    static constexpr Int128 latest_ns = std::numeric_limits<std::int64_t>::max();
+
+    void opened(const Span& span, const EventView& event) override {
+        put_event(track_event::slice_begin, span.track, finder_->names()[span.name].text,
+                  [&](pbf_writer& message) { add_fields(message, track_event::debug_annotations, event); });
+    }
+
+    // The end of a region or a function only repeats its begin.
+    void closed(const Span& span, const EventView* event) override {
+        if (is_finishing_) return;
+        const std::uint64_t now = now_;
+        if (span.end_ns != 0) now_ = timestamp_of(span.end_ns);  // later than now if time has gone back
+        put_event(track_event::slice_end, span.track, std::nullopt, [&](pbf_writer& message) {
+            if (event != nullptr && finder_->names()[span.name].kind <= analysis::SpanKind::function) return;
+            pbf_writer end{message, track_event::debug_annotations};
+            add_name(end, "end");
+            if (event != nullptr) return add_fields(end, annotation::dict_entries, *event);
+            end.add_string(annotation::string_value, span.ending == Span::Ending::lost ? "lost" : "never recorded");
+        });
+        now_ = now;
+    }
+
+    void passed_gap(const reader::Gap& gap, const EventView& event) override {
+        put_event(track_event::instant, finder_->tracks().of_stream(event), "events lost", [&](pbf_writer& message) {
+            for (const auto& [name, count] :
+                 {std::pair{"discarded_events", gap.discarded_events}, {"lost_packets", gap.lost_packets}}) {
+                pbf_writer argument{message, track_event::debug_annotations};
+                add_name(argument, name);
+                argument.add_uint64(annotation::uint_value, count);
+            }
+        });
+    }
+
+    std::uint64_t timestamp_of(Int128 ns) const {
+        return static_cast<std::uint64_t>(std::clamp<Int128>(ns - origin_ns_, 0, latest_ns));
+    }
+
+    template <typename Fill>
+    void put_packet(std::uint32_t flags, const Fill& fill) {
+        bytes_.clear();
+        {
+            pbf_writer whole{bytes_};
+            pbf_writer message{whole, trace::packet};
+            message.add_uint32(packet::sequence_id, 1);
+            if (flags != 0) message.add_uint32(packet::sequence_flags, flags);
+            fill(message);
+        }
+        buffer_.set_position(buffer_.append(buffer_.position(), bytes_));
+    }
+
+    template <typename AddArguments>
+    void put_event(track_event::Type type, TrackId track, std::optional<std::string_view> name,
+                   const AddArguments& add_arguments) {
+        describe(track);
+        put_packet(packet::needs_interned_data, [&](pbf_writer& message) {
+            message.add_uint64(packet::timestamp, now_);
+            {
+                pbf_writer event{message, packet::track_event};
+                event.add_enum(track_event::type, type);
+                event.add_uint64(track_event::track_uuid, uuid_of(track));
+                if (name)
+                    event.add_uint64(track_event::name_iid, intern(event_names_, interned_data::event_names, *name));
+                add_arguments(event);
+            }
+            if (!new_names_.empty()) message.add_message(packet::interned_data, std::exchange(new_names_, {}));
+        });
+    }
+
+    void describe(TrackId id) {
+        if (id >= is_described_.size()) is_described_.resize(id + 1);
+        if (is_described_[id]) [[likely]]
+            return;
+        is_described_[id] = true;
+        const Track& track = finder_->tracks()[id];
+        const std::size_t group = groups_by_kind[static_cast<std::size_t>(track.kind)];
+        if (!std::exchange(is_group_described_[group], true)) {
+            put_packet(0, [&](pbf_writer& message) {
+                pbf_writer descriptor{message, packet::track_descriptor};
+                descriptor.add_uint64(track_descriptor::uuid, group + 1);
+                add_text(descriptor, track_descriptor::name, group_names[group]);
+                descriptor.add_enum(track_descriptor::child_ordering, track_descriptor::explicit_ordering);
+            });
+        }
+        put_packet(0, [&](pbf_writer& message) {
+            pbf_writer descriptor{message, packet::track_descriptor};
+            descriptor.add_uint64(track_descriptor::uuid, uuid_of(id));
+            add_text(descriptor, track_descriptor::name, track.name);
+            descriptor.add_uint64(track_descriptor::parent_uuid, group + 1);
+            descriptor.add_int32(track_descriptor::sibling_order_rank, static_cast<std::int32_t>(track.order));
+        });
+    }
+
+    // The names belong to the schema or the span finder, or are literals.
+    using Names = std::unordered_map<std::string_view, std::uint64_t>;
+    std::uint64_t intern(Names& names, Field list, std::string_view name) {
+        const auto [entry, is_new] = names.try_emplace(name, names.size() + 1);
+        if (is_new) {
+            pbf_writer interned{new_names_};
+            pbf_writer item{interned, list};
+            item.add_uint64(interned_data::iid, entry->second);
+            add_text(item, interned_data::name, name);
+        }
+        return entry->second;
+    }
+
+    void add_text(pbf_writer& message, Field field, std::string_view text) {
+        const std::string_view valid = valid_text(text, scratch_);
+        message.add_string(field, valid.data(), valid.size());
+    }
+
+    void add_name(pbf_writer& argument, std::string_view name) {
+        argument.add_uint64(annotation::name_iid, intern(argument_names_, interned_data::annotation_names, name));
+    }
+
+    void add_fields(pbf_writer& parent, Field list, const EventView& event) {
+        add_members(parent, list, event.payload());
+        if (event.common_context().size() + event.specific_context().size() == 0) return;
+        pbf_writer context{parent, list};
+        add_name(context, "context");
+        for (const FieldView root : {event.common_context(), event.specific_context()})
+            add_members(context, annotation::dict_entries, root);
+    }
+
+    void add_members(pbf_writer& parent, Field list, const FieldView& structure) {
+        for (const FieldView member : structure) {
+            const std::optional<FieldView> value = held_value(member);
+            if (!value) continue;
+            pbf_writer argument{parent, list};
+            add_name(argument, member.name());
+            add_value(argument, *value);
+        }
+    }
+
+    void add_value(pbf_writer& argument, const FieldView& field) {
+        const FieldClass& type = field.type();
+        if (type.kind == FieldKind::string || (labels_ && type.mappings)) {
+            const std::string_view text = cell_text(field, scratch_);
+            return argument.add_string(annotation::string_value, text.data(), text.size());
+        }
+        if (type.kind >= FieldKind::structure && field.size() == 0)
+            return argument.add_string(annotation::string_value, type.kind == FieldKind::array ? "[]" : "{}");
+        switch (type.kind) {
+            case FieldKind::boolean: return argument.add_bool(annotation::bool_value, field.as<bool>());
+            case FieldKind::floating_point: return argument.add_double(annotation::double_value, field.as<double>());
+            case FieldKind::structure: return add_members(argument, annotation::dict_entries, field);
+            case FieldKind::blob: {
+                const auto* bytes = reinterpret_cast<const unsigned char*>(field.bytes().data());
+                return argument.add_string(annotation::string_value,
+                                           fmt::format("{:02x}", fmt::join(bytes, bytes + field.bytes().size(), "")));
+            }
+            case FieldKind::array:
+                for (const FieldView element : field) {
+                    pbf_writer item{argument, annotation::array_values};
+                    const std::optional<FieldView> value = held_value(element);
+                    value ? add_value(item, *value) : item.add_string(annotation::string_value, "null");
+                }
+                return;
+            default:
+                if (type.length > 64) return argument.add_string(annotation::string_value, field.digits());
+                if (type.kind == FieldKind::signed_integer)
+                    return argument.add_int64(annotation::int_value, static_cast<std::int64_t>(field.bits()));
+                argument.add_uint64(type.display_base == 16 ? annotation::pointer_value : annotation::uint_value,
+                                    field.bits());
+        }
+    }
+
+    Buffer& buffer_;
+    std::vector<analysis::Pair> pairs_;
+    bool labels_;
+    const Reader* reader_ = nullptr;
+    std::optional<analysis::SpanFinder> finder_;
+    Int128 origin_ns_ = 0;
+    std::uint64_t now_ = 0, events_without_time_ = 0;
+    bool is_finishing_ = false;
+
+    std::vector<bool> is_described_;  // by track
+    std::array<bool, std::size(group_names)> is_group_described_{};
+    Names event_names_, argument_names_;
+    std::string bytes_, new_names_, scratch_;
+};
+
+}  // namespace
+
+std::unique_ptr<Format> make_perfetto_format(Buffer& buffer, std::vector<analysis::Pair> pairs, bool labels) {
+    return std::make_unique<PerfettoFormat>(buffer, std::move(pairs), labels);
+}
+
+}  // namespace weft::output

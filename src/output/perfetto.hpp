@@ -1,0 +1,15 @@
+// Perfetto's own protobuf format: a track for each stream, thread and CPU, slices for spans, and instants for the rest.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "analysis/span_rules.hpp"
+#include "output/buffer.hpp"
+#include "output/format.hpp"
+
+namespace weft::output {
+
+std::unique_ptr<Format> make_perfetto_format(Buffer& buffer, std::vector<analysis::Pair> pairs, bool labels);
+
+}  // namespace weft::output

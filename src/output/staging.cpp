@@ -1,0 +1,64 @@
+#include "output/staging.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <random>
+#include <stdexcept>
+
+#include "output/quote.hpp"
+
+namespace weft::output {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view staging_prefix = ".weft-partial-";
+
+}  // namespace
+
+fs::path resolved(const fs::path& path) {
+    const fs::path real = fs::weakly_canonical(fs::absolute(path));
+    return real.has_filename() ? real : real.parent_path();
+}
+
+void refuse_inside_trace(const fs::path& path) {
+    if (std::error_code ignored; fs::is_regular_file(resolved(path).parent_path() / "metadata", ignored))
+        throw std::runtime_error{path.string() +
+                                 ": this is inside a trace, which it would spoil; choose another folder"};
+}
+
+fs::path staging_name(const fs::path& folder) {
+    std::random_device random;
+    return folder / fmt::format("{}{:08x}{:08x}", staging_prefix, random(), random());
+}
+
+bool is_staging_name(const fs::path& name) { return name.native().starts_with(staging_prefix); }
+
+void publish_file(const fs::path& from, const fs::path& to, bool replace) {
+    if (!replace) {
+        if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return;
+        // Network file systems do not know that flag.
+        if (fs::exists(to)) throw std::runtime_error{to.string() + ": this exists already; --force replaces it"};
+    }
+    fs::rename(from, to);
+}
+
+std::string file_name_for(std::string_view text) {
+    constexpr std::size_t longest = 200;
+    std::string scratch, name;
+    const bool is_utf8 = valid_text(text, scratch) == text;
+    for (const char c : text) {
+        const auto byte = static_cast<unsigned char>(c);
+        const bool is_special = byte < ' ' || byte == 0x7F || (byte > 0x7F && !is_utf8) ||
+                                std::string_view{R"(/\%*?[]{}"'`$<>|)"}.find(c) != std::string_view::npos;
+        name += is_special || (name.empty() && (c == '.' || c == '-')) ? fmt::format("%{:02X}", byte) : std::string{c};
+    }
+    if (name.size() <= longest) return name.empty() ? "%" : name;
+    std::size_t cut = longest;
+    while ((name[cut] & 0xC0) == 0x80) --cut;
+    return fmt::format("{}%%{:016x}", name.substr(0, cut), std::hash<std::string_view>{}(text));
+}
+
+}  // namespace weft::output

@@ -1,0 +1,1 @@
+# Nothing is built for the host: measure.py cross-compiles these programs itself.

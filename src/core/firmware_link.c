@@ -29,9 +29,13 @@ static void send_bytes(const void* data, size_t bytes) {
 #define send_bytes weft_port_send
 #endif
 
+/* `bytes` is a multiple of 4. */
 static uint32_t add_words(uint32_t checksum, const void* data, size_t bytes) {
-    const weft_word* end = (const weft_word*)data + bytes / 4;
-    for (const weft_word* word = data; word != end; ++word) checksum = weft_checksum_add(checksum, *word);
+    if (bytes == 0) return checksum;
+    const weft_word *word = data, *end = (const weft_word*)((const char*)data + bytes);
+    do {
+        checksum = weft_checksum_add(checksum, *word++);
+    } while (word != end);
     return checksum;
 }
 
@@ -76,6 +80,7 @@ void weft_send_memory(void) {
 
 #if !WEFT_RING
 const void* weft_take_packet(unsigned cpu, size_t* bytes) {
+    if (cpu >= WEFT_CPUS) return NULL;
     const uint32_t number = weft_queues[cpu].released;
     if (number == weft_queues[cpu].closed) return NULL;
     weft_fence();
@@ -89,6 +94,7 @@ const void* weft_take_packet(unsigned cpu, size_t* bytes) {
 }
 
 void weft_release_packet(unsigned cpu) {
+    if (cpu >= WEFT_CPUS) return;
     const uint32_t number = weft_queues[cpu].released;
     if (number == weft_queues[cpu].closed) return;
     *weft_seal_of(weft_packet_at(cpu, number)) = WEFT_SEAL_IN_MEMORY;

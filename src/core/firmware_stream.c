@@ -24,11 +24,11 @@ typedef uint32_t ticks;
 
 /* All zeros is a stream that has not begun. */
 typedef struct stream {
+    volatile bool busy; /* masking does not keep out an NMI or a fault */
     weft_cursor cursor;
     uintptr_t interrupt_state; /* from before the event that is being written */
     uint32_t opened;           /* packets so far */
     uint32_t told_discards;    /* the low bits of the count in the last closed packet */
-    volatile bool busy;        /* masking does not keep out an NMI or a fault */
 } stream;
 
 static stream streams[WEFT_CPUS];
@@ -101,7 +101,9 @@ __attribute__((noinline)) static bool open_packet(stream* self, unsigned cpu) {
                      WEFT_PACKET_BYTES);
     weft_fence();
     *weft_seal_of(packet) = WEFT_SEAL_IN_MEMORY;
-    weft_cursor_attach(&self->cursor, packet);
+    self->cursor.packet = packet;
+    self->cursor.used_bytes = WEFT_CAPTURE_HEAD_BYTES;
+    self->cursor.capacity_bytes = WEFT_PACKET_BYTES;
     return true;
 }
 

@@ -42,7 +42,8 @@ WEFT_INLINE uint32_t weft_checksum_add(uint32_t checksum, uint32_t word) {
 
 /* A description is this head, entries, and zeros up to a multiple of 4 bytes. On a link, its checksum follows it. */
 #define WEFT_DESCRIPTION_MAGIC 0xDE5C81BEU
-typedef struct weft_description_head {
+/* Aligned by hand for processors that align nothing. */
+typedef struct __attribute__((aligned(4))) weft_description_head {
     uint32_t magic, signature, fingerprint;
     uint32_t bytes;
 } weft_description_head;

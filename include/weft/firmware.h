@@ -50,16 +50,14 @@ extern "C" {
 #endif
 
 /* WEFT_RECORD(id, values...) says whether the event was written. If it is compiled out, nothing is evaluated. */
-#define WEFT_RECORD(id, ...)                                                            \
-    __extension__({                                                                     \
-        const bool weft_written_ = weft_compiled_##id && weft_record_##id(__VA_ARGS__); \
-        weft_written_;                                                                  \
-    })
+#define WEFT_RECORD(id, ...) weft_may_be_ignored(weft_compiled_##id&& weft_record_##id(__VA_ARGS__))
+WEFT_INLINE bool weft_may_be_ignored(bool is_written) { return is_written; }
 
 /* Reads the clock. On some CPU, this or an event must do so at least twice in each period of the counter. */
 void weft_tick(void);
 
-/* Sends the description of the events, so that the capture can be read without the ELF file. */
+/* Sends the description of the events, so that the capture can be read without the ELF file. It sends nothing if
+ * the linker script keeps the description out of the target's memory. */
 void weft_send_description(void);
 
 /* Sends a copy of every packet in memory, the open ones too. It changes nothing, so a fault handler may call it. */

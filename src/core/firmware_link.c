@@ -41,6 +41,7 @@ static uint32_t add_words(uint32_t checksum, const void* data, size_t bytes) {
 
 void weft_send_description(void) {
     const weft_description_head* description = weft_description();
+    if (description->magic != WEFT_DESCRIPTION_MAGIC) return; /* it was left in the ELF file */
     const uint32_t checksum = add_words(0, description, description->bytes);
     send_bytes(description, description->bytes);
     send_bytes(&checksum, sizeof checksum);
@@ -72,9 +73,14 @@ static void send_copy(weft_packet* packet) {
     if (last_bytes != 0) send_bytes(&last, last_bytes);
 }
 
+/* Oldest first, so that the host can take a step back for a reset. The streams' own counts are gone after one. */
 void weft_send_memory(void) {
     for (unsigned cpu = 0; cpu < WEFT_CPUS; ++cpu) {
-        for (uint32_t i = 0; i < WEFT_PACKETS; ++i) send_copy(weft_packet_at(cpu, i));
+        uint32_t oldest = 0;
+        for (uint32_t i = 1; i < WEFT_PACKETS; ++i) {
+            if (weft_packet_at(cpu, i)->sequence_number < weft_packet_at(cpu, i - 1)->sequence_number) oldest = i;
+        }
+        for (uint32_t i = 0; i < WEFT_PACKETS; ++i) send_copy(weft_packet_at(cpu, oldest + i));
     }
 }
 

@@ -27,7 +27,7 @@ typedef enum weft_seal {
     WEFT_SEAL_NONE,      /* the head is being written, and means nothing yet */
     WEFT_SEAL_IN_MEMORY, /* events may yet be added */
     WEFT_SEAL_QUEUED,    /* sent once, after the CPU's packets before it */
-    WEFT_SEAL_COPIED     /* a part of a copy of all memory, in no order */
+    WEFT_SEAL_COPIED     /* a part of a copy of all memory, which starts with the CPU's oldest packet */
 } weft_seal;
 #define WEFT_SEAL_MASK 3U
 

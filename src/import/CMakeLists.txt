@@ -5,5 +5,5 @@ pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
 weft_layer(import
   SOURCES firmware.cpp firmware_description.cpp firmware_packets.cpp input.cpp output.cpp rtems.cpp rtems_dumps.cpp
           rtems_ids.cpp rtems_items.cpp rtems_log.cpp symbols.cpp text.cpp trace_writer.cpp
-  USES weft_core weft_reader)
+  USES weft_core weft_output)
 target_link_libraries(weft_import PRIVATE PkgConfig::LIBDW ZLIB::ZLIB)

@@ -76,6 +76,11 @@ public:
             const auto [last, is_first] = last_queued_.try_emplace(packet.cpu, packet.number);
             if (!is_first && std::exchange(last->second, packet.number) >= packet.number) return false;
         }
+        // What was older than a copy of all memory cannot come after it.
+        if (packet.seal == WEFT_SEAL_COPIED) first_copied_.try_emplace(packet.cpu, packet.number);
+        if (const auto first = first_copied_.find(packet.cpu);
+            first != first_copied_.end() && packet.number < first->second)
+            return false;
         Stream& stream = streams_[packet.cpu];
         const auto next = stream.lower_bound(packet.number);
         if (next != stream.end() && next->first == packet.number) {
@@ -100,7 +105,7 @@ private:
 
     std::uint32_t fingerprint_;
     std::map<std::uint32_t, Stream> streams_;
-    std::map<std::uint32_t, std::uint64_t> last_queued_;
+    std::map<std::uint32_t, std::uint64_t> last_queued_, first_copied_;  // numbers, by CPU
 };
 
 class Importer {
@@ -137,9 +142,11 @@ private:
 
     void report(Severity severity, Cause cause, const Packet& packet, std::string message, std::string hint = {}) {
         Problem problem{severity, cause, name_, packet.offset, 0, 0, std::move(message), std::move(hint)};
-        if (text_)
-            std::tie(problem.byte, problem.line, problem.column) =
-                std::tuple{std::nullopt, text_->line_of(packet.offset), 1};
+        if (text_) {
+            problem.byte.reset();
+            problem.line = text_->line_of(packet.offset);
+            problem.column = 1;
+        }
         problems_.add(std::move(problem));
     }
 

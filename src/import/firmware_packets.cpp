@@ -55,78 +55,106 @@ Packet read_packet(std::string_view bytes, ByteOrder order) {
 }
 
 // A task that prints while another sends puts its lines inside a packet. They are found by trial: taking out the right
-// ones gives the right checksum.
+// ones gives the right checksum. Each guess has a price, and the cheap ways to mend are tried first.
 class Mender {
 public:
+    explicit Mender(std::size_t capture_bytes) : bytes_left_{(std::size_t{1} << 28) + 64 * capture_bytes} {}
+
     // The packet that starts `bytes` without those lines, or nothing.
     std::optional<std::string> mend(std::string_view bytes, ByteOrder order) {
         order_ = order;
-        kept_.clear();
-        trials_left_ = 4000;
-        if (!search(bytes.substr(0, WEFT_MAX_PACKET_BYTES + max_text_bytes))) return std::nullopt;
-        return kept_;
+        for (const Prices& prices : {many_printed_lines, many_recorded_lines}) {
+            prices_ = prices;
+            trials_left_ = max_trials;
+            for (std::size_t budget = 1; budget <= max_budget; ++budget) {
+                kept_.clear();
+                wants_budget_ = false;
+                if (search(bytes.substr(0, WEFT_MAX_PACKET_BYTES + max_text_bytes), budget, 0)) return kept_;
+                if (!wants_budget_) break;
+            }
+        }
+        return std::nullopt;
     }
 
 private:
-    static constexpr std::size_t min_line_bytes = 3, max_text_bytes = 16 << 10;
-    // A packet's own bytes before a line may look like text too.
-    static constexpr std::size_t max_false_letters = 24;
+    // A packet's own bytes may look like the start of a printed line, and its strings may hold whole lines.
+    struct Prices {
+        std::size_t taking_out, own_letter, own_line;
+    };
+    static constexpr Prices many_printed_lines{0, 1, 3}, many_recorded_lines{1, 0, 0};
+    static constexpr std::size_t min_line_bytes = 3, max_text_bytes = 16 << 10, max_lines = 256, max_budget = 16;
+    // Few enough that a checksum of 30 bits will not be met by chance.
+    static constexpr std::size_t max_trials = 40'000;
 
-    static bool is_text(char c) { return (c >= ' ' && c <= '~') || c == '\n' || c == '\r' || c == '\t' || c == '\x1b'; }
+    static bool is_text(char c) { return (c >= ' ' && c <= '~') || c == '\r' || c == '\t' || c == '\x1b'; }
 
-    // The first stretch of text that starts before `limit` and ends in a line feed. It is empty if there is none.
-    static std::string_view first_lines(std::string_view bytes, std::size_t limit) {
-        for (std::size_t at = 0; at < std::min(limit, bytes.size());) {
-            const std::string_view rest = bytes.substr(at);
-            const std::string_view text = rest.substr(0, std::ranges::find_if_not(rest, is_text) - rest.begin());
-            const std::string_view lines = text.substr(0, text.rfind('\n') + 1);
-            if (lines.size() >= min_line_bytes) return lines;
-            at += text.size() + 1;
+    // The first line of text that starts before `limit`, with its line feed. It is empty if there is none.
+    static std::string_view first_line(std::string_view bytes, std::size_t limit, bool may_be_short) {
+        for (std::size_t start = 0, at = 0; start < limit && at < bytes.size(); ++at) {
+            if (bytes[at] == '\n' && (at + 1 - start >= min_line_bytes || (may_be_short && start == 0)))
+                return bytes.substr(start, at + 1 - start);
+            if (!is_text(bytes[at])) start = at + 1;
         }
         return {};
     }
 
-    // Whether `kept_` and a choice of `rest` make a whole packet, which is then left in `kept_`.
-    bool search(std::string_view rest) {
-        const std::size_t start = kept_.size();
-        const std::size_t size = start < head_bytes ? head_bytes : size_of(kept_, order_);
-        if (size == 0 || trials_left_ == 0 || bytes_left_ < size) return false;
-        --trials_left_;
-        bytes_left_ -= size;
-        if (start >= size) return is_whole();
+    bool is_spent() const { return trials_left_ == 0 || bytes_left_ == 0; }
+    void charge(std::size_t bytes) { bytes_left_ -= std::min(bytes_left_, bytes); }
 
-        const auto keep = [&](std::size_t bytes, std::size_t resume) {
-            kept_.resize(start);
-            kept_.append(rest.substr(0, bytes));
-            return search(rest.substr(resume));
-        };
-        const std::size_t missing = size - start;
-        const std::string_view lines = first_lines(rest, missing);
-        if (lines.empty()) return missing <= rest.size() && keep(missing, missing);
-        const auto first = static_cast<std::size_t>(lines.data() - rest.data());
-        const std::size_t end = first + lines.size();
-        for (std::size_t own = 0; own <= std::min(max_false_letters, lines.size() - min_line_bytes); ++own) {
-            if (keep(first + own, end) || (lines.ends_with("\n\n") && keep(first + own, end - 1))) return true;
-        }
-        return keep(end, end);
+    bool can_pay(std::size_t price, std::size_t budget) {
+        wants_budget_ |= price > budget;
+        return price <= budget;
     }
 
-    bool is_whole() const {
+    // Whether `kept_` and a choice of `rest` make a whole packet, which is then left in `kept_`. `lines` are out so
+    // far.
+    bool search(std::string_view rest, std::size_t budget, std::size_t lines) {
+        for (bool follows_printed_line = lines != 0;; follows_printed_line = false) {
+            const std::size_t start = kept_.size();
+            const std::size_t size = start < head_bytes ? head_bytes : size_of(kept_, order_);
+            if (size == 0 || is_spent() || start + rest.size() < size) return false;
+            if (start >= size) return is_whole(size);
+
+            const std::string_view line = first_line(rest, size - start, follows_printed_line);
+            const std::size_t first = line.empty() ? size - start : static_cast<std::size_t>(line.data() - rest.data());
+            const std::size_t end = first + line.size();
+            charge(end + head_bytes);
+            for (std::size_t own = 0; own < line.size() && lines < max_lines; ++own) {
+                const std::size_t price = prices_.taking_out + own * prices_.own_letter;
+                if (!can_pay(price, budget) || is_spent()) break;
+                kept_.append(rest.substr(0, first + own));
+                if (search(rest.substr(end), budget - price, lines + 1)) return true;
+                kept_.resize(start);
+            }
+            if (!line.empty()) {
+                if (!can_pay(prices_.own_line, budget)) return false;
+                budget -= prices_.own_line;
+            }
+            kept_.append(rest.substr(0, end));
+            rest.remove_prefix(end);
+        }
+    }
+
+    bool is_whole(std::size_t size) {
+        --trials_left_;
+        charge(size);
         const Packet packet = read_packet(kept_, order_);
         return packet.state == State::whole && packet.seal >= WEFT_SEAL_QUEUED;
     }
 
     ByteOrder order_ = ByteOrder::little;
+    Prices prices_{};
     std::string kept_;
-    std::size_t trials_left_ = 0;                    // for one packet
-    std::size_t bytes_left_ = std::size_t{1} << 30;  // of all trials on a capture
+    bool wants_budget_ = false;
+    std::size_t trials_left_ = 0;  // for one packet, at one set of prices
+    std::size_t bytes_left_;       // of all work on a capture
 };
 
 }  // namespace
 
 Packets find_packets(std::string_view capture) {
     Packets packets;
-    Mender mender;
+    Mender mender{capture.size()};
     MagicSearch search{capture, WEFT_PACKET_MAGIC};
     std::size_t from = 0, damaged = 0;
     while (const std::optional<MagicSearch::Match> match = search.next(from)) {

@@ -5,7 +5,6 @@
 #include <weft/schema.hpp>
 
 #include <deque>
-#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -50,9 +50,11 @@ std::string outline_of(std::string_view prefix) {
     return outline;
 }
 
-std::size_t word_count(std::string_view text) {
+// Times are padded with blanks, so only the words after the last punctuation are the same in number on each line.
+std::size_t closing_words(std::string_view text) {
     std::size_t words = 0;
-    for (std::size_t i = 0; i < text.size(); ++i) words += !is_blank(text[i]) && (i == 0 || is_blank(text[i - 1]));
+    for (std::size_t i = text.size(); i-- > 0 && (is_base64(text[i]) || is_blank(text[i]));)
+        words += is_base64(text[i]) && (i == 0 || !is_base64(text[i - 1]));
     return words;
 }
 
@@ -61,9 +63,9 @@ class BlockReader {
 public:
     // `prefix` is what a logger has put before the first line, such as a time.
     BlockReader(std::size_t first_line, std::string_view prefix)
-        : first_line_{first_line}, prefix_words_{word_count(prefix)}, outline_{outline_of(prefix)} {}
+        : first_line_{first_line}, prefix_words_{closing_words(prefix)}, outline_{outline_of(prefix)} {}
 
-    bool has_prefix() const { return prefix_words_ != 0; }
+    bool has_prefix() const { return prefix_words_ != 0 || !outline_.empty(); }
 
     // False if the line is some other output.
     bool add(std::string_view line, std::size_t number) {
@@ -103,10 +105,8 @@ private:
         std::size_t number;
     };
 
-    // Times are padded with blanks, so only the words after the last punctuation must be as many.
     bool is_prefix(std::string_view text) const {
-        if (!has_prefix() || text.empty() || outline_of(text) != outline_) return false;
-        return outline_.empty() || is_base64(trimmed(text).back()) ? word_count(text) == prefix_words_ : true;
+        return has_prefix() && outline_of(text) == outline_ && closing_words(text) == prefix_words_;
     }
 
     std::size_t first_line_, prefix_words_;

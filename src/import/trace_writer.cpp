@@ -3,9 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <random>
-#include <system_error>
 
 #include "schema/printer.hpp"
 
@@ -14,14 +12,6 @@ namespace {
 
 constexpr std::size_t head_bytes = sizeof(weft_packet) + sizeof(std::uint32_t);  // with cpu_id
 constexpr std::size_t usual_packet_bytes = 64 << 10;
-
-// No file stays open, so the number of CPUs need not fit under `ulimit -n`.
-void append(const std::filesystem::path& path, const void* data, std::size_t bytes) {
-    std::FILE* file = std::fopen(path.c_str(), "ab");
-    const bool is_written = file != nullptr && std::fwrite(data, 1, bytes, file) == bytes;
-    if (file == nullptr || std::fclose(file) != 0 || !is_written)
-        throw std::system_error{errno, std::generic_category(), "cannot write the trace"};
-}
 
 Member with_role(std::string name, std::uint64_t bits, Role role) {
     Member member{std::move(name), number_class(FieldKind::unsigned_integer, bits)};
@@ -64,8 +54,8 @@ FieldClass string_class() {
 
 FieldClass structure_class(std::vector<Member> members) { return {.alignment_bits = 8, .members = std::move(members)}; }
 
-StreamWriter::StreamWriter(std::filesystem::path file, const Uuid& uuid, std::uint32_t cpu, Totals& totals)
-    : file_{std::move(file)}, uuid_{uuid}, cpu_{cpu}, totals_{totals} {}
+StreamWriter::StreamWriter(Output& output, const Uuid& uuid, std::uint32_t cpu)
+    : output_{output}, file_{fmt::format("stream-{:010}", cpu)}, uuid_{uuid}, cpu_{cpu} {}
 
 void StreamWriter::record(std::uint16_t class_id, std::uint64_t time, std::string_view payload) {
     time = std::max(time, cursor_.time);
@@ -75,12 +65,12 @@ void StreamWriter::record(std::uint16_t class_id, std::uint64_t time, std::strin
         open_packet(payload.size());
     }
     weft_cursor_commit(&cursor_, weft_put(weft_cursor_begin(&cursor_, class_id, time), payload.data(), payload.size()));
-    ++totals_.events;
+    ++output_.totals().events;
 }
 
 void StreamWriter::discard(std::uint64_t events) {
     cursor_.events_discarded += events;
-    totals_.discarded += events;
+    output_.totals().discarded += events;
 }
 
 void StreamWriter::end_packet(std::uint64_t time) {
@@ -96,6 +86,7 @@ void StreamWriter::lose_packets(std::uint64_t packets) {
 void StreamWriter::finish() {
     if (cursor_.packet == nullptr && cursor_.events_discarded != told_discards_) open_packet(0);
     end_packet();
+    flush();
 }
 
 void StreamWriter::open_packet(std::size_t payload_bytes) {
@@ -114,17 +105,24 @@ void StreamWriter::write_packet() {
         packet.content_bits = packet.total_bits = bytes * 8;
         packet.sequence_number = sequence_number_++;
         packet.events_discarded = told_discards_ = discarded;
-        append(file_, &packet, bytes);
+        unwritten_.append(reinterpret_cast<const char*>(&packet), bytes);
     };
-    if (sequence_number_ == 0) ++totals_.streams;
+    if (sequence_number_ == 0) ++output_.totals().streams;
     // Babeltrace 2 ignores the count of a stream's first packet.
     if (sequence_number_ == 0 && cursor_.events_discarded != 0) write(head_bytes, packet.time_begin, 0);
     write(cursor_.used_bytes, cursor_.time, cursor_.events_discarded);
     cursor_.packet = nullptr;
     cursor_.capacity_bytes = 0;
+    if (unwritten_.size() >= usual_packet_bytes / 2) flush();
 }
 
-TraceWriter::TraceWriter(Output& output) : folder_{output.add_trace()}, totals_{output.totals()} {
+void StreamWriter::flush() {
+    if (!unwritten_.empty()) output_.append(file_, unwritten_);
+    unwritten_.clear();
+}
+
+TraceWriter::TraceWriter(Output& output) : output_{output} {
+    output.start_trace();
     std::random_device random;
     for (std::uint8_t& byte : uuid_) byte = static_cast<std::uint8_t>(random());
     uuid_[6] = (uuid_[6] & 0x0F) | 0x40;  // RFC 4122, version 4
@@ -132,8 +130,7 @@ TraceWriter::TraceWriter(Output& output) : folder_{output.add_trace()}, totals_{
 }
 
 StreamWriter& TraceWriter::stream(std::uint32_t cpu) {
-    if (const auto known = streams_.find(cpu); known != streams_.end()) return known->second;
-    return streams_.try_emplace(cpu, folder_ / fmt::format("stream-{:010}", cpu), uuid_, cpu, totals_).first->second;
+    return streams_.try_emplace(cpu, output_, uuid_, cpu).first->second;
 }
 
 void TraceWriter::finish(std::uint64_t clock_hz, std::vector<EnvironmentEntry> environment,
@@ -143,8 +140,7 @@ void TraceWriter::finish(std::uint64_t clock_hz, std::vector<EnvironmentEntry> e
     schema.clocks.push_back({.id = "monotonic", .frequency_hz = clock_hz});
     schema.streams.push_back(
         {.clock = 0, .packet_context = packet_context(), .event_header = event_header(), .events = std::move(events)});
-    const std::string text = tsdl_printer.schema(schema);
-    append(folder_ / "metadata", text.data(), text.size());
+    output_.append("metadata", tsdl_printer.schema(schema));
 }
 
 }  // namespace weft::import

@@ -4,7 +4,6 @@
 #include <weft/core.h>
 #include <weft/schema.hpp>
 
-#include <filesystem>
 #include <map>
 #include <string_view>
 #include <vector>
@@ -21,7 +20,7 @@ FieldClass structure_class(std::vector<Member> members);
 
 class StreamWriter {
 public:
-    StreamWriter(std::filesystem::path file, const Uuid& uuid, std::uint32_t cpu, Totals& totals);
+    StreamWriter(Output& output, const Uuid& uuid, std::uint32_t cpu);
 
     // An event that is earlier than the one before it takes that one's time.
     void record(std::uint16_t class_id, std::uint64_t time, std::string_view payload);
@@ -40,12 +39,14 @@ public:
 private:
     void open_packet(std::size_t payload_bytes);
     void write_packet();
+    void flush();
 
-    std::filesystem::path file_;
+    Output& output_;
+    std::string file_;
     Uuid uuid_;
     std::uint32_t cpu_;
-    Totals& totals_;
-    std::vector<std::uint64_t> memory_;
+    std::vector<std::uint64_t> memory_;  // of the open packet
+    std::string unwritten_;              // packets, since firmware's are too small to open the file for each
     weft_cursor cursor_{};
     std::uint64_t sequence_number_ = 0, told_discards_ = 0;
 };
@@ -61,8 +62,7 @@ public:
     void finish(std::uint64_t clock_hz, std::vector<EnvironmentEntry> environment, std::vector<EventClass> events);
 
 private:
-    std::filesystem::path folder_;
-    Totals& totals_;
+    Output& output_;
     Uuid uuid_{};
     std::map<std::uint32_t, StreamWriter> streams_;
 };

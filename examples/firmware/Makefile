@@ -1,4 +1,5 @@
 # Builds stream.elf, which sends its trace as it runs, and ring.elf, which keeps the last events and ends in a fault.
+# The targets serial.bin and ram.bin run them in QEMU.
 # The output goes to the current folder: `make -f PATH/Makefile` builds anywhere.
 
 HERE := $(dir $(lastword $(MAKEFILE_LIST)))
@@ -8,6 +9,7 @@ CC = arm-none-eabi-gcc
 CFLAGS = -std=c99 -mcpu=cortex-m3 -mthumb -Os -g -Wall -Wextra -ffreestanding -ffunction-sections -fdata-sections
 LDFLAGS = -nostdlib -T $(HERE)mps2.ld -Wl,--gc-sections
 SOURCES = $(wildcard $(HERE)*.c $(WEFT)/src/core/*.c)
+QEMU = qemu-system-arm -M mps2-an385 -display none -no-reboot -icount shift=5,sleep=off
 
 all: stream.elf ring.elf
 
@@ -15,3 +17,13 @@ ring.elf: CFLAGS += -DWEFT_RING=1
 
 stream.elf ring.elf: $(SOURCES) $(wildcard $(HERE)*.h $(HERE)*.def $(HERE)*.ld)
 	$(CC) $(CFLAGS) -I $(HERE) -I $(WEFT)/include $(SOURCES) $(LDFLAGS) -o $@
+
+serial.bin: stream.elf
+	$(QEMU) -serial file:$@ -kernel $<
+
+# QEMU's monitor stands in for a debugger. It is told to save the memory once the console shows the fault.
+ram.bin: ring.elf
+	$(RM) console.txt
+	(timeout 60 sh -c 'until grep -qs fault console.txt; do sleep 0.1; done'; \
+	    echo 'pmemsave 0x20000000 65536 "$@"'; echo quit) | \
+	    $(QEMU) -serial file:console.txt -monitor stdio -kernel $< >/dev/null

@@ -1,0 +1,12 @@
+# The tests compile target/ themselves, with many ports. This build of it is for the warnings and the linter.
+file(GLOB writer_sources ${PROJECT_SOURCE_DIR}/src/core/firmware_*.c)
+add_library(firmware_target OBJECT target/scenarios.c ${writer_sources})
+target_include_directories(firmware_target PRIVATE target ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(firmware_target PRIVATE SCENARIO=fields WEFT_CPUS=3 WEFT_SEND_TEXT=1)
+
+if(WEFT_SANITIZERS)
+  set(sanitizer_flag -fsanitize=${WEFT_SANITIZERS})
+endif()
+weft_test(firmware SOURCES firmware_test.cpp USES weft_import_test_helpers)
+target_compile_definitions(firmware_test PRIVATE WEFT_C_COMPILER="${CMAKE_C_COMPILER}"
+                                                 WEFT_SANITIZER_FLAG="${sanitizer_flag}")

@@ -1,0 +1,440 @@
+// The firmware writer from its source to `weft print`: as a process with a pretended board, and in QEMU.
+
+#include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
+
+#include <algorithm>
+#include <map>
+
+#include "import/imported.hpp"
+
+namespace weft::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+const std::string source = WEFT_SOURCE_DIR;
+const std::string target_folder = source + "/tests/firmware/target";
+const std::string host = WEFT_C_COMPILER " " WEFT_SANITIZER_FLAG " -pthread";
+const std::string big_endian = "arm-none-eabi-gcc -mbig-endian -march=armv7-a -marm -ffreestanding -nostdlib";
+const std::string magic = "\xC1\x1F\xFC\xC1";
+
+Outcome shell(const std::string& script, const Lines& arguments) {
+    Lines command = {"sh", "-c", script, source};
+    command.insert(command.end(), arguments.begin(), arguments.end());
+    return run(command);
+}
+
+// A scenario of target/scenarios.c, built and run.
+struct Target {
+    explicit Target(const std::string& scenario, const std::string& flags = "", const std::string& compiler = host,
+                    const std::string& memory = "") {
+        const Outcome built = shell(compiler + " -std=c99 -O1 -Wall -Wextra -pedantic -Werror -DSCENARIO=" + scenario +
+                                        " " + flags + R"( -I "$0/include" -I "$1" "$1"/*.c "$0"/src/core/*.c -o "$2")",
+                                    {target_folder, elf});
+        EXPECT_EQ(built.status, 0) << built.err;
+        write_file(folder / "memory", memory);
+        const Outcome ran =
+            shell(R"($1 "$2" <"$3")", {compiler == big_endian ? "qemu-armeb" : "", elf, folder / "memory"});
+        EXPECT_EQ(ran.status, 0) << ran.err;
+        capture = ran.out;
+    }
+
+    Imported import(const std::string& bytes) const { return {"firmware", bytes, {"--elf", elf}}; }
+    Imported import() const { return import(capture); }
+
+    TemporaryFolder folder;
+    std::string elf = folder / "firmware.elf", capture;
+};
+
+std::vector<std::uint64_t> numbers_of(const Lines& events, std::uint64_t cpu = 0) {
+    std::vector<std::uint64_t> numbers;
+    for (const std::string& event : events) {
+        EXPECT_EQ(number_after(event, "["), number_after(event, " at = ")) << event;
+        if (number_after(event, "cpu_id = ") == cpu) numbers.push_back(number_after(event, "number = "));
+    }
+    return numbers;
+}
+
+std::vector<std::uint64_t> count(std::uint64_t first, std::uint64_t end) {
+    std::vector<std::uint64_t> numbers;
+    while (first < end) numbers.push_back(first++);
+    return numbers;
+}
+
+// 19 `count` events of 22 bytes fill a packet of 512. Of 1,000 in a ring of 4, the last 3 packets and 12 events remain.
+constexpr std::uint64_t oldest_in_ring = 1000 - 3 * 19 - 12;
+
+void expect_all_fields(const Target& target) {
+    const Imported imported = target.import();
+    EXPECT_EQ(imported.status, 0);
+    EXPECT_EQ(imported.err, "");
+    Lines events = imported.events();
+    for (std::string& event : events) event.erase(0, 23).erase(event.find("{ cpu_id"), 16);
+    EXPECT_THAT(
+        events,
+        ElementsAre(R"(no fields: "none": { })",
+                    "integers: { a = -128, b = -32768, c = -2147483648, d = -9223372036854775808, e = 255, f = 258, "
+                    "g = 16909060, h = 18446744073709551615, i = 0xAB, j = 0xABCD, k = 0xABCDEF01, "
+                    R"(l = 0x123456789ABCDEF, m = 0x0, n = ( "true" : container = 1 ), )"
+                    R"(o = ( "reverse" : container = -1 ), p = ( "beyond_8_bits" : container = 1000 ) })",
+                    "reals: { stream = 1.5, event = -0.25 }", R"(note: { text = "" })", R"(note: { text = "hé" })",
+                    "lists: { pair = [ [0] = -2, [1] = 258 ], items_length_ = 2, items = [ [0] = 1, [1] = 16909060 ], "
+                    "items_length = 7, raw_length = 2, raw = [ [0] = 0x1, [1] = 0xFF ] }",
+                    "lists: { pair = [ [0] = -2, [1] = 258 ], items_length_ = 0, items = [ ], items_length = 7, "
+                    "raw_length = 0, raw = [ ] }",
+                    "detail: { evaluations = 1 }", "count: { number = 1, at = 1 }"));
+    EXPECT_THAT(run({weft_command, "info", "--json", imported.trace}).out, HasSubstr(R"("a \"test\" \\ }; board\n")"));
+    imported.expect_read_alike();
+}
+
+void expect_true_times(const Imported& imported, std::uint64_t cpus) {
+    EXPECT_EQ(imported.status, 0);
+    EXPECT_EQ(imported.err, "");
+    const Lines events = imported.events();
+    std::vector<std::uint64_t> all;
+    for (std::uint64_t cpu = 0; cpu < cpus; ++cpu) {
+        const std::vector<std::uint64_t> numbers = numbers_of(events, cpu);
+        EXPECT_THAT(numbers, testing::Not(IsEmpty()));
+        all.insert(all.end(), numbers.begin(), numbers.end());
+    }
+    std::sort(all.begin(), all.end());
+    EXPECT_EQ(all, count(0, 600));
+    imported.expect_read_alike();
+}
+
+TEST(Firmware, RecordsEveryKindOfField) { expect_all_fields(Target{"fields"}); }
+
+TEST(Firmware, IsReadAlikeFromABigEndianTarget) {
+    WEFT_NEEDS_PROGRAM("arm-none-eabi-gcc");
+    WEFT_NEEDS_PROGRAM("qemu-armeb");
+    const Target target{"fields", "", big_endian};
+    EXPECT_EQ(target.capture.substr(0, 4), "\xC1\xFC\x1F\xC1");
+    expect_all_fields(target);
+    expect_true_times({"firmware", Target{"wraps", "-DWEFT_CPUS=3 -DWEFT_CLOCK_BITS=24", big_endian}.capture}, 3);
+    EXPECT_EQ(numbers_of(Target{"ring", "-DWEFT_RING=1", big_endian}.import().events()), count(oldest_in_ring, 1000));
+}
+
+TEST(Firmware, WidensCountersOfAnyWidthOnAllCpus) {
+    for (const auto& [bits, hz, cpus] : {std::tuple{8, 1000, 1},
+                                         {16, 32768, 3},
+                                         {32, 168'000'000, 1},
+                                         {40, 1'000'000'000, 2},
+                                         {64, 2'000'000'000, 4}}) {
+        const std::string flags = "-DWEFT_CLOCK_BITS=" + std::to_string(bits) +
+                                  " -DWEFT_CLOCK_HZ=" + std::to_string(hz) + " -DWEFT_CPUS=" + std::to_string(cpus);
+        SCOPED_TRACE(flags);
+        const Imported imported{"firmware", Target{"wraps", flags}.capture};
+        expect_true_times(imported, cpus);
+        EXPECT_THAT(read_file(imported.trace + "/metadata"), HasSubstr("freq = " + std::to_string(hz) + ";"));
+    }
+}
+
+TEST(Firmware, LeavesOutLevelsThatAreNotCompiled) {
+    const Lines events = Target{"fields", "-DWEFT_COMPILED_LEVEL=WEFT_LEVEL_INFO"}.import().events();
+    ASSERT_EQ(events.size(), 8);
+    EXPECT_THAT(events.back(), HasSubstr("number = 0"));
+}
+
+TEST(Firmware, CountsEveryDrop) {
+    WEFT_NEEDS_PROGRAM("babeltrace2");
+    const Imported imported = Target{"drops"}.import();
+    EXPECT_EQ(imported.status, 0);
+    std::vector<std::uint64_t> expected = count(0, 4 * 19);
+    for (const std::uint64_t number : count(100, 100 + 3 * 19)) expected.push_back(number);
+    EXPECT_EQ(numbers_of(imported.events()), expected);
+    std::uint64_t dropped = 0;
+    for (const Loss& loss : imported.losses()) dropped += loss.events;
+    EXPECT_EQ(dropped, 206 - expected.size());
+    EXPECT_THAT(imported.out, HasSubstr("discarded " + std::to_string(dropped)));
+    imported.expect_read_alike();
+}
+
+TEST(Firmware, LosesNothingUnnoticedWhileAnotherCpuDrains) {
+    const Imported imported = Target{"threads", "-DWEFT_CPUS=3 -DWEFT_CLOCK_BITS=64"}.import();
+    EXPECT_EQ(imported.status, 0) << imported.err;
+    const Lines events = imported.events();
+    for (const std::uint64_t cpu : {0, 1, 2}) EXPECT_GE(numbers_of(events, cpu).size(), 4 * 19);
+    const bool has_drops = imported.out.find("discarded") != std::string::npos;
+    EXPECT_EQ(events.size() + (has_drops ? number_after(imported.out, "discarded ") : 0), 3 * 2000);
+}
+
+TEST(Firmware, JoinsWhatWasSentAndWhatIsStillInMemory) {
+    const Imported imported = Target{"transfers"}.import();
+    EXPECT_EQ(imported.err, "");
+    EXPECT_EQ(numbers_of(imported.events()), count(0, 60));
+}
+
+TEST(Firmware, NeedsNoLibraryOnAnyProcessor) {
+    WEFT_NEEDS_PROGRAM("arm-none-eabi-gcc");
+    Lines compilers = {"arm-none-eabi-gcc -mcpu=cortex-m0 -mthumb -Os -DWEFT_SEND_TEXT=1 -DWEFT_CPUS=3",
+                       "arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -O3 -DWEFT_CLOCK_BITS=48 -DWEFT_CPUS=2",
+                       "arm-none-eabi-gcc -mcpu=cortex-m0 -mthumb -O0 -DWEFT_RING=1"};
+    if (is_installed("clang")) compilers.push_back("clang --target=riscv32 -march=rv32imc -Os");
+    for (const std::string& compiler : compilers) {
+        const TemporaryFolder folder;
+        const Outcome needs = shell(
+            R"(cd "$1" && )" + compiler +
+                R"( -std=c99 -pedantic -Wall -Wextra -Wconversion -Werror -ffreestanding )"
+                R"(-I "$0/include" -I "$2" -c "$0"/src/core/*.c && nm -u *.o | awk '$1 == "U" && $2 !~ /^weft_/')",
+            {folder.path(), target_folder});
+        EXPECT_EQ(needs.err, "") << compiler;
+        EXPECT_EQ(needs.out, "") << compiler;
+    }
+}
+
+TEST(Ring, KeepsTheLastPacketsOfEachCpu) {
+    for (const char* scenario : {"ring", "ring_over_link"}) {
+        const Target target{scenario, "-DWEFT_RING=1 -DWEFT_CPUS=2"};
+        const Imported imported = target.import(std::string(1001, '\xFF') + target.capture + std::string(77, '\0'));
+        EXPECT_EQ(imported.status, 0);
+        EXPECT_THAT(imported.err, HasSubstr("packets 0 to 48 of CPU 1 are no longer in memory"));
+        for (const std::uint64_t cpu : {0, 1})
+            EXPECT_EQ(numbers_of(imported.events(), cpu), count(oldest_in_ring, 1000));
+        imported.expect_read_alike();
+    }
+}
+
+TEST(Ring, IsWholeAfterAFaultWithinAnEvent) {
+    const Imported imported = Target{"fault_within_event", "-DWEFT_RING=1"}.import();
+    EXPECT_EQ(imported.status, 0);
+    EXPECT_EQ(numbers_of(imported.events()), count(oldest_in_ring, 1000));
+}
+
+TEST(Ring, IsWholeWhereverTheProgramStops) {
+    const Target target{"fault_anywhere", "-DWEFT_RING=1"};
+    constexpr std::size_t dump_bytes = 4 * 512;
+    ASSERT_EQ(target.capture.size(), 100 * dump_bytes);
+    for (std::size_t at = 0; at < target.capture.size(); at += dump_bytes) {
+        const Imported imported = target.import(target.capture.substr(at, dump_bytes));
+        ASSERT_EQ(imported.status, 0) << imported.err;
+        const std::vector<std::uint64_t> numbers = numbers_of(imported.events());
+        ASSERT_GE(numbers.size(), 3 * 19);
+        EXPECT_EQ(numbers, count(numbers.front(), numbers.back() + 1));
+    }
+}
+
+TEST(Ring, OutlivesAResetWithoutMixingIntoTheNextRun) {
+    const std::string flags = R"(-DWEFT_RING=1 -DWEFT_MEMORY_SECTION='".bss.kept"')";
+    const Target target{"after_reset", flags, host, Target{"ring", flags}.capture};
+    const Imported imported = target.import();
+    EXPECT_EQ(imported.status, 0);
+    const auto events_of = [&](const std::string& name) {
+        return numbers_of(lines_of(run({weft_command, "--clock-cycles", imported.trace + name}).out));
+    };
+    EXPECT_EQ(events_of("/run-1"), count(oldest_in_ring, 1000));
+    EXPECT_EQ(events_of("/run-2"), count(0, 5));
+}
+
+TEST(Capture, OfTextSurvivesATerminalLogger) {
+    const std::string log = Target{"wraps", "-DWEFT_SEND_TEXT=1 -DWEFT_CPUS=2"}.capture;
+    const Imported clean{"firmware", log};
+    expect_true_times(clean, 2);
+
+    std::string logged = "\xEF\xBB\xBF", wide = "\xFF\xFE";
+    for (const std::string& line : lines_of(log)) logged += "\x1b[2m[12:00:01.5]\x1b[0m " + line + "\r\nother task\n";
+    for (const char c : log) wide += {c, '\0'};
+    for (const std::string& variant : {logged, wide}) EXPECT_EQ(Imported("firmware", variant).events(), clean.events());
+
+    Lines lines = lines_of(log);
+    std::string spoilt;
+    const auto is_head = [](const std::string& line) { return line.starts_with("[weft:wR/8w"); };
+    const auto head = std::find_if(lines.begin(), lines.end(), is_head) - lines.begin();
+    lines.erase(lines.begin() + head + 4);
+    for (const std::string& line : lines) spoilt += line + '\n';
+    const Imported damaged{"firmware", spoilt};
+    EXPECT_EQ(damaged.status, 1);
+    EXPECT_THAT(damaged.err,
+                HasSubstr("input:" + std::to_string(head + 1) + ":1: error: packet 0 of CPU 0 has a wrong"));
+}
+
+// One capture, for the tests that damage it.
+struct Chatter {
+    static const Chatter& get() {
+        static const Chatter chatter;
+        return chatter;
+    }
+    std::size_t any_offset() const { return *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, capture.size())); }
+
+    Target target{"chatter"};
+    std::string capture = target.capture;
+    Lines events = target.import().events();
+};
+
+RC_GTEST_PROP(Capture, GivesEveryWholeEventBeforeACut, ()) {
+    const Chatter& chatter = Chatter::get();
+    const std::size_t cut = chatter.any_offset();
+    // Events have 10 bytes of header and lie back to back after a packet's head.
+    std::size_t whole = 0, at = 0;
+    for (; whole < chatter.events.size(); ++whole) {
+        if (const std::size_t head = chatter.capture.find(magic, at); head < at + 4) at = head + 84;
+        at += 10 + (whole % 2 == 0 ? 12 : 24 - whole / 2 % 16);
+        if (at > cut) break;
+    }
+    const Imported imported = chatter.target.import(chatter.capture.substr(0, cut));
+    RC_ASSERT(imported.events() == Lines(chatter.events.begin(), chatter.events.begin() + whole));
+    const bool is_between_packets = cut != 0 && cut - chatter.capture.rfind(magic, cut) < 8;
+    RC_ASSERT(imported.status == (is_between_packets && whole != 0 ? 0 : 1));
+}
+
+RC_GTEST_PROP(Capture, LosesNothingToLinesThatArePrintedWithinPackets, ()) {
+    const Chatter& chatter = Chatter::get();
+    const std::size_t first = chatter.any_offset(), second = first + *rc::gen::inRange<std::size_t>(0, 300);
+    std::string capture = chatter.capture;
+    for (const std::size_t at : {std::min(second, capture.size()), first}) {
+        RC_PRE(at - capture.rfind(magic, at) >= 8);
+        capture.insert(at, "\x1b[31mbattery low\x1b[0m\r\n");
+    }
+    const Imported imported = chatter.target.import(capture);
+    RC_ASSERT(imported.err == std::string{});
+    RC_ASSERT(imported.events() == chatter.events);
+}
+
+TEST(Capture, LosesNothingToATaskThatPrintsAllTheTime) {
+    const Target target{"transfers"};
+    const std::size_t sent = target.capture.size() - 4 * 512;  // the rest is a dump, which has no checksums
+    std::string capture = target.capture.substr(0, sent);
+    const Lines expected = target.import(capture).events();
+    for (std::size_t at = sent - 1; at > 97; at -= 97) {
+        if (at - capture.rfind(magic, at) >= 8) capture.insert(at, "tick " + std::to_string(at) + "\r\n\r\n");
+    }
+    const Imported imported = target.import(capture);
+    EXPECT_EQ(imported.err, "");
+    EXPECT_EQ(imported.events(), expected);
+}
+
+RC_GTEST_PROP(Capture, ThatIsDamagedCostsOnePacketAndInventsNothing, (bool loses_bytes)) {
+    const Chatter& chatter = Chatter::get();
+    const std::size_t at = chatter.any_offset();
+    std::string capture = chatter.capture;
+    if (loses_bytes) {
+        capture.erase(at, *rc::gen::inRange<std::size_t>(1, 9));
+    } else {
+        capture[at] = static_cast<char>(capture[at] ^ 1 << *rc::gen::resize(100, rc::gen::inRange(0, 8)));
+    }
+    const Imported imported = chatter.target.import(capture);
+    const Lines events = imported.events();
+    RC_ASSERT(std::includes(chatter.events.begin(), chatter.events.end(), events.begin(), events.end()));
+    const std::size_t packets_hit = chatter.capture.find(magic, at + 1) < at + 8 ? 2 : 1;
+    RC_ASSERT(events.size() + packets_hit * 20 >= chatter.events.size());
+    // Nothing tells of a first or last packet whose signature is gone.
+    const std::size_t last = chatter.capture.rfind(magic);
+    if (events != chatter.events && at >= 8 && (at + 8 < last || at >= last + 8)) RC_ASSERT(imported.status == 1);
+}
+
+TEST(Capture, ThatStartsLateIsNoDamage) {
+    const Chatter& chatter = Chatter::get();
+    const Imported imported = chatter.target.import(chatter.capture.substr(700));
+    EXPECT_EQ(imported.status, 0);
+    EXPECT_THAT(imported.err, HasSubstr("warning: packets 0 to 1 of CPU 0 are from before the capture"));
+    EXPECT_EQ(imported.events().back(), chatter.events.back());
+}
+
+TEST(Capture, OfTwoRunsGivesTwoTraces) {
+    const Chatter& chatter = Chatter::get();
+    const Imported imported = chatter.target.import(chatter.capture + "reset\n" + chatter.capture);
+    EXPECT_EQ(imported.status, 0);
+    EXPECT_THAT(imported.out, HasSubstr("run-1 to run-2"));
+    for (const char* name : {"/run-1", "/run-2"})
+        EXPECT_EQ(lines_of(run({weft_command, "--clock-cycles", "--no-delta", imported.trace + name}).out),
+                  chatter.events);
+}
+
+TEST(Capture, IsNeverDecodedByOtherDeclarations) {
+    const Chatter& chatter = Chatter::get();
+    const std::string declarations = read_file(target_folder + "/weft_events.def");
+    for (const auto& [from, to] : std::map<std::string, std::string>{
+             {"uint32, number", "int32, number"},
+             {R"("note")", R"("nota")"},
+             {"stop, 0", "stop, 1"},
+             {"pair, 2", "pair, 3"},
+             {"WEFT_FIELD(int8, a), WEFT_FIELD(int16, b)", "WEFT_FIELD(int16, b), WEFT_FIELD(int8, a)"}}) {
+        const TemporaryFolder folder;
+        write_file(folder / "weft_events.def",
+                   std::string{declarations}.replace(declarations.find(from), from.size(), to));
+        shell(WEFT_C_COMPILER R"( -I "$1" -I "$2" -I "$0/include" -c "$0/src/core/firmware_events.c" -o "$1/other.o")",
+              {folder.path(), target_folder});
+        const Imported imported{"firmware", chatter.capture, {"--elf", folder / "other.o"}};
+        EXPECT_EQ(imported.status, 1);
+        EXPECT_THAT(imported.err, HasSubstr("written with another weft_events.def")) << to;
+        EXPECT_THAT(imported.events(), IsEmpty());
+    }
+}
+
+TEST(Capture, SaysWhatIsMissing) {
+    const Chatter& chatter = Chatter::get();
+    EXPECT_THAT(Imported("firmware", chatter.capture).err, HasSubstr("give the firmware's ELF file with --elf"));
+    EXPECT_THAT(chatter.target.import("only text\n").err, HasSubstr("holds no packet"));
+    EXPECT_THAT(Imported("firmware", chatter.capture, {"--elf", "/bin/sh"}).err, HasSubstr("holds no description"));
+    std::string heads;
+    for (int i = 0; i < 30'000; ++i) heads += chatter.capture.substr(0, 84);
+    EXPECT_THAT(chatter.target.import(heads).err, HasSubstr("limit of 20,000"));
+}
+
+TEST(Example, RunsOnACortexMAndKeepsTimeOverItsCounterWraps) {
+    WEFT_NEEDS_PROGRAM("arm-none-eabi-gcc");
+    WEFT_NEEDS_PROGRAM("qemu-system-arm");
+    const TemporaryFolder folder;
+    const Outcome ran = shell(R"(cd "$1" && make -sf "$0/examples/firmware/Makefile" serial.bin)", {folder.path()});
+    ASSERT_EQ(ran.status, 0) << ran.err;
+    EXPECT_EQ(ran.err, "");
+    const Imported imported{"firmware", read_file(folder / "serial.bin"), {"--elf", folder / "stream.elf"}};
+    EXPECT_EQ(imported.err, "");
+    std::map<std::string, std::uint64_t> counts;
+    for (const std::string& event : imported.events()) {
+        const std::string name = event.substr(23, event.find(':') - 23);
+        ++counts[name];
+        // The timer fires each 250,000 cycles, and SysTick wraps after 67 of those.
+        if (name == "sample") {
+            EXPECT_EQ(number_after(event, "[") / 250'000, number_after(event, "number = ") + 1);
+        }
+    }
+    const std::map<std::string, std::uint64_t> expected = {{"boot", 1},     {"irq_entry", 100}, {"irq_exit", 100},
+                                                           {"sample", 100}, {"filtered", 25},   {"task_switch", 225}};
+    EXPECT_EQ(counts, expected);
+    imported.expect_read_alike();
+}
+
+TEST(Manual, Firmware) {
+    WEFT_NEEDS_PROGRAM("arm-none-eabi-gcc");
+    WEFT_NEEDS_PROGRAM("qemu-system-arm");
+    const TemporaryFolder folder;
+    expect_page_holds("firmware.md", folder);
+
+    const Outcome from_cxx = shell(R"(cd "$1" && gcc -Wall -Wextra -Werror -I . -I "$0/include" "$0"/src/core/*.c )"
+                                   "-x c++ main.c -o from_cxx && ./from_cxx",
+                                   {folder.path()});
+    EXPECT_EQ(Imported("firmware", from_cxx.out, {"--elf", folder / "from_cxx"}).events().size(), 2) << from_cxx.err;
+
+    // The page has dumped the example's memory after its fault.
+    const Imported imported{"firmware", read_file(folder / "ram.bin"), {"--elf", folder / "ring.elf"}};
+    imported.expect_read_alike();
+    const std::string last = imported.events().back();
+    const std::string pc = last.substr(last.find("pc = ") + 5);
+    EXPECT_THAT(run({"arm-none-eabi-addr2line", "-fe", folder / "ring.elf", pc.substr(0, pc.find(','))}).out,
+                testing::StartsWith("main\n"));
+}
+
+TEST(Manual, OwnTracer) {
+    const TemporaryFolder folder;
+    expect_page_holds("own-tracer.md", folder);
+    for (const char* example : {"smallest", "clock", "packets", "cpu", "names"}) {
+        const auto read_with = [&](const std::string& program) {
+            // Babeltrace 1.5 adds a process id of 0, and braces for scopes that it shows nothing of.
+            return shell(R"(cd "$1" && sh pack $2 && "$3" trace | sed -E 's/(^|\) )0 /\1/; s/\{ \}, //')",
+                         {folder.path(), example, program})
+                .out;
+        };
+        const std::string ours = read_with(weft_command);
+        EXPECT_NE(ours, "");
+        for (const std::string& program : babeltraces) {
+            WEFT_NEEDS_PROGRAM(program);
+            EXPECT_EQ(read_with(program), ours) << program;
+        }
+    }
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -71,6 +71,20 @@ EventClass with_context_in_payload(EventClass event) {
     return event;
 }
 
+// Babeltrace 2.1 takes the wrong option for ranges below zero, and in CTF 2 aborts on a choice within a variant that
+// has a signed selector.
+bool trips_babeltrace(const FieldClass& choice, const FieldClass& selector, CtfVersion version) {
+    const auto has_negative = [](const Member& option) {
+        return std::ranges::any_of(option.selector_ranges, [](const Range& range) { return range.low < 0; });
+    };
+    const auto is_inner_choice = [&](const FieldClass& type) {
+        return &type != &choice && type.kind > FieldKind::array;
+    };
+    return selector.kind == FieldKind::signed_integer &&
+           (std::ranges::any_of(choice.members, has_negative) ||
+            (version == CtfVersion::ctf2 && find_field(choice, is_inner_choice) != nullptr));
+}
+
 class Lowering {
 public:
     Lowering(const Dialect& dialect, LoweredStream& stream) : dialect_(dialect), stream_(stream) {}
@@ -218,7 +232,9 @@ private:
             type.members.push_back({std::move(name), {}, option.selector_ranges});
         }
         const Target target = find(*original.location);
-        if (type.kind == original.kind && target.type != nullptr && adopt_selector(type, target)) return false;
+        const bool can_adopt = type.kind == original.kind && target.type != nullptr &&
+                               !trips_babeltrace(original, *target.type, dialect_.version);
+        if (can_adopt && adopt_selector(type, target)) return false;
 
         Int128 place = 0;
         for (Member& option : type.members) {

@@ -21,8 +21,9 @@ Command = list[str | Path]
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    name: str
-    weft: Command
+    """Commands of Weft's, by name, that are all compared with one of Babeltrace's."""
+
+    weft: dict[str, Command]
     babeltrace_options: list[str]
     versions: tuple[str, ...] = tuple(BABELTRACES)
 
@@ -73,7 +74,16 @@ def check_same_text(weft: Path, trace: Path, options: list[str]) -> None:
         raise RuntimeError(f"weft and Babeltrace 2.1 print {trace} differently")
 
 
-def compare(build: Path, trace: Path, tail_begin: str, rounds: int) -> list[Row]:
+def export_jobs(weft: Path, scratch: Path) -> dict[str, Command]:
+    return {
+        "print": [weft, "print"],
+        "JSON Lines": [weft, "convert", "--to", "jsonl"],
+        "Parquet": [weft, "convert", "--to", "parquet", "--force", "--output", scratch / "tables"],
+        "stats": [weft, "stats"],
+    }
+
+
+def compare(build: Path, trace: Path, tail_begin: str, rounds: int, scratch: Path) -> list[Row]:
     """Every program gets the same number of rounds, and its best counts."""
     weft = build / "bin" / "weft"
     tail = ["--begin", tail_begin]
@@ -81,17 +91,17 @@ def compare(build: Path, trace: Path, tail_begin: str, rounds: int) -> list[Row]
     check_same_text(weft, trace, tail)
     rows = []
     for job in (
-        Job("print", [weft, "print"], []),
-        Job("decode every field", [build / "bin" / "bench-decode"], ["-o", "dummy"]),
-        Job("print the last 1%", [weft, "print", *tail], tail, ("2.1",)),
+        Job(export_jobs(weft, scratch), []),
+        Job({"decode every field": [build / "bin" / "bench-decode"]}, ["-o", "dummy"]),
+        Job({"print the last 1%": [weft, "print", *tail]}, tail, ("2.1",)),
     ):
-        own = math.inf
+        own = dict.fromkeys(job.weft, math.inf)
         peers = {version: math.inf for version in job.versions if shutil.which(BABELTRACES[version])}
         for turn in range(rounds):
-            own = min(own, cpu_seconds([*job.weft, trace]))
+            own = {name: min(best, cpu_seconds([*job.weft[name], trace])) for name, best in own.items()}
             for version, best in peers.items():
                 if turn == 0 or best < math.inf:
                     command: Command = [BABELTRACES[version], *job.babeltrace_options, trace]
                     peers[version] = min(best, cpu_seconds(command, PATIENCE * min(peers.values())))
-        rows.append(Row(job.name, own, peers))
+        rows += [Row(name, seconds, peers) for name, seconds in own.items()]
     return rows

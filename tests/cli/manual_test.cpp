@@ -3,7 +3,7 @@
 
 #include <sstream>
 
-#include "reader/sample_trace.hpp"
+#include "reader/scripted_trace.hpp"
 #include "support/programs.hpp"
 
 namespace weft::test {
@@ -22,7 +22,10 @@ std::string replay(const std::string& block, const std::filesystem::path& folder
 }
 
 TEST(Manual, ShowsWhatTheCommandsPrint) {
-    const SampleTrace traces{manual_traces()};
+    Files files = manual_traces();
+    files.merge(scripted_trace(uneven_steps(), true, "", "steps.ctf/"));
+    const SampleTrace traces{files};
+    std::filesystem::create_symlink(WEFT_BINARY_DIR "/lib/logfmt.so", traces / "logfmt.so");
     constexpr std::string_view opening = "```console\n";
     std::size_t blocks = 0;
     for (const auto& page : std::filesystem::directory_iterator{WEFT_SOURCE_DIR "/docs"}) {

@@ -79,7 +79,7 @@ std::vector<Listing> listings(const std::string& page) {
         const std::size_t end = text.find("\n```", body) + 1;
         const std::string language = text.substr(start + 4, body - start - 5);
         start = end;
-        if (language == "sh") continue;
+        if (language == "sh" || language == "console") continue;
         if (language != "text") found.push_back({language});
         (language == "text" ? found.back().events : found.back().source) = text.substr(body, end - body);
     }
@@ -176,6 +176,27 @@ TEST_F(Installed, TheReadingProgramsOfTheManual) {
         EXPECT_EQ(outcome.err, "");
         EXPECT_EQ(outcome.out, program.events);
     }
+}
+
+TEST_F(Installed, ThePluginOfTheManual) {
+    const SampleTrace traces{manual_traces()};
+    const Listing plugin = listings("plugins.md").at(0);
+    write_file(scratch / "count.c", plugin.source);
+    const Outcome outcome =
+        shell("$CC -shared -fPIC $(pkg-config --cflags weft) count.c -o count.so" + strict + "; " +
+              (prefix() / "bin/weft").string() + " convert --to ./count.so " + (traces / "run.ctf").string());
+    EXPECT_EQ(outcome.err, "");
+    EXPECT_EQ(outcome.out, plugin.events);
+}
+
+TEST_F(Installed, TheCommandWritesParquet) {
+    WEFT_NEEDS_PROGRAM("duckdb");
+    const SampleTrace traces{manual_traces()};
+    const Outcome outcome = shell((prefix() / "bin/weft").string() + " convert --to parquet --output tables " +
+                                  (traces / "run.ctf").string() +
+                                  R"sh(; duckdb -csv -noheader -c "select queue from 'tables/started.parquet'")sh");
+    EXPECT_EQ(outcome.err, "");
+    EXPECT_EQ(outcome.out, "io\nnet\n");
 }
 
 TEST_F(Installed, TheLibraryNeedsOnlyTheRuntimeAndExportsOnlyItsInterface) {

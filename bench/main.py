@@ -5,6 +5,7 @@ import math
 import resource
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import workloads
@@ -35,54 +36,58 @@ def milliseconds(seconds: float | None) -> str:
     return "" if seconds is None else "stopped" if seconds == math.inf else f"{seconds * 1e3:,.0f}"
 
 
-def run_reader(build: Path, events: int, rounds: int) -> None:
+def run_reader(build: Path, events: int, rounds: int, scratch: Path) -> None:
     versions = list(compare.BABELTRACES)
     print_heading(f"Reading {events:,} events: CPU ms, best of {rounds}",
                   "Trace", "Job", "Weft", *(f"Babeltrace {version}" for version in versions), "Times as fast")
     for name in workloads.SHAPES:
-        for row in compare.compare(build, *workload(build / "workloads", name, events), rounds):
+        for row in compare.compare(build, *workload(build / "workloads", name, events), rounds, scratch):
             peers = (milliseconds(row.peer_seconds.get(version)) for version in versions)
             ratio = row.ratio()
             print_row(name, row.job, f"{row.weft_seconds * 1e3:,.1f}", *peers, f"{ratio:.1f}" if ratio else "")
 
 
-def run_memory(build: Path, events: int) -> None:
+def run_memory(build: Path, events: int, scratch: Path) -> None:
     counts = (events, 10 * events)
-    print_heading("Peak memory of weft print: MB", "Trace", *(f"{count:,} events" for count in counts))
+    jobs = compare.export_jobs(build / "bin" / "weft", scratch)
+    print_heading(f"Peak memory at {counts[0]:,} / {counts[1]:,} events: MB", "Trace", *jobs)
     for name in workloads.SHAPES:
-        traces = (workload(build / "workloads", name, count)[0] for count in counts)
-        print_row(name, *(f"{compare.peak_megabytes([build / 'bin' / 'weft', trace]):.1f}" for trace in traces))
+        traces = [workload(build / "workloads", name, count)[0] for count in counts]
+        print_row(name, *(" / ".join(f"{compare.peak_megabytes([*command, trace]):.1f}" for trace in traces)
+                          for command in jobs.values()))
 
 
-def run_writer(build: Path, events: int) -> None:
+def run_writer(build: Path, events: int, scratch: Path) -> None:
     print_heading(f"Recording {events:,} events: medians",
                   "Writer", "CPU ns for an event", "Against barectf", "99.99th percentile, ns", "Longest stall, µs")
     processes = 10_000
-    with tempfile.TemporaryDirectory(prefix="weft-bench-") as scratch:
-        for row in measure.measure(build, Path(scratch), events):
-            ratio = f"{row.ratio_to_barectf:.2f}" if row.ratio_to_barectf else ""
-            print_row(row.name, f"{row.cpu_ns:.1f}", ratio, f"{row.p9999_ns:,.0f}", f"{row.longest_ns / 1e3:,.0f}")
-        first, last = measure.measure_joining(build, Path(scratch), processes)
+    for row in measure.measure(build, scratch, events):
+        ratio = f"{row.ratio_to_barectf:.2f}" if row.ratio_to_barectf else ""
+        print_row(row.name, f"{row.cpu_ns:.1f}", ratio, f"{row.p9999_ns:,.0f}", f"{row.longest_ns / 1e3:,.0f}")
+    first, last = measure.measure_joining(build, scratch, processes)
     print(f"\nOf {processes:,} processes, the first joined a trace in {first:.0f} µs and the last in {last:.0f} µs.")
 
 
 def main() -> None:
+    parts: dict[str, Callable[[Path], None]] = {
+        "reader": lambda scratch: run_reader(arguments.build, arguments.events, arguments.rounds, scratch),
+        "memory": lambda scratch: run_memory(arguments.build, arguments.events, scratch),
+        "writer": lambda scratch: run_writer(arguments.build, arguments.events, scratch),
+    }
     parser = argparse.ArgumentParser(prog="bench/run", description="Runs Weft and its peers side by side.")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--only", choices=("reader", "memory", "writer"))
+    parser.add_argument("--only", choices=parts)
     parser.add_argument("--events", type=int, default=3_000_000, help="in each trace (default: %(default)s)")
     parser.add_argument("--rounds", type=int, default=3, help="for each reader (default: %(default)s)")
-    arguments = parser.parse_args()
+    arguments: argparse.Namespace = parser.parse_args()
 
     # The Babeltraces keep every stream file open.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65536), most_files))
-    if arguments.only in (None, "reader"):
-        run_reader(arguments.build, arguments.events, arguments.rounds)
-    if arguments.only in (None, "memory"):
-        run_memory(arguments.build, arguments.events)
-    if arguments.only in (None, "writer"):
-        run_writer(arguments.build, arguments.events)
+    for name, run in parts.items():
+        if arguments.only in (None, name):
+            with tempfile.TemporaryDirectory(prefix="weft-bench-") as scratch:
+                run(Path(scratch))
 
 
 if __name__ == "__main__":

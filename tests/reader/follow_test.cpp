@@ -97,6 +97,15 @@ TEST(Follow, SelectsAndEndsWithItsRange) {
     EXPECT_TRUE(trace.follower.is_past_end());
 }
 
+TEST(Follow, AConditionWaitsForItsField) {
+    Following trace{{.conditions = {"n > 110 or later == 1"}}};
+    trace.write("metadata", usual_metadata());
+    trace.write("a", usual_stream(0, 2));
+    EXPECT_THAT(trace.wait(2s), ElementsAre(120, 130));
+    EXPECT_THAT(trace.follower.problems().problems(),
+                ElementsAre(testing::Field(&Problem::cause, Cause::awaited_field)));
+}
+
 TEST(Follow, KnowsARenamedFileFromOneThatIsWrittenAnew) {
     Following trace;
     trace.write("metadata", usual_metadata());

@@ -69,6 +69,7 @@ foreach(compiler IN LISTS WEFT_MPI_COMPILERS)
                                  transfers.cpp wrappers.cpp)
   target_link_libraries(${wrappers} PRIVATE weft::writer mpi-${soname})
   target_link_options(${wrappers} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  target_compile_options(${wrappers} PRIVATE -fno-plt)
   set_target_properties(${wrappers} PROPERTIES PREFIX "" SUFFIX "" INSTALL_RPATH $ORIGIN/..
                                                LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/weft)
   add_dependencies(weft-mpi ${wrappers})

@@ -14,30 +14,45 @@ constexpr weft_label patterns[] = {
 
 }  // namespace
 
-#define ENVELOPE WEFT_FIELD(int32, peer), WEFT_FIELD(int32, tag), WEFT_FIELD(hex64, comm)
+#define ENVELOPE WEFT_FIELD(int32, peer), WEFT_FIELD(int32, tag), WEFT_FIELD(hex32, comm)
 
 WEFT_EVENT(send, "mpi:send", ENVELOPE, WEFT_FIELD(uint64, bytes))
 WEFT_EVENT(send_failed, "mpi:send_failed", ENVELOPE)
 WEFT_EVENT(post, "mpi:post", ENVELOPE, WEFT_FIELD(uint32, request))
 WEFT_EVENT(receive, "mpi:receive", ENVELOPE, WEFT_FIELD(uint64, bytes), WEFT_FIELD(uint32, request))
+WEFT_EVENT(blocking_post, "mpi:post", ENVELOPE)
+WEFT_EVENT(blocking_receive, "mpi:receive", ENVELOPE, WEFT_FIELD(uint64, bytes))
 WEFT_EVENT(probe, "mpi:probe", ENVELOPE)
 WEFT_EVENT(cancel, "mpi:cancel", WEFT_FIELD(uint32, request))
 WEFT_EVENT(abandon, "mpi:abandon", WEFT_FIELD(uint32, request))
-WEFT_EVENT(collective, "mpi:collective", WEFT_FIELD(hex64, comm), WEFT_FIELD(uint64, sequence),
+WEFT_EVENT(collective, "mpi:collective", WEFT_FIELD(hex32, comm), WEFT_FIELD(uint64, sequence),
            WEFT_ENUM(uint8, pattern, patterns), WEFT_FIELD(int32, root), WEFT_FIELD(int32, member),
            WEFT_FIELD(uint64, bytes), WEFT_FIELD(uint32, request))
 WEFT_EVENT(collective_done, "mpi:collective_done", WEFT_FIELD(uint32, request))
-WEFT_EVENT(communicator, "mpi:communicator", WEFT_FIELD(hex64, comm), WEFT_FIELD(hex64, parent),
+WEFT_EVENT(communicator, "mpi:communicator", WEFT_FIELD(hex32, comm), WEFT_FIELD(hex32, parent),
            WEFT_FIELD(int32, size), WEFT_FIELD(int32, member))
 WEFT_EVENT(polls, "mpi:polls", WEFT_FIELD(uint64, count))
+
+namespace {
+
+// As weft_enter() and weft_exit(), for a name whose length is known.
+[[gnu::always_inline]] inline void mark(weft_event& edge, std::uint64_t time, weft_stream* stream, Name name) {
+    if (!weft_is_enabled(&edge)) return;
+    weft_slot slot = weft_begin(stream, &edge, name.size() + 1, &time);
+    if (slot.at == nullptr) return;
+    slot.at = weft_put_string(slot.at, name.data(), name.size());
+    weft_commit(slot);
+}
+
+}  // namespace
 
 // A signal handler or a callback may have recorded since the clock was read, and a stream's time must not go back.
 std::uint64_t Call::time() const { return stream_ != nullptr ? std::max(time_, stream_->cursor.time) : 0; }
 
-Call::Call(const char* name, std::uint64_t age_ns) : name_{name}, stream_{weft_thread_stream(trace)} {
+Call::Call(Name name, std::uint64_t age_ns) : name_{name}, stream_{weft_thread_stream(trace)} {
     if (stream_ == nullptr) return;
     time_ = weft_clock_now(&stream_->clock) - age_ns;
-    WEFT_RECORD_AT(weft_region_enter, weft_is_blank(stream_) ? time_ : time(), stream_, name_);
+    mark(weft_event_weft_region_enter, weft_is_blank(stream_) ? time_ : time(), stream_, name_);
 }
 
 void Call::enter() {
@@ -47,10 +62,10 @@ void Call::enter() {
         const std::uint64_t unrecorded = std::exchange(Poll::fruitless_in_a_row, 0) - 1;
         if (unrecorded != 0) WEFT_RECORD_AT(polls, time(), stream_, unrecorded);
     }
-    WEFT_RECORD_AT(weft_region_enter, time(), stream_, name_);
+    mark(weft_event_weft_region_enter, time(), stream_, name_);
 }
 
-void Call::exit() { WEFT_RECORD_AT(weft_region_exit, time(), stream_, name_); }
+void Call::exit() { mark(weft_event_weft_region_exit, time(), stream_, name_); }
 
 void Call::send(const Envelope& to, std::uint64_t bytes) {
     WEFT_RECORD_AT(send, time(), stream_, to.peer, to.tag, to.communicator, bytes);
@@ -61,11 +76,19 @@ void Call::send_failed(const Envelope& to) {
 }
 
 void Call::post(const Envelope& from, RequestId request) {
-    WEFT_RECORD_AT(post, time(), stream_, from.peer, from.tag, from.communicator, request);
+    if (request == no_request) {
+        WEFT_RECORD_AT(blocking_post, time(), stream_, from.peer, from.tag, from.communicator);
+    } else {
+        WEFT_RECORD_AT(post, time(), stream_, from.peer, from.tag, from.communicator, request);
+    }
 }
 
 void Call::receive(const Envelope& from, std::uint64_t bytes, RequestId request) {
-    WEFT_RECORD_AT(receive, time(), stream_, from.peer, from.tag, from.communicator, bytes, request);
+    if (request == no_request) {
+        WEFT_RECORD_AT(blocking_receive, time(), stream_, from.peer, from.tag, from.communicator, bytes);
+    } else {
+        WEFT_RECORD_AT(receive, time(), stream_, from.peer, from.tag, from.communicator, bytes, request);
+    }
 }
 
 void Call::probe(const Envelope& from) {
@@ -84,7 +107,7 @@ void Call::collective(const Operation& operation, RequestId request) {
 
 void Call::collective_done(RequestId request) { WEFT_RECORD_AT(collective_done, time(), stream_, request); }
 
-void Call::communicator(std::uint64_t id, std::uint64_t parent, std::int32_t size, std::int32_t member) {
+void Call::communicator(CommunicatorId id, CommunicatorId parent, std::int32_t size, std::int32_t member) {
     WEFT_RECORD_AT(communicator, time(), stream_, id, parent, size, member);
 }
 

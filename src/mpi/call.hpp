@@ -4,11 +4,21 @@
 #include <weft/trace.h>
 
 #include <cstdint>
+#include <string_view>
 
 namespace weft::mpi {
 
 // Null while calls are not recorded: outside MPI_Init and MPI_Finalize, or if the trace could not be opened.
 inline weft_trace* trace = nullptr;
+
+// Whether MPI_THREAD_MULTIPLE is in force. It is set before any call is recorded.
+inline bool has_concurrent_calls = false;
+
+// A function's, from a literal.
+using Name = std::string_view;
+
+// The cost of a call is mostly that of its bytes, so this is no wider than it has to be.
+using CommunicatorId = std::uint32_t;
 
 // Stands for MPI_ANY_SOURCE and MPI_ANY_TAG, whose values differ between MPIs, and for no root.
 inline constexpr std::int32_t any = -1;
@@ -16,14 +26,14 @@ inline constexpr std::int32_t any = -1;
 struct Envelope {
     std::int32_t peer = any;  // a world rank
     std::int32_t tag = any;
-    std::uint64_t communicator = 0;
+    CommunicatorId communicator = 0;
 };
 
 // Whom a member of a collective operation may have to wait for.
 enum class Pattern : std::uint8_t { all_to_all, one_to_all, all_to_one, prefix, other };
 
 struct Operation {
-    std::uint64_t communicator = 0;
+    CommunicatorId communicator = 0;
     std::uint64_t sequence = 0;  // with the communicator, the same in all members
     Pattern pattern = Pattern::other;
     std::int32_t root = any;
@@ -38,10 +48,9 @@ inline constexpr RequestId no_request = 0;
 // The clock is read twice: events before returned() have the time of the entry, and later ones that of the exit.
 class Call {
 public:
-    // The name is a literal.
-    explicit Call(const char* name) : name_{name} { enter(); }
+    explicit Call(Name name) : name_{name} { enter(); }
     // For a call that began before there was a stream.
-    Call(const char* name, std::uint64_t age_ns);
+    Call(Name name, std::uint64_t age_ns);
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
     ~Call() {
@@ -66,11 +75,11 @@ public:
     void abandon(RequestId request);
     void collective(const Operation& operation, RequestId request);
     void collective_done(RequestId request);
-    void communicator(std::uint64_t id, std::uint64_t parent, std::int32_t size, std::int32_t member);
+    void communicator(CommunicatorId id, CommunicatorId parent, std::int32_t size, std::int32_t member);
 
 protected:
     struct Unentered {};
-    Call(const char* name, Unentered /*tag*/) : name_{name} {}
+    Call(Name name, Unentered /*tag*/) : name_{name} {}
     void enter();
     bool is_entered() const { return stream_ != nullptr; }
 
@@ -78,7 +87,7 @@ private:
     void exit();
     std::uint64_t time() const;
 
-    const char* name_;
+    Name name_;
     weft_stream* stream_ = nullptr;
     std::uint64_t time_ = 0;
 };
@@ -87,7 +96,7 @@ private:
 // less time than recording it would. So after one that has found nothing, further such are only counted.
 class Poll : public Call {
 public:
-    explicit Poll(const char* name) : Call{name, Unentered{}} {
+    explicit Poll(Name name) : Call{name, Unentered{}} {
         if (fruitless_in_a_row == 0) enter();
     }
 

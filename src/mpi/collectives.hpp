@@ -73,7 +73,7 @@ inline RequestPointer collective_request(const Operation& operation) {
 
 template <Form How, Pattern Shape, class Data>
 struct Collective {
-    static int run(const char* name, auto next, auto... all) {
+    static int run(Name name, auto next, auto... all) {
         constexpr auto after_communicator = static_cast<std::size_t>(How);
         Call call{name};
         Communicator* communicator = find_communicator(argument_from_end<after_communicator>(all...));

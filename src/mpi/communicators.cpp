@@ -12,14 +12,16 @@ namespace {
 int attribute_key = MPI_KEYVAL_INVALID;
 MPI_Group world_group = MPI_GROUP_NULL;
 
-// Asking for an attribute is slow, so each thread remembers some. They are void once any communicator has been freed.
+// Asking for an attribute is slow, so some are remembered. They are void once any communicator has been freed.
 std::atomic<std::uint64_t> era = 1;
 struct Remembered {
     MPI_Comm handle;
     Communicator* communicator;
     std::uint64_t era;
 };
-constinit thread_local std::array<Remembered, 13> remembered{};
+using Memory = std::array<Remembered, 16>;
+constinit Memory memory_of_process{};
+constinit thread_local Memory memory_of_thread{};
 
 struct Shared {
     std::mutex mutex;
@@ -36,6 +38,8 @@ std::uint64_t mix(std::uint64_t seed, std::uint64_t value) {
     bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
     return bits ^ bits >> 31;
 }
+
+CommunicatorId id_from(std::uint64_t hash) { return std::max(static_cast<CommunicatorId>(hash), world_id + 1); }
 
 MPI_Group group_of(MPI_Comm handle, bool remote) {
     MPI_Group group = MPI_GROUP_NULL;
@@ -91,13 +95,13 @@ Communicator* attached_to(MPI_Comm handle) {
                : nullptr;
 }
 
-Communicator& meet(MPI_Comm handle) {
+[[gnu::cold]] Communicator& meet(MPI_Comm handle) {
     const std::lock_guard lock{shared.mutex};
     if (Communicator* communicator = attached_to(handle)) return *communicator;
     if (auto promise = shared.promised.extract(handle)) return attach(handle, std::move(promise.mapped()));
     // MPI_COMM_SELF, or one whose making was not seen. Only its members can tell it from others.
     std::unique_ptr<Communicator> stranger = describe(handle);
-    stranger->id = hash_members(handle, *stranger, stranger->size);
+    stranger->id = id_from(hash_members(handle, *stranger, stranger->size));
     return attach(handle, std::move(stranger));
 }
 
@@ -140,7 +144,8 @@ void stop_communicators() {
 
 Communicator* find_other_communicator(MPI_Comm handle) {
     if (handle == MPI_COMM_NULL || handle == MPI_Comm{}) return nullptr;
-    Remembered& slot = remembered[std::hash<MPI_Comm>{}(handle) % remembered.size()];
+    Memory& memory = has_concurrent_calls ? memory_of_thread : memory_of_process;
+    Remembered& slot = memory[std::hash<MPI_Comm>{}(handle)*0x9E3779B97F4A7C15 >> 60];
     const std::uint64_t now = era.load(std::memory_order_acquire);
     if (slot.handle != handle || slot.era != now) {
         Communicator* known = attached_to(handle);
@@ -150,15 +155,15 @@ Communicator* find_other_communicator(MPI_Comm handle) {
 }
 
 // One operation may make several communicators, but no rank is in two of them, so their first members differ.
-const Communicator& derive_communicator(MPI_Comm handle, std::uint64_t parent_id, std::uint64_t sequence) {
+const Communicator& derive_communicator(MPI_Comm handle, CommunicatorId parent_id, std::uint64_t sequence) {
     std::unique_ptr<Communicator> made = describe(handle);
-    made->id = mix(mix(parent_id, sequence), hash_members(handle, *made, 1));
+    made->id = id_from(mix(mix(parent_id, sequence), hash_members(handle, *made, 1)));
     return attach_new(handle, std::move(made));
 }
 
 const Communicator& promise_duplicate(MPI_Comm handle, const Communicator& parent, std::uint64_t sequence) {
     auto made = std::make_unique<Communicator>(parent);
-    made->id = mix(parent.id, sequence);
+    made->id = id_from(mix(parent.id, sequence));
     made->operations = 0;
     const std::lock_guard lock{shared.mutex};
     return *(shared.promised[handle] = std::move(made));
@@ -170,7 +175,7 @@ const Communicator& assemble_communicator(MPI_Comm handle, int tag) {
     const std::uint64_t kind = mix(hash_members(handle, *made, made->size), made->is_inter ? 0 : tag);
     {
         const std::lock_guard lock{shared.mutex};
-        made->id = mix(kind, shared.times_assembled[kind]++);
+        made->id = id_from(mix(kind, shared.times_assembled[kind]++));
     }
     return attach_new(handle, std::move(made));
 }

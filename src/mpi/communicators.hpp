@@ -10,6 +10,8 @@
 #include <memory>
 #include <vector>
 
+#include "call.hpp"
+
 namespace weft::mpi {
 
 // The ranks that a communicator's messages go to.
@@ -42,7 +44,7 @@ private:
 };
 
 struct Communicator {
-    std::uint64_t id = 0;
+    CommunicatorId id = 0;
     std::shared_ptr<const Peers> peers;  // a pending receive may outlive its communicator
     int member = 0;                      // this rank within it
     int size = 0;                        // of both groups, if it has two
@@ -51,7 +53,7 @@ struct Communicator {
     std::uint64_t operations = 0;
 };
 
-inline constexpr std::uint64_t world_id = 1;
+inline constexpr CommunicatorId world_id = 1;
 // Never destroyed: a program may call MPI from a destructor of its own.
 extern Communicator& world;
 
@@ -65,7 +67,7 @@ inline Communicator* find_communicator(MPI_Comm handle) {
 }
 
 // For one that all members of its parent have made together, as their operation number `sequence`.
-const Communicator& derive_communicator(MPI_Comm handle, std::uint64_t parent_id, std::uint64_t sequence);
+const Communicator& derive_communicator(MPI_Comm handle, CommunicatorId parent_id, std::uint64_t sequence);
 // The same for a duplicate that MPI may not be asked about yet.
 const Communicator& promise_duplicate(MPI_Comm handle, const Communicator& parent, std::uint64_t sequence);
 // For one that only its own members have made.

@@ -21,13 +21,13 @@ private:
 };
 
 struct Start {
-    static int run(const char* name, auto next, MPI_Request* handle) {
+    static int run(Name name, auto next, MPI_Request* handle) {
         return run(
             name, [next](int /*count*/, MPI_Request* one) { return next(one); }, 1, handle);
     }
 
     // Open MPI may give a request another handle as it starts.
-    static int run(const char* name, auto next, int count, MPI_Request* handles) {
+    static int run(Name name, auto next, int count, MPI_Request* handles) {
         Call call{name};
         const int known = handles != nullptr ? count : 0;
         Scratch<RequestPointer> requests{known};
@@ -44,7 +44,7 @@ struct Start {
 };
 
 struct Wait {
-    static int run(const char* name, auto next, MPI_Request* handle, MPI_Status* their_status) {
+    static int run(Name name, auto next, MPI_Request* handle, MPI_Status* their_status) {
         Call call{name};
         Completion completion{handle, 1};
         const Status status{their_status};
@@ -55,7 +55,7 @@ struct Wait {
 };
 
 struct Test {
-    static int run(const char* name, auto next, MPI_Request* handle, int* flag, MPI_Status* their_status) {
+    static int run(Name name, auto next, MPI_Request* handle, int* flag, MPI_Status* their_status) {
         Poll call{name};
         Completion completion{handle, 1};
         const Status status{their_status};
@@ -66,7 +66,7 @@ struct Test {
 };
 
 struct WaitAny {
-    static int run(const char* name, auto next, int count, MPI_Request* handles, int* index, MPI_Status* their_status) {
+    static int run(Name name, auto next, int count, MPI_Request* handles, int* index, MPI_Status* their_status) {
         Call call{name};
         Completion completion{handles, count};
         const Status status{their_status};
@@ -77,7 +77,7 @@ struct WaitAny {
 };
 
 struct TestAny {
-    static int run(const char* name, auto next, int count, MPI_Request* handles, int* index, int* flag,
+    static int run(Name name, auto next, int count, MPI_Request* handles, int* index, int* flag,
                    MPI_Status* their_status) {
         Poll call{name};
         Completion completion{handles, count};
@@ -91,7 +91,7 @@ struct TestAny {
 };
 
 struct WaitAll {
-    static int run(const char* name, auto next, int count, MPI_Request* handles, MPI_Status* their_statuses) {
+    static int run(Name name, auto next, int count, MPI_Request* handles, MPI_Status* their_statuses) {
         Call call{name};
         Completion completion{handles, count};
         const Statuses statuses{their_statuses, count};
@@ -102,8 +102,7 @@ struct WaitAll {
 };
 
 struct TestAll {
-    static int run(const char* name, auto next, int count, MPI_Request* handles, int* flag,
-                   MPI_Status* their_statuses) {
+    static int run(Name name, auto next, int count, MPI_Request* handles, int* flag, MPI_Status* their_statuses) {
         Poll call{name};
         Completion completion{handles, count};
         const Statuses statuses{their_statuses, count};
@@ -116,7 +115,7 @@ struct TestAll {
 
 template <class CallOrPoll>
 struct Some {
-    static int run(const char* name, auto next, int count, MPI_Request* handles, int* done, int* indexes,
+    static int run(Name name, auto next, int count, MPI_Request* handles, int* done, int* indexes,
                    MPI_Status* their_statuses) {
         CallOrPoll call{name};
         Completion completion{handles, count};
@@ -130,7 +129,7 @@ struct Some {
 
 // It completes nothing: a wait or a test has to follow.
 struct GetStatus {
-    static int run(const char* name, auto next, MPI_Request handle, int* flag, MPI_Status* status) {
+    static int run(Name name, auto next, MPI_Request handle, int* flag, MPI_Status* status) {
         Poll call{name};
         const int result = next(handle, flag, status);
         call.ended(result != MPI_SUCCESS || *flag != 0);
@@ -139,7 +138,7 @@ struct GetStatus {
 };
 
 struct Cancel {
-    static int run(const char* name, auto next, MPI_Request* handle) {
+    static int run(Name name, auto next, MPI_Request* handle) {
         Call call{name};
         has_cancelled = true;
         return call.returned(next(handle));
@@ -147,7 +146,7 @@ struct Cancel {
 };
 
 struct FreeRequest {
-    static int run(const char* name, auto next, MPI_Request* handle) {
+    static int run(Name name, auto next, MPI_Request* handle) {
         Call call{name};
         if (const RequestPointer request = handle != nullptr ? take_request(*handle) : nullptr)
             request->settle(call, *handle);

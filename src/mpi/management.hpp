@@ -8,14 +8,14 @@ namespace weft::mpi {
 
 // A region and no more.
 struct Plain {
-    static int run(const char* name, auto next, auto... all) {
+    static int run(Name name, auto next, auto... all) {
         Call call{name};
         return call.returned(next(all...));
     }
 };
 
 struct Init {
-    static int run(const char* name, auto next, auto... all) {
+    static int run(Name name, auto next, auto... all) {
         const auto entry = std::chrono::steady_clock::now();
         const int result = next(all...);
         if (result == MPI_SUCCESS) start_session(name, entry);
@@ -24,7 +24,7 @@ struct Init {
 };
 
 struct Finalize {
-    static int run(const char* name, auto next) {
+    static int run(Name name, auto next) {
         const int result = Plain::run(name, next);
         weft_flush(std::exchange(trace, nullptr));
         return result;
@@ -32,20 +32,20 @@ struct Finalize {
 };
 
 struct Abort {
-    static int run(const char* name, auto next, MPI_Comm comm, int code) {
+    static int run(Name name, auto next, MPI_Comm comm, int code) {
         Call call{name};
         weft_flush(trace);
         return call.returned(next(comm, code));
     }
 };
 
-inline void announce(Call& call, const Communicator& made, std::uint64_t parent_id) {
+inline void announce(Call& call, const Communicator& made, CommunicatorId parent_id) {
     call.communicator(made.id, parent_id, made.size, made.member);
 }
 
 // All members of the first argument make the last.
 struct Derive {
-    static int run(const char* name, auto next, MPI_Comm parent_handle, auto... rest) {
+    static int run(Name name, auto next, MPI_Comm parent_handle, auto... rest) {
         Call call{name};
         Communicator* parent = find_communicator(parent_handle);
         if (parent == nullptr) return call.returned(next(parent_handle, rest...));
@@ -61,7 +61,7 @@ struct Derive {
 
 template <std::size_t Made>
 struct ImmediateDuplicate {
-    static int run(const char* name, auto next, auto... all) {
+    static int run(Name name, auto next, auto... all) {
         Call call{name};
         Communicator* parent = find_communicator(argument<0>(all...));
         const int result = call.returned(next(all...));
@@ -77,7 +77,7 @@ struct ImmediateDuplicate {
 // Only the members of the last argument make it.
 template <std::size_t Tag>
 struct Assemble {
-    static int run(const char* name, auto next, auto... all) {
+    static int run(Name name, auto next, auto... all) {
         Call call{name};
         const int result = call.returned(next(all...));
         const MPI_Comm* made = argument_from_end<0>(all...);

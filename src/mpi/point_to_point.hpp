@@ -51,8 +51,8 @@ inline void keep_or_cancel(Call& call, RequestPointer request, int result, const
 
 // Blocking or not.
 struct Send {
-    static int run(const char* name, auto next, const void* data, auto count, MPI_Datatype type, int destination,
-                   int tag, MPI_Comm comm, auto... request) {
+    static int run(Name name, auto next, const void* data, auto count, MPI_Datatype type, int destination, int tag,
+                   MPI_Comm comm, auto... request) {
         Call call{name};
         const std::optional<Outgoing> outgoing = announce_send(call, count, type, destination, tag, comm);
         const int result = call.returned(next(data, count, type, destination, tag, comm, request...));
@@ -62,8 +62,8 @@ struct Send {
 };
 
 struct SendInit {
-    static int run(const char* name, auto next, const void* data, auto count, MPI_Datatype type, int destination,
-                   int tag, MPI_Comm comm, MPI_Request* handle) {
+    static int run(Name name, auto next, const void* data, auto count, MPI_Datatype type, int destination, int tag,
+                   MPI_Comm comm, MPI_Request* handle) {
         Call call{name};
         const int result = call.returned(next(data, count, type, destination, tag, comm, handle));
         if (result != MPI_SUCCESS) return result;
@@ -78,8 +78,8 @@ struct SendInit {
 };
 
 struct Receive {
-    static int run(const char* name, auto next, void* data, auto count, MPI_Datatype type, int source, int tag,
-                   MPI_Comm comm, MPI_Status* their_status) {
+    static int run(Name name, auto next, void* data, auto count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+                   MPI_Status* their_status) {
         Call call{name};
         const std::optional<Incoming> incoming = announce_receive(call, source, tag, comm);
         const Status status{their_status};
@@ -90,8 +90,8 @@ struct Receive {
 };
 
 struct ImmediateReceive {
-    static int run(const char* name, auto next, void* data, auto count, MPI_Datatype type, int source, int tag,
-                   MPI_Comm comm, MPI_Request* handle) {
+    static int run(Name name, auto next, void* data, auto count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+                   MPI_Request* handle) {
         Call call{name};
         RequestPointer request = receive_request(source, tag, comm);
         if (request) request->start(call);
@@ -102,8 +102,8 @@ struct ImmediateReceive {
 };
 
 struct ReceiveInit {
-    static int run(const char* name, auto next, void* data, auto count, MPI_Datatype type, int source, int tag,
-                   MPI_Comm comm, MPI_Request* handle) {
+    static int run(Name name, auto next, void* data, auto count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+                   MPI_Request* handle) {
         Call call{name};
         const int result = call.returned(next(data, count, type, source, tag, comm, handle));
         if (RequestPointer request = result == MPI_SUCCESS ? receive_request(source, tag, comm) : nullptr) {
@@ -130,7 +130,7 @@ struct Exchange {
                              argument<Source + 2>(all...));
     }
 
-    static int run(const char* name, auto next, auto... all) {
+    static int run(Name name, auto next, auto... all) {
         Call call{name};
         const std::optional<Outgoing> outgoing = send(call, all...);
         const std::optional<Incoming> incoming = announce_receive(
@@ -145,7 +145,7 @@ struct Exchange {
 
 template <std::size_t Source>
 struct ImmediateExchange {
-    static int run(const char* name, auto next, auto... all) {
+    static int run(Name name, auto next, auto... all) {
         Call call{name};
         const std::optional<Outgoing> outgoing = Exchange<Source>::send(call, all...);
         RequestPointer request =
@@ -178,7 +178,7 @@ inline void post_matched(Call& call, MPI_Message message, const MPI_Status& stat
 }
 
 struct Probe {
-    static int run(const char* name, auto next, int source, int tag, MPI_Comm comm, MPI_Status* their_status) {
+    static int run(Name name, auto next, int source, int tag, MPI_Comm comm, MPI_Status* their_status) {
         Call call{name};
         const std::optional<Incoming> wanted = announce_receive(call, source, tag, comm);
         const Status status{their_status};
@@ -189,7 +189,7 @@ struct Probe {
 };
 
 struct MatchingProbe {
-    static int run(const char* name, auto next, int source, int tag, MPI_Comm comm, MPI_Message* message,
+    static int run(Name name, auto next, int source, int tag, MPI_Comm comm, MPI_Message* message,
                    MPI_Status* their_status) {
         Call call{name};
         const std::optional<Incoming> wanted = announce_receive(call, source, tag, comm);
@@ -202,7 +202,7 @@ struct MatchingProbe {
 };
 
 struct ImmediateProbe {
-    static int run(const char* name, auto next, int source, int tag, MPI_Comm comm, int* flag, MPI_Status* status) {
+    static int run(Name name, auto next, int source, int tag, MPI_Comm comm, int* flag, MPI_Status* status) {
         Poll call{name};
         const int result = next(source, tag, comm, flag, status);
         call.ended(result != MPI_SUCCESS || *flag != 0);
@@ -211,7 +211,7 @@ struct ImmediateProbe {
 };
 
 struct ImmediateMatchingProbe {
-    static int run(const char* name, auto next, int source, int tag, MPI_Comm comm, int* flag, MPI_Message* message,
+    static int run(Name name, auto next, int source, int tag, MPI_Comm comm, int* flag, MPI_Message* message,
                    MPI_Status* their_status) {
         Poll call{name};
         const Status status{their_status};
@@ -223,7 +223,7 @@ struct ImmediateMatchingProbe {
 };
 
 struct MatchedReceive {
-    static int run(const char* name, auto next, void* data, auto count, MPI_Datatype type, MPI_Message* message,
+    static int run(Name name, auto next, void* data, auto count, MPI_Datatype type, MPI_Message* message,
                    MPI_Status* their_status) {
         Call call{name};
         const RequestPointer request = message != nullptr ? take_message(*message) : nullptr;
@@ -235,7 +235,7 @@ struct MatchedReceive {
 };
 
 struct ImmediateMatchedReceive {
-    static int run(const char* name, auto next, void* data, auto count, MPI_Datatype type, MPI_Message* message,
+    static int run(Name name, auto next, void* data, auto count, MPI_Datatype type, MPI_Message* message,
                    MPI_Request* handle) {
         Call call{name};
         RequestPointer request = message != nullptr ? take_message(*message) : nullptr;

@@ -31,8 +31,6 @@ struct Request {
 };
 using RequestPointer = std::unique_ptr<Request>;
 
-// Whether MPI_THREAD_MULTIPLE is in force. It is set before any call is recorded.
-inline bool has_concurrent_calls = false;
 // Until the program has called MPI_Cancel, no status needs to be asked about that.
 inline std::atomic<bool> has_cancelled = false;
 
@@ -50,26 +48,28 @@ template <class T>
 class Scratch {
 public:
     explicit Scratch(int count) {
-        if (count > static_cast<int>(few_.size())) many_.resize(count);
+        if (count > static_cast<int>(few_.size())) [[unlikely]]
+            many_ = std::make_unique<T[]>(count);
     }
-    T* data() { return many_.empty() ? few_.data() : many_.data(); }
+    T* data() { return many_ ? many_.get() : few_.data(); }
 
 private:
     std::array<T, 16> few_;
-    std::vector<T> many_;
+    std::unique_ptr<T[]> many_;
 };
 
 // The requests of one call that may complete them. It must be made before the call, which overwrites their handles.
 class Completion {
 public:
-    Completion(const MPI_Request* handles, int count)
+    [[gnu::always_inline]] Completion(const MPI_Request* handles, int count)
         : count_{handles != nullptr && count > 0 ? count : 0}, live_{handles}, handles_{count_} {
-        for (int i = 0; i < count_; ++i) handles_.data()[i] = handles[i];
+        // A call to memcpy() would be a good part of the cost of a poll.
+        for (int i = 0; i < count_; ++i) handles_.data()[i] = static_cast<const volatile MPI_Request*>(handles)[i];
         if (has_concurrent_calls) take_all();
     }
     Completion(const Completion&) = delete;
     Completion& operator=(const Completion&) = delete;
-    ~Completion() {
+    [[gnu::always_inline]] ~Completion() {
         if (!taken_.empty()) return_rest();
     }
 

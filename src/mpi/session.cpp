@@ -46,7 +46,7 @@ std::unique_ptr<Clocks> start_clocks(const weft_rank& rank) {
 
 }  // namespace
 
-void start_session(const char* name, std::chrono::steady_clock::time_point entry) {
+void start_session(Name name, std::chrono::steady_clock::time_point entry) {
     // A library of stubs may have taken the call.
     int is_up = 0;
     if (trace != nullptr || PMPI_Initialized(&is_up) != MPI_SUCCESS || is_up == 0) return;

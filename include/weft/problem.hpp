@@ -41,7 +41,8 @@ enum class Cause : std::uint8_t {
     selection,      // it matches nothing
     awaited_field,  // the selection names it, and a growing trace does not have it yet
     unbalanced_spans,
-    conversion,  // the output format cannot hold something as it is
+    conversion,     // the output format cannot hold something as it is
+    message_order,  // MPI messages are received before they are sent, or too many are in flight to match
 };
 
 struct Problem {

@@ -115,6 +115,8 @@ std::vector<NameCount> count_names(const Reader& reader, const std::vector<std::
 Totals add_up(Reader& reader, const std::vector<Pair>& pairs) {
     SpanAdder adder;
     SpanFinder finder{reader, pairs, adder};
+    JobAdder jobs{reader};
+    MessageMatcher matcher{reader, jobs};
     std::vector<StreamTotals> streams(reader.streams().size());
     std::vector<std::uint64_t> by_class(reader.event_class_count());
     for (const EventView& event : reader) {
@@ -123,10 +125,15 @@ Totals add_up(Reader& reader, const std::vector<Pair>& pairs) {
         ++stream.events;
         if (const std::optional<Int128> ns = event.wide_ns()) stream.times = hull(stream.times, Range{*ns, *ns});
         finder.take(event);
+        matcher.take(event);
     }
     finder.finish();
+    matcher.finish();
 
-    Totals totals{.by_name = count_names(reader, by_class), .spans = adder.totals(finder), .faults = finder.faults()};
+    Totals totals{.by_name = count_names(reader, by_class),
+                  .spans = adder.totals(finder),
+                  .faults = finder.faults(),
+                  .jobs = jobs.totals(matcher.lacks_events())};
     reader::GapWatch gaps = reader.impl().watch_gaps();
     for (const std::size_t index : reader.impl().selected_streams()) {
         StreamTotals& stream = streams[index];

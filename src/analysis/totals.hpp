@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/durations.hpp"
+#include "analysis/job_totals.hpp"
 #include "analysis/spans.hpp"
 
 namespace weft::analysis {
@@ -52,6 +53,7 @@ struct Totals {
     std::vector<StreamTotals> by_stream;  // those that are selected
     std::vector<SpanTotals> spans;        // by kind, then the most inclusive time first
     SpanFaults faults;
+    std::vector<JobTotals> jobs;  // for each trace that has MPI calls
 };
 
 // Decodes all that the reader has left. Throws std::invalid_argument for a pair that does not fit the traces.

@@ -36,7 +36,7 @@ std::optional<Range> Census::times(const Reader& reader, const TraceInfo* trace)
     return all;
 }
 
-Census take_census(Reader& reader) {
+Census take_census(Reader& reader, analysis::MessageMatcher* matcher) {
     const reader::Catalog& catalog = reader.impl().catalog;
     Census census{.streams = std::vector<Census::Stream>(reader.streams().size()),
                   .by_class = std::vector<std::uint64_t>(reader.event_class_count()),
@@ -53,6 +53,7 @@ Census take_census(Reader& reader) {
         stream.lowest_cycles = std::min(stream.lowest_cycles, event.cycles());
         stream.highest_cycles = std::max(stream.highest_cycles, event.cycles());
         ++census.by_class[event.class_index()];
+        if (matcher != nullptr) matcher->take(event);
         if (needs_a_look[event.class_index()] != 0 && holds_non_ascii(event.payload())) {
             needs_a_look[event.class_index()] = 0;
             census.has_non_ascii_string[event.class_index()] = true;

@@ -6,6 +6,8 @@
 #include <optional>
 #include <vector>
 
+#include "analysis/messages.hpp"
+
 namespace weft::inspect {
 
 struct Census {
@@ -26,7 +28,7 @@ struct Census {
     std::optional<Range> times(const Reader& reader, const TraceInfo* trace = nullptr) const;
 };
 
-// Decodes all that the reader has left.
-Census take_census(Reader& reader);
+// Decodes all that the reader has left, and shows it to the matcher if there is one.
+Census take_census(Reader& reader, analysis::MessageMatcher* matcher = nullptr);
 
 }  // namespace weft::inspect

@@ -34,10 +34,30 @@ void check_epoch_counted_twice(Reader& reader, const Census& census) {
     }
 }
 
+class MessageOrderCheck final : public analysis::MessageObserver {
+public:
+    explicit MessageOrderCheck(reader::ProblemLog& problems) : problems_(problems) {}
+
+    void matched(const analysis::Message& message) override {
+        if (message.received.ns >= message.sent.ns) return;
+        problems_.add(
+            Severity::warning, Cause::message_order, std::string{message.received.file}, message.received.offset_bytes,
+            fmt::format("rank {} receives a message with tag {} from rank {}, {} before it is sent", message.route.to,
+                        message.route.tag, message.route.from, duration_text(message.sent.ns - message.received.ns)),
+            "their clocks differ by at least that much; drift is corrected only if the job gets to MPI_Finalize");
+    }
+
+private:
+    reader::ProblemLog& problems_;
+};
+
 }  // namespace
 
 Verdict check(Reader& reader, bool strict) {
-    const Census census = take_census(reader);
+    MessageOrderCheck message_order{reader.impl().catalog.problems};
+    analysis::MessageMatcher matcher{reader, message_order};
+    const Census census = take_census(reader, &matcher);
+    matcher.finish();
     check_epoch_counted_twice(reader, census);
 
     std::uint64_t errors = 0, warnings = 0;

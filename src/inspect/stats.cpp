@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "inspect/describe.hpp"
+#include "inspect/stats_mpi.hpp"
 #include "inspect/table.hpp"
 
 namespace weft::inspect {
@@ -103,6 +104,7 @@ std::string stats_text(const Totals& totals, bool all) {
     std::string text = summary(totals) + events_table(totals, all) + streams_table(totals, all);
     for (std::size_t kind = 0; kind < analysis::span_kind_count; ++kind)
         text += spans_table(totals, static_cast<SpanKind>(kind), all);
+    for (const analysis::JobTotals& job : totals.jobs) text += job_text(job, totals.jobs.size() > 1, all);
     return text;
 }
 

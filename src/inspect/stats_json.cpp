@@ -35,6 +35,57 @@ Json describe(const analysis::SpanTotals& span, bool has_times) {
             {"by_owner", std::move(owners)}};
 }
 
+Json describe(const analysis::JobTotals& job) {
+    Json ranks = Json::array(), traffic = Json::array(), waits = Json::array(), unmatched = Json::array();
+    for (const analysis::RankTotals& rank : job.ranks) {
+        ranks.push_back({{"rank", rank.number},
+                         {"run_ns", integer(rank.run_ns)},
+                         {"mpi_ns", integer(rank.mpi_ns)},
+                         {"mpi_share", number(analysis::share(rank.mpi_ns, rank.run_ns))},
+                         {"late_sender_ns", integer(rank.late_sender_ns)},
+                         {"collective_wait_ns", integer(rank.collective_wait_ns)},
+                         {"caused_ns", integer(rank.caused_ns)},
+                         {"unrecorded_polls", rank.unrecorded_polls}});
+    }
+    for (const analysis::Traffic& pair : job.traffic)
+        traffic.push_back({{"from", pair.from}, {"to", pair.to}, {"messages", pair.messages}, {"bytes", pair.bytes}});
+    for (const analysis::WaitTotals& wait : job.waits) {
+        waits.push_back({{"cause", wait.cause},
+                         {"kind", wait.kind == analysis::Wait::Kind::late_sender ? "late_sender" : "collective"},
+                         {"call", wait.call},
+                         {"waits", wait.count},
+                         {"ns", integer(wait.ns)},
+                         {"longest",
+                          {{"rank", wait.longest_rank},
+                           {"begin_ns", integer(wait.longest.low)},
+                           {"end_ns", integer(wait.longest.high)}}}});
+    }
+    for (const analysis::Unmatched& rest : job.unmatched) {
+        constexpr const char* kinds[] = {"send", "receive", "pending"};
+        const auto unless_wildcard = [](std::int32_t value) { return value >= 0 ? Json(value) : Json{}; };
+        unmatched.push_back({{"kind", kinds[static_cast<std::size_t>(rest.kind)]},
+                             {"from", unless_wildcard(rest.route.from)},
+                             {"to", rest.route.to},
+                             {"tag", unless_wildcard(rest.route.tag)},
+                             {"comm", rest.route.communicator},
+                             {"count", rest.count},
+                             {"first_ns", integer(rest.first_ns)}});
+    }
+    return {{"trace", job.trace->folders.front().string()},
+            {"lacks_events", job.lacks_events},
+            {"messages", job.messages},
+            {"bytes", job.bytes},
+            {"matched", job.matched},
+            {"received_before_sent", job.received_before_sent},
+            {"unmatched_sends", job.unmatched_sends},
+            {"unmatched_receives", job.unmatched_receives},
+            {"pending_receives", job.pending_receives},
+            {"ranks", std::move(ranks)},
+            {"traffic", std::move(traffic)},
+            {"waits", std::move(waits)},
+            {"unmatched", std::move(unmatched)}};
+}
+
 }  // namespace
 
 std::string stats_json(const Totals& totals) {
@@ -67,6 +118,8 @@ std::string stats_json(const Totals& totals) {
                            {"unfinished", faults.unfinished},
                            {"across_gaps", faults.across_gaps},
                            {"over_limit", faults.over_limit}};
+    json["mpi"] = Json::array();
+    for (const analysis::JobTotals& job : totals.jobs) json["mpi"].push_back(describe(job));
     return json_text(json);
 }
 

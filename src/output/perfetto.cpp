@@ -6,6 +6,7 @@
 #include <protozero/pbf_writer.hpp>
 #include <unordered_map>
 
+#include "analysis/messages.hpp"
 #include "analysis/spans.hpp"
 #include "output/perfetto_fields.hpp"
 #include "output/quote.hpp"
@@ -25,7 +26,7 @@ constexpr std::string_view group_names[] = {"Streams", "Threads", "CPUs", "Overl
 constexpr std::size_t groups_by_kind[] = {0, 1, 2, 2, 3};
 std::uint64_t uuid_of(TrackId track) { return std::size(group_names) + 1 + track; }
 
-class PerfettoFormat final : public Format, analysis::SpanObserver {
+class PerfettoFormat final : public Format, analysis::SpanObserver, analysis::MessageObserver {
 public:
     PerfettoFormat(Buffer& buffer, std::vector<analysis::Pair> pairs, bool labels)
         : buffer_(buffer), pairs_(std::move(pairs)), labels_(labels) {}
@@ -33,6 +34,8 @@ public:
     void start(const Reader& reader) override {
         reader_ = &reader;
         finder_.emplace(reader, pairs_, static_cast<SpanObserver&>(*this));
+        matcher_.emplace(reader, static_cast<MessageObserver&>(*this));
+        stream_tracks_.resize(reader.streams().size());
         const Range times = reader.time_range().value_or(Range{});
         if (times.low < 0 || times.high > latest_ns) {
             origin_ns_ = times.low;
@@ -47,13 +50,15 @@ public:
         if (!ns && events_without_time_ == 0)
             note_conversion(*reader_, Severity::warning, "events without a time are placed a microsecond apart");
         now_ = ns ? timestamp_of(*ns) : 1000 * events_without_time_++;
-        if (finder_->take(event)) return;
-        put_event(track_event::instant, finder_->tracks().of_stream(event), event.name(),
-                  [&](pbf_writer& message) { add_fields(message, track_event::debug_annotations, event); });
+        matcher_->take(event);
+        if (!finder_->take(event)) put_instant(event);
+        put_arrivals();
     }
 
     // Perfetto shows a slice that has no end as one that did not end.
     void finish() override {
+        matcher_->finish();
+        put_arrivals();
         is_finishing_ = true;
         finder_->finish();
     }
@@ -90,6 +95,37 @@ private:
                 argument.add_uint64(annotation::uint_value, count);
             }
         });
+    }
+
+    void sent(const analysis::Message& message) override { departure_ = message.id; }
+
+    // Perfetto has no arrow that points back in time.
+    void matched(const analysis::Message& message) override {
+        if (message.received.ns >= message.sent.ns) arrivals_.push_back(message);
+    }
+
+    void put_instant(const EventView& event) {
+        const TrackId track = stream_tracks_[event.stream_index()] = finder_->tracks().of_stream(event);
+        put_event(track_event::instant, track, event.name(), [&](pbf_writer& message) {
+            add_fields(message, track_event::debug_annotations, event);
+            if (departure_ != 0) message.add_fixed64(track_event::flow_ids, std::exchange(departure_, 0));
+            if (arrivals_.empty()) return;
+            const analysis::Moment& end = arrivals_.front().received;
+            if (end.offset_bytes != event.offset_bytes() || end.file != event.file()) return;
+            message.add_fixed64(track_event::terminating_flow_ids, arrivals_.front().id);
+            arrivals_.erase(arrivals_.begin());
+        });
+    }
+
+    // Where a receive's message was known only after its event had been written, the arrow needs another to point at.
+    void put_arrivals() {
+        for (const analysis::Message& arrival : arrivals_) {
+            const std::uint64_t now = std::exchange(now_, timestamp_of(arrival.received.ns));
+            put_event(track_event::instant, stream_tracks_[arrival.received.stream_index], "message arrives",
+                      [&](pbf_writer& message) { message.add_fixed64(track_event::terminating_flow_ids, arrival.id); });
+            now_ = now;
+        }
+        arrivals_.clear();
     }
 
     std::uint64_t timestamp_of(Int128 ns) const {
@@ -230,6 +266,10 @@ private:
     bool labels_;
     const Reader* reader_ = nullptr;
     std::optional<analysis::SpanFinder> finder_;
+    std::optional<analysis::MessageMatcher> matcher_;
+    std::uint64_t departure_ = 0;              // the message that the current event sends
+    std::vector<analysis::Message> arrivals_;  // those that it has let be matched
+    std::vector<TrackId> stream_tracks_;
     Int128 origin_ns_ = 0;
     std::uint64_t now_ = 0, events_without_time_ = 0;
     bool is_finishing_ = false;

@@ -1,4 +1,5 @@
-// Perfetto's own protobuf format: a track for each stream, thread and CPU, slices for spans, and instants for the rest.
+// Perfetto's own protobuf format: a track for each stream, thread and CPU, slices for spans, instants for the rest, and
+// arrows for messages.
 #pragma once
 
 #include <memory>

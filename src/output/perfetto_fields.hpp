@@ -23,7 +23,8 @@ inline constexpr std::int32_t explicit_ordering = 3;
 }  // namespace track_descriptor
 
 namespace track_event {
-inline constexpr Field debug_annotations = 4, type = 9, name_iid = 10, track_uuid = 11;
+inline constexpr Field debug_annotations = 4, type = 9, name_iid = 10, track_uuid = 11, flow_ids = 47,
+                       terminating_flow_ids = 48;
 enum Type : std::int32_t { slice_begin = 1, slice_end = 2, instant = 3 };
 }  // namespace track_event
 

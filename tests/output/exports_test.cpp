@@ -6,7 +6,7 @@
 #include <regex>
 #include <set>
 
-#include "reader/scripted_trace.hpp"
+#include "reader/scripted_job.hpp"
 #include "support/programs.hpp"
 
 namespace weft::test {
@@ -205,6 +205,22 @@ timestamp: 20 track_event { annotations { name_iid: 4 int_value: -3 } type: TYPE
 timestamp: 30 track_event { type: TYPE_SLICE_END track_uuid: 5 }
 timestamp: 40 track_event { annotations { name_iid: 1 string_value: "a" } type: TYPE_SLICE_BEGIN name_iid: 1 track_uuid: 5 }
 )");
+}
+
+TEST_F(Export, PerfettoHasAnArrowForEachMessage) {
+    WEFT_NEEDS_PROGRAM("protoc");
+    // The second receive ends first, when it is not yet known which message it has.
+    ScriptedJob job;
+    job.post(1, 10, -1, 5, 1).post(1, 11, 0, 5, 2).send(0, 20, 1, 5).send(0, 30, 1, 5);
+    job.wait(1, 35, 40, 0, 5, 2).wait(1, 50, 60, 0, 5, 1);
+    ASSERT_EQ(convert(job.files(), "perfetto").status, 0);
+    const std::string text = decoded_by_protoc(out);
+    const std::regex end{R"(timestamp: (\d+) .* track_uuid: (\d+) (\w*flow_ids: \d+))"};
+    std::vector<std::string> ends;
+    for (std::sregex_iterator match{text.begin(), text.end(), end}; match != std::sregex_iterator{}; ++match)
+        ends.push_back(match->format("$1 on $2, $3"));
+    EXPECT_THAT(ends, testing::ElementsAre("20 on 6, flow_ids: 1", "30 on 6, flow_ids: 2",
+                                           "60 on 5, terminating_flow_ids: 1", "40 on 5, terminating_flow_ids: 2"));
 }
 
 TEST_F(Export, PerfettoHasEveryKindOfFieldAsAnArgument) {

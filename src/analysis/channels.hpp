@@ -1,0 +1,108 @@
+// Pairs sends with receives. MPI delivers the messages of one route in the order of their sends, to the receives in
+// the order in which they were posted. That need not be the order in which those complete.
+#pragma once
+
+#include <list>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "analysis/waits.hpp"
+
+namespace weft::analysis {
+
+struct Receipt {
+    Route route;
+    Moment moment;
+    SharedCall call;        // that has completed it; may be null
+    bool is_seen = true;    // otherwise the program has freed the request, and the moment means nothing
+    bool is_probe = false;  // it has seen the next message, and left it
+    // The trace has all that the sender has sent. If not, a receive that comes first is of a message from before.
+    bool may_precede_send = true;
+};
+
+// Takes receipts in the order of posting.
+class Channels {
+public:
+    Channels(MessageObserver& observer, WaitFinder& waits, std::size_t limit)
+        : observer_(observer), waits_(waits), limit_(limit) {}
+
+    void send(const Route& route, const Moment& moment, std::uint64_t bytes);
+    void unsend(const Route& route);
+    void receive(Receipt receipt);
+    void finish();
+
+    bool has_overflowed() const { return has_overflowed_; }
+
+private:
+    // A send or a receipt; or, for lack of room, a count of them.
+    struct End {
+        Moment moment;
+        std::uint64_t bytes = 0, id = 0;
+        SharedCall call;
+        bool is_seen = true;
+        std::uint64_t count = 1;
+    };
+    // Never empty.
+    struct Channel {
+        bool holds_sends = true;
+        std::list<End> ends;
+    };
+    using Map = std::map<Route, Channel>;
+
+    void keep(const Route& route, bool is_send, End end);
+    End take_first(Map::iterator channel);
+    void match(const Route& route, const End& send, End& receipt);
+
+    MessageObserver& observer_;
+    WaitFinder& waits_;
+    const std::size_t limit_;
+    Map channels_;
+    std::size_t kept_ = 0;
+    std::uint64_t last_id_ = 0;
+    bool has_overflowed_ = false;
+};
+
+// Holds each completed receive back until none is left that was posted before it and could have taken its message.
+// MPI gives the posts of different threads no order, so neither does this.
+class Posts {
+public:
+    using Ticket = std::uint64_t;
+
+    Posts(MessageObserver& observer, Channels& channels, std::size_t limit)
+        : observer_(observer), channels_(channels), limit_(limit) {}
+
+    Ticket post(std::size_t stream_index, const Route& wanted, Int128 ns);
+    const Route& wanted(Ticket ticket) const { return posts_.at(ticket).wanted; }
+    // Each ends the ticket's use.
+    void complete(Ticket ticket, Receipt receipt);
+    void cancel(Ticket ticket);
+
+    void finish();
+
+    bool has_overflowed() const { return has_overflowed_; }
+
+private:
+    struct Post {
+        std::size_t stream_index = 0;
+        Route wanted;
+        Int128 ns = 0;
+        std::optional<Receipt> receipt;
+        std::vector<Ticket> holds;
+    };
+    using Key = std::tuple<std::size_t, Route, Ticket>;
+
+    std::optional<Ticket> last_obstacle(Ticket ticket, const Post& post, Route route) const;
+    void release(Ticket ticket);
+
+    MessageObserver& observer_;
+    Channels& channels_;
+    const std::size_t limit_;
+    Ticket next_ticket_ = 0;
+    std::map<Ticket, Post> posts_;
+    std::set<Key> by_route_;
+    std::set<Ticket> held_;
+    bool has_overflowed_ = false;
+};
+
+}  // namespace weft::analysis

@@ -1,0 +1,96 @@
+// What the calls, messages and waits of an MPI job add up to. Memory follows the ranks, and the pairs that talk.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "analysis/messages.hpp"
+
+namespace weft::analysis {
+
+struct RankTotals {
+    std::int32_t number = 0;
+    // From the return of MPI_Init to the call of MPI_Finalize. Without one of those, the first or last call is the
+    // bound.
+    Int128 run_ns = 0;
+    Int128 mpi_ns = 0;  // of that, while any of its threads is in a call
+    Int128 late_sender_ns = 0, collective_wait_ns = 0;
+    Int128 caused_ns = 0;  // what other ranks have waited because of this one
+    std::uint64_t unrecorded_polls = 0;
+};
+
+struct Traffic {
+    std::int32_t from = 0, to = 0;
+    std::uint64_t messages = 0, bytes = 0;
+};
+
+// The waits in one function that have one cause.
+struct WaitTotals {
+    std::int32_t cause = 0;
+    Wait::Kind kind = Wait::Kind::late_sender;
+    std::string call;
+    std::uint64_t count = 0;
+    Int128 ns = 0;
+    Range longest;
+    std::int32_t longest_rank = 0;
+};
+
+struct JobTotals {
+    static constexpr std::size_t most_unmatched_routes = 10'000;
+
+    const TraceInfo* trace = nullptr;  // lasts as long as the reader
+    bool lacks_events = false;
+    std::uint64_t messages = 0, bytes = 0, matched = 0, received_before_sent = 0;
+    std::uint64_t unmatched_sends = 0, unmatched_receives = 0, pending_receives = 0;
+    std::vector<RankTotals> ranks;     // in order
+    std::vector<Traffic> traffic;      // by sender, then by receiver
+    std::vector<WaitTotals> waits;     // the most time first
+    std::vector<Unmatched> unmatched;  // the earliest first
+};
+
+// None if the whole is nothing.
+std::optional<double> share(Int128 part, Int128 whole);
+
+class JobAdder final : public MessageObserver {
+public:
+    explicit JobAdder(const Reader& reader);
+
+    // Once the matcher has finished.
+    std::vector<JobTotals> totals(bool lacks_events) const;
+
+private:
+    struct RankState {
+        RankTotals totals;
+        std::optional<Range> run;
+        std::size_t threads_inside = 0;
+        Int128 inside_since_ns = 0;
+        bool is_finalizing = false;
+    };
+    struct Job {
+        JobTotals totals;
+        std::unordered_map<std::int32_t, RankState> ranks;
+        std::unordered_map<std::uint64_t, Traffic> traffic;
+        std::map<std::tuple<std::int32_t, Wait::Kind, std::string_view>, WaitTotals> waits;
+        std::map<std::pair<Unmatched::Kind, Route>, Unmatched> unmatched;
+    };
+
+    void entered(const MpiCall& call) override;
+    void left(const MpiCall& call) override;
+    void polled(Rank rank, std::uint64_t unrecorded_calls) override;
+    void sent(const Message& message) override;
+    void unsent(const Route& route, std::uint64_t bytes) override;
+    void matched(const Message& message) override;
+    void matched_unseen(const Route& route) override;
+    void waited(const Wait& wait) override;
+    void unmatched(const Unmatched& rest) override;
+
+    RankState& state_of(Rank rank);
+    Traffic& traffic_on(const Route& route);
+
+    std::vector<Job> jobs_;  // by trace
+};
+
+}  // namespace weft::analysis

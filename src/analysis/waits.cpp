@@ -1,0 +1,85 @@
+#include "analysis/waits.hpp"
+
+#include <algorithm>
+
+namespace weft::analysis {
+namespace {
+
+// For what lies before these, a late rank is itself taken to be the cause.
+constexpr std::size_t remembered_waits = 256;
+
+}  // namespace
+
+SharedCall follow(const MpiCall& call) {
+    return std::make_shared<WaitingCall>(WaitingCall{.wait = {.rank = call.rank,
+                                                              .stream_index = call.stream_index,
+                                                              .call = call.name,
+                                                              .begin_ns = call.begin_ns,
+                                                              .end_ns = call.begin_ns}});
+}
+
+void WaitFinder::release(SharedCall& call) {
+    if (call.use_count() == 1) settle(*call);
+    call.reset();
+}
+
+// While the late rank was waiting too, the blame goes to whoever caused that.
+void WaitFinder::settle(const WaitingCall& call) {
+    // Clocks that disagree may put the other's call after the end of this one.
+    const Int128 end_ns = std::min(call.wait.end_ns, call.exit_ns);
+    if (end_ns <= call.wait.begin_ns) return;
+
+    std::deque<Stretch>& own = recent_[call.wait.rank];
+    Wait part = call.wait;
+    part.end_ns = part.begin_ns;
+    const auto report = [&] {
+        if (part.end_ns == part.begin_ns) return;
+        observer_.waited(part);
+        if (own.empty() || own.back().end_ns <= part.begin_ns) own.push_back({part.begin_ns, part.end_ns, part.cause});
+        if (own.size() > remembered_waits) own.pop_front();
+        part.begin_ns = part.end_ns;
+    };
+    const auto blame = [&](Rank cause, Int128 until_ns) {
+        if (until_ns <= part.end_ns) return;
+        if (cause != part.cause) report();
+        part.cause = cause;
+        part.end_ns = until_ns;
+    };
+
+    const std::deque<Stretch>& theirs = recent_[part.late];
+    auto stretch = std::partition_point(theirs.begin(), theirs.end(),
+                                        [&](const Stretch& earlier) { return earlier.end_ns <= part.begin_ns; });
+    for (; stretch != theirs.end() && stretch->begin_ns < end_ns; ++stretch) {
+        blame(part.late, stretch->begin_ns);
+        blame(stretch->cause == part.rank ? part.late : stretch->cause, std::min(stretch->end_ns, end_ns));
+    }
+    blame(part.late, end_ns);
+    report();
+}
+
+void Collectives::arrive(const Participation& part, Int128 ns) {
+    if (part.pattern >= Pattern::other) return;
+    Operation& operation = operations_[{part.rank.trace_index, part.communicator, part.sequence}];
+    ++operation.inside;
+    if (part.pattern == Pattern::one_to_all && part.rank.number != part.root) return;
+    // An earlier arrival matters only to those who need it and not this one.
+    std::vector<Arrival>& arrivals = operation.arrivals;
+    while (!arrivals.empty() && (part.pattern != Pattern::prefix || arrivals.back().member >= part.member))
+        arrivals.pop_back();
+    arrivals.push_back({part.rank, part.member, ns});
+}
+
+void Collectives::leave(const Participation& part, WaitingCall* call) {
+    const auto found = operations_.find({part.rank.trace_index, part.communicator, part.sequence});
+    if (part.pattern >= Pattern::other || found == operations_.end()) return;
+    const std::vector<Arrival>& arrivals = found->second.arrivals;
+    const auto end = std::partition_point(arrivals.begin(), arrivals.end(), [&](const Arrival& other) {
+        return part.pattern != Pattern::prefix || other.member < part.member;
+    });
+    const bool needs_others = part.pattern != Pattern::all_to_one || part.rank.number == part.root;
+    if (call != nullptr && needs_others && end != arrivals.begin())
+        call->needs(end[-1].rank, end[-1].ns, Wait::Kind::collective);
+    if (--found->second.inside == 0) operations_.erase(found);
+}
+
+}  // namespace weft::analysis

@@ -1,0 +1,139 @@
+#include "inspect/stats_mpi.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "inspect/describe.hpp"
+#include "inspect/table.hpp"
+#include "reader/problem_log.hpp"
+
+namespace weft::inspect {
+namespace {
+
+using analysis::JobTotals;
+using analysis::RankTotals;
+using analysis::Traffic;
+
+// A wider one would not fit a terminal.
+constexpr std::int32_t most_ranks_in_matrix = 12;
+// As many as a table shows when it is cut.
+constexpr std::size_t most_sorted_rows = 32;
+
+std::string percent(Int128 part, Int128 whole) {
+    const std::optional<double> share = analysis::share(part, whole);
+    return share ? fmt::format("{:.1f}%", 100 * *share) : "-";
+}
+
+std::string time_text(Int128 ns) { return ns != 0 ? duration_text(ns) : "-"; }
+
+std::string summary(const JobTotals& job) {
+    Int128 run_ns = 0, mpi_ns = 0, waited_ns = 0;
+    for (const RankTotals& rank : job.ranks) {
+        run_ns += rank.run_ns;
+        mpi_ns += rank.mpi_ns;
+        waited_ns += rank.caused_ns;
+    }
+    std::string text = count_of(job.ranks.size(), "rank");
+    if (run_ns > 0) text += fmt::format(", {} of the time in MPI", percent(mpi_ns, run_ns));
+    if (waited_ns > 0) {
+        const RankTotals& worst = *std::ranges::max_element(job.ranks, {}, &RankTotals::caused_ns);
+        text += fmt::format(". They wait for {}, {} of it because of rank {}", duration_text(waited_ns),
+                            percent(worst.caused_ns, waited_ns), worst.number);
+    }
+    return text + ".\n";
+}
+
+std::string ranks_table(const JobTotals& job, bool all) {
+    std::vector<RankTotals> ranks = job.ranks;
+    if (!all && ranks.size() > most_sorted_rows)
+        std::ranges::stable_sort(ranks, std::greater{}, &RankTotals::caused_ns);
+    const bool has_polls =
+        std::ranges::any_of(ranks, [](const RankTotals& rank) { return rank.unrecorded_polls != 0; });
+    std::vector<Row> rows{{"Rank", "Time", "In MPI", "Share", "Late senders", "At collectives", "Makes others wait"}};
+    if (has_polls) rows[0].emplace_back("Untimed polls");
+    for (const RankTotals& rank : ranks) {
+        rows.push_back({std::to_string(rank.number), time_text(rank.run_ns), time_text(rank.mpi_ns),
+                        percent(rank.mpi_ns, rank.run_ns), time_text(rank.late_sender_ns),
+                        time_text(rank.collective_wait_ns), time_text(rank.caused_ns)});
+        if (has_polls) rows.back().push_back(grouped(rank.unrecorded_polls));
+    }
+    return rows.size() > 1 ? table_text(std::string(rows[0].size(), '>'), rows, all) : "";
+}
+
+std::string waits_table(const JobTotals& job, bool all) {
+    std::vector<Row> rows{{"To blame", "As", "Others wait in", "Waits", "Time", "Longest", "On"}};
+    for (const analysis::WaitTotals& wait : job.waits) {
+        rows.push_back({fmt::format("rank {}", wait.cause),
+                        wait.kind == analysis::Wait::Kind::late_sender ? "late sender" : "late to a collective",
+                        wait.call, grouped(wait.count), duration_text(wait.ns),
+                        duration_text(wait.longest.high - wait.longest.low),
+                        fmt::format("rank {}", wait.longest_rank)});
+    }
+    return rows.size() > 1 ? table_text("<<<>>><", std::move(rows), all) : "";
+}
+
+std::string messages_summary(const JobTotals& job) {
+    std::string text = fmt::format("\n{} of {} in all", count_of(job.messages, "message"), size_text(job.bytes));
+    if (job.unmatched.empty()) {
+        text += job.messages != 0 ? ", none unmatched.\n" : ".\n";
+    } else {
+        text +=
+            fmt::format(". Unmatched: {}, {}, {}.\n", count_of(job.unmatched_sends, "send"),
+                        count_of(job.unmatched_receives, "receive"), count_of(job.pending_receives, "pending receive"));
+    }
+    if (job.received_before_sent != 0) {
+        text +=
+            fmt::format("Clocks disagree, so waits are inexact: `weft check` finds {} received before being sent.\n",
+                        count_of(job.received_before_sent, "message"));
+    }
+    if (job.lacks_events)
+        text += "Events are lost or not selected, so some sends may be paired with the wrong receive.\n";
+    return text;
+}
+
+std::string traffic_matrix(const JobTotals& job, std::size_t size) {
+    std::vector<Row> rows(1 + size, Row(1 + size, "-"));
+    rows[0][0] = "From \\ to";
+    for (std::size_t rank = 0; rank < size; ++rank) rows[0][1 + rank] = rows[1 + rank][0] = std::to_string(rank);
+    for (const Traffic& pair : job.traffic) rows[1 + pair.from][1 + pair.to] = size_text(pair.bytes);
+    return table_text(std::string(1 + size, '>'), std::move(rows), true);
+}
+
+std::string traffic_table(const JobTotals& job, bool all) {
+    if (job.traffic.empty()) return "";
+    std::int32_t last_rank = job.ranks.empty() ? 0 : job.ranks.back().number;
+    for (const Traffic& pair : job.traffic) last_rank = std::max({last_rank, pair.from, pair.to});
+    if (last_rank < most_ranks_in_matrix) return traffic_matrix(job, last_rank + 1);
+
+    std::vector<Traffic> pairs = job.traffic;
+    std::ranges::stable_sort(pairs, std::greater{}, &Traffic::bytes);
+    if (!all) pairs.resize(std::min(pairs.size(), most_sorted_rows));
+    std::vector<Row> rows{{"From", "To", "Messages", "Bytes"}};
+    for (const Traffic& pair : pairs)
+        rows.push_back(
+            {std::to_string(pair.from), std::to_string(pair.to), grouped(pair.messages), size_text(pair.bytes)});
+    return table_text(">>>>", std::move(rows), all, job.traffic.size() - pairs.size());
+}
+
+std::string unmatched_table(const JobTotals& job, bool all) {
+    constexpr const char* kinds[] = {"sent, never received", "received, never sent", "awaited, never received"};
+    const auto or_any = [](std::int32_t value) { return value >= 0 ? std::to_string(value) : "any"; };
+    std::vector<Row> rows{{"Unmatched", "From", "To", "Tag", "Communicator", "Count"}};
+    for (const analysis::Unmatched& rest : job.unmatched) {
+        rows.push_back({kinds[static_cast<std::size_t>(rest.kind)], or_any(rest.route.from), or_any(rest.route.to),
+                        or_any(rest.route.tag), fmt::format("0x{:X}", rest.route.communicator), grouped(rest.count)});
+    }
+    return rows.size() > 1 ? table_text("<>>>>>", std::move(rows), all) : "";
+}
+
+}  // namespace
+
+std::string job_text(const JobTotals& job, bool names_trace, bool all) {
+    const std::string subject =
+        names_trace ? "MPI in " + reader::printable(job.trace->folders.front().string()) : "MPI";
+    return fmt::format("\n{}: {}", subject, summary(job)) + ranks_table(job, all) + waits_table(job, all) +
+           messages_summary(job) + traffic_table(job, all) + unmatched_table(job, all);
+}
+
+}  // namespace weft::inspect

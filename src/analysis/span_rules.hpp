@@ -39,7 +39,8 @@ struct SpanRule {
     SpanKind kind = SpanKind::region;
     // An end that has no name closes the innermost span of its family: a kind, or after those one for each pair.
     std::uint32_t family = 0;
-    std::string name;  // or the start of it, if there is a label
+    std::string name;                              // or the start of it, if there is a label
+    mutable std::optional<std::uint32_t> name_id;  // SpanFinder's number for a name without a label, once it has one
     FieldReader label;
     FieldReader number;  // an address, an interrupt's number, or the thread that runs next or ends
     FieldReader key;     // of a pair

@@ -41,7 +41,8 @@ SpanFinder::SpanFinder(const Reader& reader, const std::vector<Pair>& pairs, Spa
       tracks_(reader),
       keyed_(family_count_),
       gaps_by_stream_(reader.streams().size()),
-      gaps_by_trace_(reader.traces().size()) {}
+      gaps_by_trace_(reader.traces().size()),
+      irq_names_(reader.traces().size()) {}
 
 bool SpanFinder::apply(const ClassRules& rules, const EventView& event) {
     bool is_shown = false;
@@ -263,7 +264,7 @@ std::optional<NameId> SpanFinder::name_of(const ClassRules& rules, const SpanRul
     if (!address) return std::nullopt;
     const Symbols::Process process = process_of(rules, event);
     const auto [entry, is_new] = function_names_[process].try_emplace(*address);
-    if (is_new) entry->second = intern(rule.kind, symbols_.name_of(process, *address));
+    if (is_new) entry.value() = intern(rule.kind, symbols_.name_of(process, *address));
     return entry->second;
 }
 
@@ -273,19 +274,19 @@ NameId SpanFinder::interrupt_name(const SpanRule& rule, const EventView& event) 
     const bool is_soft = rule.name == "softirq";
     if (is_soft && number >= 0 && number < std::ssize(softirq_names))
         return intern(rule.kind, (joined_ = "softirq ") += softirq_names[number]);
-    if (const auto known = irq_names_.find({trace_of(event), number});
-        !is_soft && rule.action == Action::end && known != irq_names_.end()) {
-        return known->second;
+    auto& irq_names = irq_names_[trace_of(event)];
+    if (!is_soft && rule.action == Action::end) {
+        if (const auto known = irq_names.find(number); known != irq_names.end()) return known->second;
     }
     ((joined_ = rule.name) += ' ') += std::to_string(number);
     if (const std::string_view label = rule.label.text(event, scratch_); !label.empty()) (joined_ += ' ') += label;
     const NameId name = intern(rule.kind, joined_);
-    if (!is_soft) irq_names_[{trace_of(event), number}] = name;
+    if (!is_soft) irq_names[number] = name;
     return name;
 }
 
 NameId SpanFinder::labelled_name(const SpanRule& rule, const EventView& event) {
-    if (!rule.label) return intern(rule.kind, rule.name);
+    if (!rule.label) return rule.name_id ? *rule.name_id : rule.name_id.emplace(intern(rule.kind, rule.name));
     const std::string_view label = rule.label.text(event, scratch_);
     return intern(rule.kind, rule.name.empty() ? label : ((joined_ = rule.name) += ' ') += label);
 }

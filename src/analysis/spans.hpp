@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "analysis/flat_map.hpp"
 #include "analysis/span_rules.hpp"
 #include "analysis/symbols.hpp"
 #include "analysis/tracks.hpp"
@@ -148,14 +149,14 @@ private:
     std::vector<Stack> stacks_;  // by track
     std::vector<KeyedFamily> keyed_;
     std::size_t open_count_ = 0;
-    std::unordered_map<std::uint64_t, std::uint32_t> cells_;  // by track and name
+    FlatMap<std::uint64_t, std::uint32_t> cells_;  // by track and name
     std::vector<std::uint32_t> open_by_cell_;
     std::vector<std::uint64_t> gaps_by_stream_, gaps_by_trace_;
 
     std::deque<SpanName> names_;
-    std::array<std::unordered_map<std::string_view, NameId>, span_kind_count> name_ids_;  // into names_
-    std::map<Symbols::Process, std::unordered_map<std::uint64_t, NameId>> function_names_;
-    std::map<std::pair<std::size_t, std::int64_t>, NameId> irq_names_;  // by trace and number
+    std::array<FlatMap<std::string_view, NameId>, span_kind_count> name_ids_;  // into names_
+    std::map<Symbols::Process, FlatMap<std::uint64_t, NameId>> function_names_;
+    std::vector<FlatMap<std::int64_t, NameId>> irq_names_;  // by trace and number
     std::string scratch_, joined_;
 
     SpanFaults faults_;

@@ -90,7 +90,7 @@ TrackId Tracks::thread_in_stream(const EventView& event, std::int64_t thread_id)
 
 TrackId Tracks::thread_in_trace(const EventView& event, std::int64_t thread_id, const FieldReader& name) {
     const auto [entry, is_new] = trace_of(event).threads.try_emplace(thread_id);
-    if (is_new) entry->second = add(describe_thread(event, thread_id, name));
+    if (is_new) entry.value() = add(describe_thread(event, thread_id, name));
     return entry->second;
 }
 
@@ -112,7 +112,7 @@ std::optional<TrackId> Tracks::find_thread(const EventView& event, std::int64_t 
 
 Tracks::Cpu& Tracks::cpu_of(const EventView& event, const ClassRules& rules) {
     const std::int64_t id = rules.cpu_id.integer(event).value_or(static_cast<std::int64_t>(event.stream().id));
-    return trace_of(event).cpus.try_emplace(id, Cpu{id}).first->second;
+    return trace_of(event).cpus.try_emplace(id, Cpu{id}).first.value();
 }
 
 TrackId Tracks::of_cpu(const EventView& event, const ClassRules& rules, Track::Kind kind) {

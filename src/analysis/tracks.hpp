@@ -7,9 +7,9 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
+#include "analysis/flat_map.hpp"
 #include "analysis/span_rules.hpp"
 
 namespace weft::analysis {
@@ -67,8 +67,8 @@ private:
     struct Trace {
         std::string prefix;  // for names, where there are several traces
         bool has_scheduler = false;
-        std::unordered_map<std::int64_t, TrackId> threads;
-        std::unordered_map<std::int64_t, Cpu> cpus;
+        FlatMap<std::int64_t, TrackId> threads;
+        FlatMap<std::int64_t, Cpu> cpus;
     };
 
     TrackId add(Track track);

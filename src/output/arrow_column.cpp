@@ -89,12 +89,18 @@ std::string format_of(const Column& column) {
 }  // namespace
 
 void Bytes::grow(std::size_t needed) {
-    const std::size_t capacity = std::max({needed, 2 * capacity_, std::size_t{64}});
+    const std::size_t capacity = std::max({needed, 2 * capacity_, expected_size_, std::size_t{64}});
     char* grown = static_cast<char*>(std::realloc(data_.get(), capacity));
     if (grown == nullptr) throw std::bad_alloc{};
     std::ignore = data_.release();
     data_.reset(grown);
     capacity_ = capacity;
+}
+
+Bytes Bytes::take() {
+    Bytes taken = std::exchange(*this, {});
+    expected_size_ = taken.size_ + taken.size_ / 8;
+    return taken;
 }
 
 ArrowColumn::ArrowColumn(const Column& column)
@@ -161,7 +167,7 @@ ArrowArray ArrowColumn::take() {
     std::vector<Bytes> buffers;
     buffers.push_back(nulls_.empty() ? Bytes{} : bitmap(length_, nulls_));
     if (has_offsets()) {
-        buffers.push_back(std::exchange(offsets_, {}));
+        buffers.push_back(offsets_.take());
         offsets_.push(std::int32_t{0});
     }
     if (kind_ == Kind::boolean) {
@@ -173,7 +179,7 @@ ArrowArray ArrowColumn::take() {
     }
     if (kind_ != Kind::list && kind_ != Kind::structure) {
         values_.extend(1);  // some consumers refuse a null buffer, even for no bytes
-        buffers.push_back(std::exchange(values_, {}));
+        buffers.push_back(values_.take());
     }
     std::vector<ArrowArray> children;
     children.reserve(parts_.size());

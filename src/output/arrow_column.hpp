@@ -28,6 +28,8 @@ public:
     void push(T value) {
         std::memcpy(extend(sizeof value), &value, sizeof value);
     }
+    // Leaves it empty, and expecting as much again.
+    Bytes take();
     const char* data() const { return data_.get(); }
     std::size_t size() const { return size_; }
 
@@ -35,7 +37,7 @@ private:
     void grow(std::size_t needed);
 
     std::unique_ptr<char, decltype(&std::free)> data_{nullptr, std::free};
-    std::size_t size_ = 0, capacity_ = 0;
+    std::size_t size_ = 0, capacity_ = 0, expected_size_ = 0;
 };
 
 class ArrowColumn {

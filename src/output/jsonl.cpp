@@ -19,6 +19,8 @@ public:
         char* out = start.put(buffer_.position());
         if (const std::optional<Int128> ns = event.wide_ns(); !ns) {
             out = no_time.put(out);
+        } else if (*ns >= digits::eight_digits && *ns == static_cast<std::uint64_t>(*ns)) {
+            out = put_time(out, static_cast<std::uint64_t>(*ns));
         } else if (*ns == static_cast<std::int64_t>(*ns)) {
             out = put_decimal(out, static_cast<std::uint64_t>(*ns), true);
         } else {
@@ -28,6 +30,15 @@ public:
     }
 
 private:
+    // All but the last eight digits change only ten times a second.
+    char* put_time(char* out, std::uint64_t ns) {
+        if (const std::uint64_t high = ns / digits::eight_digits; high != high_time_) [[unlikely]] {
+            high_time_ = high;
+            high_digits_ = Snippet<16>{std::to_string(high)};
+        }
+        return put_eight_digits(high_digits_.put(out), ns % digits::eight_digits);
+    }
+
     std::string packet_prefix(const EventView& event) override {
         return fmt::format(R"({},"file":{},"context":{{)", event.stream().id, json_string(event.file()));
     }
@@ -61,6 +72,8 @@ private:
     }
 
     JsonValues values_;
+    std::uint64_t high_time_ = 0;
+    Snippet<16> high_digits_;
 };
 
 }  // namespace

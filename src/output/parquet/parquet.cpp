@@ -2,8 +2,10 @@
 
 #include <arrow/c/bridge.h>
 #include <arrow/io/interfaces.h>
+#include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <parquet/arrow/writer.h>
 
 #include <algorithm>
@@ -47,20 +49,21 @@ private:
     std::int64_t position_ = 0;
 };
 
-// Times grow, so their differences are small. A dictionary pays for text, but costs more time than it saves elsewhere.
-std::shared_ptr<parquet::WriterProperties> properties_for(const Table& table, const arrow::Schema& schema) {
+// Integers are packed as differences, which is faster than compressing them and for times also smaller. A dictionary
+// pays only for text.
+std::shared_ptr<parquet::WriterProperties> properties_for(const arrow::Schema& schema) {
     parquet::WriterProperties::Builder builder;
     builder.compression(parquet::Compression::SNAPPY)
         ->disable_dictionary()
         ->disable_statistics()
         ->disable_write_page_index();
-    builder.write_batch_size(16 << 10)->enable_dictionary("file")->enable_statistics("ns")->enable_statistics("stream");
-    if (schema.field(0)->type()->id() == arrow::Type::INT64)
-        builder.encoding("ns", parquet::Encoding::DELTA_BINARY_PACKED);
-    builder.encoding("stream", parquet::Encoding::DELTA_BINARY_PACKED);
-    for (const Column& column : table.columns) {
-        if (column.kind == Column::Kind::text || column.kind == Column::Kind::labels)
-            builder.enable_dictionary(column.name);
+    builder.write_batch_size(16 << 10)->enable_statistics("ns")->enable_statistics("stream");
+    for (const std::shared_ptr<arrow::Field>& column : schema.fields()) {
+        const arrow::Type::type type = column->type()->id();
+        if (type == arrow::Type::STRING || type == arrow::Type::DICTIONARY) builder.enable_dictionary(column->name());
+        if (!arrow::is_integer(type)) continue;
+        builder.encoding(column->name(), parquet::Encoding::DELTA_BINARY_PACKED)
+            ->compression(column->name(), parquet::Compression::UNCOMPRESSED);
     }
     return builder.build();
 }
@@ -118,8 +121,8 @@ private:
         ArrowSchema exported = batches_->schema(table);
         file = {file_name_for(table.name) + ".parquet", checked(arrow::ImportSchema(&exported)),
                 std::make_shared<PendingBytes>()};
-        file.writer = checked(parquet::arrow::FileWriter::Open(*file.schema, arrow::default_memory_pool(), file.pending,
-                                                               properties_for(table, *file.schema)));
+        file.writer = checked(parquet::arrow::FileWriter::Open(*file.schema, arrow::system_memory_pool(), file.pending,
+                                                               properties_for(*file.schema)));
     }
 
     Folder& folder_;

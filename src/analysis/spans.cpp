@@ -174,10 +174,10 @@ void SpanFinder::open(TrackId track, NameId name, const SpanRule& rule, const Ev
                     .track = track,
                     .cell = cell,
                     .depth = static_cast<std::uint32_t>(stack.frames.size()),
+                    .recursion = open_by_cell_[cell],
                     .address = rule.kind == SpanKind::function
                                    ? static_cast<std::uint64_t>(rule.number.integer(event).value_or(0))
-                                   : 0,
-                    .is_recursive = open_by_cell_[cell] != 0};
+                                   : 0};
     stack.frames.push_back({span, rule.family, gap_count(tracks_[track])});
     ++open_by_cell_[cell];
     ++stack.open_by_family[rule.family];

@@ -36,12 +36,13 @@ struct Span {
     std::uint64_t inner_ns = 0;       // spent in the complete spans directly inside it
     NameId name = 0;
     TrackId track = 0;
-    std::uint32_t cell = 0;     // a dense number for this name on this track
-    std::uint32_t depth = 0;    // how many are open around it
-    std::uint64_t address = 0;  // of a function
+    std::uint32_t cell = 0;       // a dense number for this name on this track
+    std::uint32_t depth = 0;      // how many are open around it
+    std::uint32_t recursion = 0;  // how many of those have its name
+    std::uint64_t address = 0;    // of a function
     Ending ending = Ending::complete;
-    bool is_recursive = false;  // one of the same name is open around it
-    bool crosses_gap = false;   // events were lost while it was open, so its end may be that of a later call
+
+    bool crosses_gap = false;  // events were lost while it was open, so its end may be that of a later call
 
     std::uint64_t duration_ns() const {
         return static_cast<std::uint64_t>(std::clamp<Int128>(end_ns - begin_ns, 0, ~std::uint64_t{0}));

@@ -18,22 +18,24 @@ void add(SpanTimes& sum, const SpanTimes& more) {
 
 class SpanAdder final : public SpanObserver {
 public:
-    void opened(const Span& span, const EventView& /*event*/) override {
+    void opened(const Span& /*span*/, const EventView& /*event*/) override {}
+
+    // The time of a recursive call waits with the call around it, and counts only if that one is never completed.
+    void closed(const Span& span, const EventView* /*event*/) override {
         if (span.cell >= cells_.size()) cells_.resize(span.cell + 1);
         if (span.name >= by_name_.size()) by_name_.resize(span.name + 1);
         Cell& cell = cells_[span.cell];
         cell.name = span.name;
         cell.track = span.track;
-        cell.recursive_ns.push_back(0);
-    }
-
-    // The time of a recursive call waits with the call around it, and counts only if that one is never completed.
-    void closed(const Span& span, const EventView* /*event*/) override {
-        Cell& cell = cells_[span.cell];
         const bool is_complete = span.ending == Span::Ending::complete;
-        const Int128 inclusive_ns = is_complete ? span.duration_ns() : cell.recursive_ns.back();
-        cell.recursive_ns.pop_back();
-        (span.is_recursive ? cell.recursive_ns.back() : cell.times.inclusive_ns) += inclusive_ns;
+        const std::uint64_t call = std::uint64_t{span.cell} << 32 | span.recursion;
+        Int128 waiting_ns = 0;
+        if (const auto found = recursive_ns_.find(call); found != recursive_ns_.end()) {
+            waiting_ns = found->second;
+            recursive_ns_.erase(found);
+        }
+        (span.recursion != 0 ? recursive_ns_[call - 1] : cell.times.inclusive_ns) +=
+            is_complete ? span.duration_ns() : waiting_ns;
         if (!is_complete) {
             ++by_name_[span.name].incomplete;
             return;
@@ -82,7 +84,6 @@ private:
         std::optional<NameId> name;  // none if no span was opened in it
         TrackId track = 0;
         SpanTimes times;
-        std::vector<Int128> recursive_ns;  // for each open call
     };
 
     static std::optional<double> imbalance(const SpanTotals& totals, std::size_t owners) {
@@ -94,6 +95,7 @@ private:
     }
 
     std::vector<Cell> cells_;
+    FlatMap<std::uint64_t, Int128> recursive_ns_;  // by the cell and the recursion of an open call
     std::vector<SpanTotals> by_name_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <weft/field_view.hpp>
 
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -27,6 +28,11 @@ public:
     template <typename T>
     void push(T value) {
         std::memcpy(extend(sizeof value), &value, sizeof value);
+    }
+    // Without a branch on the size, which differs from one column to the next.
+    void push_low(std::uint64_t value, unsigned size_bytes) {
+        push(std::endian::native == std::endian::little ? value : value << (64 - 8 * size_bytes));
+        size_ -= sizeof value - size_bytes;
     }
     // Leaves it empty, and expecting as much again.
     Bytes take();
@@ -60,12 +66,7 @@ public:
     }
     void add_bits(std::uint64_t value) {
         ++length_;
-        switch (bits_) {
-            case 8: return values_.push(static_cast<std::uint8_t>(value));
-            case 16: return values_.push(static_cast<std::uint16_t>(value));
-            case 32: return values_.push(static_cast<std::uint32_t>(value));
-            default: return values_.push(value);
-        }
+        values_.push_low(value, bits_ / 8);
     }
     void add_wide(Int128 value);
     void add_text(std::string_view text);

@@ -33,6 +33,8 @@ public:
     void push_low(std::uint64_t value, unsigned size_bytes) {
         push(std::endian::native == std::endian::little ? value : value << (64 - 8 * size_bytes));
         size_ -= sizeof value - size_bytes;
+        // Hundreds of columns grow by turns, which is more than a processor follows by itself.
+        __builtin_prefetch(data_.get() + size_ + 64, 1);
     }
     // Leaves it empty, and expecting as much again.
     Bytes take();
@@ -57,10 +59,11 @@ public:
 
     explicit ArrowColumn(const Column& column);
 
+    bool holds_words() const { return kind_ == Column::Kind::integer && bits_ <= 64; }
     void add(const std::optional<FieldView>& field, bool in_packet, Tools& tools) {
         if (!field) [[unlikely]]
             return add_null();
-        if (kind_ == Column::Kind::integer && bits_ <= 64) [[likely]]
+        if (holds_words()) [[likely]]
             return add_bits(field->bits());
         add_other(*field, in_packet, tools);
     }

@@ -63,14 +63,20 @@ Batches::Batch& Batches::add(const EventView& event) {
     batch.columns[2].add_bits(file.index);
     tools_.added_bytes = batch.columns.size() * sizeof(std::uint64_t);
     ArrowColumn* column = &batch.columns[fixed_columns - 1];
-    for (const detail::FoundField cell : row.cells) (++column)->add(cell_value(event, cell), cell.in_packet, tools_);
+    for (const detail::FoundField cell : row.cells) {
+        if ((++column)->holds_words() && cell.node != nullptr && cell.node->kind <= FieldKind::bit_array) [[likely]] {
+            column->add_bits(place_of(event, cell).number());
+        } else {
+            column->add(cell_value(event, cell), cell.in_packet, tools_);
+        }
+    }
     ++batch.rows;
     batch.bytes += tools_.added_bytes;
     bytes_ += tools_.added_bytes;
     return batch;
 }
 
-void Batches::add_time(ArrowColumn& column, std::optional<Int128> ns) {
+inline void Batches::add_time(ArrowColumn& column, std::optional<Int128> ns) {
     if (!ns) return column.add_null();
     if (time_column_.bits == 128) return column.add_wide(*ns);
     if (fits_64_bits(*ns)) [[likely]]

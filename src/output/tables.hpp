@@ -83,10 +83,13 @@ inline std::optional<FieldView> held_value(FieldView field) {
     return field;
 }
 
-inline std::optional<FieldView> cell_value(const EventView& event, detail::FoundField cell) {
-    if (cell.node == nullptr) return std::nullopt;
+inline detail::Place place_of(const EventView& event, detail::FoundField cell) {
     const detail::EventState& state = event.state();
-    return held_value(FieldView{cell.in_packet ? state.packet->context.at(cell.node) : state.at(cell.node)});
+    return cell.in_packet ? state.packet->context.at(cell.node) : state.at(cell.node);
+}
+
+inline std::optional<FieldView> cell_value(const EventView& event, detail::FoundField cell) {
+    return cell.node != nullptr ? held_value(FieldView{place_of(event, cell)}) : std::nullopt;
 }
 
 // Valid UTF-8, which may point into `scratch`: a string, or an enumeration's labels with `|` between them.

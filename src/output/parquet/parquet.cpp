@@ -18,7 +18,7 @@ namespace weft::output {
 namespace {
 
 // A batch becomes one row group.
-constexpr std::size_t batch_bytes = 8 << 20, all_batches_bytes = 48 << 20;
+constexpr std::size_t batch_bytes = 4 << 20, all_batches_bytes = 32 << 20;
 
 void check(const arrow::Status& status) {
     if (!status.ok()) throw std::runtime_error{"cannot write Parquet: " + status.ToString()};

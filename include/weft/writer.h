@@ -9,6 +9,7 @@
 #ifndef WEFT_WRITER_H
 #define WEFT_WRITER_H
 
+#include <weft/detail/each.h>
 #include <weft/trace.h>
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and the names of parameters. */
@@ -129,7 +130,6 @@ WEFT_DEFINE_SCALAR_(pointer, const void*);
      (weft_bytes_ += weft_sequence_bytes(weft_count_##name, element_bytes)), \
      (weft_put(weft_put_count(weft_slot_.at, weft_count_##name), name, weft_count_##name * (element_bytes))))
 
-#define WEFT_UNWRAP_(...) __VA_ARGS__
 #define WEFT_DESCRIBE_(name, description, parameters, measure, write) {name, WEFT_UNWRAP_ description},
 #define WEFT_PARAMETERS_(name, description, parameters, measure, write) , WEFT_UNWRAP_ parameters
 #define WEFT_MEASURE_(name, description, parameters, measure, write) WEFT_UNWRAP_ measure;
@@ -148,29 +148,6 @@ WEFT_DEFINE_SCALAR_(pointer, const void*);
     _Pragma("GCC diagnostic pop")                                             \
     weft_written_; })
 #endif
-
-/* WEFT_EACH_(f, name, tuples...) applies f to each tuple. The name is there since C99 has no empty `...`. */
-#define WEFT_FIRST_(first, ...) first
-#define WEFT_PICK_(name, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, count, ...) WEFT_EACH_##count
-#define WEFT_EACH_(f, ...) \
-    WEFT_PICK_(__VA_ARGS__, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0, ~)(f, __VA_ARGS__)
-#define WEFT_EACH_0(f, name)
-#define WEFT_EACH_1(f, name, x) f x
-#define WEFT_EACH_2(f, name, x, ...) f x WEFT_EACH_1(f, name, __VA_ARGS__)
-#define WEFT_EACH_3(f, name, x, ...) f x WEFT_EACH_2(f, name, __VA_ARGS__)
-#define WEFT_EACH_4(f, name, x, ...) f x WEFT_EACH_3(f, name, __VA_ARGS__)
-#define WEFT_EACH_5(f, name, x, ...) f x WEFT_EACH_4(f, name, __VA_ARGS__)
-#define WEFT_EACH_6(f, name, x, ...) f x WEFT_EACH_5(f, name, __VA_ARGS__)
-#define WEFT_EACH_7(f, name, x, ...) f x WEFT_EACH_6(f, name, __VA_ARGS__)
-#define WEFT_EACH_8(f, name, x, ...) f x WEFT_EACH_7(f, name, __VA_ARGS__)
-#define WEFT_EACH_9(f, name, x, ...) f x WEFT_EACH_8(f, name, __VA_ARGS__)
-#define WEFT_EACH_10(f, name, x, ...) f x WEFT_EACH_9(f, name, __VA_ARGS__)
-#define WEFT_EACH_11(f, name, x, ...) f x WEFT_EACH_10(f, name, __VA_ARGS__)
-#define WEFT_EACH_12(f, name, x, ...) f x WEFT_EACH_11(f, name, __VA_ARGS__)
-#define WEFT_EACH_13(f, name, x, ...) f x WEFT_EACH_12(f, name, __VA_ARGS__)
-#define WEFT_EACH_14(f, name, x, ...) f x WEFT_EACH_13(f, name, __VA_ARGS__)
-#define WEFT_EACH_15(f, name, x, ...) f x WEFT_EACH_14(f, name, __VA_ARGS__)
-#define WEFT_EACH_16(f, name, x, ...) f x WEFT_EACH_15(f, name, __VA_ARGS__)
 /* clang-format on */
 
 /* NOLINTEND(bugprone-macro-parentheses) */

@@ -20,9 +20,13 @@ namespace {
 std::uint64_t monotonic_ns() { return clock_ns(CLOCK_MONOTONIC); }
 
 // The C library's clock_gettime() only passes the call on to this, and two more calls are a twentieth of an event's
-// cost. Null where the kernel has it under another name, or not at all.
+// cost. Null where the kernel has it under another name, or not at all; and where a preloaded library has replaced
+// clock_gettime(), since the clock's offset is measured through that.
 auto kernel_get_time() {
-    void* kernel = sizeof(long) == 8 ? dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+    void* c_library = dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
+    const bool is_replaced =
+        c_library != nullptr && dlsym(c_library, "clock_gettime") != dlsym(RTLD_DEFAULT, "clock_gettime");
+    void* kernel = sizeof(long) == 8 && !is_replaced ? dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD) : nullptr;
     void* function = kernel != nullptr ? dlsym(kernel, "__vdso_clock_gettime") : nullptr;
     return reinterpret_cast<decltype(weft_clock::get_time)>(function);
 }

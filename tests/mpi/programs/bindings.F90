@@ -1,0 +1,65 @@
+! The same calls through each of the three Fortran bindings. START names the one that starts and ends MPI.
+! Rank 0 prints a checksum of all that the ranks have received, and how many messages they have sent.
+
+#define BODY \
+    integer :: rank, ranks, right, error, got(3), value, total; \
+    logical :: done; \
+    call MPI_Comm_rank(MPI_COMM_WORLD, rank, error); \
+    call MPI_Comm_size(MPI_COMM_WORLD, ranks, error); \
+    call MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, reversed, error); \
+    right = mod(ranks - rank, ranks); \
+    value = rank + checksum; \
+    call MPI_Irecv(got(1), 1, MPI_INTEGER, MPI_ANY_SOURCE, 1, reversed, requests(1), error); \
+    call MPI_Irecv(got(2), 1, MPI_INTEGER, MPI_ANY_SOURCE, MPI_ANY_TAG, reversed, requests(2), error); \
+    call MPI_Send(value, 1, MPI_INTEGER, right, 1, reversed, error); \
+    call MPI_Isend(value, 1, MPI_INTEGER, right, 1, reversed, requests(3), error); \
+    done = .false.; \
+    do while (.not. done); call MPI_Test(requests(2), done, MPI_STATUS_IGNORE, error); end do; \
+    call MPI_Waitall(3, requests, MPI_STATUSES_IGNORE, error); \
+    call MPI_Send_init(value, 1, MPI_INTEGER, right, 1, reversed, requests(1), error); \
+    call MPI_Start(requests(1), error); \
+    call MPI_Recv(got(3), 1, MPI_INTEGER, MPI_ANY_SOURCE, 1, reversed, MPI_STATUS_IGNORE, error); \
+    call MPI_Wait(requests(1), MPI_STATUS_IGNORE, error); \
+    call MPI_Request_free(requests(1), error); \
+    call MPI_Barrier(reversed, error); \
+    call MPI_Comm_free(reversed, error); \
+    value = sum(got) * (rank + 1); \
+    call MPI_Allreduce(value, total, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, error); \
+    checksum = mod(total, 10007)
+
+subroutine with_header(checksum)
+    implicit none
+    include 'mpif.h'
+    integer :: checksum, reversed, requests(3)
+    BODY
+end subroutine
+
+subroutine with_module(checksum)
+    use mpi
+    implicit none
+    integer :: checksum, reversed, requests(3)
+    BODY
+end subroutine
+
+subroutine with_f08(checksum)
+    use mpi_f08
+    implicit none
+    integer :: checksum
+    type(MPI_Comm) :: reversed
+    type(MPI_Request) :: requests(3)
+    BODY
+end subroutine
+
+program bindings
+    use START
+    implicit none
+    integer :: checksum = 1, rank, ranks, error
+    call MPI_Init(error)
+    call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
+    call MPI_Comm_size(MPI_COMM_WORLD, ranks, error)
+    call with_header(checksum)
+    call with_module(checksum)
+    call with_f08(checksum)
+    if (rank == 0) print '("checksum ", i0, /, "messages ", i0)', checksum, 9 * ranks
+    call MPI_Finalize(error)
+end program

@@ -1,0 +1,48 @@
+/* Preloaded, this makes a rank look as if it ran on a host of its own. That of rank N has a clock that is set 2.5 N
+ * seconds off and runs 100 ppm fast or slow, by turns. With RANKS_PER_HOST, N is the number of the host. */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+static int number(const char* name) {
+    const char* text = getenv(name);
+    return text != NULL ? atoi(text) : 0;
+}
+
+static int host(void) {
+    const int together = number("RANKS_PER_HOST");
+    return (number("OMPI_COMM_WORLD_RANK") + number("PMI_RANK")) / (together > 0 ? together : 1);
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved ones. */
+
+EXPORTED int clock_gettime(clockid_t clock, struct timespec* time) {
+    static int (*real)(clockid_t, struct timespec*);
+    static int64_t sign, offset_ns;
+    if (real == NULL) {
+        sign = host() == 0 ? 0 : host() % 2 ? 1 : -1;
+        offset_ns = sign * host() * INT64_C(2500000000);
+        real = (int (*)(clockid_t, struct timespec*))dlsym(RTLD_NEXT, "clock_gettime");
+    }
+    const int result = real(clock, time);
+    int64_t ns = time->tv_sec * INT64_C(1000000000) + time->tv_nsec;
+    if (clock == CLOCK_MONOTONIC) ns += sign * ns / 10000;
+    if (clock == CLOCK_REALTIME) ns += offset_ns;
+    *time = (struct timespec){ns / 1000000000, ns % 1000000000};
+    return result;
+}
+
+/* The writer tells hosts apart by their boot and their time namespace. */
+EXPORTED int stat64(const char* path, struct stat64* status) {
+    const int result = fstatat64(AT_FDCWD, path, status, 0);
+    if (strcmp(path, "/proc/self/ns/time") == 0) status->st_ino = (ino_t)host();
+    return result;
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -1,0 +1,334 @@
+// `weft record` on real programs, under Open MPI and MPICH.
+#include <fmt/core.h>
+
+#include <set>
+
+#include "analysis/totals.hpp"
+#include "schema/query.hpp"
+#include "writer/helpers.hpp"
+
+namespace weft::test {
+namespace {
+
+namespace fs = std::filesystem;
+using analysis::JobTotals;
+using analysis::Message;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+const std::string programs = WEFT_BINARY_DIR "/tests/mpi";
+
+// The trace in a folder, as `weft stats` sees it.
+struct Traced : analysis::MessageObserver {
+    explicit Traced(const fs::path& folder) : reader(folder), totals(analysis::add_up(reader, {})) {
+        reader.select({});
+        analysis::MessageMatcher matcher{reader, *this};
+        for (const EventView& event : reader) matcher.take(event);
+        matcher.finish();
+    }
+    void matched(const Message& message) override { messages.push_back(message); }
+
+    const JobTotals& job() const { return totals.jobs.at(0); }
+    std::uint64_t calls(const std::string& name) const {
+        for (const analysis::SpanTotals& span : totals.spans) {
+            if (span.name.text == name) return span.times.calls;
+        }
+        return 0;
+    }
+    void expect_all_matched(std::uint64_t count) const {
+        EXPECT_EQ(job().messages, count);
+        EXPECT_EQ(job().matched, count);
+        EXPECT_EQ(job().unmatched.size(), 0);
+        EXPECT_EQ(job().received_before_sent, 0);
+        for (const Problem& problem : reader.problems()) ADD_FAILURE() << to_string(problem);
+    }
+
+    Reader reader;
+    analysis::Totals totals;
+    std::vector<Message> messages;
+};
+
+std::int64_t number_after(const std::string& text, const std::string& label) {
+    const std::size_t at = text.find(label);
+    if (at == std::string::npos) throw std::runtime_error{"no `" + label + "` in: " + text};
+    return std::stoll(text.substr(at + label.size()));
+}
+
+struct Record : WriterTest {
+    // In the scratch folder, with `weft` and the chosen MPI's programs on the PATH. $P is the folder of all programs.
+    // Neither MPI frees all its memory.
+    Outcome shell(const std::string& script) const {
+        const std::string start = R"(cd "$0"; P=$1; PATH=$P/$2:$3/bin:$PATH; export ASAN_OPTIONS=detect_leaks=0
+            export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+            export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_pml=ob1
+        )";
+        return run({"timeout", "200", "sh", "-c", start + script, scratch.path(), programs, family, WEFT_BINARY_DIR});
+    }
+    Outcome record(const std::string& command) const { return shell("weft record --output trace -- " + command); }
+
+    std::string family = "openmpi";
+};
+
+struct Mpi : Record, testing::WithParamInterface<const char*> {
+    void SetUp() override {
+        Record::SetUp();
+        family = GetParam();
+        WEFT_NEEDS_PROGRAM(programs + "/" + family + "/mpirun");
+    }
+};
+INSTANTIATE_TEST_SUITE_P(, Mpi, testing::Values("openmpi", "mpich"), [](const auto& row) { return row.param; });
+
+TEST_P(Mpi, ACProgramGivesTheSameResultsAndEveryMessageIsMatched) {
+    const Outcome plain = shell("mpirun -n 4 calls 3"), traced = record("mpirun -n 4 calls 3");
+    EXPECT_EQ(plain.status, 3);
+    EXPECT_EQ(traced.status, 3);
+    EXPECT_EQ(traced.out, plain.out);
+    EXPECT_THAT(traced.err,
+                ContainsRegex("weft: traced 4 ranks for .* into trace .*\nweft: next, try: weft stats trace\n$"));
+
+    const Traced trace{folder};
+    trace.expect_all_matched(number_after(plain.out, "messages "));
+    std::set<std::uint64_t> communicators;
+    for (const Message& message : trace.messages) {
+        EXPECT_EQ(message.bytes, sizeof(int) * message.route.tag);
+        EXPECT_EQ(trace.reader.streams()[message.sent.stream_index].id, message.route.from);
+        EXPECT_EQ(trace.reader.streams()[message.received.stream_index].id, message.route.to);
+        communicators.insert(message.route.communicator);
+    }
+    // The world, 4 of one rank, a duplicate, 2 halves and their duplicates, 3 between those, 3 groups, the host, a grid
+    // and its 2 columns.
+    EXPECT_EQ(communicators.size(), 20);
+    for (const char* name : {"MPI_Init", "MPI_Rsend_init", "MPI_Testsome", "MPI_Imrecv", "MPI_Alltoallw", "MPI_Ibcast",
+                             "MPI_Comm_idup", "MPI_Finalize"}) {
+        EXPECT_GE(trace.calls(name), 4) << name;
+    }
+    EXPECT_EQ(read_trace(folder).size(), trace.totals.events);
+}
+
+TEST_P(Mpi, EachFortranBindingIsRecordedOnce) {
+    for (const std::string program : {"bindings_mpi", "bindings_mpi_f08"}) {
+        WEFT_NEEDS_PROGRAM(fmt::format("{}/{}/{}", programs, family, program));
+        fs::remove_all(folder);
+        const Outcome plain = shell("mpirun -n 2 " + program), traced = record("mpirun -n 2 " + program);
+        EXPECT_EQ(traced.status, 0) << traced.err;
+        EXPECT_EQ(traced.out, plain.out);
+        const Traced trace{folder};
+        trace.expect_all_matched(number_after(plain.out, "messages "));
+        for (const char* name : {"MPI_Send", "MPI_Waitall", "MPI_Allreduce", "MPI_Comm_split"})
+            EXPECT_EQ(trace.calls(name), 2 * 3) << name;
+        EXPECT_EQ(read_trace(folder).size(), trace.totals.events);
+    }
+}
+
+// A loaded machine makes the sleep longer, so the wait is compared with the program's own measurement of it.
+TEST_P(Mpi, ARankThatSleepsBeforeItSendsIsNamed) {
+    const std::string out = record("mpirun -n 2 scenes late").out;
+    const Traced trace{folder};
+    const analysis::WaitTotals& wait = trace.job().waits.at(0);
+    EXPECT_EQ(wait.cause, 1);
+    EXPECT_EQ(wait.kind, analysis::Wait::Kind::late_sender);
+    EXPECT_EQ(wait.call, "MPI_Wait");
+    const std::int64_t true_ns = number_after(out, "rank 1 at ") - number_after(out, "rank 0 at ");
+    EXPECT_NEAR(static_cast<double>(wait.ns), static_cast<double>(true_ns), 5e6);
+    EXPECT_THAT(shell("weft stats trace").out, HasSubstr("of it because of rank 1."));
+}
+
+TEST_P(Mpi, ClocksThatDifferAndDriftAreCorrected) {
+    ASSERT_EQ(
+        record("mpirun -n 3 sh -c 'LD_PRELOAD=$LD_PRELOAD:$0 exec scenes chatter' $P/stub/libmpi_other_host.so").status,
+        0);
+    const Traced trace{folder};
+    const auto measurement = [&](int rank, const char* moment, const char* value) {
+        const auto* text = find_environment<std::string>(*trace.reader.traces()[0].schema,
+                                                         fmt::format("weft_clock_{}_{}", rank, moment));
+        return static_cast<double>(number_after(text != nullptr ? *text : "", value));
+    };
+    double error_ns = 0;
+    for (const int rank : {1, 2}) {
+        const double sign = rank == 1 ? -1 : 1;
+        const double errors = measurement(rank, "start", "error=") + measurement(rank, "end", "error=");
+        const double elapsed = measurement(rank, "end", "at=") - measurement(rank, "start", "at=");
+        EXPECT_NEAR(measurement(rank, "start", "shifted="), sign * rank * 2.5e9, 1e8);
+        EXPECT_NEAR(measurement(rank, "end", "add="), sign * elapsed * 100e-6, errors + elapsed * 20e-6);
+        error_ns += errors;
+    }
+    // On a loaded machine, a measurement can be less exact than a message is long. Then the trace has to say so.
+    const double allowed_ns = error_ns < 5000 ? 0 : error_ns;
+    ASSERT_EQ(trace.messages.size(), 60);
+    for (const Message& message : trace.messages)
+        EXPECT_LE(static_cast<double>(message.sent.ns - message.received.ns), allowed_ns);
+
+    // Other readers lack only the drift, and in a copy not even that.
+    ASSERT_EQ(shell("weft convert --to ctf --output copy trace").status, 0);
+    const auto times = [&](const std::string& reader, const std::string& path) {
+        std::vector<std::uint64_t> ns;
+        for (const Printed& event : read_with({reader, scratch / path})) ns.push_back(event.ns);
+        return ns;
+    };
+    const std::vector<std::uint64_t> corrected = times(weft_command, "trace"), raw = times("babeltrace21", "trace");
+    EXPECT_EQ(times("babeltrace21", "copy"), corrected);
+    EXPECT_EQ(times(weft_command, "copy"), corrected);
+    EXPECT_NE(raw, corrected);
+    EXPECT_LE(std::max(raw.back(), corrected.back()) - std::min(raw.back(), corrected.back()),
+              (raw.back() - raw.front()) / 8000 + static_cast<std::uint64_t>(error_ns));
+}
+
+TEST_P(Mpi, ThreadsMayCallAtOnce) {
+    ASSERT_EQ(record("mpirun -n 2 scenes threads").status, 0);
+    Traced{folder}.expect_all_matched(800);
+}
+
+TEST_P(Mpi, ADeadlockThatIsKilledShowsEachRanksCall) {
+    const Outcome outcome = shell(R"(weft record -o trace -- mpirun -n 3 scenes stuck &
+        until [ $(weft print trace 2>&1 | grep -c 'mpi:send\|mpi:post\|mpi:collective') = 3 ]; do sleep 0.1; done
+        kill -TERM $!; wait $!)");
+    EXPECT_THAT(outcome.err, HasSubstr("weft:   rank 0: in MPI_Recv from rank 1 with tag 7\n"
+                                       "weft:   rank 1: in MPI_Ssend to rank 0 with tag 8\n"
+                                       "weft:   rank 2: in MPI_Barrier\n"));
+    const Traced trace{folder};
+    EXPECT_EQ(trace.job().unmatched_sends, 1);
+    EXPECT_EQ(trace.job().pending_receives, 1);
+    EXPECT_EQ(read_trace(folder).size(), trace.totals.events);
+}
+
+TEST_P(Mpi, AnAbortKeepsItsStatusAndShowsEachRanksCall) {
+    const Outcome outcome = record("mpirun -n 2 scenes abort");
+    EXPECT_EQ(outcome.status, 42);
+    EXPECT_THAT(outcome.err, HasSubstr("rank 0: in MPI_Sendrecv to rank 1 with tag 1, from rank 1 with tag 2\n"));
+    EXPECT_THAT(outcome.err, HasSubstr("rank 1: in MPI_Abort\n"));
+}
+
+TEST_P(Mpi, AProgramsOwnEventsAreInItsRanksLane) {
+    ASSERT_EQ(record("mpirun -n 2 scenes own_events").status, 0);
+    std::string lane;
+    for (const Printed& event : read_trace(folder)) {
+        if (event["cpu_id"] == 1 && event["rank"] == 1 && !event.name.starts_with("mpi:")) lane += event.text() + '\n';
+    }
+    EXPECT_THAT(lane, HasSubstr("step { number = 1 }\nregion_enter { name = \"MPI_Barrier\" }\n"
+                                "region_exit { name = \"MPI_Barrier\" }\nstep { number = 2 }\n"));
+    EXPECT_FALSE(fs::exists(scratch / "own"));
+
+    fs::remove_all(folder);
+    ASSERT_EQ(record("mpirun -n 2 scenes early_events").status, 0);
+    const Traced trace{folder};
+    trace.expect_all_matched(20);
+    EXPECT_EQ(trace.calls("main"), 2);
+    EXPECT_EQ(trace.reader.streams().size(), 2);
+}
+
+// The stand-in for ssh runs its command here, with an empty environment.
+TEST_P(Mpi, RemoteRanksGetTheEnvironment) {
+    write_file(scratch / "remote", R"(#!/bin/sh
+        while [ "${1#-}" != "$1" ]; do shift; done; shift; touch "$0-was-used"
+        exec env -i PATH=/usr/bin:/bin HOME="$HOME" TMPDIR="${0%/*}" sh -c "$*")");
+    fs::permissions(scratch / "remote", fs::perms::owner_all);
+    const std::string options =
+        family == "mpich" ? "-launcher ssh -launcher-exec $PWD/remote -localhost 127.0.0.1 -hosts 127.0.0.2"
+                          : "--mca plm_rsh_agent $PWD/remote --mca oob_tcp_if_include lo --host 127.0.0.2:2 -x HOME";
+    const Outcome outcome = record(fmt::format("mpirun {} -n 2 $P/{}/scenes late", options, family));
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_TRUE(fs::exists(scratch / "remote-was-used"));
+    Traced{folder}.expect_all_matched(2);
+}
+
+TEST_P(Mpi, TheInstalledLibraryIsPreloadedOrLinked) {
+    const Outcome outcome = shell(fmt::format(R"(set -e; '{0}' --install "$3" --prefix 'my weft' >/dev/null
+        'my weft/bin/weft' record -o preloaded -- mpirun -n 2 scenes late
+        L="$PWD/my weft/{1}"
+        mpicc {2} -w -D_GNU_SOURCE -I 'my weft/include' '{3}/tests/mpi/programs/scenes.c' -o linked \
+            -L"$L" -Wl,-rpath,"$L" -Wl,--no-as-needed -lweft-mpi -lweft-writer
+        WEFT_FOLDER=trace mpirun -n 2 ./linked late)",
+                                              WEFT_CMAKE, WEFT_LIBDIR, WEFT_SANITIZER_FLAG, WEFT_SOURCE_DIR));
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    Traced{scratch / "preloaded"}.expect_all_matched(2);
+    Traced{folder}.expect_all_matched(2);
+}
+
+struct OpenMpi : Record {
+    void SetUp() override {
+        Record::SetUp();
+        WEFT_NEEDS_PROGRAM(programs + "/openmpi/mpirun");
+    }
+};
+
+TEST_F(OpenMpi, AProgramFromDebianHasNoUnmatchedMessage) {
+    WEFT_NEEDS_PROGRAM("hpcc");
+    fs::copy_file(WEFT_SOURCE_DIR "/tests/mpi/programs/hpccinf.txt", scratch / "hpccinf.txt");
+    // It has no sanitizer's runtime of its own.
+    const Outcome outcome =
+        record("mpirun -n 2 sh -c 'LD_PRELOAD=$0:$LD_PRELOAD exec hpcc' '" WEFT_SANITIZER_RUNTIME "'");
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_THAT(read_file(scratch / "hpccoutf.txt"), HasSubstr("Success=1"));
+    const Traced trace{folder};
+    EXPECT_GT(trace.job().messages, 1000);
+    trace.expect_all_matched(trace.job().messages);
+}
+
+TEST_F(OpenMpi, PollsThatFindNothingAreCountedUnlessAllAreAskedFor) {
+    ASSERT_EQ(shell("weft record -o trace -- mpirun -n 1 scenes polling && "
+                    "weft record --all-polls -o all -- mpirun -n 1 scenes polling")
+                  .status,
+              0);
+    const Traced trace{folder};
+    EXPECT_EQ(trace.calls("MPI_Iprobe"), 1);
+    EXPECT_EQ(trace.job().ranks.at(0).unrecorded_polls, 999);
+    EXPECT_EQ(Traced{scratch / "all"}.calls("MPI_Iprobe"), 1000);
+}
+
+TEST_F(OpenMpi, AJobWithAnUntracedRankStillRuns) {
+    const Outcome outcome = record("mpirun -n 1 scenes late : -n 1 env -u LD_PRELOAD scenes late");
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_THAT(outcome.err, HasSubstr("traced only 1 of 2 ranks"));
+}
+
+TEST_F(OpenMpi, ASecondJobStaysOutOfTheTrace) {
+    const Outcome outcome = record("sh -c 'mpirun -n 2 scenes late && mpirun -n 2 scenes late'");
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_THAT(outcome.err, HasSubstr("goes on without a trace"));
+    Traced{folder}.expect_all_matched(2);
+}
+
+TEST_F(Record, SaysWhyNothingWasTraced) {
+    const std::tuple<const char*, int, const char*> cases[] = {
+        {"$P/stub/foreign", 16, "libmpi_stub.so, and Weft was not built for that one"},
+        {"$P/stub/static", 16, "static` is linked statically"},
+        {"true", 0, "no process that had Weft's library called MPI_Init"},
+        {"sh -c 'kill -KILL $$'", 137, "the command failed before"},
+        {"./missing", 127, "cannot run `./missing`: No such file"},
+    };
+    for (const auto& [command, status, reason] : cases) {
+        const Outcome outcome = record(command);
+        EXPECT_EQ(outcome.status, status) << command;
+        EXPECT_THAT(outcome.err, HasSubstr(reason));
+        EXPECT_FALSE(fs::exists(folder)) << command;
+    }
+}
+
+TEST_F(Record, NeverWritesIntoAFolderThatHasFiles) {
+    write_file(folder / "metadata", "precious");
+    const Outcome outcome = record("echo ran");
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_EQ(outcome.out, "");
+    EXPECT_THAT(outcome.err, HasSubstr("trace: is not empty"));
+    EXPECT_EQ(read_file(folder / "metadata"), "precious");
+}
+
+TEST_F(Record, PassesArgumentsAndSignalsOnAsTheyAre) {
+    EXPECT_EQ(record("printf '<%s>' '[a,b]' '' --output -- -h 'x y'").out, "<[a,b]><><--output><--><-h><x y>");
+    EXPECT_EQ(record("sh -c 'trap \"exit 9\" USR1; kill -USR1 $PPID; while :; do sleep 0.05; done'").status, 9);
+    EXPECT_EQ(shell("weft record -o trace mpirun").status, 2);
+}
+
+TEST_F(Record, AddsToTheListsOfVariablesThatTheUserHas) {
+    const auto seen = [&](const std::string& name, const std::string& value) {
+        return shell(fmt::format("{0}={1} weft record -o trace -- printenv {0}", name, value)).out;
+    };
+    EXPECT_THAT(seen("SLURM_EXPORT_ENV", "FOO"), ContainsRegex("^FOO,.*LD_PRELOAD,.*WEFT_FOLDER"));
+    EXPECT_THAT(seen("SLURM_EXPORT_ENV", "NONE"), Not(HasSubstr("NONE")));
+    EXPECT_EQ(seen("SLURM_EXPORT_ENV", "ALL"), "ALL\n");
+    EXPECT_THAT(seen("OMPI_MCA_mca_base_env_list", "FOO"), ContainsRegex("^FOO;.*LD_PRELOAD;.*WEFT_FOLDER"));
+}
+
+}  // namespace
+}  // namespace weft::test

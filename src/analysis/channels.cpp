@@ -4,13 +4,12 @@
 
 namespace weft::analysis {
 
-void Channels::send(const Route& route, const Moment& moment, std::uint64_t bytes) {
-    const End end{moment, bytes, ++last_id_};
+void Channels::send(const Route& route, const Moment& moment, std::uint64_t bytes, SharedCall call) {
+    End end{moment, bytes, ++last_id_, std::move(call)};
     observer_.sent({end.id, route, bytes, moment});
     const auto channel = channels_.find(route);
-    if (channel == channels_.end() || channel->second.holds_sends) return keep(route, true, end);
-    End receipt = take_first(channel);
-    match(route, end, receipt);
+    if (channel == channels_.end() || channel->second.holds_sends) return keep(route, true, std::move(end));
+    match(route, std::move(end), take_first(channel));
 }
 
 void Channels::unsend(const Route& route) {
@@ -26,14 +25,17 @@ void Channels::receive(Receipt receipt) {
     const Route& route = receipt.route;
     const auto channel = channels_.find(route);
     const bool has_send = channel != channels_.end() && channel->second.holds_sends;
-    End end{.moment = receipt.moment, .call = std::move(receipt.call), .is_seen = receipt.is_seen};
+    End end{.moment = receipt.moment,
+            .call = std::move(receipt.call),
+            .posted_ns = receipt.posted_ns,
+            .is_seen = receipt.is_seen};
     if (receipt.is_probe) {
         const End* next = has_send ? &channel->second.ends.front() : nullptr;
         if (next != nullptr && next->is_seen && end.call)
             end.call->needs(route.sender(), next->moment.ns, Wait::Kind::late_sender);
         waits_.release(end.call);
     } else if (has_send) {
-        match(route, take_first(channel), end);
+        match(route, take_first(channel), std::move(end));
     } else if (receipt.may_precede_send || !receipt.is_seen) {
         keep(route, false, std::move(end));
     } else {
@@ -72,13 +74,15 @@ Channels::End Channels::take_first(Map::iterator channel) {
     return first;
 }
 
-void Channels::match(const Route& route, const End& send, End& receipt) {
+void Channels::match(const Route& route, End send, End receipt) {
     if (send.is_seen && receipt.is_seen) {
         observer_.matched({send.id, route, send.bytes, send.moment, receipt.moment});
         if (receipt.call) receipt.call->needs(route.sender(), send.moment.ns, Wait::Kind::late_sender);
+        if (send.call) send.call->needs(route.receiver(), receipt.posted_ns, Wait::Kind::late_receiver);
     } else {
         observer_.matched_unseen(route);
     }
+    waits_.release(send.call);
     waits_.release(receipt.call);
 }
 
@@ -125,6 +129,7 @@ std::optional<Posts::Ticket> Posts::last_obstacle(Ticket ticket, const Post& pos
 void Posts::complete(Ticket ticket, Receipt receipt) {
     Post& post = posts_.at(ticket);
     const std::optional<Ticket> obstacle = last_obstacle(ticket, post, receipt.route);
+    receipt.posted_ns = post.ns;
     post.receipt = std::move(receipt);
     if (!obstacle) return release(ticket);
     // Those that were let go for lack of room are still listed.

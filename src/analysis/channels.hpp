@@ -14,6 +14,7 @@ namespace weft::analysis {
 struct Receipt {
     Route route;
     Moment moment;
+    Int128 posted_ns = 0;
     SharedCall call;        // that has completed it; may be null
     bool is_seen = true;    // otherwise the program has freed the request, and the moment means nothing
     bool is_probe = false;  // it has seen the next message, and left it
@@ -27,7 +28,8 @@ public:
     Channels(MessageObserver& observer, WaitFinder& waits, std::size_t limit)
         : observer_(observer), waits_(waits), limit_(limit) {}
 
-    void send(const Route& route, const Moment& moment, std::uint64_t bytes);
+    // `call` is null unless it may have to wait for the receive.
+    void send(const Route& route, const Moment& moment, std::uint64_t bytes, SharedCall call);
     void unsend(const Route& route);
     void receive(Receipt receipt);
     void finish();
@@ -40,6 +42,7 @@ private:
         Moment moment;
         std::uint64_t bytes = 0, id = 0;
         SharedCall call;
+        Int128 posted_ns = 0;
         bool is_seen = true;
         std::uint64_t count = 1;
     };
@@ -52,7 +55,7 @@ private:
 
     void keep(const Route& route, bool is_send, End end);
     End take_first(Map::iterator channel);
-    void match(const Route& route, const End& send, End& receipt);
+    void match(const Route& route, End send, End receipt);
 
     MessageObserver& observer_;
     WaitFinder& waits_;

@@ -80,8 +80,7 @@ void JobAdder::matched_unseen(const Route& route) { ++jobs_[route.trace_index].t
 
 void JobAdder::waited(const Wait& wait) {
     const Int128 ns = wait.end_ns - wait.begin_ns;
-    RankTotals& waiter = state_of(wait.rank).totals;
-    (wait.kind == Wait::Kind::late_sender ? waiter.late_sender_ns : waiter.collective_wait_ns) += ns;
+    state_of(wait.rank).totals.waited_ns[static_cast<std::size_t>(wait.kind)] += ns;
     state_of(wait.cause).totals.caused_ns += ns;
 
     WaitTotals& sum = jobs_[wait.rank.trace_index].waits[{wait.cause.number, wait.kind, wait.call}];

@@ -1,6 +1,7 @@
 // What the calls, messages and waits of an MPI job add up to. Memory follows the ranks, and the pairs that talk.
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -17,7 +18,7 @@ struct RankTotals {
     // bound.
     Int128 run_ns = 0;
     Int128 mpi_ns = 0;  // of that, while any of its threads is in a call
-    Int128 late_sender_ns = 0, collective_wait_ns = 0;
+    std::array<Int128, Wait::kind_count> waited_ns{};
     Int128 caused_ns = 0;  // what other ranks have waited because of this one
     std::uint64_t unrecorded_polls = 0;
 };

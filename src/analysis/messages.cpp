@@ -69,6 +69,11 @@ std::int32_t small_number(const FieldReader& field, const EventView& event) {
     return value >= 0 && value <= INT32_MAX ? static_cast<std::int32_t>(value) : -1;
 }
 
+// The trace does not tie the wait for a non-blocking send to its message.
+bool may_await_receive(std::string_view call) {
+    return call == "MPI_Send" || call == "MPI_Ssend" || call == "MPI_Send_c" || call == "MPI_Ssend_c";
+}
+
 std::uint64_t large_number(const FieldReader& field, const EventView& event) {
     return static_cast<std::uint64_t>(field.integer(event).value_or(0));
 }
@@ -161,7 +166,9 @@ void MessageMatcher::State::take(const EventView& event) {
     const RequestKey request{rank, plan.request.integer(event).value_or(no_request)};
     switch (plan.action) {
         case Action::send:
-            if (peer >= 0) channels_.send(out, moment, large_number(plan.bytes, event));
+            if (peer >= 0)
+                channels_.send(out, moment, large_number(plan.bytes, event),
+                               may_await_receive(thread.call.name) ? waiting(thread) : nullptr);
             break;
         case Action::send_failed: channels_.unsend(out); break;
         case Action::post: post(thread, request, event.stream_index(), in, ns); break;

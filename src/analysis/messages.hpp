@@ -67,7 +67,8 @@ struct MpiCall {
 
 // A part of a call in which it could not have gone on, since another rank had not made its own call yet.
 struct Wait {
-    enum class Kind : std::uint8_t { late_sender, collective };
+    enum class Kind : std::uint8_t { late_sender, late_receiver, collective };
+    static constexpr std::size_t kind_count = 3;
 
     Kind kind = Kind::late_sender;
     Rank rank;

@@ -8,6 +8,11 @@ namespace {
 // For what lies before these, a late rank is itself taken to be the cause.
 constexpr std::size_t remembered_waits = 256;
 
+template <class Stretches>
+auto first_after(const Stretches& stretches, Int128 ns) {
+    return std::ranges::partition_point(stretches, [ns](const auto& stretch) { return stretch.end_ns <= ns; });
+}
+
 }  // namespace
 
 SharedCall follow(const MpiCall& call) {
@@ -25,6 +30,8 @@ void WaitFinder::release(SharedCall& call) {
 
 // While the late rank was waiting too, the blame goes to whoever caused that.
 void WaitFinder::settle(const WaitingCall& call) {
+    // A send that has returned before its receive was posted did not need that.
+    if (call.wait.kind == Wait::Kind::late_receiver && call.wait.end_ns > call.exit_ns) return;
     // Clocks that disagree may put the other's call after the end of this one.
     const Int128 end_ns = std::min(call.wait.end_ns, call.exit_ns);
     if (end_ns <= call.wait.begin_ns) return;
@@ -35,7 +42,9 @@ void WaitFinder::settle(const WaitingCall& call) {
     const auto report = [&] {
         if (part.end_ns == part.begin_ns) return;
         observer_.waited(part);
-        if (own.empty() || own.back().end_ns <= part.begin_ns) own.push_back({part.begin_ns, part.end_ns, part.cause});
+        const auto place = first_after(own, part.begin_ns);
+        if (place == own.end() || part.end_ns <= place->begin_ns)
+            own.insert(place, {part.begin_ns, part.end_ns, part.cause});
         if (own.size() > remembered_waits) own.pop_front();
         part.begin_ns = part.end_ns;
     };
@@ -47,9 +56,8 @@ void WaitFinder::settle(const WaitingCall& call) {
     };
 
     const std::deque<Stretch>& theirs = recent_[part.late];
-    auto stretch = std::partition_point(theirs.begin(), theirs.end(),
-                                        [&](const Stretch& earlier) { return earlier.end_ns <= part.begin_ns; });
-    for (; stretch != theirs.end() && stretch->begin_ns < end_ns; ++stretch) {
+    for (auto stretch = first_after(theirs, part.begin_ns); stretch != theirs.end() && stretch->begin_ns < end_ns;
+         ++stretch) {
         blame(part.late, stretch->begin_ns);
         blame(stretch->cause == part.rank ? part.late : stretch->cause, std::min(stretch->end_ns, end_ns));
     }

@@ -20,8 +20,8 @@ struct WaitingCall {
         wait.kind = why;
     }
 
-    Wait wait;  // it is empty at first
-    Int128 exit_ns = 0;
+    Wait wait;           // it is empty at first
+    Int128 exit_ns = 0;  // set before the last copy is released
 };
 using SharedCall = std::shared_ptr<WaitingCall>;
 

@@ -42,16 +42,18 @@ Json describe(const analysis::JobTotals& job) {
                          {"run_ns", integer(rank.run_ns)},
                          {"mpi_ns", integer(rank.mpi_ns)},
                          {"mpi_share", number(analysis::share(rank.mpi_ns, rank.run_ns))},
-                         {"late_sender_ns", integer(rank.late_sender_ns)},
-                         {"collective_wait_ns", integer(rank.collective_wait_ns)},
+                         {"late_sender_ns", integer(rank.waited_ns[0])},
+                         {"late_receiver_ns", integer(rank.waited_ns[1])},
+                         {"collective_ns", integer(rank.waited_ns[2])},
                          {"caused_ns", integer(rank.caused_ns)},
                          {"unrecorded_polls", rank.unrecorded_polls}});
     }
     for (const analysis::Traffic& pair : job.traffic)
         traffic.push_back({{"from", pair.from}, {"to", pair.to}, {"messages", pair.messages}, {"bytes", pair.bytes}});
     for (const analysis::WaitTotals& wait : job.waits) {
+        constexpr const char* kinds[] = {"late_sender", "late_receiver", "collective"};
         waits.push_back({{"cause", wait.cause},
-                         {"kind", wait.kind == analysis::Wait::Kind::late_sender ? "late_sender" : "collective"},
+                         {"kind", kinds[static_cast<std::size_t>(wait.kind)]},
                          {"call", wait.call},
                          {"waits", wait.count},
                          {"ns", integer(wait.ns)},

@@ -50,23 +50,25 @@ std::string ranks_table(const JobTotals& job, bool all) {
         std::ranges::stable_sort(ranks, std::greater{}, &RankTotals::caused_ns);
     const bool has_polls =
         std::ranges::any_of(ranks, [](const RankTotals& rank) { return rank.unrecorded_polls != 0; });
-    std::vector<Row> rows{{"Rank", "Time", "In MPI", "Share", "Late senders", "At collectives", "Makes others wait"}};
+    std::vector<Row> rows{
+        {"Rank", "Time", "In MPI", "Share", "Late senders", "Late receivers", "At collectives", "Makes others wait"}};
     if (has_polls) rows[0].emplace_back("Untimed polls");
     for (const RankTotals& rank : ranks) {
         rows.push_back({std::to_string(rank.number), time_text(rank.run_ns), time_text(rank.mpi_ns),
-                        percent(rank.mpi_ns, rank.run_ns), time_text(rank.late_sender_ns),
-                        time_text(rank.collective_wait_ns), time_text(rank.caused_ns)});
+                        percent(rank.mpi_ns, rank.run_ns)});
+        for (const Int128 ns : rank.waited_ns) rows.back().push_back(time_text(ns));
+        rows.back().push_back(time_text(rank.caused_ns));
         if (has_polls) rows.back().push_back(grouped(rank.unrecorded_polls));
     }
     return rows.size() > 1 ? table_text(std::string(rows[0].size(), '>'), rows, all) : "";
 }
 
 std::string waits_table(const JobTotals& job, bool all) {
-    std::vector<Row> rows{{"To blame", "As", "Others wait in", "Waits", "Time", "Longest", "On"}};
+    constexpr const char* kinds[] = {"late sender", "late receiver", "collective"};
+    std::vector<Row> rows{{"To blame", "Wait for a", "In", "Waits", "Time", "Longest", "On"}};
     for (const analysis::WaitTotals& wait : job.waits) {
-        rows.push_back({fmt::format("rank {}", wait.cause),
-                        wait.kind == analysis::Wait::Kind::late_sender ? "late sender" : "late to a collective",
-                        wait.call, grouped(wait.count), duration_text(wait.ns),
+        rows.push_back({fmt::format("rank {}", wait.cause), kinds[static_cast<std::size_t>(wait.kind)], wait.call,
+                        grouped(wait.count), duration_text(wait.ns),
                         duration_text(wait.longest.high - wait.longest.low),
                         fmt::format("rank {}", wait.longest_rank)});
     }

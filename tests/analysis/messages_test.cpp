@@ -176,6 +176,14 @@ TEST(Waits, AreBlamedOnTheRankAtTheEndOfTheChain) {
                                                 "2 in MPI_Recv 30-55 for 1 behind 0", "2 in MPI_Recv 55-80 for 1"));
 }
 
+TEST(Waits, OfASendLastUntilTheReceiveIsPostedUnlessItHasReturnedBefore) {
+    Job job;
+    job.enter(0, 10, "MPI_Send").event(0, 10, "mpi:send", Job::envelope(1, 5)).leave(0, 45, "MPI_Send");
+    job.enter(0, 50, "MPI_Send").event(0, 50, "mpi:send", Job::envelope(1, 5)).leave(0, 55, "MPI_Send");
+    job.post(1, 40, 0, 5, 1).wait(1, 60, 70, 0, 5, 1).receive(1, 80, 90, 0, 5);
+    EXPECT_THAT(Listing{job}.waits, ElementsAre("0 in MPI_Send 10-40 for 1"));
+}
+
 TEST(Waits, ForSeveralMessagesCountOnce) {
     Job job;
     job.post(0, 1, 1, 5, 1).post(0, 2, 2, 5, 2).enter(0, 10, "MPI_Waitall").send(2, 30, 0, 5).send(1, 50, 0, 5);
@@ -213,7 +221,7 @@ TEST(JobTotals, CountTimeFromInitToFinalize) {
     ASSERT_EQ(job.ranks.size(), 3);
     EXPECT_EQ(job.ranks[0].run_ns, 100'000'000);
     EXPECT_EQ(job.ranks[0].mpi_ns, 61'000'000);
-    EXPECT_EQ(job.ranks[0].late_sender_ns, 50'000'000);
+    EXPECT_EQ(job.ranks[0].waited_ns[0], 50'000'000);
     EXPECT_EQ(job.ranks[1].caused_ns, 115'000'000);
     EXPECT_EQ(job.waits.at(0).cause, 1);
 }
@@ -233,8 +241,8 @@ TEST(JobTotals, SurviveEventsInAnyOrder) {
     constexpr const char* names[] = {"region_enter",   "region_exit",        "mpi:send",   "mpi:post",
                                      "mpi:receive",    "mpi:probe",          "mpi:cancel", "mpi:abandon",
                                      "mpi:collective", "mpi:collective_done"};
-    constexpr const char* calls[] = {"MPI_Init", "MPI_Recv", "MPI_Wait", "MPI_Recv", "MPI_Wait"};
-    std::mt19937 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same events in every run
+    constexpr const char* calls[] = {"MPI_Init", "MPI_Recv", "MPI_Wait", "MPI_Send", "MPI_Wait"};
+    std::mt19937 random{1};
     Job job;
     for (std::uint64_t ns = 0; ns < 5000; ++ns) {
         std::vector<ScriptedEvent::Field> fields{{"name", calls[random() % 5]}};
@@ -247,7 +255,8 @@ TEST(JobTotals, SurviveEventsInAnyOrder) {
     const JobTotals totals = add_up(reader, {}).jobs.at(0);
     EXPECT_GT(totals.matched, 0);
     EXPECT_EQ(totals.matched + totals.unmatched_sends, totals.messages);
-    for (const RankTotals& rank : totals.ranks) EXPECT_LE(rank.late_sender_ns + rank.collective_wait_ns, rank.mpi_ns);
+    for (const RankTotals& rank : totals.ranks)
+        EXPECT_LE(rank.waited_ns[0] + rank.waited_ns[1] + rank.waited_ns[2], rank.mpi_ns);
 }
 
 }  // namespace

@@ -1,0 +1,13 @@
+add_custom_target(bench_mpi)
+if(NOT TARGET weft-mpi)
+  return()
+endif()
+
+add_dependencies(bench_mpi weft mpi_other_host)
+get_target_property(sonames weft-mpi WEFT_MPIS)
+foreach(soname IN LISTS sonames)
+  add_executable(bench-calls-${soname} calls.c)
+  target_link_libraries(bench-calls-${soname} PRIVATE mpi-${soname})
+  set_target_properties(bench-calls-${soname} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_dependencies(bench_mpi bench-calls-${soname})
+endforeach()

@@ -1,0 +1,156 @@
+#!/usr/bin/env python3
+"""Runs MPI programs with and without `weft record`, in turns, and prints what tracing adds."""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+MPIS = {"Open MPI": ("mpirun.openmpi", "libmpi.so.40"), "MPICH": ("mpirun.mpich", "libmpich.so.12")}
+ENVIRONMENT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+               "OMPI_MCA_rmaps_base_oversubscribe": "1"}
+CALLS_OF_EACH_KIND = 100_000
+Command = list[str | Path]
+
+
+class Bench:
+    def __init__(self, build: Path, scratch: Path, rounds: int) -> None:
+        self.build, self.scratch, self.rounds = build.resolve(), scratch, rounds
+        self.weft, self.trace = self.build / "bin" / "weft", scratch / "trace"
+
+    def run(self, command: Command, traced: bool = False) -> tuple[float, str]:
+        """The seconds that the whole command takes, and what it prints."""
+        if traced:
+            shutil.rmtree(self.trace, ignore_errors=True)
+            command = [self.weft, "record", "--output", self.trace, "--", *command]
+        start = time.perf_counter()
+        done = subprocess.run(command, cwd=self.scratch, env={**os.environ, **ENVIRONMENT}, capture_output=True,
+                              text=True, check=False)
+        if done.returncode != 0:
+            raise RuntimeError(f"{command[0]} failed:\n{done.stderr}")
+        return time.perf_counter() - start, done.stdout
+
+    def pairs(self, command: Command) -> list[tuple[tuple[float, str], tuple[float, str]]]:
+        """An untraced and a traced run for each round. They take turns to go first."""
+        results = []
+        for turn in range(self.rounds):
+            runs = {traced: self.run(command, traced) for traced in (turn % 2 == 0, turn % 2 != 0)}
+            results.append((runs[False], runs[True]))
+        return results
+
+    def calls_program(self, soname: str) -> Path:
+        return self.build / "bench" / "mpi" / f"bench-calls-{soname}"
+
+    def checked_stats(self) -> tuple[int, int]:
+        """The calls and the untimed polls of the last trace. A tracer that loses messages is not fast."""
+        stats = json.loads(self.run([self.weft, "stats", "--json", self.trace])[1])
+        (job,) = stats["mpi"]
+        if job["messages"] == 0 or job["matched"] != job["messages"] or job["unmatched"]:
+            raise RuntimeError("the trace has unmatched messages")
+        return sum(span["calls"] for span in stats["spans"]), sum(rank["unrecorded_polls"] for rank in job["ranks"])
+
+
+def print_table(title: str, *rows: list[str]) -> None:
+    print(f"\n{title}\n")
+    for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]]:
+        print("| " + " | ".join(row) + " |", flush=True)
+
+
+def measure_calls(bench: Bench) -> None:
+    def costs(text: str) -> dict[str, float]:
+        return {name: float(ns) for name, ns in (line.split("\t") for line in text.splitlines())}
+
+    heading, rows = ["Call"], dict[str, list[str]]()
+    for mpi, (launcher, soname) in MPIS.items():
+        if not bench.calls_program(soname).exists():
+            continue
+        command: Command = [launcher, "-n", "1", bench.calls_program(soname), str(CALLS_OF_EACH_KIND)]
+        rounds = [(costs(plain[1]), costs(traced[1])) for plain, traced in bench.pairs(command)]
+        bench.checked_stats()
+        heading += [f"{mpi}, untraced", "Added"]
+        for call in rounds[0][0]:
+            rows.setdefault(call, [call]).extend([
+                f"{statistics.median(plain[call] for plain, _ in rounds):.0f}",
+                f"{statistics.median(traced[call] - plain[call] for plain, traced in rounds):.0f}"])
+    print_table(f"One call: ns, medians of {bench.rounds}", heading, *rows.values())
+
+
+def measure_program(bench: Bench, name: str, command: Command) -> None:
+    if shutil.which(command[0]) is None:
+        return print(f"\n{name} is not installed.")
+    rounds = [(plain[0], traced[0]) for plain, traced in bench.pairs(["mpirun.openmpi", "-n", "2", *command])]
+    calls, polls = bench.checked_stats()
+    low, middle, high = statistics.quantiles([traced / plain for plain, traced in rounds], method="inclusive")
+    print_table(f"The whole command, on two ranks: {bench.rounds} rounds",
+                ["Program", "Calls", "Untimed polls", "Untraced, s", "Traced against untraced", "Quartiles"],
+                [name, f"{calls:,}", f"{polls:,}", f"{statistics.median(plain for plain, _ in rounds):.2f}",
+                 f"{middle:.3f}", f"{low:.3f} to {high:.3f}"])
+
+
+def measure_lammps(bench: Bench) -> None:
+    measure_program(bench, "LAMMPS", ["lmp", "-in", HERE / "melt.lammps", "-log", "none"])
+
+
+def measure_hpcc(bench: Bench) -> None:
+    small = (HERE.parent.parent / "tests" / "mpi" / "programs" / "hpccinf.txt").read_text()
+    (bench.scratch / "hpccinf.txt").write_text(small.replace("\n200\n", "\n2000\n"))
+    measure_program(bench, "HPC Challenge", ["hpcc"])
+
+
+def measure_start(bench: Bench) -> None:
+    launcher, soname = MPIS["Open MPI"]
+    program: Command = [bench.calls_program(soname), "16"]
+    rounds = bench.pairs([launcher, "-n", "2", *program])
+    added = statistics.median(traced[0] - plain[0] for plain, traced in rounds)
+    stream_bytes = max(file.stat().st_size for file in bench.trace.glob("stream-*"))
+
+    # Rank 0 measures the hosts one after the other, so the times of their measurements show how long one takes.
+    hosts, other_host = 8, bench.build / "tests" / "mpi" / "stub" / "libmpi_other_host.so"
+    as_hosts: Command = ["sh", "-c", 'LD_PRELOAD=$LD_PRELOAD:$0 exec "$@"', other_host]
+    gaps, errors, sizes = [], [], []
+    for _ in range(bench.rounds):
+        bench.run([launcher, "-n", str(hosts), *as_hosts, *program], traced=True)
+        metadata = (bench.trace / "metadata").read_text()
+        found = re.findall(r'_start = "ranks=\S+ at=(\d+) add=(-?\d+) error=(\d+)', metadata)
+        times = [int(at) + int(add) for at, add, _ in found]
+        gaps.append((max(times) - min(times)) / (len(times) - 1))
+        errors += [int(error) for _, _, error in found]
+        sizes.append(sum(len(line) for line in metadata.splitlines(True) if "weft_clock_" in line) / len(found))
+    print_table(f"Starting and ending: medians of {bench.rounds}", ["What", "Cost"],
+                ["Added to a job of two ranks that does next to nothing", f"{added * 1e3:.0f} ms"],
+                ["The file of such a rank", f"{stream_bytes:,} bytes"],
+                ["Measuring one host's clock, over shared memory", f"{statistics.median(gaps) / 1e6:.1f} ms"],
+                ["The error of that measurement, at most", f"{statistics.median(errors):,.0f} ns"],
+                ["Metadata for one host", f"{statistics.median(sizes):.0f} bytes"])
+
+
+PARTS: dict[str, Callable[[Bench], None]] = {
+    "calls": measure_calls, "lammps": measure_lammps, "hpcc": measure_hpcc, "start": measure_start}
+
+
+def measure(build: Path, parts: list[str], rounds: int) -> None:
+    """Needs the target bench_mpi built in `build`."""
+    with tempfile.TemporaryDirectory(prefix="weft-bench-") as scratch:
+        for part in parts:
+            PARTS[part](Bench(build, Path(scratch), rounds))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="a build folder with the target bench_mpi built, such as build/test")
+    parser.add_argument("--only", choices=PARTS)
+    parser.add_argument("--rounds", type=int, choices=range(2, 1000), metavar="N", default=15)
+    arguments = parser.parse_args()
+    measure(arguments.build, [arguments.only] if arguments.only else list(PARTS), arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()

@@ -52,7 +52,8 @@ def build_and_run(processor: str, name: str, folder: Path, *sources: object) -> 
     (folder / "trace" / "stream").write_bytes(serial[:-4])
     text, data = run("arm-none-eabi-size", "program.elf", folder=folder).splitlines()[1].split()[:2]
     ticks = int.from_bytes(serial[-4:], "little")
-    return Row(processor, name, int(text) + int(data), ticks * INSTRUCTIONS_PER_TICK / EVENTS, len(serial[:-4]) / EVENTS)
+    instructions = ticks * INSTRUCTIONS_PER_TICK
+    return Row(processor, name, int(text) + int(data), instructions / EVENTS, len(serial[:-4]) / EVENTS)
 
 
 def read_back(weft: Path, trace: Path) -> list[object]:

@@ -2,7 +2,8 @@
  * fingerprint, and the functions that record. */
 #include "firmware_stream.h"
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, names and parts of expressions. */
+/* The arguments are types, names and parts of expressions, and sizeof is how the length of a text is known.
+ * NOLINTBEGIN(bugprone-macro-parentheses,bugprone-sizeof-expression) */
 
 /* The ids. A label set is declared only so that a field cannot name one that does not exist. */
 
@@ -71,8 +72,9 @@ struct weft_entries {
 
 /* Horner's rule over the fields, so that their order counts: first all the opening parentheses, then the terms. */
 #define WEFT_OPEN_TERM_(...) (
+#define WEFT_MIX_4_(hash, a, b, c, d) WEFT_MIX_(WEFT_MIX_(WEFT_MIX_(WEFT_MIX_(hash, a), b), c), d)
 #define WEFT_FIELD_TERM_(name, form, kind, type, length, set) \
-    * UINT32_C(0x9E3779B1) + WEFT_MIX_(WEFT_MIX_(WEFT_MIX_(WEFT_MIX_(WEFT_HASH_(#name " " #set), WEFT_SHAPE_OF_##form), kind), sizeof(type)), length))
+    * UINT32_C(0x9E3779B1) + WEFT_MIX_4_(WEFT_HASH_(#name " " #set), WEFT_SHAPE_OF_##form, kind, sizeof(type), length))
 #define WEFT_EVENT_AT(level, id, ...)                                                                  \
     +(uint32_t)(2 * weft_id_##id + 1) * (WEFT_EACH_(WEFT_OPEN_TERM_, __VA_ARGS__)                      \
                                              WEFT_MIX_(WEFT_HASH_(WEFT_FIRST_(__VA_ARGS__, ~)), level) \
@@ -191,4 +193,4 @@ __attribute__((unused, noinline)) static unsigned char* weft_put_bytes(unsigned 
 #define WEFT_ENVIRONMENT(name, text)
 #include "weft_events.def"
 
-/* NOLINTEND(bugprone-macro-parentheses) */
+/* NOLINTEND(bugprone-macro-parentheses,bugprone-sizeof-expression) */

@@ -10,6 +10,7 @@
 #include "import/firmware_description.hpp"
 #include "import/firmware_packets.hpp"
 #include "import/import.hpp"
+#include "import/text.hpp"
 #include "import/trace_writer.hpp"
 
 namespace weft::import {
@@ -122,6 +123,8 @@ public:
                 packets = find_packets(text_.emplace(std::move(text)).bytes);
         }
         find_descriptions(text_ ? text_->bytes : input, true, descriptions_);
+        if (descriptions_.empty() && !packets.mended.empty())
+            find_descriptions(without_added_returns(input, input.size()), true, descriptions_);
 
         for (const Run& run : sort_into_runs(packets.list)) write(run);
         std::string summary = output_.publish();

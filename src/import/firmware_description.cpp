@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <stdexcept>
 
 #include "import/firmware_bytes.hpp"
 #include "import/trace_writer.hpp"
@@ -15,6 +16,7 @@ namespace {
 
 constexpr std::size_t max_description_bytes = 1 << 20;
 constexpr std::size_t max_fields = 16;
+constexpr std::size_t max_used_labels = 100'000;  // the metadata spells a set out for each field
 constexpr int max_false_starts = 1000;
 
 struct Malformed {};
@@ -34,7 +36,10 @@ public:
             }
         }
         // Only now, since labels may follow the fields that use them.
+        std::size_t used_labels = 0;
         for (const LabelUse& use : label_uses_) {
+            if ((used_labels += labels_[use.set].size()) > max_used_labels)
+                throw std::runtime_error{"the events' fields have more labels than the limit of 100,000"};
             FieldClass& type = description_.events[use.event].payload->members[use.member].type;
             auto& mappings = mappings_[{use.set, type.kind, type.length}];
             if (!mappings) mappings = std::make_shared<std::vector<Mapping>>(mappings_for(use.set, type));

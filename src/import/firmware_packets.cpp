@@ -60,9 +60,12 @@ class Mender {
 public:
     explicit Mender(std::size_t capture_bytes) : bytes_left_{(std::size_t{1} << 28) + 64 * capture_bytes} {}
 
-    // The packet that starts `bytes` without those lines, or nothing.
+    // The packet that starts `bytes` without those lines or a console's carriage returns, or nothing.
     std::optional<std::string> mend(std::string_view bytes, ByteOrder order) {
         order_ = order;
+        const std::size_t size = bytes_left_ == 0 ? 0 : size_of(without_added_returns(bytes, head_bytes), order);
+        kept_ = without_added_returns(bytes, size);
+        if (is_whole(size)) return kept_;
         for (const Prices& prices : {many_printed_lines, many_recorded_lines}) {
             prices_ = prices;
             trials_left_ = max_trials;
@@ -113,7 +116,10 @@ private:
             const std::size_t start = kept_.size();
             const std::size_t size = start < head_bytes ? head_bytes : size_of(kept_, order_);
             if (size == 0 || is_spent() || start + rest.size() < size) return false;
-            if (start >= size) return is_whole(size);
+            if (start >= size) {
+                --trials_left_;
+                return is_whole(size);
+            }
 
             const std::string_view line = first_line(rest, size - start, follows_printed_line);
             const std::size_t first = line.empty() ? size - start : static_cast<std::size_t>(line.data() - rest.data());
@@ -136,7 +142,6 @@ private:
     }
 
     bool is_whole(std::size_t size) {
-        --trials_left_;
         charge(size);
         const Packet packet = read_packet(kept_, order_);
         return packet.state == State::whole && packet.seal >= WEFT_SEAL_QUEUED;
@@ -161,12 +166,13 @@ Packets find_packets(std::string_view capture) {
         const std::string_view rest = capture.substr(match->offset);
         Packet packet = read_packet(rest, match->order);
         from = match->offset + 1;
-        // A fault has struck while the head was written, and the oldest packet was already given up.
-        if (packet.state == State::whole && packet.seal == WEFT_SEAL_NONE) continue;
-        if (packet.state != State::whole) {
+        // Text within a head pushes zeros to where the seal was.
+        if (packet.state != State::whole || packet.seal == WEFT_SEAL_NONE) {
             if (std::optional<std::string> mended = mender.mend(rest, match->order))
                 packet = read_packet(packets.mended.emplace_back(std::move(*mended)), match->order);
         }
+        // A fault has struck while the head was written, and the oldest packet was already given up.
+        if (packet.state == State::whole && packet.seal == WEFT_SEAL_NONE) continue;
         if (packet.state == State::whole) {
             from = match->offset + head_bytes + packet.events.size();
         } else if (++damaged > max_damaged_packets) {

@@ -30,7 +30,7 @@ struct Packet {
 // Valid as long as the capture's bytes.
 struct Packets {
     std::vector<Packet> list;        // in the order of the capture
-    std::deque<std::string> mended;  // those that had console text inside them, without it
+    std::deque<std::string> mended;  // those that a console had added to, as they were sent
 };
 
 // Throws if the capture has more damaged packets than is worth the time.

@@ -29,7 +29,8 @@ std::string_view base64_suffix(std::string_view line) {
 }
 
 bool has_data_run(std::string_view line) {
-    return !std::ranges::search_n(line, min_data_run, true, {}, is_base64).empty();
+    std::size_t run = 0;
+    return std::ranges::any_of(line, [&](char c) { return (run = is_base64(c) ? run + 1 : 0) == min_data_run; });
 }
 
 // Whether a line is Base64 and no sentence. Blanks stand where lines were joined, or after each group.
@@ -73,9 +74,9 @@ public:
         const std::string_view prefix = line.substr(0, line.size() - suffix.size());
         if (is_prefix(line)) return false;
         if (!is_prefix(prefix) && is_bare_base64(line) && (!has_prefix() || prefix.empty())) {
-            lines_.push_back({line, number});
+            keep(line, number);
         } else if (is_prefix(prefix) || has_data_run(line)) {
-            lines_.push_back({suffix, number});  // its length will tell if it is damaged
+            keep(suffix, number);  // its length will tell if it is damaged
         } else {
             return false;
         }
@@ -83,27 +84,29 @@ public:
     }
 
     // Items have no frame, so all that follows a line of the wrong length would be read out of step.
-    Base64Block finish(bool lacks_end) const {
-        std::map<std::size_t, std::size_t> widths;
-        for (const Line& line : lines_) ++widths[line.digits.size()];
-        const auto usual = std::ranges::max_element(widths, {}, [](const auto& entry) { return entry.second; });
-        const bool is_regular = lines_.size() > 3 && usual->second * 3 > (lines_.size() - 1) * 2;
-        Base64Block block{.first_line = first_line_, .lacks_end = lacks_end};
-        for (const Line& line : lines_) {
-            if (is_regular && line.digits.size() != usual->first && &line != &lines_.back()) {
-                block.damaged_line = line.number;
-                break;
-            }
-            block.digits += line.digits;
+    Base64Block finish(bool lacks_end) {
+        const auto usual = std::ranges::max_element(widths_, {}, [](const auto& entry) { return entry.second.lines; });
+        Base64Block block{.digits = std::move(digits_), .first_line = first_line_, .lacks_end = lacks_end};
+        if (lines_ <= 3 || usual->second.lines * 3 <= (lines_ - 1) * 2) return block;
+        for (const auto& [length, width] : widths_) {
+            if (length == usual->first || width.first_index == lines_ - 1) continue;
+            if (block.damaged_line != 0 && block.damaged_line < width.first_number) continue;
+            block.damaged_line = width.first_number;
+            block.digits.resize(width.first_offset);
         }
         return block;
     }
 
 private:
-    struct Line {
-        std::string_view digits;
-        std::size_t number;
+    // The lines of one length, and where the first is: among the block's lines, in the log, and in `digits_`.
+    struct Width {
+        std::size_t first_index, first_number, first_offset, lines = 0;
     };
+
+    void keep(std::string_view digits, std::size_t number) {
+        ++widths_.try_emplace(digits.size(), Width{lines_++, number, digits_.size()}).first->second.lines;
+        digits_ += digits;
+    }
 
     bool is_prefix(std::string_view text) const {
         return has_prefix() && outline_of(text) == outline_ && closing_words(text) == prefix_words_;
@@ -111,7 +114,9 @@ private:
 
     std::size_t first_line_, prefix_words_;
     std::string outline_;
-    std::vector<Line> lines_;
+    std::string digits_;
+    std::size_t lines_ = 0;
+    std::map<std::size_t, Width> widths_;
 };
 
 std::vector<Base64Block> find_marked_blocks(std::string_view text) {
@@ -125,6 +130,8 @@ std::vector<Base64Block> find_marked_blocks(std::string_view text) {
             block.emplace(number, line.substr(0, std::min(begin, line.rfind(stars, begin))));
             const std::size_t closing = line.find(stars, begin);
             line = closing == npos ? "" : trimmed(line.substr(closing + stars.size()));
+            // A dump follows its marker on one line only where all its lines were joined.
+            if (!has_data_run(line) && line.find(end_marker) == npos) continue;
         }
         if (!block || line.empty()) continue;
         if (const std::size_t end = line.find(end_marker); end == npos) {

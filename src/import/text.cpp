@@ -41,6 +41,14 @@ std::string plain_text(std::string_view log) {
     return text;
 }
 
+std::string without_added_returns(std::string_view bytes, std::size_t size) {
+    std::string original;
+    for (; !bytes.empty() && original.size() < size; bytes.remove_prefix(1)) {
+        if (!bytes.starts_with("\r\n")) original += bytes.front();
+    }
+    return original;
+}
+
 std::string_view take_line(std::string_view& text) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));

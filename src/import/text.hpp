@@ -10,6 +10,9 @@ namespace weft::import {
 // order marks are dropped, UTF-16 gives the same as UTF-8.
 std::string plain_text(std::string_view log);
 
+// The start of `bytes`, up to `size` of them, as they were before a console made CRLF of each line feed.
+std::string without_added_returns(std::string_view bytes, std::size_t size);
+
 // Takes the first line off `text`, and returns it without its line feed.
 std::string_view take_line(std::string_view& text);
 

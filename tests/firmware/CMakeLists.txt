@@ -10,3 +10,5 @@ endif()
 weft_test(firmware SOURCES firmware_test.cpp USES weft_import_test_helpers)
 target_compile_definitions(firmware_test PRIVATE WEFT_C_COMPILER="${CMAKE_C_COMPILER}"
                                                  WEFT_SANITIZER_FLAG="${sanitizer_flag}")
+# Each case of a property starts three programs.
+set_tests_properties(firmware PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=25;TZ=UTC")

@@ -292,6 +292,15 @@ RC_GTEST_PROP(Capture, LosesNothingToLinesThatArePrintedWithinPackets, ()) {
     RC_ASSERT(imported.events() == chatter.events);
 }
 
+TEST(Capture, LosesNothingToAShortLineWithinAHead) {
+    const Chatter& chatter = Chatter::get();
+    for (std::size_t at = 8; at <= 84; at += 4) {
+        const Imported imported = chatter.target.import(std::string{chatter.capture}.insert(at, "OK\r\n"));
+        EXPECT_EQ(imported.err, "") << at;
+        EXPECT_EQ(imported.events(), chatter.events) << at;
+    }
+}
+
 TEST(Capture, LosesNothingToATaskThatPrintsAllTheTime) {
     const Target target{"transfers"};
     const std::size_t sent = target.capture.size() - 4 * 512;  // the rest is a dump, which has no checksums
@@ -305,10 +314,20 @@ TEST(Capture, LosesNothingToATaskThatPrintsAllTheTime) {
     EXPECT_EQ(imported.events(), expected);
 }
 
+TEST(Capture, LosesNothingToAConsoleThatMakesCrlfOfLineFeeds) {
+    const Chatter& chatter = Chatter::get();
+    std::string capture;
+    for (const char c : chatter.capture) capture += c == '\n' ? "\r\n" : std::string{c};
+    const Imported imported = chatter.target.import(capture);
+    EXPECT_EQ(imported.err, "");
+    EXPECT_EQ(imported.events(), chatter.events);
+}
+
 RC_GTEST_PROP(Capture, ThatIsDamagedCostsOnePacketAndInventsNothing, (bool loses_bytes)) {
     const Chatter& chatter = Chatter::get();
     const std::size_t at = chatter.any_offset();
-    std::string capture = chatter.capture;
+    // Without more bytes after it, a last packet that has lost some is a cut one, whose checksum cannot be tried.
+    std::string capture = chatter.capture + "the end of the run";
     if (loses_bytes) {
         capture.erase(at, *rc::gen::inRange<std::size_t>(1, 9));
     } else {
@@ -371,6 +390,21 @@ TEST(Capture, SaysWhatIsMissing) {
     std::string heads;
     for (int i = 0; i < 30'000; ++i) heads += chatter.capture.substr(0, 84);
     EXPECT_THAT(chatter.target.import(heads).err, HasSubstr("limit of 20,000"));
+
+    // A description of 400 events that each use a set of 400 labels.
+    using namespace std::string_literals;
+    std::string description =
+        "\xBE\x81\x5C\xDE"
+        "Wft1....\0\0\1\0"s;
+    for (int i = 0; i < 400; ++i)
+        description +=
+            "\1\6e\0"
+            "\2\0\0\1\1\0f\0s\0"
+            "\3........s\0l\0"s;
+    description.resize(1 << 16);
+    const TemporaryFolder folder;
+    write_file(folder / "labels", description);
+    EXPECT_THAT(Imported("firmware", "", {"--elf", folder / "labels"}).err, HasSubstr("limit of 100,000"));
 }
 
 TEST(Example, RunsOnACortexMAndKeepsTimeOverItsCounterWraps) {

@@ -8,3 +8,5 @@ weft_test(import SOURCES rtems_test.cpp USES weft_import_test_helpers ZLIB::ZLIB
 # The real dump and the table of ids are other people's, so they are kept outside.
 set(WEFT_SAMPLES ${PROJECT_SOURCE_DIR}/../shared/samples CACHE PATH "The folder of the RTEMS samples")
 target_compile_definitions(import_test PRIVATE WEFT_SAMPLES="${WEFT_SAMPLES}")
+# Each case of a property starts three programs.
+set_tests_properties(import PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=25;TZ=UTC")

@@ -289,6 +289,7 @@ TEST(Rtems, RecognisesEveryWrapper) {
              {"wrapped", "fold -w 64"},
              {"other output", "sed '5a watchdog: kicked\\nall is well'"},
              {"times and other output", "sed '5a all is well' | sed 's/^/10:00:01.123 /'"},
+             {"a word after the marker", "sed '2s/$/ ok/'"},
              {"no line feed before", "sed '2s/^/shell> /'"}}) {
         inputs["log, " + name] = filter(command, log);
         inputs["packed log, " + name] = filter(command, packed_log);

@@ -185,7 +185,7 @@ static void dump_and_go_on(__attribute__((unused)) int number) {
     static volatile sig_atomic_t dumps;
     dump();
     if (++dumps == 100) _exit(0);
-    setitimer(ITIMER_REAL, &soon, NULL);
+    setitimer(ITIMER_REAL, &soon, NULL); /* NOLINT(bugprone-signal-handler): a bare system call */
 }
 
 /* 100 dumps, each at whatever instruction a timer has stopped the recording. */

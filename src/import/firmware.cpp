@@ -54,13 +54,14 @@ Walk walk_events(const Packet& packet, const Description& description) {
     return walk;
 }
 
-// Damage that shows as a header of nonsense lies in that header or in the event before it, so the earlier ones are
-// good. Any other damage could be anywhere.
+// Damage that shows as a header of nonsense lies just before it: in the last event or, since a value can pass for one
+// header, in the event before that. Any other damage could be anywhere.
 void keep_trusted_events(const Packet& packet, Walk& walk) {
     const bool is_nonsense = walk.end == Walk::End::nonsense;
     if (walk.events.empty() || (packet.state != State::spoilt && !is_nonsense)) return;
     const bool is_located = is_nonsense && (packet.state == State::whole || walk.events.back().time != packet.time_end);
-    walk.events.resize(is_located ? walk.events.size() - 1 : 0);
+    constexpr std::size_t suspects = 2;
+    walk.events.resize(is_located && walk.events.size() > suspects ? walk.events.size() - suspects : 0);
 }
 
 // The packets from one start of the target to the next.

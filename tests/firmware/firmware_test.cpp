@@ -343,6 +343,16 @@ RC_GTEST_PROP(Capture, ThatIsDamagedCostsOnePacketAndInventsNothing, (bool loses
     if (events != chatter.events && at >= 8 && (at + 8 < last || at >= last + 8)) RC_ASSERT(imported.status == 1);
 }
 
+TEST(Capture, InventsNoEventWhereAValueLooksLikeAHeader) {
+    const Chatter& chatter = Chatter::get();
+    // Read as `integers`, event 81 ends where the field `at` of a later one passes for a time.
+    std::string capture = chatter.capture;
+    capture[capture.find(std::string{"\x34\x03\0\0\0\0\0\0\x51", 9}) - 2] = 2;
+    const Imported imported = chatter.target.import(capture);
+    EXPECT_THAT(imported.err, HasSubstr("wrong checksum; its first 8 events are kept"));
+    EXPECT_THAT(imported.events(), testing::IsSubsetOf(chatter.events));
+}
+
 TEST(Capture, ThatStartsLateIsNoDamage) {
     const Chatter& chatter = Chatter::get();
     const Imported imported = chatter.target.import(chatter.capture.substr(700));

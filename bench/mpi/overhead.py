@@ -75,12 +75,13 @@ def measure_calls(bench: Bench) -> None:
         command: Command = [launcher, "-n", "1", bench.calls_program(soname), str(CALLS_OF_EACH_KIND)]
         rounds = [(costs(plain[1]), costs(traced[1])) for plain, traced in bench.pairs(command)]
         bench.checked_stats()
-        heading += [f"{mpi}, untraced", "Added"]
+        heading += [f"{mpi}, untraced", "Added", "Added, median"]
         for call in rounds[0][0]:
+            best = min(plain[call] for plain, _ in rounds)
             rows.setdefault(call, [call]).extend([
-                f"{statistics.median(plain[call] for plain, _ in rounds):.0f}",
+                f"{best:.0f}", f"{min(traced[call] for _, traced in rounds) - best:.0f}",
                 f"{statistics.median(traced[call] - plain[call] for plain, traced in rounds):.0f}"])
-    print_table(f"One call: ns, medians of {bench.rounds}", heading, *rows.values())
+    print_table(f"One call: ns, best of {bench.rounds}", heading, *rows.values())
 
 
 def measure_program(bench: Bench, name: str, command: Command) -> None:

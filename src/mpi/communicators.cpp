@@ -95,7 +95,7 @@ Communicator* attached_to(MPI_Comm handle) {
                : nullptr;
 }
 
-[[gnu::cold]] Communicator& meet(MPI_Comm handle) {
+[[gnu::cold, gnu::noinline]] Communicator& meet(MPI_Comm handle) {
     const std::lock_guard lock{shared.mutex};
     if (Communicator* communicator = attached_to(handle)) return *communicator;
     if (auto promise = shared.promised.extract(handle)) return attach(handle, std::move(promise.mapped()));
@@ -120,7 +120,7 @@ Peers::~Peers() {
     if (group_ != MPI_GROUP_NULL && world_group != MPI_GROUP_NULL) PMPI_Group_free(&group_);
 }
 
-int Peers::translate(int peer) const {
+[[gnu::noinline]] int Peers::translate(int peer) const {
     int rank = MPI_UNDEFINED;
     PMPI_Group_translate_ranks(group_, 1, &peer, world_group, &rank);
     if (rank < 0) rank = -2;

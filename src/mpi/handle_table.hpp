@@ -57,7 +57,7 @@ private:
         return at;
     }
 
-    void grow() {
+    [[gnu::noinline]] void grow() {
         for (Slot& slot : std::exchange(slots_, std::vector<Slot>(slots_.empty() ? 64 : 2 * slots_.size()))) {
             if (slot.value) slots_[find(slot.handle)] = std::move(slot);
         }

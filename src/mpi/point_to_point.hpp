@@ -51,8 +51,8 @@ inline void keep_or_cancel(Call& call, RequestPointer request, int result, const
 
 // Blocking or not.
 struct Send {
-    static int run(Name name, auto next, const void* data, auto count, MPI_Datatype type, int destination, int tag,
-                   MPI_Comm comm, auto... request) {
+    [[gnu::flatten]] static int run(Name name, auto next, const void* data, auto count, MPI_Datatype type,
+                                    int destination, int tag, MPI_Comm comm, auto... request) {
         Call call{name};
         const std::optional<Outgoing> outgoing = announce_send(call, count, type, destination, tag, comm);
         const int result = call.returned(next(data, count, type, destination, tag, comm, request...));
@@ -78,8 +78,8 @@ struct SendInit {
 };
 
 struct Receive {
-    static int run(Name name, auto next, void* data, auto count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
-                   MPI_Status* their_status) {
+    [[gnu::flatten]] static int run(Name name, auto next, void* data, auto count, MPI_Datatype type, int source,
+                                    int tag, MPI_Comm comm, MPI_Status* their_status) {
         Call call{name};
         const std::optional<Incoming> incoming = announce_receive(call, source, tag, comm);
         const Status status{their_status};
@@ -90,8 +90,8 @@ struct Receive {
 };
 
 struct ImmediateReceive {
-    static int run(Name name, auto next, void* data, auto count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
-                   MPI_Request* handle) {
+    [[gnu::flatten]] static int run(Name name, auto next, void* data, auto count, MPI_Datatype type, int source,
+                                    int tag, MPI_Comm comm, MPI_Request* handle) {
         Call call{name};
         RequestPointer request = receive_request(source, tag, comm);
         if (request) request->start(call);

@@ -116,13 +116,13 @@ RequestPointer take_message(MPI_Message handle) {
     return shared.messages.take(handle);
 }
 
-void Completion::take_all() {
+[[gnu::noinline]] void Completion::take_all() {
     taken_.resize(count_);
     const auto lock = lock_if_needed();
     for (int i = 0; i < count_; ++i) taken_[i] = shared.requests.take(handles_.data()[i]);
 }
 
-void Completion::return_rest() {
+[[gnu::noinline]] void Completion::return_rest() {
     const auto lock = lock_if_needed();
     for (int i = 0; i < count_; ++i) {
         if (taken_[i]) shared.requests.put(handles_.data()[i], std::move(taken_[i]));

@@ -169,6 +169,28 @@ TEST(Messages, ReceivedBeforeTheyAreSentAreFoundByCheck) {
     EXPECT_THAT(stats_of(job), HasSubstr("Clocks disagree"));
 }
 
+Reading read_with_measurements(const std::string& environment) {
+    return read(
+        scripted_trace({{0, 1500, "e"}, {1, 1000, "e"}, {1, 501'000, "e"}, {2, 1'001'000, "e"}}, true, environment));
+}
+
+TEST(ClockCorrection, FollowsALineBetweenTheMeasurements) {
+    const Reading reading = read_with_measurements(R"(weft_clock_1_start = "ranks=1-2 at=1000 add=700";
+                                                      weft_clock_1_end = "ranks=1-2 at=1001000 add=800";)");
+    const auto about = [](std::int64_t ns) { return testing::AnyOf(ns - 1, ns); };
+    EXPECT_THAT(reading.times, ElementsAre(1500, 1700, about(501'750), about(1'001'800)));
+    EXPECT_EQ(reading.messages, "");
+}
+
+TEST(ClockCorrection, IgnoresAMeasurementThatMakesNoSense) {
+    for (const char* text :
+         {"ranks=1 at=soon add=5", "ranks=2-1 at=5 add=5", "ranks=1 at=5 add=-9", "ranks=1,1 at=5 add=5", ""}) {
+        const Reading reading = read_with_measurements(fmt::format(R"(weft_clock_1_start = "{}";)", text));
+        EXPECT_THAT(reading.times, ElementsAre(1000, 1500, 501'000, 1'001'000)) << text;
+        EXPECT_THAT(reading.messages, HasSubstr("`weft_clock_1_start`")) << text;
+    }
+}
+
 TEST(Waits, AreBlamedOnTheRankAtTheEndOfTheChain) {
     Job job;
     job.receive(2, 10, 90, 1, 5).receive(1, 30, 60, 0, 5).send(0, 55, 1, 5).send(1, 80, 2, 5);

@@ -3,7 +3,7 @@
 
 #include <sstream>
 
-#include "reader/scripted_trace.hpp"
+#include "reader/scripted_job.hpp"
 #include "support/programs.hpp"
 
 namespace weft::test {
@@ -24,6 +24,7 @@ std::string replay(const std::string& block, const std::filesystem::path& folder
 TEST(Manual, ShowsWhatTheCommandsPrint) {
     Files files = manual_traces();
     files.merge(scripted_trace(uneven_steps(), true, "", "steps.ctf/"));
+    files.merge(late_rank().files("late.ctf/"));
     const SampleTrace traces{files};
     std::filesystem::create_symlink(WEFT_BINARY_DIR "/lib/logfmt.so", traces / "logfmt.so");
     constexpr std::string_view opening = "```console\n";

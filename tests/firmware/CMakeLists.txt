@@ -10,5 +10,12 @@ endif()
 weft_test(firmware SOURCES firmware_test.cpp USES weft_import_test_helpers)
 target_compile_definitions(firmware_test PRIVATE WEFT_C_COMPILER="${CMAKE_C_COMPILER}"
                                                  WEFT_SANITIZER_FLAG="${sanitizer_flag}")
-# Each case of a property starts three programs.
-set_tests_properties(firmware PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=25;TZ=UTC")
+
+# Each case of a property starts three programs. Sanitizers make that slow, so they also leave out the tests that
+# mostly run compilers or repeat one import.
+set(environment "RC_PARAMS=seed=1 max_success=25" TZ=UTC)
+if(WEFT_SANITIZERS)
+  set(environment "RC_PARAMS=seed=1 max_success=5" TZ=UTC
+                  GTEST_FILTER=-*NeedsNoLibrary*:*OtherDeclarations:*WhereverTheProgramStops:Example.*:Manual.*)
+endif()
+set_tests_properties(firmware PROPERTIES ENVIRONMENT "${environment}")

@@ -8,5 +8,8 @@ weft_test(import SOURCES rtems_test.cpp USES weft_import_test_helpers ZLIB::ZLIB
 # The real dump and the table of ids are other people's, so they are kept outside.
 set(WEFT_SAMPLES ${PROJECT_SOURCE_DIR}/../shared/samples CACHE PATH "The folder of the RTEMS samples")
 target_compile_definitions(import_test PRIVATE WEFT_SAMPLES="${WEFT_SAMPLES}")
-# Each case of a property starts three programs.
-set_tests_properties(import PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=25;TZ=UTC")
+
+# Each case of a property starts three programs, which takes long under a sanitizer.
+if(WEFT_SANITIZERS)
+  set_tests_properties(import PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=10;TZ=UTC")
+endif()

@@ -42,6 +42,12 @@ struct TieBreak {
     Comparator goes_first;
 };
 
+// One of `count` shares of about the same size, each of whole packets. Every event is in exactly one, provided that all
+// are read with the same streams selected and that the files do not grow in between.
+struct Part {
+    std::uint32_t index = 0, count = 1;
+};
+
 // Which events are delivered, and in what order. What is left empty selects everything.
 struct Selection {
     std::optional<Int128> begin_ns{}, end_ns{};  // both inclusive; events without a time are outside every range
@@ -55,6 +61,7 @@ struct Selection {
     std::vector<TieBreak> tie_breaks{};
     // An expression such as `peer == 3 and note ~ "halo*"`, in the language of `weft print --where`.
     std::string where{};
+    Part part{};
 };
 
 struct ReaderOptions {
@@ -69,7 +76,7 @@ public:
     using std::runtime_error::runtime_error;
 };
 
-// One thread at a time may use a reader. Readers share nothing.
+// One thread at a time may use a reader. Several readers may work at once, clones too.
 class WEFT_API Reader {
 public:
     class Iterator;
@@ -81,6 +88,10 @@ public:
     Reader(Reader&& other) noexcept;
     Reader& operator=(Reader&& other) noexcept;
     ~Reader();
+
+    // Another reader of the traces as this one found them, which costs no second look at their files. It starts with
+    // no selection and no problems. Classes, streams and names are shared, and last as long as either reader.
+    Reader clone() const;
 
     std::span<const TraceInfo> traces() const;
     std::span<const StreamInfo> streams() const;
@@ -94,7 +105,7 @@ public:
     FieldHandle field(std::string_view name) const;
 
     // Replaces the selection and goes back to the start. Throws std::out_of_range, with a suggestion, for a field or
-    // label that no class has, and std::invalid_argument for any other mistake in `where`.
+    // label that no class has, and std::invalid_argument for any other mistake in `where` or `part`.
     void select(Selection selection);
     // Goes forward or back to the first selected event at or after this time.
     void seek(Int128 ns);

@@ -179,6 +179,13 @@ void declare_convert(CLI::App& app, Arguments& arguments) {
             "With --to ctf: only what Trace Compass reads right, with a flame chart")
         ->type_name("tracecompass")
         ->transform(one_of({"tracecompass"}));
+    const auto set_shard = [&](const std::string& text) {
+        arguments.output.shard = arguments.selection.part = reader::parse_part(text);
+    };
+    convert
+        .add_option_function<std::string>("--shard", set_shard,
+                                          "With parquet or csv: one of N shares, from 0; or auto, under mpirun or srun")
+        ->type_name("K/N");
     add_pairs(convert, arguments);
     add_list(convert, "--option", arguments.output.plugin_options, "TEXT", "Passed on to a plugin");
     add_reading_options(convert, arguments);
@@ -304,6 +311,8 @@ void settle_output(const CLI::App& command, Arguments& arguments) {
     require(!has("--for") || output.format == "ctf", "--for goes with --to ctf");
     require(!has("--span") || has("--for") || output.format == "perfetto",
             "--span goes with --to perfetto, and with --for tracecompass");
+    require(!has("--shard") || output.format == "parquet" || output.format == "csv",
+            "--shard goes with --to parquet and --to csv");
     require(!has("--option") || output::names_plugin(output.format), "--option goes with a plugin");
 }
 

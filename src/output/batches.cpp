@@ -15,16 +15,28 @@ bool fits_64_bits(Int128 ns) { return ns == static_cast<std::int64_t>(ns); }
 
 }  // namespace
 
+Column time_column(const Reader& reader, std::string name) {
+    const Range times = reader.time_range().value_or(Range{});
+    return {std::move(name), Column::Kind::integer, fits_64_bits(times.low) && fits_64_bits(times.high) ? 64U : 128U,
+            true};
+}
+
+void add_time(ArrowColumn& column, std::optional<Int128> ns, const Reader& reader) {
+    if (!ns) return column.add_null();
+    if (!column.holds_words()) return column.add_wide(*ns);
+    if (fits_64_bits(*ns)) [[likely]]
+        return column.add_bits(static_cast<std::uint64_t>(*ns));
+    note_conversion(reader, Severity::warning, "a time far outside its stream's does not fit in 64 bits, and is null");
+    column.add_null();
+}
+
 Batches::Batches(const Reader& reader, bool labels)
     : reader_(reader),
       tables_(reader, labels),
       tools_{JsonValues{labels}},
+      time_column_(time_column(reader, "ns")),
       last_files_(reader.streams().size()),
       batches_(tables_.size()) {
-    const Range times = reader.time_range().value_or(Range{});
-    time_column_ = {"ns", Column::Kind::integer, fits_64_bits(times.low) && fits_64_bits(times.high) ? 64U : 128U,
-                    true};
-
     // A dictionary's entries must differ, and do not if the names differ only in bytes that are no UTF-8.
     ArrowColumn names{file_name_column};
     std::unordered_map<std::string, std::uint32_t> entries;
@@ -58,7 +70,7 @@ Batches::Batch& Batches::add(const EventView& event) {
     if (file.name != event.file().data()) [[unlikely]]
         file = {event.file().data(), file_indexes_.at(event.file())};
 
-    add_time(batch.columns[0], event.wide_ns());
+    add_time(batch.columns[0], event.wide_ns(), reader_);
     batch.columns[1].add_bits(event.stream().id);
     batch.columns[2].add_bits(file.index);
     tools_.added_bytes = batch.columns.size() * sizeof(std::uint64_t);
@@ -74,15 +86,6 @@ Batches::Batch& Batches::add(const EventView& event) {
     batch.bytes += tools_.added_bytes;
     bytes_ += tools_.added_bytes;
     return batch;
-}
-
-inline void Batches::add_time(ArrowColumn& column, std::optional<Int128> ns) {
-    if (!ns) return column.add_null();
-    if (time_column_.bits == 128) return column.add_wide(*ns);
-    if (fits_64_bits(*ns)) [[likely]]
-        return column.add_bits(static_cast<std::uint64_t>(*ns));
-    note_conversion(reader_, Severity::warning, "a time far outside its stream's does not fit in 64 bits, and is null");
-    column.add_null();
 }
 
 ArrowSchema Batches::schema(const Table& table) const {

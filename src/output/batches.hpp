@@ -12,6 +12,10 @@
 
 namespace weft::output {
 
+// Of 64 bits, unless the reader's times need more.
+Column time_column(const Reader& reader, std::string name);
+void add_time(ArrowColumn& column, std::optional<Int128> ns, const Reader& reader);
+
 class Batches {
 public:
     struct Batch {
@@ -41,7 +45,6 @@ private:
     };
 
     void start(Batch& batch, const Table& table) const;
-    void add_time(ArrowColumn& column, std::optional<Int128> ns);
 
     const Reader& reader_;
     Tables tables_;

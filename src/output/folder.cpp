@@ -8,6 +8,7 @@
 #include <system_error>
 #include <vector>
 
+#include "output/shards.hpp"
 #include "output/staging.hpp"
 
 namespace weft::output {
@@ -32,8 +33,9 @@ bool is_within(const fs::path& path, const fs::path& folder) {
 
 }  // namespace
 
-Folder::Folder(const fs::path& path, std::string extension, bool replace, std::span<const fs::path> inputs)
-    : name_(path), target_(resolved(path)), extension_(std::move(extension)), replace_(replace) {
+Folder::Folder(const fs::path& path, std::string extension, bool replace, std::span<const fs::path> inputs,
+               std::optional<Part> shard)
+    : name_(path), target_(resolved(path)), extension_(std::move(extension)), replace_(replace), shard_(shard) {
     refuse_inside_trace(path);
     if (std::ranges::any_of(inputs, [&](const fs::path& input) { return is_within(resolved(input), target_); }))
         throw std::runtime_error{path.string() + ": this holds the trace that is being read; choose another folder"};
@@ -55,6 +57,11 @@ void Folder::refuse_unless_replaceable() const {
     if (!fs::exists(target_)) return;
     if (!fs::is_directory(target_)) throw refusal("this is a file, but the output is a folder");
     const std::vector<fs::path> entries = entries_of(target_);
+    if (shard_) {
+        if (const std::string cause = obstacle_to_shard(entries, extension_, *shard_, replace_); !cause.empty())
+            throw refusal(cause);
+        return;
+    }
     const auto foreign = std::ranges::find_if(entries, [&](const fs::path& entry) {
         return extension_.empty() ? !fs::exists(target_ / mark)
                                   : entry.extension() != extension_ || !fs::is_regular_file(entry);
@@ -83,6 +90,7 @@ void Folder::append(const std::string& file, std::string_view bytes) {
 void Folder::finish() {
     if (extension_.empty()) append(mark, "Written by `weft convert` or `weft repair`, whose --force may replace it.\n");
     refuse_unless_replaceable();
+    if (shard_) return publish_shard(staged_, target_, extension_, *shard_);
     if (staged_.parent_path() != target_) return fs::rename(staged_, target_);
 
     // Readers find a trace by its metadata, so that goes first and comes last.

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <weft/reader.hpp>
+
 #include <filesystem>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -13,9 +16,10 @@ class Folder {
 public:
     // A folder that holds anything is refused, unless `replace` and all that it holds is earlier output of this kind:
     // files with this extension or, without one, a folder that has the mark which finish() leaves. So no recorded trace
-    // is ever replaced, and nor is one of `inputs`. Throws std::runtime_error.
+    // is ever replaced, and nor is one of `inputs`. A shard shares the folder with the others
+    // of its set; see shards.hpp. Throws std::runtime_error.
     Folder(const std::filesystem::path& path, std::string extension, bool replace,
-           std::span<const std::filesystem::path> inputs);
+           std::span<const std::filesystem::path> inputs, std::optional<Part> shard = {});
     // Without finish(), it leaves nothing.
     ~Folder();
     Folder(const Folder&) = delete;
@@ -35,6 +39,7 @@ private:
     std::filesystem::path name_, target_, staged_;
     std::string extension_;
     bool replace_;
+    std::optional<Part> shard_;
     std::set<std::string> created_;
 };
 

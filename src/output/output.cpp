@@ -29,7 +29,8 @@ Output::Output(const OutputOptions& options, std::span<const std::filesystem::pa
     const auto folder = [&](const char* extension) -> Folder& {
         if (options.path.empty() || options.path == "-")
             throw std::invalid_argument{fmt::format("{} output is a folder; name one with --output", format)};
-        return folder_.emplace(options.path, extension, options.mode != Destination::Mode::create, inputs);
+        return folder_.emplace(options.path, extension, options.mode != Destination::Mode::create, inputs,
+                               options.shard);
     };
     const auto file = [&]() -> Destination& { return file_.emplace(options.path, options.mode); };
 

@@ -85,8 +85,11 @@ bool share_origin(const ClockClass& a, const ClockClass& b) {
 
 }  // namespace
 
-Catalog::Catalog(std::span<const std::filesystem::path> roots, const ReaderOptions& options, Bookmarks* bookmarks)
-    : folders(discover(roots, problems)), bookmarks_(bookmarks) {
+Catalog::Catalog(std::span<const std::filesystem::path> roots, const ReaderOptions& options, Bookmarks* bookmarks,
+                 FilePool::OnRead on_read)
+    : bookmarks_(bookmarks) {
+    pool.on_read = std::move(on_read);
+    folders = discover(roots, problems);
     read_metadata();
     std::vector<IndexedStream> found;
     for (std::size_t i = 0; i < traces.size(); ++i) index(i, options, found);
@@ -109,7 +112,14 @@ Catalog::Catalog(std::span<const std::filesystem::path> roots, const ReaderOptio
     }
     earliest_zero_ns_ = earliest.value_or(0);
     if (!options.clocks_share_origin) check_clocks();
+    pool.on_read = nullptr;
 }
+
+Catalog::Catalog(const Catalog& other)
+    : shared_(other.shared_),
+      event_class_count(other.event_class_count),
+      earliest_zero_ns_(other.earliest_zero_ns_),
+      time_ranges_(other.time_ranges_) {}
 
 // Folders that hold parts of one trace, such as rotation chunks and snapshots, are read with the fullest metadata.
 void Catalog::read_metadata() {

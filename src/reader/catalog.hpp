@@ -23,8 +23,10 @@ public:
     };
 
     // With bookmarks, the traces are taken to be growing: each file is a lane in its own order, from its bookmark on.
-    Catalog(std::span<const std::filesystem::path> roots, const ReaderOptions& options, Bookmarks* bookmarks);
-    Catalog(const Catalog&) = delete;
+    Catalog(std::span<const std::filesystem::path> roots, const ReaderOptions& options, Bookmarks* bookmarks,
+            FilePool::OnRead on_read = {});
+    // Shares all but the problems and the pool, so that another thread can use it.
+    Catalog(const Catalog& other);
     Catalog& operator=(const Catalog&) = delete;
     ~Catalog() = default;
 
@@ -44,15 +46,26 @@ public:
         }
     }
 
-    // Everything below points into what is above it.
-    ProblemLog problems;
-    std::vector<TraceFolder> folders;
-    FilePool pool;
-    std::vector<TraceInfo> trace_infos;
-    std::vector<Trace> traces;
-    std::vector<StreamInfo> streams;  // in Babeltrace's order for equal times
-    std::vector<Lane> lanes;          // in the same order
+private:
+    // It does not change once the traces are open. Each member points into those above it.
+    struct Shared {
+        std::vector<TraceFolder> folders;
+        std::vector<TraceInfo> trace_infos;
+        std::vector<Trace> traces;
+        std::vector<StreamInfo> streams;
+        std::vector<Lane> lanes;
+    };
+    std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+
+public:
+    std::vector<TraceFolder>& folders = shared_->folders;
+    std::vector<TraceInfo>& trace_infos = shared_->trace_infos;
+    std::vector<Trace>& traces = shared_->traces;
+    std::vector<StreamInfo>& streams = shared_->streams;  // in Babeltrace's order for equal times
+    std::vector<Lane>& lanes = shared_->lanes;            // in the same order
     std::size_t event_class_count = 0;
+    ProblemLog problems;
+    FilePool pool;
     bool waits_for_more = false;  // see CursorContext
 
 private:
@@ -71,7 +84,7 @@ private:
     void check_clocks();
     Range time_range(const Lane& lane);
 
-    Bookmarks* bookmarks_;  // only while it is being constructed
+    Bookmarks* bookmarks_ = nullptr;  // only while it is being constructed
     Int128 earliest_zero_ns_ = 0;
     std::vector<std::optional<Range>> time_ranges_;  // by stream, once asked for
 };

@@ -57,6 +57,33 @@ void Cursor::start_at(std::size_t run_index, std::uint64_t offset_bytes) {
     next_offset_ = std::max(offset_bytes, lane_->start.packet_offset_bytes);
 }
 
+void Cursor::keep_bytes(std::uint64_t begin, std::uint64_t end) {
+    const std::vector<PacketRun>& runs = lane_->runs;
+    // The run and the offset of that byte, or else of the next run's start if no later packet starts in its own run.
+    const auto place_of = [&](std::uint64_t byte) {
+        for (std::size_t index = 0; index < runs.size(); ++index) {
+            const PacketRun& run = runs[index];
+            if (byte <= run.last.offset_bytes - run.first.offset_bytes)
+                return std::pair{index, run.first.offset_bytes + byte};
+            byte -= std::min(byte, run.end_bytes - run.first.offset_bytes);
+        }
+        return std::pair{runs.size(), std::uint64_t{0}};
+    };
+    stop_ = place_of(end);
+    std::pair start = place_of(begin);
+    if (start <= std::pair{run_index_, next_offset_}) return;
+    if (start < stop_ && start.second != runs[start.first].first.offset_bytes) {
+        const PacketRun& run = runs[start.first];
+        heads_.visit(window_, *run.file, run.first.offset_bytes, run.last.offset_bytes,
+                     [&](const PacketHead& /*head*/, std::uint64_t at) {
+                         if (at < start.second) return true;
+                         start.second = at;
+                         return false;
+                     });
+    }
+    start_at(start.first, start.second);
+}
+
 // Reading a header again leaves the clock where it is.
 Bookmark Cursor::bookmark() const {
     if (run_ == nullptr) return last_read_;
@@ -211,7 +238,7 @@ bool Cursor::load_slowly(Tape& tape, detail::EventState& event, bool commit) {
         }
         return false;
     }
-    describe_event(tape, event);
+    describe_event(tape, decoded_marks_, end, event);
     if (commit) {
         position_ = end;
         clock_ = registers.clock;
@@ -226,6 +253,7 @@ std::uint64_t Cursor::decode_with_refills(const Plan& plan, std::uint64_t positi
         Decoder decoder{{address_, limit_}, tape, heads_.slots(), &registers};
         const std::uint64_t end = decoder.decode(plan, position);
         fault = decoder.fault();
+        decoded_marks_ = decoder.used_marks();
         if (fault.kind != Fault::past_limit || fault.needed_bits > content_end_ || !refill(fault.needed_bits))
             return end;
     }
@@ -260,7 +288,8 @@ void Cursor::look_through(std::string_view bytes, std::uint64_t offset_in_packet
 }
 
 bool Cursor::enter_next_packet() {
-    for (const std::vector<PacketRun>& runs = lane_->runs; run_index_ < runs.size();) {
+    for (const std::vector<PacketRun>& runs = lane_->runs;
+         run_index_ < runs.size() && std::pair{run_index_, next_offset_} < stop_;) {
         const PacketRun& run = runs[run_index_];
         std::string problem;
         try {
@@ -291,6 +320,8 @@ void Cursor::enter_packet(const PacketHead& head, const PacketRun& run) {
     packet_.serial = ++context_->packets_entered;
     packet_.context = {
         plan_->packet_context.root(Scope::packet_context), heads_.context_tape().data(), {head_bytes_.data(), 0}};
+    packet_.head_bytes = head.head_bytes();
+    packet_.context_marks = heads_.context_tape().size();
     packet_.file = run.file->relative;
     packet_.offset_bytes = next_offset_;
 

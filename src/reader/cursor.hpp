@@ -42,6 +42,10 @@ public:
     // Leaves out the packets before this one. Times are right only if the lane has whole start times.
     void start_at(std::size_t run_index, std::uint64_t offset_bytes);
 
+    // Leaves out the packets that start outside these bytes, which count through the lane's runs. The same holds as for
+    // the two above.
+    void keep_bytes(std::uint64_t begin, std::uint64_t end);
+
     // Goes to the next event, after load() of this one, and returns its key or else end_key.
     Key advance() {
         const QuickHeader& quick = *quick_;
@@ -71,17 +75,18 @@ public:
         const Plan& body = event_->body;
         const std::uint64_t start = align(position_, body.align_mask);
         std::uint64_t end = start + body.size_bits;
+        std::size_t marks = 1;
         if (body.is_fixed) {
             tape[0] = start;
         } else {
-            end = event_->sets_clock
-                      ? Decoder::failed
-                      : Decoder{{address_, limit_}, tape, heads_.slots(), nullptr}.decode(body, position_);
+            Decoder decoder{{address_, limit_}, tape, heads_.slots(), nullptr};
+            end = event_->sets_clock ? Decoder::failed : decoder.decode(body, position_);
+            marks = decoder.used_marks();
         }
         if (end > limit_ || end == event_start_) [[unlikely]]
             return load_slowly(tape, event, true);
         position_ = end;
-        describe_event(tape, event);
+        describe_event(tape, marks, end, event);
         return true;
     }
 
@@ -107,8 +112,8 @@ private:
             return key;
         return scaled_key();
     }
-    void describe_event(const Tape& tape, detail::EventState& event) const {
-        event = {&event_->layout, &packet_, tape.data(), address_, clock_, event_start_};
+    void describe_event(const Tape& tape, std::size_t marks, std::uint64_t end, detail::EventState& event) const {
+        event = {&event_->layout, &packet_, tape.data(), address_, clock_, event_start_, end, marks};
     }
 
     Key scaled_key() const;
@@ -154,9 +159,11 @@ private:
     std::string head_bytes_;  // a copy, since the window moves on through a large packet
 
     std::size_t run_index_ = 0;
-    std::uint64_t next_offset_ = 0;   // of the next packet in that run
-    const PacketRun* run_ = nullptr;  // null between packets
+    std::uint64_t next_offset_ = 0;                                   // of the next packet in that run
+    const PacketRun* run_ = nullptr;                                  // null between packets
+    std::pair<std::size_t, std::uint64_t> stop_{~std::size_t{0}, 0};  // no packet is read from this run and offset on
     std::uint64_t content_end_ = 0;
+    std::size_t decoded_marks_ = 0;  // by the last decode_with_refills()
     std::optional<std::uint64_t> packet_end_time_;
     std::optional<std::uint64_t> last_event_time_;  // kept up by the slow path alone
     bool at_first_event_ = false;

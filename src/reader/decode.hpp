@@ -73,6 +73,7 @@ public:
         return run(plan.steps.data(), 0, position);
     }
 
+    std::size_t used_marks() const { return used_marks_; }
     const Fault& fault() const { return fault_; }
 
 private:

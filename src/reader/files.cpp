@@ -7,11 +7,17 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <system_error>
 
 namespace weft::reader {
+namespace {
+
+std::atomic<std::size_t> open_in_all_pools = 0;
+
+}  // namespace
 
 FilePool::FilePool() {
     // The rest is left to the program that we are part of.
@@ -25,28 +31,32 @@ FilePool::~FilePool() {
 }
 
 void FilePool::close_oldest() {
-    close(open_.front()->descriptor);
-    open_.front()->descriptor = -1;
+    close(descriptors_.extract(open_.front()).mapped());
     open_.pop_front();
+    --open_in_all_pools;
 }
 
-void FilePool::open(const File& file) {
-    if (open_.size() == capacity_) close_oldest();
-    while ((file.descriptor = ::open(file.path.c_str(), O_RDONLY | O_CLOEXEC)) < 0) {
+int FilePool::open(const File& file) {
+    if (const auto known = descriptors_.find(&file); known != descriptors_.end()) return known->second;
+    if (open_in_all_pools >= capacity_ && !open_.empty()) close_oldest();
+    int descriptor = -1;
+    while ((descriptor = ::open(file.path.c_str(), O_RDONLY | O_CLOEXEC)) < 0) {
         if (errno == EINTR) continue;
         if ((errno != EMFILE && errno != ENFILE) || open_.empty())
             throw std::system_error{errno, std::generic_category()};
         close_oldest();
     }
+    ++open_in_all_pools;
     open_.push_back(&file);
+    return descriptors_[&file] = descriptor;
 }
 
 std::size_t FilePool::read(const File& file, std::uint64_t offset, char* into, std::size_t size) {
     if (on_read) on_read(size);
-    if (file.descriptor < 0) open(file);
+    const int descriptor = open(file);
     std::size_t done = 0;
     while (done < size) {
-        const ssize_t got = pread(file.descriptor, into + done, size - done, static_cast<off_t>(offset + done));
+        const ssize_t got = pread(descriptor, into + done, size - done, static_cast<off_t>(offset + done));
         if (got == 0) break;
         if (got < 0 && errno != EINTR) throw std::system_error{errno, std::generic_category()};
         done += std::max<ssize_t>(got, 0);

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
 namespace weft::reader {
 
@@ -17,12 +18,14 @@ struct File {
     std::string relative;  // to the folder that was given
     std::uint64_t size = 0;
     FileIdentity identity;
-    mutable int descriptor = -1;  // the pool's
 };
 
-// Keeps a bounded number of files open, so that any number of streams can be read.
+// Keeps a bounded number of files open, so that any number of streams can be read. The bound is for all the pools of a
+// process together, but each may always have one.
 class FilePool {
 public:
+    using OnRead = std::function<void(std::size_t bytes)>;
+
     FilePool();
     ~FilePool();
     FilePool(const FilePool&) = delete;
@@ -33,14 +36,15 @@ public:
 
     // Told the size of each read. It can end long work by throwing, after which the reader must be given a new
     // selection or be destroyed.
-    std::function<void(std::size_t bytes)> on_read;
+    OnRead on_read;
 
 private:
-    void open(const File& file);
+    int open(const File& file);
     void close_oldest();
 
     std::size_t capacity_;
-    std::deque<const File*> open_;
+    std::deque<const File*> open_;  // the oldest first
+    std::unordered_map<const File*, int> descriptors_;
 };
 
 // A stretch of one file in memory, with detail::slack_bytes after it.

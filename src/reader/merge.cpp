@@ -6,6 +6,7 @@
 #include <map>
 
 #include "metadata/suggest.hpp"
+#include "reader/parts.hpp"
 
 namespace weft::reader {
 namespace {
@@ -91,7 +92,10 @@ Merge::Merge(Catalog& catalog, const Selection& selection)
     for (const TieBreak& tie_break : selection.tie_breaks) {
         if (tie_break.by == TieBreak::By::event) chosen_classes(catalog, tie_break.names);
     }
-    std::vector<const Lane*> lanes = chosen_lanes(catalog, selection);
+    const std::vector<const Lane*> chosen = chosen_lanes(catalog, selection);
+    const std::map<const Lane*, LaneShare> shares = shares_of(selection.part, chosen);
+    std::vector<const Lane*> lanes = chosen;
+    std::erase_if(lanes, [&](const Lane* lane) { return !shares.contains(lane); });
     tie_breaker_.rank(lanes);
     rank_decides_ = tie_breaker_.rank_decides(lanes);
     has_many_cursors_ = lanes.size() > 64;
@@ -102,7 +106,7 @@ Merge::Merge(Catalog& catalog, const Selection& selection)
         std::clamp(all_windows_bytes / std::max<std::size_t>(lanes.size(), 1), least_window_bytes, most_window_bytes);
 
     std::map<const TraceInfo*, Range> active;
-    if (selection.stream_intersection) active = intersections(catalog, lanes);
+    if (selection.stream_intersection) active = intersections(catalog, chosen);
     std::vector<Key> keys;
     cursors_.reserve(lanes.size());  // a cursor must not move once it has started
     for (const Lane* lane : lanes) {
@@ -113,6 +117,7 @@ Merge::Merge(Catalog& catalog, const Selection& selection)
                               std::min(common.high, selection.end_ns.value_or(all_time.high))});
             cursor.restrict_to(times_.back());
         }
+        if (selection.part.count > 1) cursor.keep_bytes(shares.at(lane).begin, shares.at(lane).end);
         keys.push_back(cursor.advance());
     }
     if (keys.empty()) keys.push_back(end_key);

@@ -26,7 +26,7 @@ double Reader::Impl::selected_bytes() {
         }
         bytes += share * static_cast<double>(catalog.streams[index].bytes);
     }
-    return bytes;
+    return bytes / selection.part.count;
 }
 
 Reader::Reader(const std::filesystem::path& folder, const ReaderOptions& options)
@@ -37,6 +37,8 @@ Reader::Reader(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Reader::Reader(Reader&& other) noexcept = default;
 Reader& Reader::operator=(Reader&& other) noexcept = default;
 Reader::~Reader() = default;
+
+Reader Reader::clone() const { return Reader{std::make_unique<Impl>(impl_->catalog)}; }
 
 std::span<const TraceInfo> Reader::traces() const { return impl_->catalog.trace_infos; }
 std::span<const StreamInfo> Reader::streams() const { return impl_->catalog.streams; }

@@ -14,8 +14,9 @@ namespace weft {
 class Reader::Impl {
 public:
     Impl(std::span<const std::filesystem::path> folders, const ReaderOptions& options,
-         reader::Bookmarks* bookmarks = nullptr)
-        : catalog(folders, options, bookmarks) {}
+         reader::Bookmarks* bookmarks = nullptr, reader::FilePool::OnRead while_opening = {})
+        : catalog(folders, options, bookmarks, std::move(while_opening)) {}
+    explicit Impl(const reader::Catalog& shared) : catalog(shared) {}
 
     reader::GapWatch watch_gaps() const {
         return {catalog.lanes, catalog.streams.size(), selection.begin_ns, selection.end_ns};

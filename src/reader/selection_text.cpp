@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include <charconv>
+#include <cstdlib>
 #include <stdexcept>
 
 #include "reader/reader_impl.hpp"
@@ -55,6 +56,29 @@ TieBreak parse_tie_break(const std::string& text) {
 
 }  // namespace
 
+Part parse_part(const std::string& text) {
+    if (strcasecmp(text.c_str(), "auto") == 0) {
+        // MPI's come first, since mpirun under Slurm starts one task for each host. SLURM_NTASKS would not do: a batch
+        // script has it too, and is only one process.
+        for (const auto& [index, count] : {std::pair{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                                           {"PMI_RANK", "PMI_SIZE"},
+                                           {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}) {
+            const char *index_text = std::getenv(index), *count_text = std::getenv(count);
+            if (index_text != nullptr && count_text != nullptr)
+                return parse_part(fmt::format("{}/{}", index_text, count_text));
+        }
+        throw std::invalid_argument{"`--shard auto` works under mpirun or srun; elsewhere, write `K/N`"};
+    }
+    const char* const end = text.data() + text.size();
+    Part part{0, 0};
+    auto result = std::from_chars(text.data(), end, part.index);
+    if (result.ec == std::errc{} && *result.ptr == '/') result = std::from_chars(result.ptr + 1, end, part.count);
+    if (result.ec != std::errc{} || result.ptr != end || part.index >= part.count)
+        throw std::invalid_argument{
+            fmt::format("`{}` is not a shard: write `K/N`, with K from 0 to N-1, or `auto`", text)};
+    return part;
+}
+
 TypedSelection::TypedSelection(const SelectionText& text) : utc_(text.utc) {
     if (!text.time_range.empty()) {
         if (!text.begin.empty() || !text.end.empty())
@@ -67,6 +91,7 @@ TypedSelection::TypedSelection(const SelectionText& text) : utc_(text.utc) {
     }
     if (!text.begin.empty()) begin_.emplace(text.begin, text.utc);
     if (!text.end.empty()) end_.emplace(text.end, text.utc);
+    selection_.part = text.part;
     selection_.stream_intersection = text.stream_intersection;
     for (const std::string& list : text.events) {
         for (std::string& glob : split_at_commas(list)) selection_.events.push_back(std::move(glob));

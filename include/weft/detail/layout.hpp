@@ -170,6 +170,8 @@ struct PacketState {
     Timeline timeline;
     std::string_view file;
     std::uint64_t offset_bytes = 0;
+    // The extent of what `context` points to.
+    std::size_t head_bytes = 0, context_marks = 0;
 };
 
 struct EventState {
@@ -178,7 +180,8 @@ struct EventState {
     const std::uint64_t* frame = nullptr;
     PacketAddress address;
     std::uint64_t cycles = 0;
-    std::uint64_t start_bits = 0;
+    std::uint64_t start_bits = 0, end_bits = 0;
+    std::size_t frame_marks = 0;
 
     Place at(const Node* node) const { return {node, frame, address, 0}; }
 };

@@ -1,6 +1,9 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
+# Scorers that run weft over other projects' traces. Those are under their own licences, so they are kept outside.
+set(WEFT_SCORERS ${PROJECT_SOURCE_DIR}/../shared/tools CACHE PATH "The folder of the conformance and robustness scorers")
+
 add_subdirectory(support)
 
 # weft_test(NAME SOURCES file... [USES target...]): one GoogleTest program, which is one CTest test.
@@ -28,5 +31,6 @@ add_subdirectory(cli)
 add_subdirectory(mpi)
 add_subdirectory(firmware)
 add_subdirectory(import)
+add_subdirectory(python)
 add_subdirectory(fuzz)
 add_subdirectory(conformance)

@@ -24,7 +24,7 @@ std::string obstacle_to_shard(const std::vector<fs::path>& entries, const std::s
             return fmt::format("this folder holds `{}`, which is no table of shards; choose another folder",
                                entry.filename().string());
         }
-        for (const fs::path division : fs::directory_iterator{entry}) {
+        for (const fs::path& division : fs::directory_iterator{entry}) {
             if (division.filename() != std::to_string(shard.count))
                 return fmt::format("this folder holds {} shards, not {}; remove it, or choose another",
                                    division.filename().string(), shard.count);
@@ -40,7 +40,7 @@ void publish_shard(const fs::path& staged, const fs::path& target, const std::st
     const std::string name = fmt::format("part-{:05}-of-{:05}{}", shard.index, shard.count, extension);
     fs::create_directories(mark.parent_path());
     fs::remove(mark);
-    for (const fs::path table : fs::directory_iterator{target}) {
+    for (const fs::path& table : fs::directory_iterator{target}) {
         if (table.extension() == extension) fs::remove(table / name);
     }
     for (const fs::path& file : std::vector<fs::path>{fs::directory_iterator{staged}, {}}) {

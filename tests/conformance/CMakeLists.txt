@@ -1,6 +1,3 @@
-# Scorers that run weft over other projects' traces. Those are under their own licences, so they are kept outside.
-set(WEFT_SCORERS ${PROJECT_SOURCE_DIR}/../shared/tools CACHE PATH "The folder of the conformance and robustness scorers")
-
 foreach(scorer conformance robustness)
   add_test(NAME ${scorer} COMMAND sh -c [=[test -e "$0" || exit 77 && exec python3 "$0" --weft "$1"]=] ${WEFT_SCORERS}/${scorer} $<TARGET_FILE:weft>)
   set_tests_properties(${scorer} PROPERTIES SKIP_RETURN_CODE 77)

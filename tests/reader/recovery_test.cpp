@@ -263,5 +263,36 @@ RC_GTEST_PROP(Recovery, EveryEventOfAnUntouchedPacketIsDelivered, ()) {
     }
 }
 
+RC_GTEST_PROP(Parts, HoldEachEventOnceWhateverTheDamage, ()) {
+    std::mt19937_64 random{*rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint64_t>())};
+    Files files{{"metadata", usual_metadata()}};
+    std::set<std::int64_t> untouched;
+    for (std::uint64_t id = 0; id < 3; ++id) {
+        std::string& stream = files[std::to_string(id)] = usual_stream(id, 6);
+        if (id != 0) harm(random, stream, id, untouched);
+    }
+    Selection selection;
+    if (random() % 2 == 0) selection = {.begin_ns = random() % 400, .end_ns = 400 + random() % 200};
+    const SampleTrace trace{files};
+    Reader whole{trace.path()};
+    whole.select(selection);
+    const std::vector<std::string> events = read_rest(whole).events;
+
+    std::multiset<std::string> gathered;
+    for (selection.part.count = 1 + random() % 30; selection.part.index < selection.part.count;
+         ++selection.part.index) {
+        Reader part = whole.clone();
+        part.select(selection);
+        for (const std::string& event : read_rest(part).events) gathered.insert(event);
+    }
+    RC_ASSERT(gathered == std::multiset<std::string>(events.begin(), events.end()));
+}
+
+TEST(Parts, CutWithinAStream) {
+    const Files files{{"metadata", usual_metadata()}, {"a", usual_stream(0, 4)}, {"b", usual_stream(1, 2)}};
+    EXPECT_THAT(read(files, {.part = {1, 3}}).numbers, testing::ElementsAre(200, 210, 220, 230, 300, 310, 320, 330));
+    EXPECT_THROW(read(files, {.part = {3, 3}}), std::invalid_argument);
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -1,0 +1,25 @@
+# The package `weft`. pip takes the Python files by itself; the build folder gets links to them, for the tests.
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 REQUIRED)
+
+Python_add_library(weft_python MODULE WITH_SOABI
+  native/describe.cpp native/events.cpp native/module.cpp native/pass.cpp native/tables.cpp native/writer.cpp)
+target_link_libraries(weft_python PRIVATE weft_inspect weft_output weft::writer pybind11::headers)
+target_compile_definitions(weft_python PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
+target_link_options(weft_python PRIVATE LINKER:--exclude-libs,ALL)
+# These run once for a call, and are mostly templates.
+set_source_files_properties(native/describe.cpp native/module.cpp native/tables.cpp PROPERTIES COMPILE_OPTIONS -O1)
+
+set(package ${PROJECT_BINARY_DIR}/python/weft)
+set_target_properties(weft_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/weft weft/*.py)
+file(MAKE_DIRECTORY ${package})
+foreach(module IN LISTS modules)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/weft/${module} ${package}/${module} SYMBOLIC)
+endforeach()
+
+# The writer stays a shared library, so that a process has one even if its C++ parts or `weft record` load it too.
+install(TARGETS weft_python DESTINATION weft COMPONENT python EXCLUDE_FROM_ALL)
+install(PROGRAMS $<TARGET_FILE:weft-writer> RENAME $<TARGET_SONAME_FILE_NAME:weft-writer> DESTINATION weft
+        COMPONENT python EXCLUDE_FROM_ALL)

@@ -1,0 +1,140 @@
+#include "pass.hpp"
+
+#include <pybind11/stl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "events.hpp"
+#include "reader/reader_impl.hpp"
+#include "reader/selection_text.hpp"
+
+namespace weft::python {
+namespace {
+
+using namespace std::chrono_literals;
+
+Reader open_reader(const std::vector<std::filesystem::path>& folders, const ReaderOptions& options) {
+    Work work;
+    const Work::Scope scope{work, false};
+    return Reader{std::make_unique<Reader::Impl>(folders, options, nullptr, [&](std::size_t) { work.on_read(); })};
+}
+
+// Any thread may call it or destroy it.
+TieBreak tie_break_by(py::handle key, const std::shared_ptr<OpenTraces>& traces, bool labels) {
+    struct Key {
+        py::object function;
+        std::shared_ptr<EventMaker> maker;
+    };
+    const auto destroy = [](const Key* held) {
+        if (Py_IsInitialized() == 0) return;
+        const py::gil_scoped_acquire gil;
+        delete held;
+    };
+    const std::shared_ptr<Key> held{new Key{py::reinterpret_borrow<py::object>(key), make_event_maker(traces, labels)},
+                                    destroy};
+    return TieBreak::comparator([held](const EventView& a, const EventView& b) {
+        const py::gil_scoped_acquire gil;
+        const py::object first = held->function(make_event(held->maker, a));
+        return first < held->function(make_event(held->maker, b));
+    });
+}
+
+}  // namespace
+
+Work::Scope::Scope(Work& work, bool is_brief) : work_(work) {
+    work_.reads_ = 0;
+    if (!is_brief) work_.release_gil();
+}
+
+Work::Scope::~Scope() {
+    if (work_.released_ == nullptr) return;
+    try {
+        PyEval_RestoreThread(std::exchange(work_.released_, nullptr));
+    } catch (...) {
+        // As Python exits, it ends a daemon thread here by unwinding it, which would abort the process.
+        for (;;) pause();
+    }
+}
+
+void Work::release_gil() {
+    if (released_ == nullptr && PyGILState_Check() != 0) released_ = PyEval_SaveThread();
+}
+
+void Work::on_read() {
+    constexpr unsigned brief_reads = 4;
+    if (++reads_ == brief_reads) release_gil();
+    const auto now = std::chrono::steady_clock::now();
+    if (reads_ < brief_reads || now < next_look_) return;
+    next_look_ = now + 50ms;
+    if (gettid() != getpid()) return;  // only the main thread handles signals
+    const py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set{};
+}
+
+OpenTraces::OpenTraces(const std::vector<std::filesystem::path>& folders, const ReaderOptions& options)
+    : reader_(open_reader(folders, options)), problems_(reader_.problems().begin(), reader_.problems().end()) {}
+
+std::vector<Problem> OpenTraces::problems() {
+    const std::lock_guard lock{mutex_};
+    return problems_;
+}
+
+bool OpenTraces::add_problems(std::span<const Problem> found) {
+    const auto identity = [](const Problem& problem) { return std::tie(problem.byte, problem.file, problem.message); };
+    const std::lock_guard lock{mutex_};
+    for (const Problem& problem : found) {
+        const auto known = std::ranges::find(problems_, identity(problem), identity);
+        if (known == problems_.end()) {
+            problems_.push_back(problem);
+        } else {
+            known->repeats = std::max(known->repeats, problem.repeats);
+        }
+    }
+    return announced_ < problems_.size();
+}
+
+void OpenTraces::announce_problems() {
+    for (;;) {
+        std::unique_lock lock{mutex_};
+        if (announced_ == problems_.size()) return;
+        const Problem problem = problems_[announced_++];
+        lock.unlock();
+        py::module_::import("weft._problems").attr("warn")(text_of(to_string(problem)), is_error(problem));
+    }
+}
+
+Pass::Pass(std::shared_ptr<OpenTraces> traces, py::handle selection)
+    : traces_(std::move(traces)), reader_(traces_->reader().clone()) {
+    using Texts = std::vector<std::string>;
+    const auto [index, count] = selection.attr("part").cast<std::pair<std::uint32_t, std::uint32_t>>();
+    reader::SelectionText text{.begin = selection.attr("begin").cast<std::string>(),
+                               .end = selection.attr("end").cast<std::string>(),
+                               .stream_intersection = selection.attr("stream_intersection").cast<bool>(),
+                               .streams = selection.attr("streams").cast<Texts>(),
+                               .conditions = selection.attr("conditions").cast<Texts>(),
+                               .part = {index, count}};
+    std::vector<std::pair<std::size_t, TieBreak>> keys;  // each with its place among all the rules
+    for (const py::handle rule : py::tuple{selection.attr("tie_breaks")}) {
+        if (py::isinstance<py::str>(rule)) {
+            text.tie_breaks.push_back(rule.cast<std::string>());
+        } else {
+            keys.emplace_back(text.tie_breaks.size() + keys.size(),
+                              tie_break_by(rule, traces_, selection.attr("labels").cast<bool>()));
+        }
+    }
+    const auto names = selection.attr("names").cast<Texts>();
+
+    reader_.impl().catalog.pool.on_read = [this](std::size_t /*bytes*/) { work_.on_read(); };
+    run([&](Reader& reader) {
+        const reader::TypedSelection typed{text};
+        Selection resolved = typed.resolve(reader);
+        resolved.events = names;
+        for (const auto& [place, key] : keys)
+            resolved.tie_breaks.insert(resolved.tie_breaks.begin() + static_cast<std::ptrdiff_t>(place), key);
+        reader::TypedSelection::apply(resolved, reader);
+        return true;
+    });
+}
+
+}  // namespace weft::python

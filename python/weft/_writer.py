@@ -1,0 +1,101 @@
+"""Writing one trace from any number of processes and threads."""
+
+import contextlib
+import functools
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from . import _native
+from ._event_types import EventType
+
+
+@functools.cache
+def region_events() -> tuple[EventType, EventType]:
+    """Only a program that has regions declares these."""
+    return EventType("region_enter", {"name": str}), EventType("region_exit", {"name": str})
+
+
+def choice(option: str, given: str, *allowed: str) -> int:
+    """`allowed` is in the order of the enumeration in <weft/trace.h>."""
+    if given not in allowed:
+        raise ValueError(f"{option} is one of {', '.join(map(repr, allowed))}, not {given!r}")
+    return allowed.index(given)
+
+
+class Region(contextlib.ContextDecorator):
+    """Records region_enter and region_exit around a `with` block, or around each call of a function."""
+
+    def __init__(self, target: object, name: str) -> None:
+        self._target, self._values = target, (name,)
+        self._enter, self._exit = region_events()
+
+    def __enter__(self) -> None:
+        _native.record(self._target, self._enter._declared, self._values, None)
+
+    def __exit__(self, *_: object) -> None:
+        _native.record(self._target, self._exit._declared, self._values, None)
+
+
+class Recorder:
+    def __init__(self, target: object) -> None:
+        self._target = target
+
+    def record(self, event: EventType, /, *values: Any, **named: Any) -> bool:
+        """Records an event now, with a value for each field, in order or by name. Returns whether it was written.
+
+        A value that does not suit its field raises TypeError or OverflowError. A full disk raises nothing.
+        """
+        return _native.record(self._target, event._declared, event._in_order(values, named) if named else values, None)
+
+    def region(self, name: str) -> Region:
+        """A context manager and decorator."""
+        return Region(self._target, name)
+
+
+class Stream(Recorder):
+    """One sequence of events, from Writer.stream(). It keeps its trace open."""
+
+    def record_at(self, ns: int, event: EventType, /, *values: Any, **named: Any) -> bool:
+        """Like record(), at a time from the Unix epoch. One before that of the stream's last event is refused."""
+        return _native.record(self._target, event._declared, event._in_order(values, named) if named else values, ns)
+
+
+class Writer(Recorder):
+    """Creates a trace, or joins one that other processes write, in any language. Nothing has to be closed.
+
+    Its own record() and region() use a stream of the calling thread's. The options are those of the C++ writer.
+    Raises OSError if the folder holds something else, or a trace of another run or with another layout.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str], *, version: Literal["ctf1_8", "ctf2"] = "ctf1_8",
+                 clock: Literal["monotonic", "cycle_counter", "caller"] = "monotonic", record_thread_id: bool = False,
+                 record_order: bool = False, run: str = "", packet_context: Mapping[str, int | str] | None = None,
+                 environment: Mapping[str, int | str] | None = None, rank: int | None = None,
+                 buffering: Literal["automatic", "mapped", "buffered"] = "automatic", flush_interval_ms: int = 0,
+                 max_stream_bytes: int = 0, when_full: Literal["drop", "overwrite"] = "drop") -> None:
+        for name, value in (*(packet_context or {}).items(), *(environment or {}).items()):
+            if not isinstance(value, int | str):
+                raise TypeError(f"the entry {name!r} is an int or a str, not {value!r}")
+        super().__init__(_native.open_writer(
+            os.fsencode(os.path.expanduser(folder)), version=choice("version", version, "ctf1_8", "ctf2"),
+            clock=choice("clock", clock, "monotonic", "cycle_counter", "caller"), record_thread_id=record_thread_id,
+            record_order=record_order, run=run, packet_context=dict(packet_context or {}),
+            environment=dict(environment or {}), rank=rank,
+            buffering=choice("buffering", buffering, "automatic", "mapped", "buffered"),
+            flush_interval_ms=flush_interval_ms, max_stream_bytes=max_stream_bytes,
+            when_full=choice("when_full", when_full, "drop", "overwrite")))
+
+    def stream(self, id: int, cpu_id: int | None = None) -> Stream:
+        """The stream with this id, which is below 2^30. Raises FileExistsError if another process has taken it."""
+        return Stream(_native.open_stream(self._target, id, cpu_id))
+
+    def flush(self) -> None:
+        """Writes out what is buffered, as is needed before os.exec*() or os._exit()."""
+        _native.flush(self._target)
+
+    @property
+    def folder(self) -> Path:
+        """Where the trace really goes, since WEFT_FOLDER and `weft record` win over the program."""
+        return Path(os.fsdecode(_native.folder(self._target)))

@@ -1,0 +1,20 @@
+if(NOT TARGET weft_python)
+  return()
+endif()
+
+set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python WEFT_BINARY_DIR=${PROJECT_BINARY_DIR} TZ=UTC
+                WEFT_SCORERS=${WEFT_SCORERS} PYTHONDONTWRITEBYTECODE=1)
+set(suites reading tables writing corpus)
+if(WEFT_SANITIZERS)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+  # The interpreter keeps much until it exits. Its own allocator would hide the end of an event's bytes.
+  list(APPEND environment WEFT_PRELOAD=${runtime} ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc)
+else()
+  # These start other programs, and reach no more of the native code.
+  list(APPEND suites jobs spark packaging)
+endif()
+
+foreach(suite IN LISTS suites)
+  add_test(NAME python_${suite} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
+  set_tests_properties(python_${suite} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77)
+endforeach()

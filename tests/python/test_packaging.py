@@ -1,0 +1,56 @@
+"""pip, from a checkout, a git URL and a wheel."""
+
+import os
+import shutil
+import sys
+import tempfile
+import tomllib
+
+import pytest
+
+import weft
+from support import SOURCE, run
+
+PROGRAM = """if True:
+    import pathlib, sys, weft
+    assert pathlib.Path(weft.__file__).with_name("_native.pyi").exists() and weft.__file__.startswith(sys.path[1])
+    weft.Writer("run.ctf").record(weft.EventType("hello", {"n": int}), 7)
+    print([event["n"] for event in weft.open("run.ctf")])
+    print(any(sys.path[1] in line and "libweft-writer" in line for line in open("/proc/self/maps")))"""
+
+
+@pytest.fixture(scope="module")
+def pip(tmp_path_factory):
+    """The three builds differ only in their folders, so ccache makes two of them short."""
+    environment = os.environ | {
+        "CMAKE_CXX_COMPILER_LAUNCHER": "ccache", "CCACHE_DIR": str(tmp_path_factory.mktemp("ccache")),
+        "CCACHE_BASEDIR": tempfile.gettempdir(), "CCACHE_NOHASHDIR": "1", "SKBUILD_BUILD_DIR": "build/pip",
+        "SKBUILD_CMAKE_BUILD_TYPE": "Unoptimized"}
+    del environment["PYTHONPATH"]
+    return lambda command, *arguments: run(sys.executable, "-m", "pip", command, "--no-index", "--no-build-isolation",
+                                           "--no-cache-dir", *arguments, env=environment)
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    folder = tmp_path / "weft"
+    shutil.copytree(SOURCE, folder, ignore=shutil.ignore_patterns(".git", "build", "node_modules"))
+    for arguments in (["init"], ["add", "."], ["-c", "user.name=test", "-c", "user.email=test", "commit", "-m", "all"]):
+        run("git", *arguments, cwd=folder)
+    return folder
+
+
+@pytest.mark.parametrize("way", ["checkout", "git", "wheel"])
+def test_the_installed_package_works_with_the_checkout_gone(pip, checkout, tmp_path, way):
+    source = f"git+file://{checkout}" if way == "git" else checkout
+    if way == "wheel":
+        pip("wheel", "--wheel-dir", tmp_path, checkout)
+        [source] = tmp_path.glob("weft_trace-*.whl")
+    pip("install", "--target", tmp_path / "site", source)
+    shutil.rmtree(checkout)
+    done = run(sys.executable, "-c", PROGRAM, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})
+    assert done.stdout == "[7]\nTrue\n"
+
+
+def test_the_package_has_the_version_of_the_project():
+    assert tomllib.loads((SOURCE / "pyproject.toml").read_text())["project"]["version"] == weft.__version__

@@ -1,0 +1,81 @@
+import json
+import shutil
+
+import duckdb
+import pandas
+import polars
+import pyarrow
+import pytest
+
+import weft
+from support import START, jsonl, listings, script
+
+
+def test_each_library_takes_a_table(run_ctf):
+    sends = weft.open(run_ctf).table("send", streams=1)
+    expected = [(START + 10 + 1000 * step, 0, f"halo {step}") for step in range(3)]
+    columns = ["ns", "peer", "note"]
+    assert [tuple(row.values()) for row in pyarrow.table(sends).select(columns).to_pylist()] == expected
+    assert list(pandas.DataFrame.from_arrow(sends)[columns].itertuples(index=False, name=None)) == expected
+    assert polars.DataFrame(sends)[columns].rows() == expected
+    assert duckdb.sql("select ns, peer, note from sends").fetchall() == expected
+
+
+def test_the_package_imports_none_of_them(run_ctf):
+    script("""if True:
+        import sys, weft
+        weft.open(sys.argv[1]).table("send").__arrow_c_stream__()
+        assert not {"pyarrow", "numpy", "pandas"} & sys.modules.keys()""", run_ctf)
+
+
+def test_columns_have_the_types_of_their_fields(run_ctf):
+    schema = pyarrow.schema(weft.open(run_ctf).table("melt", labels=True))
+    assert [str(schema.field(name).type) for name in ("ns", "phase", "at", "cells")] == [
+        "int64", "string", "struct<x: double, y: uint64>", "list<item: uint8>"]
+
+
+def test_batches_outlive_their_trace_and_add_up(big_ctf):
+    batches = list(pyarrow.RecordBatchReader.from_stream(weft.open(big_ctf).table("tick")))
+    assert len(batches) > 1
+    assert [row for batch in batches for row in batch["text"].to_pylist()] == [
+        event["fields"]["text"] for event in jsonl(big_ctf, "--event", "tick")]
+
+
+def test_all_events_in_one_table(run_ctf):
+    rows = pyarrow.table(weft.open(run_ctf).table()).to_pylist()
+    assert [row | {key: json.loads(row[key]) for key in ("context", "fields")} for row in rows] == jsonl(run_ctf)
+
+
+def test_spans_as_a_table(run_ctf):
+    spans = weft.open(run_ctf).spans()
+    assert pyarrow.table(spans).to_pylist() == [span._asdict() for span in spans] != []
+
+
+def test_no_rows_and_no_such_name(run_ctf):
+    trace = weft.open(run_ctf)
+    assert pyarrow.table(trace.table("send", where="peer > 5")).shape == (0, 8)
+    with pytest.raises(KeyError, match="did you mean `send`"):
+        trace.table("sendd")
+
+
+def test_damage_is_a_warning_from_any_thread(big_ctf, tmp_path):
+    hurt = shutil.copytree(big_ctf, tmp_path / "hurt.ctf")
+    trace = weft.open(hurt)
+    ticks = trace.table("tick")
+    with open(hurt / trace.streams[0].files[0], "r+b") as file:
+        file.truncate(1_000_000)
+    done = script("""if True:
+        import sys, duckdb, weft
+        ticks = weft.open(sys.argv[1]).table("tick")
+        print(duckdb.sql("select count(*) from ticks").fetchone()[0])""", hurt)
+    assert "DamageWarning" in done.stderr and int(done.stdout) == len(jsonl(hurt, "--event", "tick"))
+    with pytest.warns(weft.DamageWarning, match="shrunk"):
+        pyarrow.table(ticks)
+
+
+def test_the_programs_of_the_manual(tmp_path):
+    programs = [(source, text) for source, text in listings("docs/python.md") if "spark" not in source]
+    assert len(programs) >= 4
+    for source, text in programs:
+        done = script(source, cwd=tmp_path)
+        assert (done.stdout, done.stderr) == (text, "")

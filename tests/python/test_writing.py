@@ -1,0 +1,99 @@
+import enum
+import threading
+
+import numpy
+import pytest
+
+import weft
+from support import BIN, run, script
+
+
+class Big(enum.IntEnum):
+    low = -2**40
+    high = 2**40
+
+
+VALUES = [("int8", -128), ("uint64", 2**64 - 1), ("hex16", 0xBEEF), (int, -2**63), (float, 0.1), ("float32", 0.5),
+          (bool, True), (str, 'é"\n'), ("utf8", "é"), (bytes, b"\0\xff"), (Big, Big.low), ([str], ["a", ""]),
+          (["int16", 2], [1, -2]), ({"a": int, "b": {"c": str}}, {"b": {"c": "x"}, "a": 1})]
+
+
+def test_every_type_comes_back(tmp_path):
+    every = weft.EventType("every", {f"f{i}": declared for i, (declared, _) in enumerate(VALUES)})
+    assert weft.Writer(tmp_path, version="ctf2").stream(3).record(every, *(value for _, value in VALUES))
+    [event] = weft.open(tmp_path)
+    assert [event[f"f{i}"] for i in range(len(VALUES))] == [value for _, value in VALUES] and event.stream == 3
+    run(BIN / "weft", "check", "--strict", tmp_path)
+
+
+def test_values_by_name_and_from_numpy(tmp_path):
+    sample = weft.EventType("sample", {"event": "int32", "data": ["float32"]})
+    writer = weft.Writer(tmp_path)
+    writer.record(sample, data=numpy.arange(2.0), event=numpy.int64(1))
+    writer.record(sample, 2, data=iter([]))
+    assert [(event["event"], event["data"]) for event in weft.open(tmp_path)] == [(1, [0, 1]), (2, [])]
+
+
+@pytest.mark.parametrize("values, named, error, message", [
+    ((1,), {}, TypeError, "takes 2 values, not 1"),
+    ((1,), {"peer": 1}, TypeError, "takes peer, note, each once"),
+    ((1.5, ""), {}, TypeError, "the field 'peer' of 'send'"),
+    ((2**31, ""), {}, OverflowError, "'peer' of 'send': 2147483648 does not fit in int32"),
+    ((1, None), {}, TypeError, "'note' of 'send': a str is needed"),
+])
+def test_an_unsuitable_value_raises_and_records_nothing(tmp_path, values, named, error, message):
+    with pytest.raises(error, match=message):
+        weft.Writer(tmp_path).record(weft.EventType("send", {"peer": "int32", "note": str}), *values, **named)
+    assert list(weft.open(tmp_path)) == []
+
+
+def test_a_value_that_changes_while_it_is_converted(tmp_path):
+    class Meddler:
+        def __index__(self):
+            texts.clear()
+            return 1
+
+    texts = ["a" * 1000 + str(n) for n in range(3)]
+    weft.Writer(tmp_path).record(weft.EventType("meddle", {"texts": [str], "n": int}), texts, Meddler())
+    assert [text[-1] for text in next(iter(weft.open(tmp_path)))["texts"]] == ["0", "1", "2"]
+
+
+def test_wrong_declarations_and_options(tmp_path):
+    with pytest.raises(TypeError, match="'int' is not a field's type"):
+        weft.EventType("e", {"n": "int"})
+    with pytest.raises(ValueError, match="null character"):
+        weft.EventType("e\0")
+    with pytest.raises(ValueError, match="clock is one of"):
+        weft.Writer(tmp_path, clock="sundial")
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(FileExistsError):
+        weft.Writer(tmp_path)
+
+
+def test_regions_nest_end_on_errors_and_follow_threads(tmp_path):
+    writer = weft.Writer(tmp_path)
+
+    @writer.region("outer")
+    def work():
+        with pytest.raises(ZeroDivisionError), writer.region("inner"):
+            1 / 0
+
+    work()
+    thread = threading.Thread(target=work)
+    thread.start()
+    thread.join()
+    spans = list(weft.open(tmp_path).spans())
+    assert [(span.name, span.depth, span.complete) for span in spans] == [("inner", 1, True), ("outer", 0, True)] * 2
+    assert spans[0].track != spans[2].track
+
+
+@pytest.mark.parametrize("options, ending", [("", "os.kill(os.getpid(), 9)"), ("buffering='buffered'", "")])
+def test_nothing_has_to_be_closed(tmp_path, options, ending):
+    script(f"""if True:
+        import os, sys, weft
+        stream = weft.Writer(sys.argv[1], {options}).stream(0)
+        step = weft.EventType("step", dict(n=int))
+        for n in range(1000):
+            stream.record(step, n)
+        {ending}""", tmp_path, statuses=(-9 if ending else 0,))
+    assert [event["n"] for event in weft.open(tmp_path)] == list(range(1000))

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import workloads
+from firmware import measure as firmware
+from python import versus
 from reader import compare
 from writer import measure
 
@@ -57,6 +59,20 @@ def run_memory(build: Path, events: int, scratch: Path) -> None:
                           for command in jobs.values()))
 
 
+def run_python(build: Path, events: int) -> None:
+    fewer = events // 10
+    print_heading(f"Python, on {fewer:,} events: CPU ms, best of 2", "Trace", "Job", "Weft", "bt2", "Times as fast")
+    for name in versus.SUBJECTS:
+        for job, title in versus.JOBS.items():
+            own, peer = versus.cpu_seconds(build, job, workload(build / "workloads", name, fewer)[0], 2)
+            print_row(name, title, f"{own * 1e3:,.1f}", milliseconds(peer), f"{peer / own:.0f}")
+    counts = (events, 10 * events)
+    peaks = (compare.peak_megabytes(versus.command(build, "weft", "stream", workload(build / "workloads", "flat", n)[0]))
+             for n in counts)
+    print("\nGoing through the batches of `flat` takes", " and ".join(
+        f"{peak:.0f} MB at {count:,} events" for peak, count in zip(peaks, counts)) + ".")
+
+
 def run_writer(build: Path, events: int, scratch: Path) -> None:
     print_heading(f"Recording {events:,} events: medians",
                   "Writer", "CPU ns for an event", "Against barectf", "99.99th percentile, ns", "Longest stall, µs")
@@ -68,10 +84,20 @@ def run_writer(build: Path, events: int, scratch: Path) -> None:
     print(f"\nOf {processes:,} processes, the first joined a trace in {first:.0f} µs and the last in {last:.0f} µs.")
 
 
+def run_firmware(build: Path, scratch: Path) -> None:
+    print_heading("Five events on Cortex-M at -Os", "Processor", "Tracer", "Code, bytes", "Ratio",
+                  "Instructions for an event", "Ratio", "Bytes sent for an event")
+    for row in firmware.measure(build, scratch):
+        print_row(row.processor, row.name, f"{row.code_bytes:,}", f"{row.code_ratio:.2f}", f"{row.instructions:.1f}",
+                  f"{row.instruction_ratio:.2f}", f"{row.link_bytes:.1f}")
+
+
 def main() -> None:
     parts: dict[str, Callable[[Path], None]] = {
         "reader": lambda scratch: run_reader(arguments.build, arguments.events, arguments.rounds, scratch),
         "memory": lambda scratch: run_memory(arguments.build, arguments.events, scratch),
+        "python": lambda _: run_python(arguments.build, arguments.events),
+        "firmware": lambda scratch: run_firmware(arguments.build, scratch),
         "writer": lambda scratch: run_writer(arguments.build, arguments.events, scratch),
     }
     parser = argparse.ArgumentParser(prog="bench/run", description="Runs Weft and its peers side by side.")

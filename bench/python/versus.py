@@ -8,7 +8,7 @@ from reader.compare import Command
 
 JOBS = {"loop": "a loop that reads one field", "frame": "a data frame of one name"}
 # Each trace's most frequent event, and a field of it. Babeltrace 2.0 would take an hour over `ranks`.
-SUBJECTS = {"kernel": ("sched_switch", "next_tid"), "flat": ("FLAT", "FIELD")}
+SUBJECTS = {"kernel": ("sched_switch", "next_tid"), "flat": ("sample", "sensor")}
 
 
 def command(build: Path, binding: str, job: str, trace: Path) -> Command:

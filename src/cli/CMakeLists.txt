@@ -18,7 +18,7 @@ if(TARGET weft_parquet)
   add_executable(weft-parquet parquet_main.cpp)
   target_link_libraries(weft-parquet PRIVATE weft_cli weft_parquet)
   set_target_properties(weft-parquet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${bin_to_libexec}
-                                                INSTALL_RPATH_USE_LINK_PATH ON)
+                                                SKIP_BUILD_RPATH ON)
   add_dependencies(weft weft-parquet)
   install(TARGETS weft-parquet DESTINATION ${libexec})
 endif()

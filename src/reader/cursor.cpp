@@ -405,8 +405,11 @@ void Cursor::give_up_packet(Cause cause, std::string_view message, std::string h
                fmt::format("{} blank bytes follow the last event", rest_bytes),
                "a content size should say where the events end");
     } else {
-        report(Severity::error, cause, event_start_,
-               fmt::format("{}, so the last {} bytes of the packet are skipped", message, rest_bytes), std::move(hint));
+        report(
+            Severity::error, cause, event_start_,
+            fmt::format("{}, so the last {} of the packet {} skipped", message,
+                        rest_bytes == 1 ? "byte" : fmt::format("{} bytes", rest_bytes), rest_bytes == 1 ? "is" : "are"),
+            std::move(hint));
     }
     packet_end_time_.reset();
     position_ = content_end_;

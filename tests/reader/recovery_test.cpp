@@ -279,8 +279,8 @@ RC_GTEST_PROP(Parts, HoldEachEventOnceWhateverTheDamage, ()) {
     const std::vector<std::string> events = read_rest(whole).events;
 
     std::multiset<std::string> gathered;
-    for (selection.part.count = 1 + random() % 30; selection.part.index < selection.part.count;
-         ++selection.part.index) {
+    for (selection.part.count = static_cast<std::uint32_t>(1 + random() % 30);
+         selection.part.index < selection.part.count; ++selection.part.index) {
         Reader part = whole.clone();
         part.select(selection);
         for (const std::string& event : read_rest(part).events) gathered.insert(event);

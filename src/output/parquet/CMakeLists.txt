@@ -12,4 +12,5 @@ add_library(weft_parquet STATIC parquet.cpp)
 target_include_directories(weft_parquet SYSTEM PRIVATE ${PARQUET_INCLUDE_DIR})
 target_link_libraries(weft_parquet PUBLIC weft_output ${PARQUET_LIBRARY} ${ARROW_LIBRARY})
 # conda-forge's Arrow needs the newer C++ runtime that lies beside it, and that the program finds only when it runs.
-target_link_options(weft_parquet INTERFACE LINKER:--allow-shlib-undefined)
+cmake_path(GET ARROW_LIBRARY PARENT_PATH arrow_folder)
+target_link_options(weft_parquet INTERFACE LINKER:--allow-shlib-undefined LINKER:-rpath,${arrow_folder})

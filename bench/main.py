@@ -67,8 +67,8 @@ def run_python(build: Path, events: int) -> None:
             own, peer = versus.cpu_seconds(build, job, workload(build / "workloads", name, fewer)[0], 2)
             print_row(name, title, f"{own * 1e3:,.1f}", milliseconds(peer), f"{peer / own:.0f}")
     counts = (events, 10 * events)
-    peaks = (compare.peak_megabytes(versus.command(build, "weft", "stream", workload(build / "workloads", "flat", n)[0]))
-             for n in counts)
+    traces = (workload(build / "workloads", "flat", count)[0] for count in counts)
+    peaks = (compare.peak_megabytes(versus.command(build, "weft", "stream", trace)) for trace in traces)
     print("\nGoing through the batches of `flat` takes", " and ".join(
         f"{peak:.0f} MB at {count:,} events" for peak, count in zip(peaks, counts)) + ".")
 

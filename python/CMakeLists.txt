@@ -7,7 +7,9 @@ Python_add_library(weft_python MODULE WITH_SOABI
   native/describe.cpp native/events.cpp native/module.cpp native/pass.cpp native/tables.cpp native/writer.cpp)
 target_link_libraries(weft_python PRIVATE weft_inspect weft_output weft::writer pybind11::headers)
 target_compile_definitions(weft_python PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
-target_link_options(weft_python PRIVATE LINKER:--exclude-libs,ALL)
+# A RUNPATH would hide the interpreter's RPATH. Under conda, that leads to the newer C++ runtime that packages which are
+# imported later need.
+target_link_options(weft_python PRIVATE LINKER:--exclude-libs,ALL LINKER:--disable-new-dtags)
 # These run once for a call, and are mostly templates.
 set_source_files_properties(native/describe.cpp native/module.cpp native/tables.cpp PROPERTIES COMPILE_OPTIONS -O1)
 

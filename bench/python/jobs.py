@@ -20,7 +20,8 @@ import bt2  # noqa: E402
 
 
 def bt2_messages() -> Iterator[Any]:
-    return (message for message in bt2.TraceCollectionMessageIterator(folder) if type(message) is bt2._EventMessageConst)
+    messages = bt2.TraceCollectionMessageIterator(folder)
+    return (message for message in messages if type(message) is bt2._EventMessageConst)
 
 
 def bt2_frame() -> pandas.DataFrame:

@@ -1,6 +1,5 @@
 """Weft's Python package against Babeltrace's."""
 
-import os
 import subprocess
 from pathlib import Path
 
@@ -12,7 +11,7 @@ SUBJECTS = {"kernel": ("sched_switch", "next_tid"), "flat": ("sample", "sensor")
 
 
 def command(build: Path, binding: str, job: str, trace: Path) -> Command:
-    return ["env", f"PYTHONPATH={os.path.abspath(build / 'python')}", "weft-python", Path(__file__).with_name("jobs.py"),
+    return ["env", f"PYTHONPATH={build / 'python'}", "weft-python", Path(__file__).with_name("jobs.py"),
             binding, job, trace, *SUBJECTS[trace.name]]
 
 

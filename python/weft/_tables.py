@@ -53,4 +53,5 @@ class Spans(Table):
 
     def __iter__(self) -> Iterator[Span]:
         spans = self._start()
-        return map(Span._make, iter(lambda: _native.next_span(spans), None))
+        while members := _native.next_span(spans):
+            yield Span(*members)

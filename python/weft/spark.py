@@ -111,7 +111,8 @@ class WeftReader(datasource.DataSourceReader):
         if size_of(trace) != partition.trace_bytes:
             raise RuntimeError("the trace has changed since the query was planned, so its parts would not fit together")
         schema = self.arrow_schema(trace)
-        table = trace._table(self.name, Request(self.names, self.selection | {"part": (partition.index, partition.count)}))
+        request = Request(self.names, self.selection | {"part": (partition.index, partition.count)})
+        table = trace._table(self.name, request)
         for batch in pyarrow.RecordBatchReader.from_stream(table):
             yield batch.cast(schema)
 

@@ -51,8 +51,8 @@ def is_mapped(original, copy):
     if isinstance(copy, dict) and set(copy) == {"value_selector", "value"} and original != copy:
         return is_mapped(original, copy["value"])
     if isinstance(original, dict):
-        escaped = {key if key in copy else re.sub(rb"\W", lambda byte: b"_x%02X" % byte[0][0], key.encode()).decode(): value
-                   for key, value in original.items()}
+        escaped = {key if key in copy else re.sub(rb"\W", lambda byte: b"_x%02X" % byte[0][0], key.encode()).decode():
+                   value for key, value in original.items()}
         added = set(copy) - set(escaped)
         return (all(key in copy and is_mapped(value, copy[key]) for key, value in escaped.items())
                 and all(key.endswith(("_selector", "_length")) for key in added))
@@ -177,7 +177,8 @@ class Tables(Case):
             with self.subTest(form):
                 folder = self.scratch / form
                 run(WEFT, "convert", "--to", form, "--output", folder, KERNEL)
-                self.assertEqual(query(f"select count(*), sum(ns) from read_{form}('{folder}/*', union_by_name=true)"), whole)
+                self.assertEqual(query(f"select count(*), sum(ns) from read_{form}('{folder}/*', union_by_name=true)"),
+                                 whole)
                 self.assertEqual(query("select count(*), sum(next_tid), sum(cpu_id), sum(length(prev_comm))"
                                        f" from '{folder}/sched_switch.{form}'"), of_switches)
 

@@ -64,7 +64,8 @@ def test_shards_never_mix_with_other_output(big_ctf, tmp_path):
 
 def test_a_python_rank_joins_its_cpp_neighbours_and_the_example_plots_them(tmp_path):
     trace = tmp_path / "halo.ctf"
-    run(*MPIRUN, "-n", "3", BIN / "halo", trace, ":", "-n", "1", "/usr/bin/python3", SOURCE / "examples/halo/halo.py", trace)
+    run(*MPIRUN, "-n", "3", BIN / "halo", trace,
+        ":", "-n", "1", "/usr/bin/python3", SOURCE / "examples/halo/halo.py", trace)
     opened = weft.open(trace)
     assert [event_class.name for event_class in opened.classes].count("send") == 1
     assert sorted((event["rank"], event["peer"], event["value"]) for event in opened.events("send")) == sorted(

@@ -12,7 +12,7 @@ import weft
 from support import SOURCE, run
 
 PROGRAM = """if True:
-    import pathlib, sys, weft
+    import pathlib, sys, weft, duckdb  # the last needs a newer C++ runtime than the system's
     assert pathlib.Path(weft.__file__).with_name("_native.pyi").exists() and weft.__file__.startswith(sys.path[1])
     weft.Writer("run.ctf").record(weft.EventType("hello", {"n": int}), 7)
     print([event["n"] for event in weft.open("run.ctf")])

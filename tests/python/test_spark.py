@@ -41,7 +41,8 @@ def test_filters_are_exact_and_do_not_stick_to_a_frame(spark, run_ctf):
 
 def test_the_name_and_the_time_are_pushed_down(run_ctf):
     reader = weft.spark.WeftReader({"path": str(run_ctf)})
-    reader.pushFilters([datasource.In(("name",), ("send", "melt")), datasource.GreaterThanOrEqual(("ns",), START + 2000),
+    reader.pushFilters([datasource.In(("name",), ("send", "melt")),
+                        datasource.GreaterThanOrEqual(("ns",), START + 2000),
                         datasource.LessThan(("ns",), START + 3000)])
     [part] = reader.partitions()
     assert pyarrow.Table.from_batches(reader.read(part))["name"].to_pylist() == ["send"] * 2

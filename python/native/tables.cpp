@@ -37,8 +37,9 @@ public:
         } catch (py::error_already_set& error) {
             // The interface passes only a message on, so Ctrl-C is raised again once the consumer has returned.
             const py::gil_scoped_acquire gil;
-            if (error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
-            throw;
+            if (!error.matches(PyExc_KeyboardInterrupt)) throw;
+            PyErr_SetInterrupt();
+            throw std::runtime_error{"interrupted"};
         }
     }
 

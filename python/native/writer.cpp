@@ -59,11 +59,11 @@ class Converter {
 public:
     weft_value convert(const weft_type& type, py::handle value) {
         switch (type.kind) {
-            case WEFT_KIND_BOOL: return DynamicValue{bool{py::bool_{py::reinterpret_borrow<py::object>(value)}}};
+            case WEFT_KIND_BOOL: return DynamicValue(py::bool_{py::reinterpret_borrow<py::object>(value)} ? 1U : 0U);
             case WEFT_KIND_FLOAT: {
                 const double real = PyFloat_AsDouble(value.ptr());
                 if (PyErr_Occurred() != nullptr) throw py::error_already_set{};
-                return DynamicValue{real};
+                return DynamicValue(real);
             }
             case WEFT_KIND_STRING:
             case WEFT_KIND_UTF8:
@@ -87,7 +87,7 @@ private:
                 py::str{"{} does not fit in {}int{}"}.format(number, is_signed ? "" : "u", type.length)};
         }
         const std::uint64_t bits = PyLong_AsUnsignedLongLongMask(number.ptr());
-        return is_signed ? DynamicValue{static_cast<std::int64_t>(bits)} : DynamicValue{bits};
+        return is_signed ? DynamicValue(static_cast<std::int64_t>(bits)) : DynamicValue(bits);
     }
 
     weft_value bytes(PyObject* made) {

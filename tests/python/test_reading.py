@@ -145,12 +145,13 @@ def endless_ctf(tmp_path):
                                   "pyarrow.table(trace.table('e', where='n == 2'))"])
 def test_other_threads_run_and_ctrl_c_works_during_long_work(endless_ctf, work):
     done = script(f"""if True:
-        import os, signal, sys, threading, time, pyarrow, weft
+        import contextlib, os, signal, sys, threading, pyarrow, weft
         trace = weft.open(sys.argv[1])
         signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
             threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
-            {work}
+            with contextlib.suppress(OSError):  # which is what pyarrow makes of any error
+                {work}
         except KeyboardInterrupt:
             print("interrupted")""", endless_ctf)
     assert done.stdout == "interrupted\n"

@@ -51,9 +51,7 @@ class Trace:
         Without a name: all events, with the columns ns, name, stream and file, and context and fields as JSON.
         Raises KeyError if no class has the name.
         """
-        return self._table(name, Request([] if name is None else [name], selection))
-
-    def _table(self, name: str | None, request: Request) -> Table:
+        request = Request([] if name is None else [name], selection)
         return Table(functools.partial(_native.event_table, self._traces, request, name))
 
     def spans(self, *pairs: str, **selection: Unpack[Selection]) -> Spans:

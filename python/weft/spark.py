@@ -9,17 +9,15 @@ Every worker needs this package, and the trace under the same path.
 import json
 import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow
 from pyspark.sql import SparkSession, datasource
-from pyspark.sql.datasource import EqualTo, GreaterThan, GreaterThanOrEqual, In, LessThan, LessThanOrEqual
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
-from ._selection import Request
 from ._trace import Trace
 
 BYTES_IN_A_PART = 64 << 20
@@ -29,7 +27,6 @@ OPTIONS = ("path", "paths", "event", "parts", "labels", *SELECTING_OPTIONS)
 
 def register(spark: SparkSession) -> None:
     """Makes `spark.read.format("weft")` work in this session."""
-    spark.conf.set("spark.sql.python.filterPushdown.enabled", "true")
     spark.dataSource.register(WeftSource)
 
 
@@ -59,6 +56,8 @@ class Part(datasource.InputPartition):
 
 
 class WeftReader(datasource.DataSourceReader):
+    """It has no pushFilters(). Spark 4.1 keeps its effect for later queries on a frame, which then lack rows."""
+
     def __init__(self, options: dict[str, str]) -> None:
         for unknown in set(options) - set(OPTIONS):
             raise ValueError(f"there is no option {unknown!r}; there are {', '.join(OPTIONS[2:])}")
@@ -67,11 +66,13 @@ class WeftReader(datasource.DataSourceReader):
         paths = json.loads(options["paths"]) if "paths" in options else [options["path"]]
         self.paths = tuple(os.path.abspath(path.removeprefix("file:")) for path in paths)
         self.name = options.get("event")
-        self.names = [] if self.name is None else [self.name]
         self.parts = int(options["parts"]) if "parts" in options else None
         if self.parts is not None and self.parts < 1:
             raise ValueError("there is at least one part")
         self.selection: Any = {option: options[option] for option in SELECTING_OPTIONS if option in options}
+        for bound in {"begin", "end"} & self.selection.keys():
+            if self.selection[bound].removeprefix("-").isdigit():  # an option is always text, but was given as an int
+                self.selection[bound] = int(self.selection[bound])
         self.selection["labels"] = options.get("labels", "").lower() == "true"
 
     def open(self) -> Trace:
@@ -80,25 +81,6 @@ class WeftReader(datasource.DataSourceReader):
     def arrow_schema(self, trace: Trace) -> pyarrow.Schema:
         columns = pyarrow.schema(trace.table(self.name, **self.selection))
         return pyarrow.schema([column.with_type(type_for_spark(column.type)) for column in columns])
-
-    def pushFilters(self, filters: list[datasource.Filter]) -> Iterable[datasource.Filter]:
-        """Narrows what is decoded, and leaves the exact test to Spark."""
-        lows: list[int] = []
-        highs: list[int] = []
-        for condition in filters:
-            column = getattr(condition, "attribute", None)
-            values: Any = condition.value if isinstance(condition, In) else [getattr(condition, "value", None)]
-            if column == ("name",) and self.name is None and isinstance(condition, EqualTo | In):
-                self.names = [value for value in values if isinstance(value, str)]
-            elif column == ("ns",) and values and all(isinstance(value, int) for value in values):
-                if isinstance(condition, EqualTo | In | GreaterThan | GreaterThanOrEqual):
-                    lows.append(min(values))
-                if isinstance(condition, EqualTo | In | LessThan | LessThanOrEqual):
-                    highs.append(max(values))
-        if "begin" not in self.selection and "end" not in self.selection:
-            self.selection["begin"] = max(lows, default=None)
-            self.selection["end"] = max([min(highs), *lows]) if highs else None
-        return filters
 
     def partitions(self) -> Sequence[Part]:
         size = size_of(self.open())
@@ -111,8 +93,7 @@ class WeftReader(datasource.DataSourceReader):
         if size_of(trace) != partition.trace_bytes:
             raise RuntimeError("the trace has changed since the query was planned, so its parts would not fit together")
         schema = self.arrow_schema(trace)
-        request = Request(self.names, self.selection | {"part": (partition.index, partition.count)})
-        table = trace._table(self.name, request)
+        table = trace.table(self.name, **self.selection, part=(partition.index, partition.count))
         for batch in pyarrow.RecordBatchReader.from_stream(table):
             yield batch.cast(schema)
 

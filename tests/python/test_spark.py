@@ -2,9 +2,8 @@ import json
 import os
 import sys
 
-import pyarrow
 import pytest
-from pyspark.sql import SparkSession, datasource
+from pyspark.sql import SparkSession
 
 import weft.spark
 from support import START, jsonl, listings
@@ -35,17 +34,12 @@ def test_filters_are_exact_and_do_not_stick_to_a_frame(spark, run_ctf):
     late = frame.where(f"name = 'send' and ns > {START + 1010}").collect()
     assert [json.loads(row.fields)["note"] for row in late] == ["halo 2"] * 2
     assert frame.count() == len(jsonl(run_ctf))
-    assert frame.where(f"ns > {START + 9} and ns < {START}").count() == 0
     assert frame.where("name = 'send'").union(frame.where("name = 'melt'")).union(frame).count() == 6 + 2 + 20
 
 
-def test_the_name_and_the_time_are_pushed_down(run_ctf):
-    reader = weft.spark.WeftReader({"path": str(run_ctf)})
-    reader.pushFilters([datasource.In(("name",), ("send", "melt")),
-                        datasource.GreaterThanOrEqual(("ns",), START + 2000),
-                        datasource.LessThan(("ns",), START + 3000)])
-    [part] = reader.partitions()
-    assert pyarrow.Table.from_batches(reader.read(part))["name"].to_pylist() == ["send"] * 2
+def test_the_name_and_the_time_are_pushed_down(spark, run_ctf):
+    frame = spark.read.format("weft").options(event="send", begin=START + 1010, end="+2us").load(str(run_ctf))
+    assert [row.note for row in frame.collect()] == ["halo 1"] * 2
 
 
 def test_a_trace_that_grows_between_planning_and_reading_is_refused(tmp_path):

@@ -36,25 +36,35 @@ void check_epoch_counted_twice(Reader& reader, const Census& census) {
 
 class MessageOrderCheck final : public analysis::MessageObserver {
 public:
-    explicit MessageOrderCheck(reader::ProblemLog& problems) : problems_(problems) {}
+    explicit MessageOrderCheck(reader::Catalog& catalog) : catalog_(catalog) {}
 
     void matched(const analysis::Message& message) override {
         if (message.received.ns >= message.sent.ns) return;
-        problems_.add(
-            Severity::warning, Cause::message_order, std::string{message.received.file}, message.received.offset_bytes,
+        catalog_.problems.add(
+            Severity::warning, Cause::message_order, path_of(message.received), message.received.offset_bytes,
             fmt::format("rank {} receives a message with tag {} from rank {}, {} before it is sent", message.route.to,
                         message.route.tag, message.route.from, duration_text(message.sent.ns - message.received.ns)),
             "their clocks differ by at least that much; drift is corrected only if the job gets to MPI_Finalize");
     }
 
 private:
-    reader::ProblemLog& problems_;
+    std::string path_of(const analysis::Moment& moment) const {
+        auto lane = std::ranges::lower_bound(catalog_.lanes, moment.stream_index, {}, &reader::Lane::stream_index);
+        for (; lane != catalog_.lanes.end(); ++lane) {
+            for (const reader::PacketRun& run : lane->runs) {
+                if (run.file->relative == moment.file) return run.file->path;
+            }
+        }
+        return std::string{moment.file};
+    }
+
+    reader::Catalog& catalog_;
 };
 
 }  // namespace
 
 Verdict check(Reader& reader, bool strict) {
-    MessageOrderCheck message_order{reader.impl().catalog.problems};
+    MessageOrderCheck message_order{reader.impl().catalog};
     analysis::MessageMatcher matcher{reader, message_order};
     const Census census = take_census(reader, &matcher);
     matcher.finish();

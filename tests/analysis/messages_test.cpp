@@ -162,6 +162,7 @@ TEST(Messages, ReceivedBeforeTheyAreSentAreFoundByCheck) {
     EXPECT_TRUE(inspect::check(reader, true).passed);
     ASSERT_EQ(reader.problems().size(), 1);
     EXPECT_EQ(reader.problems()[0].cause, Cause::message_order);
+    EXPECT_EQ(reader.problems()[0].file, trace / "rank-1");
     EXPECT_THAT(to_string(reader.problems()[0]),
                 testing::ContainsRegex(
                     "rank-1: byte [0-9]+: .*rank 1 receives a message with tag 5 from rank 0, 30 ns before"));

@@ -54,13 +54,24 @@ std::optional<std::string> configured(const std::string& parameter, const Enviro
     return std::nullopt;
 }
 
+// Open MPI 4 loses a variable that it is given by name if the value has an equals sign, as a folder `n=8` has.
+Names with_awkward_values(Names names, const Environment& environment, const std::string& separator) {
+    for (std::string& name : names) {
+        const std::string value = environment.get(name);
+        if (value.find('=') != std::string::npos && value.find_first_of(separator + ";") == std::string::npos)
+            name += "=" + value;
+    }
+    return names;
+}
+
 // Open MPI passes on only what it is told to: by options -x, which may stand in a file, or by a list. It refuses a job
 // that has both, so the list is used only by who has one already.
-void forward_in_open_mpi(Launch& launch, const Names& names, const fs::path& notes) {
+void forward_in_open_mpi(Launch& launch, Names names, const fs::path& notes) {
     const std::string list = "mca_base_env_list", variable = "OMPI_MCA_" + list;
     Environment& environment = launch.environment;
     std::string separator = environment.get(variable + "_delimiter");
     if (separator.empty()) separator = configured(list + "_delimiter", environment).value_or(";");
+    names = with_awkward_values(std::move(names), environment, separator);
     const auto value_of_option = [&](std::initializer_list<std::string_view> options) -> std::string* {
         std::vector<std::string>& words = launch.command;
         const auto option = std::find_first_of(words.begin(), words.end() - 1, options.begin(), options.end());
@@ -75,9 +86,10 @@ void forward_in_open_mpi(Launch& launch, const Names& names, const fs::path& not
         environment.values.emplace(variable, *value);
     if (environment.values.contains(variable)) return environment.append(variable, separator, joined(names, separator));
 
-    // A comma would end the file's name. This parameter is where the options of such a file end up.
+    // A comma would end the file's name, and a space a value in it. This parameter is where such a file's options go.
     const fs::path file = notes / "open-mpi.conf";
-    if (file.string().find_first_of(",:\"$`\\") != std::string::npos)
+    if (file.string().find_first_of(",:\"$`\\") != std::string::npos ||
+        joined(names, "").find_first_of(" \t\n") != std::string::npos)
         return environment.append(variable + "_internal", ";", joined(names, ";"));
     std::ofstream{file} << "-x " << joined(names, "\n-x ") << '\n';
     environment.append("OMPI_MCA_mca_base_envar_file_prefix", ",", file);

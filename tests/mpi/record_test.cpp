@@ -226,10 +226,13 @@ TEST_P(Mpi, RemoteRanksGetTheEnvironment) {
     const std::string options =
         family == "mpich" ? "-launcher ssh -launcher-exec $PWD/remote -localhost 127.0.0.1 -hosts 127.0.0.2"
                           : "--mca plm_rsh_agent $PWD/remote --mca oob_tcp_if_include lo --host 127.0.0.2:2 -x HOME";
-    const Outcome outcome = record(fmt::format("mpirun {} -n 2 $P/{}/scenes late", options, family));
-    EXPECT_EQ(outcome.status, 0) << outcome.err;
-    EXPECT_TRUE(fs::exists(scratch / "remote-was-used"));
-    Traced{folder}.expect_all_matched(2);
+    for (const char* name : {"trace", "n=2", "n=2 again", "a,b"}) {
+        const Outcome outcome =
+            shell(fmt::format("weft record -o '{}' -- mpirun {} -n 2 $P/{}/scenes late", name, options, family));
+        EXPECT_EQ(outcome.status, 0) << outcome.err;
+        EXPECT_TRUE(fs::remove(scratch / "remote-was-used"));
+        Traced{scratch / name}.expect_all_matched(2);
+    }
 }
 
 TEST_P(Mpi, TheInstalledLibraryIsPreloadedOrLinked) {

@@ -94,6 +94,8 @@ public:
     const SpanFaults& faults() const { return faults_; }
     // Null if none is open. Valid until the next event is taken.
     const Span* innermost(TrackId track) const;
+    // What a stream lacks after the last of its events that was taken.
+    reader::Gap gap_at_end(std::size_t stream_index) { return gaps_.at_end(stream_index); }
     // The track that a region would have if this event began one.
     TrackId track_of(const EventView& event) { return tracks_.of_thread(event, by_class_[event.class_index()]); }
 

@@ -199,6 +199,25 @@ void declare_convert(CLI::App& app, Arguments& arguments) {
     add_reading_options(repair, arguments);
 }
 
+void declare_view(CLI::App& app, Arguments& arguments) {
+    CLI::App& view = add_command(app, arguments, Command::view, "view",
+                                 "Show all streams on one timeline, in the browser", "weft view --port 8123 run.ctf");
+    CLI::Option* port =
+        view.add_option("--port", arguments.port, "On the loopback address; by default any that is free")
+            ->type_name("PORT")
+            ->check(CLI::Range(0, 65535).description(""));
+    view.add_flag("--no-open", arguments.no_open, "Only print the address");
+    const auto check_name = [](const std::string& path) {
+        const bool is_svg = path == "-" || CLI::detail::to_lower(path).ends_with(".svg");
+        return is_svg ? "" : "the picture is SVG, so give a name that ends in `.svg`, or `-`";
+    };
+    add_output(view, arguments, "Draw it into this SVG file instead", "Replace an earlier picture")
+        ->check(CLI::Validator{check_name, ""})
+        ->excludes(port);
+    add_pairs(view, arguments);
+    add_reading_options(view, arguments);
+}
+
 void declare(CLI::App& app, Arguments& arguments) {
     app.set_version_flag("-V,--version", "weft " WEFT_VERSION);
     app.footer(
@@ -248,6 +267,7 @@ void declare(CLI::App& app, Arguments& arguments) {
         ->type_name("");
     explain.add_option("FILE:BYTE", arguments.place, "A stream file, and an offset in it")->type_name("")->required();
 
+    declare_view(app, arguments);
     declare_convert(app, arguments);
     declare_record(app, arguments.producer);
     declare_import(app, arguments.producer);

@@ -13,7 +13,7 @@
 namespace weft::cli {
 
 struct Arguments {
-    enum class Command : std::uint8_t { convert, print_metadata, decode, check, info, stats, explain };
+    enum class Command : std::uint8_t { convert, print_metadata, decode, check, info, stats, explain, view };
 
     Producer producer;                   // if set, nothing else here counts
     Command command = Command::convert;  // which print and repair are too
@@ -30,6 +30,9 @@ struct Arguments {
     bool strict = false;
     bool json = false, all = false;
     std::string place;
+
+    std::uint16_t port = 0;
+    bool no_open = false;
 };
 
 // None after --help or --version, which it has printed. Throws std::invalid_argument.

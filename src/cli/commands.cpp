@@ -11,6 +11,7 @@
 #include "progress.hpp"
 #include "reader/discover.hpp"
 #include "reader/follower.hpp"
+#include "view_command.hpp"
 
 namespace weft::cli {
 namespace {
@@ -121,6 +122,13 @@ ExitStatus run(const Arguments& arguments) {
     Reader reader{arguments.traces, reader_options(arguments)};
     show_problems(reader.problems(), true, arguments.strict);
     if (arguments.command != Command::explain) reader::TypedSelection::apply(selection.resolve(reader), reader);
+    if (arguments.command == Command::view) {
+        view(arguments, reader, reader_options(arguments), [&](std::uint64_t events) {
+            if (events == 0) selection.explain_emptiness(reader);
+            show_problems(reader.problems(), false, false);
+        });
+        return reader.has_errors() ? damaged : nothing_lost;
+    }
 
     const Result result =
         arguments.command == Command::convert ? convert(arguments, reader) : examine(arguments, reader);

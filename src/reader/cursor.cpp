@@ -93,6 +93,19 @@ Bookmark Cursor::bookmark() const {
             .expects_more = true};
 }
 
+CursorPlace Cursor::place() const {
+    if (run_ == nullptr) return {lane_->runs.size()};
+    return {run_index_, packet_.offset_bytes, event_start_, clock_};
+}
+
+void Cursor::resume(const CursorPlace& place) {
+    run_index_ = place.run_index;
+    next_offset_ = place.packet_offset_bytes;
+    if (!enter_next_packet() || run_index_ != place.run_index) return;
+    event_start_ = position_ = place.position_bits;
+    clock_ = place.clock;
+}
+
 // A fault is believed once a later round has met it too, and the writer has gone on to another packet.
 bool Cursor::stall_if_early() {
     const Bookmark& start = lane_->start;

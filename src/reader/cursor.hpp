@@ -33,6 +33,12 @@ inline Key key_of(Int128 ns, const CursorContext& context) {
     return static_cast<Key>(std::clamp<Int128>(ns - context.key_origin_ns + 1, 1, last_key));
 }
 
+// An event in a lane, or the lane's end. Unlike a Bookmark, it holds only for one catalog.
+struct CursorPlace {
+    std::size_t run_index = 0;
+    std::uint64_t packet_offset_bytes = 0, position_bits = 0, clock = 0;
+};
+
 class alignas(64) Cursor {
 public:
     Cursor(const Lane& lane, CursorContext& context);
@@ -95,6 +101,9 @@ public:
 
     // Where another cursor would go on: at the event that advance() went to, or after the last one.
     Bookmark bookmark() const;
+    // The same for a cursor on this very lane, whose first advance() then goes to that event.
+    CursorPlace place() const;
+    void resume(const CursorPlace& place);
 
     void prefetch() const {
         for (const std::size_t offset : {0, 64, 128}) __builtin_prefetch(reinterpret_cast<const char*>(this) + offset);

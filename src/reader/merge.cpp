@@ -85,8 +85,8 @@ bool is_chosen(const StreamInfo& stream, const Selection& selection) {
            std::ranges::any_of(selection.stream_files, names_file);
 }
 
-Merge::Merge(Catalog& catalog, const Selection& selection)
-    : context_(catalog.cursor_context(catalog.problems)),
+Merge::Merge(Catalog& catalog, const Selection& selection, ProblemLog& log, const Checkpoint* from)
+    : context_(catalog.cursor_context(log)),
       tie_breaker_(catalog, selection.tie_breaks),
       classes_(chosen_classes(catalog, selection.events)) {
     for (const TieBreak& tie_break : selection.tie_breaks) {
@@ -115,13 +115,21 @@ Merge::Merge(Catalog& catalog, const Selection& selection)
             const Range common = selection.stream_intersection ? active[lane->stream->trace] : all_time;
             times_.push_back({std::max(common.low, selection.begin_ns.value_or(all_time.low)),
                               std::min(common.high, selection.end_ns.value_or(all_time.high))});
-            cursor.restrict_to(times_.back());
+            if (from == nullptr) cursor.restrict_to(times_.back());
         }
         if (selection.part.count > 1) cursor.keep_bytes(shares.at(lane).begin, shares.at(lane).end);
+        if (from != nullptr) cursor.resume(from->at(keys.size()));
         keys.push_back(cursor.advance());
     }
     if (keys.empty()) keys.push_back(end_key);
     tree_.start(keys, GoesFirst{this});
+}
+
+Checkpoint Merge::checkpoint() const {
+    Checkpoint places;
+    places.reserve(cursors_.size());
+    for (const Cursor& cursor : cursors_) places.push_back(cursor.place());
+    return places;
 }
 
 bool Merge::goes_first(std::size_t a, std::size_t b) {

@@ -14,9 +14,15 @@ namespace weft::reader {
 
 bool is_chosen(const StreamInfo& stream, const Selection& selection);
 
+// Where each cursor of a merge was.
+using Checkpoint = std::vector<CursorPlace>;
+
 class Merge {
 public:
-    Merge(Catalog& catalog, const Selection& selection);
+    Merge(Catalog& catalog, const Selection& selection) : Merge{catalog, selection, catalog.problems, nullptr} {}
+    // Problems with events go to `log`. A checkpoint must be from a merge of the same catalog and selection. The events
+    // are then the same as that one's, but the streams are read to their ends, whatever time is selected.
+    Merge(Catalog& catalog, const Selection& selection, ProblemLog& log, const Checkpoint* from);
     Merge(const Merge&) = delete;
     Merge& operator=(const Merge&) = delete;
     ~Merge() = default;
@@ -36,6 +42,9 @@ public:
                 return &event_;
         }
     }
+
+    // From which another merge starts with the event that was delivered last.
+    Checkpoint checkpoint() const;
 
     // Leaves the events after this time to a later pass; with none, all that have a time.
     void stop_after(std::optional<Int128> ns) { stop_key_ = ns ? key_of(*ns, context_) : no_time_key; }

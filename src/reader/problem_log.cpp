@@ -17,6 +17,8 @@ std::size_t most_listed(const Problem& problem) {
 
 void ProblemLog::add(Problem problem) {
     has_errors_ |= problem.severity == Severity::error;
+    if (problem.severity == Severity::error && problem.byte && error_places_.size() < most_error_places)
+        error_places_.emplace_back(problem.file, *problem.byte);
     std::vector<std::size_t>& listed = listed_[{problem.severity, problem.cause}];
     for (const std::size_t index : listed) {
         Problem& earlier = problems_[index];

@@ -26,9 +26,14 @@ public:
     const std::vector<Problem>& problems() const { return problems_; }
     bool has_errors() const { return has_errors_; }
 
+    // The file and byte of each error that has them, whether it is listed or only counted, up to this many.
+    static constexpr std::size_t most_error_places = 100'000;
+    const std::vector<std::pair<std::string, std::uint64_t>>& error_places() const { return error_places_; }
+
 private:
     std::vector<Problem> problems_;
     std::map<std::pair<Severity, Cause>, std::vector<std::size_t>> listed_;  // indexes into problems_
+    std::vector<std::pair<std::string, std::uint64_t>> error_places_;
     bool has_errors_ = false;
 };
 

@@ -1,0 +1,55 @@
+#include "view_command.hpp"
+
+#include <csignal>
+#include <cstdio>
+#include <thread>
+
+#include "progress.hpp"
+#include "reader/problem_log.hpp"
+#include "viewer/browser.hpp"
+#include "viewer/server.hpp"
+#include "viewer/svg.hpp"
+
+namespace weft::cli {
+namespace {
+
+void tell(const std::string& message) { std::fprintf(stderr, "weft: %s\n", reader::printable(message).c_str()); }
+
+std::uint64_t draw(const Arguments& arguments, Reader& reader) {
+    if (reader.traces().empty()) return 0;
+    std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on the size of files is an error like a full disk
+    viewer::Index index;
+    viewer::Indexer indexer{reader, arguments.output.pairs, index};
+    output::Destination picture{arguments.output.path, arguments.output.mode};
+    const Progress progress{reader, true};
+    indexer.run();
+    picture.put(viewer::draw_svg(index, viewer::title_of(arguments.traces)));
+    throw_if_interrupted();
+    picture.finish();
+    return index.events;
+}
+
+}  // namespace
+
+void view(const Arguments& arguments, Reader& reader, const ReaderOptions& options,
+          const std::function<void(std::uint64_t)>& when_read) {
+    catch_one_interrupt();
+    if (!arguments.output.path.empty() || reader.traces().empty()) return when_read(draw(arguments, reader));
+
+    viewer::Session session{reader, {arguments.traces, options, arguments.output.pairs}, is_interrupted};
+    const viewer::Server server{session, arguments.port};
+    output::Destination standard_output{{}, output::Destination::Mode::create};
+    standard_output.put(server.address() + '\n');
+    standard_output.finish();
+    if (const std::string advice = viewer::tunnel_advice(server.port()); !advice.empty()) tell(advice);
+    if (!arguments.no_open) {
+        if (const std::string failure = viewer::open_browser(server.owner_address()); !failure.empty()) tell(failure);
+    }
+    tell("open that address to see the timeline; Ctrl-C ends it");
+
+    session.build_index(when_read);
+    while (!is_interrupted()) std::this_thread::sleep_for(std::chrono::milliseconds{50});
+    session.throw_if_failed();
+}
+
+}  // namespace weft::cli

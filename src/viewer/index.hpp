@@ -1,0 +1,139 @@
+// All that one pass over a trace leaves for the timeline. It can be drawn while it grows.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "analysis/tracks.hpp"
+#include "reader/merge.hpp"
+#include "viewer/message_log.hpp"
+#include "viewer/palette.hpp"
+#include "viewer/series.hpp"
+
+namespace weft::viewer {
+
+using LabelId = std::uint32_t;
+
+// Long work lets other work in after this many events.
+inline constexpr std::uint64_t events_between_pauses = 4096;
+
+// The name of spans, or of events.
+struct Label {
+    std::string text;
+    std::string_view kind;  // such as "region" or "event"
+    Color color = 0;
+};
+
+// The value of an Item on a lane: its label, and whether it is a span that lacks its end.
+constexpr std::uint32_t item_value(LabelId label, bool is_incomplete = false) { return label << 1 | is_incomplete; }
+constexpr LabelId label_of(std::uint32_t value) { return value >> 1; }
+constexpr bool is_incomplete(std::uint32_t value) { return (value & 1) != 0; }
+
+// Between two events of a stream, others are missing.
+struct Loss {
+    Interval when;
+    std::uint64_t discarded_events = 0, lost_packets = 0;
+    bool is_damage = false;
+};
+
+// The spans at one depth of a lane.
+struct Row {
+    std::optional<Item> open;  // it lasts until Index::now
+    Series closed;
+};
+
+// One for each of the analysis's tracks, under the same id.
+struct Lane {
+    static constexpr std::size_t most_rows = 64;
+
+    std::vector<Row> rows;
+    Series marks;  // the events that neither begin nor end a span
+    Row running;   // of a thread: when it had a CPU
+    std::vector<Loss> losses;
+    std::uint64_t spans_too_deep = 0;
+
+    bool has_running() const { return running.open || !running.closed.empty(); }
+};
+
+// Events in a row, at whose first the reader can start again. Events are numbered from 0, in the reader's order.
+struct Stretch {
+    std::optional<Interval> when;  // none if no event of it is on the axis
+    reader::Checkpoint checkpoint;
+};
+
+// The lane of each event of one stream. It seldom changes, so items are runs of event numbers.
+class LaneHistory {
+public:
+    void add(std::uint64_t event, LaneId lane) {
+        if (last_ && last_->value != lane) earlier_.add(*last_);
+        if (!last_ || last_->value != lane) last_ = Item{{event, event}, lane};
+        last_->when.end = event;
+    }
+    std::optional<LaneId> last() const { return last_ ? std::optional{last_->value} : std::nullopt; }
+    std::optional<LaneId> of(std::uint64_t event) const;
+
+private:
+    std::optional<Item> last_;
+    Series earlier_;
+};
+
+// How many events there are when. Its bins double in width as the trace goes on.
+class Density {
+public:
+    void add(Position position) {
+        if (!first_) [[unlikely]]
+            first_ = position;
+        const Position offset = position - std::min(position, *first_);
+        while (offset >> shift_ >= bins_.size()) [[unlikely]] widen();
+        ++bins_[offset >> shift_];
+    }
+    // The events in each of `count` equal parts of `range`, as if those of a bin were spread evenly over it.
+    std::vector<double> resample(Interval range, std::size_t count) const;
+
+private:
+    void widen();
+
+    std::optional<Position> first_;
+    unsigned shift_ = 0;
+    std::vector<std::uint64_t> bins_ = std::vector<std::uint64_t>(8192);
+};
+
+// What events of a class have been seen to do to spans.
+struct ClassRole {
+    bool begins = false, ends = false;
+};
+
+struct Index {
+    // None for an event without a time in a trace that has a clock.
+    std::optional<Position> position_of(const EventView& event, std::uint64_t number) const {
+        if (!has_clock) return number;
+        const std::optional<Int128> ns = event.wide_ns();
+        return ns ? std::optional{position_of(*ns)} : std::nullopt;
+    }
+    Position position_of(Int128 ns) const {
+        return static_cast<Position>(std::clamp<Int128>(ns - origin_ns, 0, last_position - 1));
+    }
+    // Those that have anything to show, from top to bottom.
+    std::vector<LaneId> lane_order() const;
+
+    bool has_clock = false;
+    Int128 origin_ns = 0;
+    std::optional<Interval> when;  // from the first event to the last
+    Position now = 0;              // of the latest event
+    std::uint64_t events = 0, untimed_events = 0;
+
+    const analysis::Tracks* tracks = nullptr;
+    std::vector<Lane> lanes;
+    std::vector<Label> labels;
+    MessageLog messages;
+    Density density;
+
+    std::uint64_t stretch_events = 1;  // a power of two
+    std::deque<Stretch> stretches;
+    std::vector<LaneHistory> histories;  // by stream
+    std::vector<ClassRole> roles;        // by class
+};
+
+}  // namespace weft::viewer

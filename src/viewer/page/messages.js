@@ -1,0 +1,156 @@
+// An MPI job's message matrix as a heat map, and who has made the others wait.
+
+import {blankCanvas, byId, definitions, fill, hideTooltip, make, showTooltip, themeColors} from './dom.js';
+import {applyFilter} from './filter.js';
+import {countOf, grouped, roughDuration, size} from './format.js';
+import {state, update} from './state.js';
+import {numberCell, tableOf, timeCell} from './tables.js';
+import {zoomTo} from './view.js';
+
+/** @import {Job, Traffic} from './api.js' */
+
+const axisRoom = {left: 50, top: 32};
+// The ends of a scale whose lightness moves away from that of the page.
+const ramps = {light: ['#cfe2f8', '#08306b'], dark: ['#1f3f66', '#cfe6ff']};
+
+const measures = {
+  Bytes: {of: (/** @type {Traffic} */ cell) => Number(cell.bytes), text: size},
+  Messages: {of: (/** @type {Traffic} */ cell) => cell.messages, text: grouped},
+};
+
+/** @type {keyof typeof measures} */
+let measureName = 'Bytes';
+
+function ramp() {
+  return state.theme === 'dark' ? ramps.dark : ramps.light;
+}
+
+class Matrix {
+  /** @param {Job} job */
+  constructor(job) {
+    this.job = job;
+    this.side = Math.ceil(job.ranks / job.group);
+    const room = Math.max(byId(state.tab).clientHeight - axisRoom.top - 48, 160);
+    this.cellSize = Math.min(Math.max(Math.floor(room / this.side), 2), 56);
+    this.canvas = make('canvas', {role: 'img', ariaLabel: 'The messages from each rank to each other'});
+    this.scale = make('div');
+    this.element = make('div', {className: 'matrix'}, make('div', {}, this.canvas), this.scale);
+    this.canvas.addEventListener('pointermove', event => this.hover(event));
+    this.canvas.addEventListener('pointerleave', hideTooltip);
+    this.canvas.addEventListener('click', event => this.filterBy(this.cellAt(event)));
+    this.paint();
+  }
+
+  /** The first and last rank of a row or column. @param {number} index */
+  ranksOf(index) {
+    return [index * this.job.group, Math.min((index + 1) * this.job.group, this.job.ranks) - 1];
+  }
+
+  /** @param {MouseEvent} event */
+  cellAt(event) {
+    const to = Math.floor((event.offsetX - axisRoom.left) / this.cellSize);
+    const from = Math.floor((event.offsetY - axisRoom.top) / this.cellSize);
+    return this.job.cells.find(cell => cell.from === from && cell.to === to);
+  }
+
+  /** @param {PointerEvent} event */
+  hover(event) {
+    const cell = this.cellAt(event);
+    this.canvas.style.cursor = cell ? 'pointer' : '';
+    if (!cell) return hideTooltip();
+    const name = (/** @type {number} */ index) => (this.job.group === 1 ? `rank ${index}` : `ranks ${this.ranksOf(index).join('–')}`);
+    showTooltip(event, make('h2', {}, `From ${name(cell.from)} to ${name(cell.to)}`),
+                definitions([['Messages', grouped(cell.messages)], ['Bytes', grouped(BigInt(cell.bytes))]]));
+  }
+
+  /** Lists the sends of a cell. @param {Traffic | undefined} cell */
+  filterBy(cell) {
+    if (!cell) return;
+    const among = (/** @type {string} */ field, /** @type {number[]} */ [first, last]) =>
+      first === last ? `${field} == ${first}` : `${field} >= ${first} and ${field} <= ${last}`;
+    hideTooltip();
+    update({tab: 'events'});
+    applyFilter(`event.name == "mpi:send" and ${among('rank', this.ranksOf(cell.from))} and ${among('peer', this.ranksOf(cell.to))}`);
+  }
+
+  paint() {
+    const {cellSize, job} = this;
+    const extent = this.side * cellSize;
+    const context = blankCanvas(this.canvas, axisRoom.left + extent + 12, axisRoom.top + extent + 6);
+    const colors = themeColors();
+    context.translate(axisRoom.left, axisRoom.top);
+    context.textAlign = 'center';
+    context.fillStyle = colors.panel;
+    context.fillRect(0, 0, extent, extent);
+
+    const measure = measures[measureName];
+    const most = job.cells.reduce((highest, cell) => Math.max(highest, measure.of(cell)), 0);
+    const gap = cellSize > 6 ? 1 : 0;
+    for (const cell of job.cells) {
+      const share = measure.of(cell) / (most || 1);
+      context.fillStyle = `color-mix(in oklab, ${ramp()[0]}, ${ramp()[1]} ${(100 * share).toFixed(1)}%)`;
+      context.fillRect(cell.to * cellSize, cell.from * cellSize, cellSize - gap, cellSize - gap);
+      context.fillStyle = share > 0.45 ? colors.page : colors.text;
+      if (cellSize >= 44)
+        context.fillText(measure.text(measure.of(cell)), (cell.to + 0.5) * cellSize, (cell.from + 0.5) * cellSize, cellSize - 6);
+    }
+    this.paintAxes(context, colors.faint);
+    this.showScale(measure.text(most));
+  }
+
+  /** @param {CanvasRenderingContext2D} context @param {string} color */
+  paintAxes(context, color) {
+    const {cellSize} = this;
+    context.fillStyle = color;
+    const every = 2 ** Math.max(Math.ceil(Math.log2((this.job.ranks > 100 ? 36 : 20) / cellSize)), 0);
+    for (let index = 0; index < this.side; index += every) {
+      const label = String(this.ranksOf(index)[0]);
+      context.fillText(label, (index + 0.5) * cellSize, -8);
+      context.fillText(label, -5 - context.measureText(label).width / 2, (index + 0.5) * cellSize);
+    }
+    context.fillText('Receiver', (this.side * cellSize) / 2, 9 - axisRoom.top);
+    context.rotate(-Math.PI / 2);
+    context.fillText('Sender', (-this.side * cellSize) / 2, 8 - axisRoom.left);
+  }
+
+  /** @param {string} most */
+  showScale(most) {
+    const bar = make('div', {className: 'ramp'});
+    bar.style.background = `linear-gradient(to right in oklab, ${ramp().join()})`;
+    const choices = /** @type {(keyof typeof measures)[]} */ (Object.keys(measures)).map((name, index) =>
+      make('button', {
+        ariaPressed: String(name === measureName),
+        onclick: () => {
+          measureName = name;
+          this.paint();
+          this.scale.querySelectorAll('button')[index].focus();
+        },
+      }, name));
+    fill(this.scale, make('div', {className: 'joined'}, ...choices), bar,
+         make('div', {className: 'ramp-ends faint'}, make('span', {}, '0'), make('span', {}, most)),
+         make('p', {}, countOf(this.job.messages, 'message'), make('br'), `${size(Number(this.job.bytes))} in all`),
+         this.job.group > 1 && make('p', {className: 'faint'}, `${this.job.group} ranks to a row`));
+  }
+}
+
+/** @param {Job} job */
+function describeWaits({waits}) {
+  const origin = BigInt(state.summary.origin);
+  return tableOf(waits, [
+    ['Late rank', wait => numberCell(String(wait.cause))],
+    ['Others wait in', wait => make('td', {}, wait.call)],
+    ['Waits', wait => numberCell(grouped(wait.count))],
+    ['Time', wait => timeCell(wait.time, Number(waits[0].time))],
+    ['Longest', wait => {
+      const when = {begin: BigInt(wait.longestBegin) - origin, end: BigInt(wait.longestEnd) - origin};
+      return numberCell(make('button', {className: 'link', title: 'Zoom to it', onclick: () => zoomTo(when)},
+                             roughDuration(when.end - when.begin)));
+    }],
+  ]);
+}
+
+/** @param {Job} job @param {boolean} needsName */
+export function describeJob(job, needsName) {
+  return make('div', {className: 'side-by-side'}, needsName && make('h3', {}, job.trace),
+              job.messages > 0 && new Matrix(job).element, job.waits.length > 0 && describeWaits(job));
+}

@@ -1,0 +1,238 @@
+// Draws the lanes.
+
+import {themeColors} from './dom.js';
+import {bandOf, lanesBetween, layout, xOf} from './layout.js';
+import {ticks} from './ruler.js';
+import {boxParts, extentOfLoss, lineOf, placementOf} from './scene.js';
+import {colorOf, state} from './state.js';
+
+/**
+ * @import {Arrow, LaneScene} from './api.js'
+ * @import {Band, PlacedLane} from './layout.js'
+ * @import {FetchedScene} from './scene.js'
+ */
+
+// As Box::Style. Those between are crowds.
+const spanStyle = 0;
+const incompleteStyle = 5;
+// The palette is made for dark text, in either theme.
+const ink = '#14171c';
+const unmatchedOpacity = 0.3;
+
+export class Painter {
+  /** @param {CanvasRenderingContext2D} context @param {number} scrollTop */
+  constructor(context, scrollTop) {
+    this.context = context;
+    this.colors = themeColors();
+    this.top = scrollTop;
+    this.right = layout.gutter + layout.plotWidth;
+    this.visible = lanesBetween(scrollTop, scrollTop + layout.visibleHeight);
+    this.opacity = state.where ? unmatchedOpacity : 1;
+  }
+
+  /** @param {FetchedScene | null} scene */
+  paint(scene) {
+    const {context} = this;
+    context.translate(0, -this.top);
+    this.paintBackground();
+    context.save();
+    context.beginPath();
+    context.rect(layout.gutter, this.top, layout.plotWidth, layout.visibleHeight);
+    context.clip();
+    if (scene) this.paintScene(scene);
+    context.globalAlpha = 1;
+    this.paintRange();
+    this.paintSelection();
+    context.restore();
+    this.paintNames();
+  }
+
+  /** @param {string} color @param {number} x @param {number} y @param {number} width @param {number} height */
+  fill(color, x, y, width, height) {
+    this.context.fillStyle = color;
+    this.context.fillRect(x, y, width, height);
+  }
+
+  /** Shortened to fit, or not at all. @param {string} text @param {number} x @param {number} y @param {number} room */
+  write(text, x, y, room) {
+    const {width} = this.context.measureText(text);
+    const letters = Math.floor((text.length * (room - 12)) / width);
+    if (width <= room) this.context.fillText(text, x, y);
+    else if (letters >= 3) this.context.fillText(`${text.slice(0, letters)}…`, x, y, room);
+  }
+
+  paintBackground() {
+    for (const placed of this.visible) {
+      if (placed.index % 2 === 0 && placed.height > 8) this.fill(this.colors.panel, 0, placed.top, this.right, placed.height);
+    }
+    if (layout.lanes.length === 0) return;
+    for (const {x} of ticks()) this.fill(this.colors.grid, x, this.top, 1, layout.visibleHeight);
+    this.fill(this.colors.line, layout.gutter - 1, this.top, 1, layout.visibleHeight);
+  }
+
+  /** Of thin lanes, only every few are named. */
+  paintNames() {
+    const every = 2 ** Math.ceil(Math.log2(Math.max(13 / (this.visible[0]?.height ?? 13), 1)));
+    const isNamed = (/** @type {PlacedLane} */ placed) => placed.index % (every > 2 ? 2 * every : every) === 0;
+    for (const placed of layout.compact ? this.visible.filter(isNamed) : this.visible) {
+      // The name of a tall lane stays in sight.
+      const middle = placed.top + Math.max(Math.min(placed.height / 2, 12), 7);
+      const y = Math.max(middle, Math.min(this.top + 12, placed.top + placed.height - 12));
+      this.context.fillStyle = placed.lane.id === state.selection?.lane ? this.colors.accent : this.colors.text;
+      this.write(placed.lane.name, 12, y + 0.5, layout.gutter - 20);
+      if (layout.compact && every > 1) this.fill(this.colors.faint, layout.gutter - 6, placed.top, 5, 1);
+    }
+  }
+
+  /** @param {FetchedScene} scene */
+  paintScene(scene) {
+    const visible = new Set(this.visible);
+    const placement = placementOf(scene);
+    scene.lanes.forEach((lane, index) => {
+      const placed = layout.byId.get(lane.id);
+      if (!placed || !visible.has(placed)) return;
+      this.context.globalAlpha = this.opacity;
+      if (layout.compact) this.paintStrip(scene, index, placed);
+      else this.paintRows(scene, lane, placed);
+      this.context.globalAlpha = 1;
+      for (let i = 0; i < lane.matches.length; i += 2) {
+        const x = placement.left + lane.matches[i] * placement.columnWidth;
+        const width = (lane.matches[i + 1] - 1) * placement.columnWidth + 2;
+        const inset = placed.height > 8 ? 2 : 0;
+        this.fill(this.colors.accent, x - 0.5, placed.top + inset, width, placed.height - 2 * inset);
+      }
+      for (const loss of lane.losses) this.paintLoss(extentOfLoss(scene, loss), placed);
+    });
+    if (!state.arrows) return;
+    // The more there are, the fainter.
+    this.context.globalAlpha = this.opacity * Math.min(Math.max(8 / Math.sqrt(scene.arrows.length), 0.2), 0.85);
+    this.paintArrows(scene.arrows, this.colors.text, 1);
+  }
+
+  /** @param {FetchedScene} scene @param {number} index @param {Band} band */
+  paintStrip(scene, index, {top, height}) {
+    if (!scene.strips) return;
+    const {left, columnWidth} = placementOf(scene);
+    this.context.imageSmoothingEnabled = false;
+    this.context.drawImage(scene.strips, 0, index, scene.columns, 1,
+                           left, top, scene.columns * columnWidth, height > 4 ? height - 1 : height);
+  }
+
+  /** @param {FetchedScene} scene @param {LaneScene} lane @param {PlacedLane} placed */
+  paintRows(scene, lane, placed) {
+    this.paintBoxes(scene, lane.running, bandOf(placed, 'running'));
+    lane.rows.slice(0, placed.lane.rows).forEach((boxes, depth) => this.paintBoxes(scene, boxes, bandOf(placed, depth)));
+    const {left, columnWidth} = placementOf(scene);
+    const {top, height} = bandOf(placed, 'marks');
+    this.context.globalAlpha = this.opacity;
+    for (let i = 0; i < lane.marks.length; i += 3) {
+      const color = colorOf(scene.labels[lane.marks[i + 2]].color);
+      this.fill(color, left + lane.marks[i] * columnWidth - 1, top + 1, (lane.marks[i + 1] - 1) * columnWidth + 3, height - 2);
+    }
+  }
+
+  /** @param {FetchedScene} scene @param {number[]} boxes @param {Band} band */
+  paintBoxes(scene, boxes, {top, height}) {
+    const {context} = this;
+    const {left, columnWidth} = placementOf(scene);
+    const partWidth = columnWidth / boxParts;
+    for (let i = 0; i < boxes.length; i += 4) {
+      const x = Math.max(left + boxes[i] * partWidth, layout.gutter - 2);
+      const width = Math.min(left + (boxes[i] + boxes[i + 1]) * partWidth, this.right + 2) - x;
+      if (width <= 0) continue;
+      const label = scene.labels[boxes[i + 2]];
+      const style = boxes[i + 3];
+      const isCrowd = style !== spanStyle && style !== incompleteStyle;
+      context.globalAlpha = this.opacity * (isCrowd ? 0.2 + 0.2 * style : 1);
+      this.fill(colorOf(label.color), x, top, isCrowd ? width : width - (width > 6 ? 1 : 0.5), height - 1);
+      if (style === incompleteStyle) this.fray(x + width, top, Math.min(width / 2, 24), height);
+      if (isCrowd || width < 24 || height < 12) continue;
+      context.fillStyle = state.where ? this.colors.text : ink;
+      context.globalAlpha = state.where ? 0.7 : 1;
+      this.write(label.name, x + 5, top + height / 2, width - 9);
+    }
+  }
+
+  /** Fades the end of a span that has none. @param {number} end @param {number} top @param {number} width @param {number} height */
+  fray(end, top, width, height) {
+    const fade = this.context.createLinearGradient(end - width, 0, end, 0);
+    fade.addColorStop(0, 'transparent');
+    fade.addColorStop(1, this.colors.page);
+    this.context.fillStyle = fade;
+    this.context.fillRect(end - width, top, width, height - 1);
+  }
+
+  /** @param {{x: number, width: number}} extent @param {Band} band */
+  paintLoss(extent, {top, height}) {
+    const {context} = this;
+    const x = Math.max(extent.x, layout.gutter - 2);
+    const width = Math.min(extent.x + extent.width, this.right + 2) - x;
+    if (width <= 0) return;
+    context.save();
+    context.beginPath();
+    context.rect(x, top, width, height);
+    context.clip();
+    context.globalAlpha = 0.6;
+    this.fill(this.colors.page, x, top, width, height);
+    context.beginPath();
+    for (let from = x - height; from < x + width; from += 8) {
+      context.moveTo(from, top + height);
+      context.lineTo(from + height, top);
+    }
+    context.strokeStyle = this.colors.loss;
+    context.stroke();
+    context.globalAlpha = 1;
+    context.lineWidth = 2;
+    context.strokeRect(x, top, width, height);
+    context.restore();
+  }
+
+  /** @param {Arrow[]} arrows @param {string} color @param {number} thickness */
+  paintArrows(arrows, color, thickness) {
+    const lines = new Path2D();
+    const heads = new Path2D();
+    const size = (layout.compact ? 3 : 4) + 3 * thickness;
+    for (const [from, to] of arrows.map(lineOf)) {
+      lines.moveTo(from.x, from.y);
+      lines.lineTo(to.x, to.y);
+      const angle = Math.atan2(to.y - from.y, to.x - from.x);
+      heads.moveTo(to.x, to.y);
+      for (const side of [-0.4, 0.4]) heads.lineTo(to.x - size * Math.cos(angle + side), to.y - size * Math.sin(angle + side));
+    }
+    Object.assign(this.context, {strokeStyle: color, fillStyle: color, lineWidth: thickness});
+    this.context.stroke(lines);
+    this.context.fill(heads);
+  }
+
+  /** @param {{begin: bigint, end: bigint}} interval */
+  edgesOf({begin, end}) {
+    return [begin, end].map(position => Math.min(Math.max(xOf(position), layout.gutter - 10), this.right + 10));
+  }
+
+  paintRange() {
+    if (!state.range) return;
+    const [left, right] = this.edgesOf(state.range);
+    for (const x of [left, right - 1]) this.fill(this.colors.accent, x, this.top, 1, layout.visibleHeight);
+    this.context.globalAlpha = 0.12;
+    this.fill(this.colors.accent, left, this.top, right - left, layout.visibleHeight);
+    this.context.globalAlpha = 1;
+  }
+
+  paintSelection() {
+    const {selection} = state;
+    const placed = selection && layout.byId.get(selection.lane);
+    if (!selection || !placed) return;
+    if (selection.arrow) return this.paintArrows([selection.arrow], this.colors.accent, 2);
+    if (selection.event) {
+      const x = xOf(BigInt(selection.event.position));
+      this.context.globalAlpha = 0.5;
+      this.fill(this.colors.text, x - 0.5, this.top, 1, layout.visibleHeight);
+      this.context.globalAlpha = 1;
+    }
+    const [left, right] = this.edgesOf(selection.when);
+    const {top, height} = selection.loss ? placed : bandOf(placed, selection.row);
+    const spare = Math.max(6 - (right - left), 0) / 2;
+    Object.assign(this.context, {strokeStyle: this.colors.text, lineWidth: 2});
+    this.context.strokeRect(left - spare, top - 0.5, right - left + 2 * spare, Math.max(height, 2));
+  }
+}

@@ -1,0 +1,98 @@
+// What `weft stats` says of the selected range, or else of the visible one: the tabs for statistics and for messages.
+
+import {ask} from './api.js';
+import {byId, fill, make} from './dom.js';
+import {countOf, duration, grouped, percent, place} from './format.js';
+import {describeJob} from './messages.js';
+import {state, update, watch} from './state.js';
+import {nameCell, numberCell, tableOf, timeCell} from './tables.js';
+import {LatestTask} from './task.js';
+import {lengthOf, zoomTo} from './view.js';
+
+/** @import {Statistics} from './api.js' */
+
+const settleMs = 150;
+const loading = new LatestTask();
+
+/** @type {{question: string, totals: Statistics} | null} */
+let known = null;
+
+function scope() {
+  return state.summary.hasClock ? state.range ?? state.zoom : null;
+}
+
+/** @param {Statistics} totals */
+function describeScope(totals) {
+  const interval = scope();
+  const range = interval && state.range;
+  const title = range ? 'Selected range' : interval ? 'Visible range' : 'Whole trace';
+  const discarded = BigInt(totals.discarded);
+  return make('p', {className: 'scope'},
+              make('b', {}, title + (state.where && ', filtered')),
+              interval && make('span', {className: 'faint'},
+                               `${place(interval.begin)} to ${place(interval.end)} (${duration(lengthOf(interval))})`),
+              make('span', {}, countOf(totals.events, 'event') + (discarded > 0n ? `, ${grouped(discarded)} discarded` : '')),
+              range && make('button', {className: 'link', onclick: () => zoomTo(range)}, 'Zoom to it'),
+              range && make('button', {className: 'link', onclick: () => update({range: null})}, 'Clear'));
+}
+
+/** @param {Statistics} totals */
+function describeSpans({spans}) {
+  const {hasClock} = state.summary;
+  const most = Math.max(...spans.map(span => Number(span.inclusive)));
+  const isBalanced = spans.some(span => span.imbalance !== null);
+  return tableOf(spans, [
+    ['Span', span => nameCell(span.name, span.color)],
+    spans.some(span => span.kind !== spans[0].kind) && ['Kind', span => make('td', {className: 'faint'}, span.kind)],
+    ['Calls', span => numberCell(grouped(span.calls))],
+    spans.some(span => span.incomplete > 0) && ['Cut off', span => numberCell(span.incomplete > 0 && grouped(span.incomplete))],
+    hasClock && ['Inclusive', span => timeCell(span.inclusive, most)],
+    hasClock && ['Exclusive', span => timeCell(span.exclusive, most)],
+    hasClock && ['Median', span => timeCell(span.median)],
+    hasClock && ['Longest', span => timeCell(span.longest)],
+    isBalanced && ['Imbalance', span => numberCell(span.imbalance !== null && percent(span.imbalance))],
+    isBalanced && ['Most on', span => make('td', {}, span.imbalance ? span.mostOn : '')],
+  ]);
+}
+
+/** @param {Statistics} totals */
+function describeNames({names, events}) {
+  return tableOf(names, [
+    ['Event', row => nameCell(row.name, row.color)],
+    ['Count', row => numberCell(grouped(row.events))],
+    ['Share', row => numberCell(percent(row.events / events), row.events / events)],
+  ]);
+}
+
+/** @param {Statistics} totals */
+function render(totals) {
+  const empty = (/** @type {string} */ text) => make('p', {className: 'empty'}, text);
+  const leftOut = totals.spanNames - totals.spans.length + totals.eventNames - totals.names.length;
+  fill(byId('statistics'), describeScope(totals),
+       make('div', {className: 'side-by-side'},
+            totals.spans.length > 0 && describeSpans(totals), totals.names.length > 0 && describeNames(totals)),
+       leftOut > 0 && empty(`${countOf(leftOut, 'more name')}; \`weft stats --all\` lists every one.`));
+  const jobs = totals.jobs.filter(job => job.messages > 0 || job.waits.length > 0);
+  fill(byId('messages'), describeScope(totals), ...jobs.map(job => describeJob(job, jobs.length > 1)),
+       jobs.length === 0 && empty('No MPI messages were sent in this range.'));
+}
+
+function refresh() {
+  if (state.tab !== 'statistics' && state.tab !== 'messages') return loading.cancel();
+  const parameters = {...scope(), where: state.where};
+  const question = Object.values(parameters).join();
+  const panels = [byId('statistics'), byId('messages')];
+  for (const panel of panels) {
+    panel.classList.add('stale');
+    if (!panel.hasChildNodes()) fill(panel, make('p', {className: 'empty'}, 'Adding up…'));
+  }
+  loading.run(async signal => {
+    if (known?.question !== question) known = {question, totals: await ask('statistics', parameters, signal)};
+    render(known.totals);
+    for (const panel of panels) panel.classList.remove('stale');
+  }, known && known.question !== question ? settleMs : 0);
+}
+
+export function startStatistics() {
+  watch(['tab', 'range', 'zoom', 'where', 'theme'], refresh);
+}

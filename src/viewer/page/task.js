@@ -1,0 +1,75 @@
+// Work that waits for the server, and of which only the latest request matters.
+
+import {byId} from './dom.js';
+
+let unfinished = 0;
+
+/** @param {number} change */
+function countUnfinished(change) {
+  unfinished += change;
+  document.body.setAttribute('aria-busy', String(unfinished > 0));
+}
+
+/** @param {string} message none if it is empty */
+export function showNotice(message) {
+  byId('notice').textContent = message;
+  byId('notice').hidden = message === '';
+}
+
+/** @param {number} milliseconds */
+export function sleep(milliseconds) {
+  return new Promise(resolve => setTimeout(resolve, milliseconds));
+}
+
+/** Each run cancels the one before it. */
+export class LatestTask {
+  #controller = new AbortController();
+
+  /**
+   * @param {(signal: AbortSignal) => Promise<void>} work
+   * @param {number} [delayMs] spares the server the requests of a gesture that is still going on
+   */
+  async run(work, delayMs = 0) {
+    this.cancel();
+    const {signal} = (this.#controller = new AbortController());
+    countUnfinished(1);
+    try {
+      if (delayMs > 0) await sleep(delayMs);
+      if (!signal.aborted) await work(signal);
+    } catch (error) {
+      if (!signal.aborted) showNotice(error instanceof Error ? error.message : String(error));
+    } finally {
+      countUnfinished(-1);
+    }
+  }
+
+  cancel() {
+    this.#controller.abort();
+  }
+}
+
+/**
+ * Gives a function that starts `work`, or has it run once more if it is running. So a gesture gets answers as fast as
+ * the server can give them, and the last is to its last state.
+ * @param {() => Promise<void>} work
+ */
+export function coalesced(work) {
+  const task = new LatestTask();
+  let isRunning = false;
+  let isWanted = false;
+  return () => {
+    isWanted = true;
+    if (isRunning) return;
+    isRunning = true;
+    task.run(async () => {
+      try {
+        while (isWanted) {
+          isWanted = false;
+          await work();
+        }
+      } finally {
+        isRunning = false;
+      }
+    });
+  };
+}

@@ -1,0 +1,119 @@
+#include "viewer/session.hpp"
+
+#include <fmt/core.h>
+
+#include "reader/count_text.hpp"
+#include "reader/expression.hpp"
+#include "reader/reader_impl.hpp"
+#include "reader/selection_text.hpp"
+
+namespace weft::viewer {
+
+std::string title_of(const std::vector<std::filesystem::path>& folders) {
+    const std::filesystem::path first = (std::filesystem::absolute(folders.front()) / "").lexically_normal();
+    const std::string name = first.parent_path().filename();
+    return folders.size() == 1 ? name : fmt::format("{} and {} more", name, folders.size() - 1);
+}
+
+Session::Session(Reader& reader, Source source, std::function<bool()> should_stop)
+    : reader_(reader),
+      source_(std::move(source)),
+      should_stop_(std::move(should_stop)),
+      indexer_(reader, source_.pairs, index_) {
+    reader.impl().catalog.pool.on_read = [this](std::size_t bytes) {
+        // What is read before the first event serves to find the ends of the axis.
+        if (index_.events != 0 && std::this_thread::get_id() == indexing_thread_)
+            indexed_bytes_ += static_cast<double>(bytes);
+        pause();
+    };
+}
+
+Session::~Session() { reader_.impl().catalog.pool.on_read = nullptr; }
+
+void Session::pause() {
+    if (should_stop_()) throw Abandoned{};
+    turns_.offer();
+}
+
+void Session::build_index(const std::function<void(std::uint64_t)>& when_read) {
+    const auto turn = take_turn();
+    const auto fail = [&](std::string_view cause) {
+        failure_ = fmt::format("{}, so only the first {} events are shown; select fewer, with --begin and --end", cause,
+                               reader::grouped(index_.events));
+    };
+    try {
+        try {
+            all_bytes_ = reader_.impl().selected_bytes();
+            indexer_.run([this] { pause(); });
+        } catch (const std::bad_alloc&) {
+            fail("out of memory");
+        } catch (const std::length_error& error) {
+            fail(error.what());
+        }
+        when_read(index_.events);
+        is_done_ = true;
+    } catch (const Abandoned&) {
+        // The program is ending.
+    }
+}
+
+void Session::throw_if_failed() const {
+    if (!failure_.empty()) throw std::runtime_error{failure_};
+}
+
+double Session::share_done() const { return is_done_ ? 1 : std::min(indexed_bytes_ / std::max(all_bytes_, 1.0), 0.99); }
+
+std::optional<Interval> Session::axis() const {
+    std::optional<Interval> axis = index_.when;
+    if (axis && !is_done_ && indexer_.expected()) axis->end = std::max(axis->end, indexer_.expected()->end);
+    return axis;
+}
+
+Replay Session::replay(Interval range, std::string_view where, std::uint64_t from) {
+    return {reader_, index_, [this] { pause(); }, range, where, from};
+}
+
+const std::vector<Series>* Session::matches(const std::string& where) const {
+    const auto found = std::ranges::find(searches_, where, &Search::where);
+    return found != searches_.end() ? &found->by_lane() : nullptr;
+}
+
+void Session::search(const std::string& where, Replay::Deadline deadline,
+                     const std::function<void(const Search&)>& use) {
+    const std::lock_guard alone{searching_};
+    const auto turn = take_turn();
+    if (const auto known = std::ranges::find(searches_, where, &Search::where); known != searches_.end()) {
+        searches_.splice(searches_.begin(), searches_, known);
+    } else {
+        searches_.emplace_front(
+            reader_, index_, [this] { pause(); }, where);
+        if (searches_.size() > kept_searches) searches_.pop_back();
+    }
+    searches_.front().advance(deadline);
+    use(searches_.front());
+}
+
+void Session::add_up(std::optional<Interval> range, const std::string& where,
+                     const std::function<void(const analysis::Totals&)>& use) {
+    Selection selection = reader_.impl().selection;
+    if (const auto turn = take_turn(); range && index_.has_clock) {
+        const Int128 begin = index_.origin_ns + range->begin, end = index_.origin_ns + range->end;
+        selection.begin_ns = std::max(begin, selection.begin_ns.value_or(begin));
+        selection.end_ns = std::min(end, selection.end_ns.value_or(end));
+    }
+    if (!where.empty()) {
+        reader::parse_expression(where);  // by itself, so that it cannot reach out of its brackets
+        selection.where = selection.where.empty() ? where : fmt::format("({}) and ({})", selection.where, where);
+    }
+
+    const std::uint64_t own = ++latest_sum_;
+    const std::lock_guard alone{adding_up_};
+    if (!sum_reader_) sum_reader_.emplace(source_.folders, source_.options);
+    sum_reader_->impl().catalog.pool.on_read = [this, own](std::size_t /*bytes*/) {
+        if (latest_sum_ != own || should_stop_()) throw Abandoned{};
+    };
+    reader::TypedSelection::apply(selection, *sum_reader_);
+    use(analysis::add_up(*sum_reader_, source_.pairs));
+}
+
+}  // namespace weft::viewer

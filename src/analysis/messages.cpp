@@ -229,7 +229,7 @@ void MessageMatcher::State::exit(Thread& thread, Int128 ns) {
 }
 
 const SharedCall& MessageMatcher::State::waiting(Thread& thread) {
-    if (!thread.waiting && thread.depth > 0) thread.waiting = follow(thread.call);
+    if (!thread.waiting && thread.depth > 0 && observer_.wants_waits()) thread.waiting = follow(thread.call);
     return thread.waiting;
 }
 

@@ -36,6 +36,7 @@ private:
     void closed(const analysis::Span& span, const EventView* event) override;
     void passed_gap(const reader::Gap& gap, const EventView& event) override;
     void matched(const analysis::Message& message) override;
+    bool wants_waits() const override { return false; }
 
     void close(Row& row, bool is_complete) const;
     void start_running(LaneId cpu, LabelId label, const EventView& event);

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace weft::viewer {
 namespace {
 
-constexpr std::size_t legend_labels = 12;
-constexpr double narrowest_span_columns = 2;
+constexpr std::size_t legend_labels = 12, most_arrows = 1200, most_thinned_arrows = 20'000;
+constexpr double narrowest_span_columns = 2, arrow_spacing_columns = 16;
 
 class Scale {
 public:
@@ -99,10 +100,11 @@ public:
     void add_arrows(Scene& scene) const {
         std::vector<bool> is_shown(index_.lanes.size());
         for (const LaneId id : viewport_.lanes) is_shown[id] = true;
-        const auto arrows = index_.messages.find(viewport_.range, is_shown, std::max(viewport_.columns, 1000U));
-        scene.hides_arrows = !arrows;
-        if (!arrows) return;
-        for (const Arrow& arrow : *arrows) {
+        const auto found = index_.messages.find(viewport_.range, is_shown, most_thinned_arrows);
+        std::vector<Arrow> arrows = found ? thinned(*found) : std::vector<Arrow>{};
+        if (arrows.size() > most_arrows) arrows.clear();
+        scene.hides_arrows = !found || arrows.size() < found->size();
+        for (const Arrow& arrow : arrows) {
             // A message is received as its call ends, where the next span may begin.
             scene.arrows.push_back(
                 {arrow, scale_.column(arrow.sent), scale_.column(arrow.received),
@@ -122,6 +124,22 @@ public:
     }
 
 private:
+    // Without those that run close beside an earlier one between the same lanes, which together would be a blot.
+    std::vector<Arrow> thinned(const std::vector<Arrow>& arrows) const {
+        const auto is_close = [&](Position a, Position b) {
+            return std::abs(scale_.column(a) - scale_.column(b)) < arrow_spacing_columns;
+        };
+        std::vector<Arrow> kept;
+        std::map<std::pair<LaneId, LaneId>, Arrow> last_kept;
+        for (const Arrow& arrow : arrows) {
+            const auto [last, is_first] = last_kept.try_emplace({arrow.from, arrow.to}, arrow);
+            if (is_first || !is_close(arrow.sent, last->second.sent) ||
+                !is_close(arrow.received, last->second.received))
+                kept.push_back(last->second = arrow);
+        }
+        return kept;
+    }
+
     // Whatever `take` leaves goes into the columns.
     template <typename Take>
     void gather(const Series& series, const std::optional<Item>& open, Columns& columns, const Take& take) const {
@@ -160,6 +178,12 @@ private:
             } else {
                 crowds.push_back(box);
             }
+        }
+        // A sliver that stands alone would be too faint to be noticed.
+        for (std::size_t i = 0; i < crowds.size(); ++i) {
+            const bool is_alone = (i == 0 || crowds[i - 1].right < crowds[i].left) &&
+                                  (i + 1 == crowds.size() || crowds[i].right < crowds[i + 1].left);
+            if (is_alone && crowds[i].right - crowds[i].left <= 2 * Box::parts) crowds[i].style = Box::full_crowd;
         }
         crowds.insert(crowds.end(), spans.begin(), spans.end());
         for (const Box& box : crowds)

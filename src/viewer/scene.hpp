@@ -63,7 +63,7 @@ struct ArrowLine {
 struct Scene {
     std::vector<LaneScene> lanes;
     std::vector<ArrowLine> arrows;
-    bool hides_arrows = false;    // so many that they would hide all else
+    bool hides_arrows = false;    // some or all, since they would hide everything else
     std::vector<LabelId> legend;  // what takes the most room, first
 };
 

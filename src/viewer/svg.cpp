@@ -151,8 +151,10 @@ private:
         if (index_.untimed_events != 0)
             facts += fmt::format("; {} without a time are left out", reader::grouped(index_.untimed_events));
         if (lanes_left_out_ != 0) facts += fmt::format("; {} left out", reader::count_of(lanes_left_out_, "lane"));
-        if (scene.hides_arrows)
-            facts += fmt::format("; {} not drawn", reader::count_of(index_.messages.size(), "message"));
+        if (scene.hides_arrows) {
+            facts += fmt::format("; {} of {} drawn", reader::grouped(scene.arrows.size()),
+                                 reader::count_of(index_.messages.size(), "message"));
+        }
         put(R"(<text class="title" x="{}" y="24">{}<tspan class="faint" dx="12" font-size="11" font-weight="400">{}</tspan></text>)",
             margin, fitted(title, 300).first, facts);
     }
@@ -188,7 +190,7 @@ private:
         const double x = x_of_edge(box.left), width = x_of_edge(box.right) - x;
         const bool is_crowd = box.style != Box::span && box.style != Box::incomplete_span;
         const std::string look = box.style == Box::incomplete_span ? R"( class="incomplete")"
-                                 : is_crowd ? fmt::format(R"( opacity="{:g}")", 0.2 + 0.2 * box.style)
+                                 : is_crowd ? fmt::format(R"( opacity="{:g}")", 0.36 + 0.16 * box.style)
                                             : "";
         put_rectangle(x, y, is_crowd ? width : width - 0.5, height, fill(box.label) + look);
         const std::string name = fitted(index_.labels[box.label].text, width - 6).first;
@@ -204,9 +206,12 @@ private:
             for (const Box& box : scene.rows[depth])
                 draw_box(box, y + rows_top(lane) + depth * row_height, row_height - 1);
         }
+        // An event is a diamond, and a run of them is one that is drawn out.
+        const double half = lane.rows.empty() ? 5 : 3.5;
+        const double middle = y + marks_top(lane) + (lane.rows.empty() ? row_height : marks_height) / 2.0;
         for (const Marks& run : scene.marks) {
-            put_rectangle(x_of(run.first) - 1, y + marks_top(lane) + 1, x_of(run.last) - x_of(run.first) + 3,
-                          (lane.rows.empty() ? row_height : marks_height) - 2, fill(run.label));
+            put(R"(<path d="M{0:g} {1:g}h{2:g}l{3:g} {4:g}-{3:g} {4:g}h-{2:g}l-{3:g}-{4:g}z" {5}/>)", x_of(run.first),
+                middle - half, x_of(run.last) - x_of(run.first), 0.7 * half, half, fill(run.label));
         }
     }
 

@@ -1,7 +1,7 @@
 // The events of the visible range. It holds a run of them, which grows as it is scrolled.
 
 import {ask} from './api.js';
-import {byId, fill, make, swatch} from './dom.js';
+import {byId, make, swatch} from './dom.js';
 import {grouped, percent, place} from './format.js';
 import {selectEvent} from './picking.js';
 import {colorOf, laneName, state, watch} from './state.js';
@@ -49,9 +49,8 @@ function markSelection() {
 }
 
 function showHeading() {
-  fill(byId('time-heading'),
-       lacksEarlier && make('button', {className: 'link', title: 'Go to the first event in view', onclick: () => load(0, true)}, '↑ first'),
-       state.summary.hasClock ? ' Time, s' : ' Number');
+  byId('time-heading').textContent = state.summary.hasClock ? 'Time' : 'Number';
+  byId('first-event').hidden = !lacksEarlier;
 }
 
 /** @param {string} text */
@@ -129,6 +128,7 @@ export function startEventTable() {
   watch(['summary'], () => next === null && events.length < pageRows && load(0, true));
   watch(['selection', 'tab'], followSelection);
   table.addEventListener('keydown', onKey);
+  byId('first-event').addEventListener('click', () => load(0, true));
   panel.addEventListener('scroll', () => {
     if (next !== null && panel.scrollHeight - panel.scrollTop < 2 * panel.clientHeight) load(next, false);
   });

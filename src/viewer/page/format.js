@@ -54,7 +54,7 @@ export function roughDuration(length) {
 
 /** As `--begin` takes it. @param {bigint} position */
 export function place(position) {
-  return state.summary.hasClock ? `+${seconds(position)}` : `#${position}`;
+  return state.summary.hasClock ? `+${seconds(position)}s` : `#${position}`;
 }
 
 /** With as many decimals as multiples of `step` need. @param {bigint} position @param {bigint} step @param {bigint} last */
@@ -64,10 +64,13 @@ export function tickLabel(position, step, last) {
   return inUnit(position, unit, fraction => fraction.slice(0, Math.max(3 * unit + 1 - String(step).length, 0)));
 }
 
-/** In UTC; null if the clock is no calendar's, or the calendar does not reach that far. @param {bigint} ns */
+/**
+ * In UTC. Null if the clock is no calendar's, if the calendar does not reach that far, and in 1970, which means uptime.
+ * @param {bigint} ns
+ */
 export function date(ns) {
   const moment = new Date(Number(ns / 1_000_000_000n) * 1000);
-  if (!state.summary.isDated || ns < 0n || Number.isNaN(moment.getTime())) return null;
+  if (!state.summary.isDated || !(moment.getUTCFullYear() > 1970)) return null;
   return `${moment.toISOString().replace('T', ' ').replace('.000Z', '')}.${split(ns, 9)[1]}`;
 }
 

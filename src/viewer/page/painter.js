@@ -122,12 +122,29 @@ export class Painter {
   paintRows(scene, lane, placed) {
     this.paintBoxes(scene, lane.running, bandOf(placed, 'running'));
     lane.rows.slice(0, placed.lane.rows).forEach((boxes, depth) => this.paintBoxes(scene, boxes, bandOf(placed, depth)));
+    this.paintMarks(scene, lane.marks, bandOf(placed, 'marks'));
+  }
+
+  /**
+   * An event is a diamond, and a run of them is one that is drawn out.
+   * @param {FetchedScene} scene @param {number[]} marks @param {Band} band
+   */
+  paintMarks(scene, marks, {top, height}) {
+    const {context} = this;
     const {left, columnWidth} = placementOf(scene);
-    const {top, height} = bandOf(placed, 'marks');
-    this.context.globalAlpha = this.opacity;
-    for (let i = 0; i < lane.marks.length; i += 3) {
-      const color = colorOf(scene.labels[lane.marks[i + 2]].color);
-      this.fill(color, left + lane.marks[i] * columnWidth - 1, top + 1, (lane.marks[i + 1] - 1) * columnWidth + 3, height - 2);
+    const [middle, half] = [top + height / 2, height > 10 ? 5 : 3.5];
+    context.globalAlpha = this.opacity;
+    for (let i = 0; i < marks.length; i += 3) {
+      const first = left + marks[i] * columnWidth + 0.5;
+      const last = first + (marks[i + 1] - 1) * columnWidth;
+      context.beginPath();
+      for (const [x, side] of [[last, 1], [first, -1]]) {
+        context.lineTo(x, middle - side * half);
+        context.lineTo(x + side * 0.7 * half, middle);
+        context.lineTo(x, middle + side * half);
+      }
+      context.fillStyle = colorOf(scene.labels[marks[i + 2]].color);
+      context.fill();
     }
   }
 
@@ -143,7 +160,7 @@ export class Painter {
       const label = scene.labels[boxes[i + 2]];
       const style = boxes[i + 3];
       const isCrowd = style !== spanStyle && style !== incompleteStyle;
-      context.globalAlpha = this.opacity * (isCrowd ? 0.2 + 0.2 * style : 1);
+      context.globalAlpha = this.opacity * (isCrowd ? 0.36 + 0.16 * style : 1);
       this.fill(colorOf(label.color), x, top, isCrowd ? width : width - (width > 6 ? 1 : 0.5), height - 1);
       if (style === incompleteStyle) this.fray(x + width, top, Math.min(width / 2, 24), height);
       if (isCrowd || width < 24 || height < 12) continue;

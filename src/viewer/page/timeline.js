@@ -32,11 +32,11 @@ function paint() {
 const paintSoon = oncePerFrame(paint);
 
 /** @param {FetchedScene} shown */
-function showLegend({legend, labels, lanes, hidesArrows}) {
+function showLegend({legend, labels, lanes, arrows, hidesArrows}) {
   const tooDeep = lanes.reduce((sum, {id}) => sum + (state.lanesById.get(id)?.tooDeep ?? 0), 0);
   const note = (/** @type {string} */ text) => make('span', {className: 'faint'}, text);
   fill(byId('legend'),
-       hidesArrows && state.arrows && note('Zoom in to see the messages.'),
+       hidesArrows && state.arrows && note(`Zoom in to see ${arrows.length > 0 ? 'all' : 'the'} messages.`),
        tooDeep > 0 && note(`${countOf(tooDeep, 'span')} nested too deeply to be shown.`),
        lanes.some(lane => lane.losses.length > 0) &&
          make('span', {}, make('span', {className: 'swatch loss'}), 'events are missing'),

@@ -1,0 +1,13 @@
+weft_test(viewer SOURCES index_test.cpp series_test.cpp USES weft_sample_traces weft_viewer)
+
+add_executable(viewer-traces traces.cpp)
+target_link_libraries(viewer-traces PRIVATE weft_sample_traces)
+target_compile_options(viewer-traces PRIVATE -O0)
+
+find_package(MPI)
+set(WEFT_CORPUS ${PROJECT_SOURCE_DIR}/../shared/corpus CACHE PATH "The folder of other projects' traces")
+foreach(part server page)
+  add_test(NAME viewer_${part} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${part}.test.js)
+  set_tests_properties(viewer_${part} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
+    "WEFT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};WEFT_MPIEXEC=${MPIEXEC_EXECUTABLE};WEFT_CORPUS=${WEFT_CORPUS};WEFT_SAMPLES=${WEFT_SAMPLES}")
+endforeach()

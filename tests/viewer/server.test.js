@@ -1,0 +1,160 @@
+// `weft view` without a browser: whom it answers, how it ends, and its pictures.
+
+import assert from 'node:assert/strict';
+import {existsSync, readFileSync, readdirSync, statSync, writeFileSync} from 'node:fs';
+import {request} from 'node:http';
+import {join} from 'node:path';
+import {test} from 'node:test';
+import {setTimeout as sleep} from 'node:timers/promises';
+
+import {folder, serve, weft} from './harness.js';
+
+/**
+ * @param {string} address @param {import('node:http').RequestOptions} [options]
+ * @returns {Promise<{status?: number, headers: import('node:http').IncomingHttpHeaders, body: string}>}
+ */
+function get(address, options = {}) {
+  return new Promise((resolve, reject) => {
+    request(address, {agent: false, ...options}, async response => {
+      let body = '';
+      for await (const part of response) body += part;
+      resolve({status: response.statusCode, headers: response.headers, body});
+    }).on('error', reject).end();
+  });
+}
+
+/** @param {string} address */
+async function summaryWhenDone(address) {
+  for (;; await sleep(10)) {
+    const summary = JSON.parse((await get(`${address}api/summary`)).body);
+    if (summary.done) return summary;
+  }
+}
+
+test('only a request with the token and a loopback Host is answered', async t => {
+  const {address} = await serve(t, ['steps']);
+  assert.match(address, /^http:\/\/127\.0\.0\.1:\d+\/[0-9a-f]{32}\/$/);
+  const {origin, pathname, port} = new URL(address);
+  const page = await get(address);
+  assert.match(page.body, /<title>Weft/);
+  assert.match(String(page.headers['content-security-policy']), /^default-src 'self';/);
+  assert.equal((await get(address.slice(0, -1))).headers.location, pathname);
+
+  const nearMiss = pathname.replace(/.\/$/, 'x/');
+  for (const path of ['/', '/main.js', '/api/summary', nearMiss, `${nearMiss}api/summary`, pathname.slice(0, 20)])
+    assert.equal((await get(origin + path)).status, 403, path);
+  for (const host of ['example.test', `example.test:${port}`, 'localhost.example.test', '127.0.0.1.example.test:80'])
+    assert.equal((await get(address, {headers: {host}})).status, 403, host);
+  for (const host of ['localhost:1234', '[::1]:1234', '127.0.0.1'])
+    assert.equal((await get(address, {headers: {host}})).status, 200, `a tunnel's ${host}`);
+  assert.equal((await get(address, {method: 'DELETE'})).status, 405);
+  assert.equal((await get(`${address}metadata`)).status, 404);
+  assert.notEqual(new URL((await serve(t, ['steps'])).address).pathname, pathname);
+});
+
+test('a bad question gets its cause', async t => {
+  const {address} = await serve(t, ['steps']);
+  await summaryWhenDone(address);
+  for (const [question, cause] of [
+    ['scene?begin=5&end=4&columns=9&lanes=0', 'ends before it begins'],
+    ['scene?begin=5&end=5&columns=9&lanes=0', 'no width'],
+    ['scene?begin=0&end=9&columns=99999&lanes=0', '`columns` must be a whole number below 8193'],
+    ['scene?begin=0&end=9&columns=9&lanes=0-3', '`lanes` must be a whole number below 3'],
+    ['scene?begin=-1&end=9&columns=9', '`begin` must be'],
+    ['at?lane=0&position=99999999999999999999', '`position` must be'],
+    ['event?lane=0&position=0&row=2', '`row` must be a whole number below 2'],
+    ['events?begin=0&end=9&from=0&count=1&where=nme', 'did you mean `name`'],
+    ['search?where=%28', 'expected'],
+    ['statistics?where=nme', 'did you mean `name`'],
+  ]) {
+    const {status, body} = await get(`${address}api/${question}`);
+    assert.deepEqual([status, body.includes(cause)], [400, true], `${question}: ${body}`);
+  }
+});
+
+test('--port is used, and refused if it is taken', async t => {
+  const first = await serve(t, ['steps']);
+  const {port} = new URL(first.address);
+  const second = weft(['view', '--port', port, 'steps']);
+  assert.deepEqual([second.status, second.stdout], [1, '']);
+  assert.match(second.stderr, new RegExp(`cannot listen on 127.0.0.1:${port}: Address already in use`));
+  assert.equal(weft(['view', '--port', '70000', 'steps']).status, 2);
+});
+
+test('the browser gets an address without the token, which leads to the page', async t => {
+  const [script, log] = [join(folder, 'browser'), join(folder, 'opened')];
+  writeFileSync(script, '#!/bin/sh\necho "$1" >opened.new && mv opened.new opened\n', {mode: 0o755});
+  const quiet = await serve(t, ['--no-open', 'steps'], {BROWSER: join(folder, 'absent')});
+  await summaryWhenDone(quiet.address);
+  assert.doesNotMatch((await quiet.stop()).messages, /browser/);
+
+  const {address} = await serve(t, ['steps'], {BROWSER: script});
+  while (!existsSync(log)) await sleep(10);
+  const opened = readFileSync(log, 'utf8').trim();
+  const {pathname} = new URL(address);
+  assert.ok(!opened.includes(pathname.slice(1, -1)));
+  assert.equal((await get(opened)).headers.location, pathname);
+});
+
+test('a remote user is told of the tunnel, and a missing browser is no failure', async t => {
+  const {address, stop} = await serve(t, ['steps'], {SSH_CONNECTION: 'yes', BROWSER: join(folder, 'absent')});
+  await summaryWhenDone(address);
+  const {port} = new URL(address);
+  const {status, messages} = await stop();
+  assert.equal(status, 0);
+  assert.match(messages, new RegExp(`ssh -N -L ${port}:127.0.0.1:${port} `));
+  assert.match(messages, /cannot start the browser/);
+});
+
+test('damage is reported as by the other commands, and the trace is left as it was', async t => {
+  const trace = join(folder, 'damaged');
+  const listing = () => ['', ...readdirSync(trace)].map(name => [name, statSync(join(trace, name)).mtimeMs]);
+  const before = listing();
+  const {address, stop} = await serve(t, ['damaged']);
+  await summaryWhenDone(address);
+  await get(`${address}api/statistics`);
+  const {status, messages} = await stop();
+  assert.equal(status, 1);
+  assert.ok(messages.endsWith(weft(['check', 'damaged']).stderr), messages);
+  assert.deepEqual(listing(), before);
+});
+
+test('the selection options and --span apply', async t => {
+  const {address} = await serve(t, ['--stream', '1', '--end', '+150ns', '--span', 'tick,tock', 'damaged']);
+  const {events, lanes} = await summaryWhenDone(address);
+  assert.deepEqual([events, lanes.length, lanes[0].name, lanes[0].rows > 0], [8, 1, 'lossy', true]);
+});
+
+test('a mistake ends the command before it serves', () => {
+  for (const [status, words] of /** @type {const} */ ([
+    [1, ['absent']], [2, ['--where', 'nme', 'steps']], [2, ['--span', 'a,b', 'steps']],
+    [2, ['--output', 'picture.png', 'steps']], [2, ['--output', 'p.svg', '--port', '1', 'steps']],
+  ])) {
+    const result = weft(['view', ...words]);
+    assert.deepEqual([result.status, result.stdout], [status, ''], result.stderr);
+  }
+});
+
+test('a picture has the lanes, spans, messages and losses', () => {
+  const picture = (/** @type {string} */ trace) => weft(['view', '--output', '-', trace]).stdout;
+  const count = (/** @type {string} */ text, /** @type {string} */ part) => text.split(part).length - 1;
+  const steps = picture('steps');
+  // Each name is also in the legend.
+  assert.deepEqual(['>rank 2<', '>step<', '>compute<', '37 events over 1.700 ms'].map(part => count(steps, part)), [1, 7, 7, 1]);
+  assert.equal(count(picture('late'), 'class="arrow"'), 1);
+  assert.equal(count(picture('damaged'), 'class="loss"'), 3);
+  assert.match(picture('empty'), />0 events</);
+  assert.match(picture('clockless'), /no clock/);
+  assert.match(picture('many'), />rank 0<.*>rank 196</s);
+});
+
+test('a picture replaces a file only with --force, and never goes into the trace', () => {
+  const path = join(folder, 'picture.svg');
+  writeFileSync(path, 'mine');
+  assert.match(weft(['view', '--output', path, 'steps']).stderr, /--force replaces it/);
+  assert.equal(readFileSync(path, 'utf8'), 'mine');
+  assert.equal(weft(['view', '--force', '--output', path, 'steps']).status, 0);
+  assert.match(readFileSync(path, 'utf8'), /^<svg.*<\/svg>\n$/s);
+  assert.equal(weft(['view', '--output', 'steps/picture.svg', 'steps']).status, 1);
+  assert.ok(!existsSync(join(folder, 'steps/picture.svg')));
+});

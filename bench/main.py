@@ -12,6 +12,7 @@ import workloads
 from firmware import measure as firmware
 from python import versus
 from reader import compare
+from viewer import explore
 from writer import measure
 
 
@@ -73,6 +74,18 @@ def run_python(build: Path, events: int) -> None:
         f"{peak:.0f} MB at {count:,} events" for peak, count in zip(peaks, counts)) + ".")
 
 
+def run_viewer(build: Path, events: int, rounds: int) -> None:
+    print_heading(f"Viewing {events:,} events over 1,024 ranks: wall time, best of {rounds}; zooms as median / slowest",
+                  "Trace", "`weft check`, ms", "Ready, ms", "Ratio", "First picture, ms", "Peak MB",
+                  *(f"{question}, ms" for question in explore.QUESTIONS))
+    traces = {"job": explore.job_trace(build, events), "ranks": workload(build / "workloads", "ranks", events)[0]}
+    for name, trace in traces.items():
+        row = explore.measure(build / "bin" / "weft", trace, rounds)
+        print_row(name, milliseconds(row.check_seconds), milliseconds(row.ready_seconds),
+                  f"{row.ready_seconds / row.check_seconds:.2f}", milliseconds(row.first_picture_seconds),
+                  f"{row.peak_megabytes:.0f}", *(" / ".join(map(milliseconds, pair)) for pair in row.answer_seconds))
+
+
 def run_writer(build: Path, events: int, scratch: Path) -> None:
     print_heading(f"Recording {events:,} events: medians",
                   "Writer", "CPU ns for an event", "Against barectf", "99.99th percentile, ns", "Longest stall, µs")
@@ -98,6 +111,7 @@ def main() -> None:
         "memory": lambda scratch: run_memory(arguments.build, arguments.events, scratch),
         "python": lambda _: run_python(arguments.build, arguments.events),
         "firmware": lambda scratch: run_firmware(arguments.build, scratch),
+        "viewer": lambda _: run_viewer(arguments.build, 10 * arguments.events, arguments.rounds),
         "writer": lambda scratch: run_writer(arguments.build, arguments.events, scratch),
     }
     parser = argparse.ArgumentParser(prog="bench/run", description="Runs Weft and its peers side by side.")

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <httplib.h>
+#include <malloc.h>
 #include <sys/random.h>
 #include <zlib.h>
 
@@ -99,6 +100,10 @@ void refuse(const Request& request, Response& response, int status, const std::s
 class Server::State {
 public:
     State(Session& session, std::uint16_t wanted_port) : session_(session) {
+#ifdef M_ARENA_MAX
+        // Otherwise each thread keeps the read buffers of the last request that it has answered.
+        mallopt(M_ARENA_MAX, 1);
+#endif
         http_.new_task_queue = [] { return new httplib::ThreadPool{threads}; };
         // The library's default would let a second program listen on the same port.
         http_.set_socket_options([](socket_t socket) {

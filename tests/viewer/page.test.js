@@ -252,7 +252,8 @@ await test('the keys alone reach a single nanosecond, and a link brings the view
 await test('an arrow says what its message was', async t => {
   const viewer = await open(t, 'late');
   const {origin} = await viewer.state();
-  const [sent, received] = eventsOf('--event', 'mpi:send,mpi:receive', 'late').map(({ns}) => (ns ?? 0n) - origin);
+  const [sent, received] = eventsOf('--event', 'mpi:send,mpi:receive', 'late').slice(-2)
+    .map(({ns}) => (ns ?? 0n) - origin);
   const [from, to] = [await viewer.pointOf('rank 1', 0, sent), await viewer.pointOf('rank 0', 0, received)];
   const {title, Sent, Received} = await viewer.clickAt({x: (from.x + to.x) / 2, y: (from.y + to.y) / 2});
   assert.deepEqual([title, numberIn(Sent), numberIn(Received)], ['Message from rank 1 to rank 0', sent, received]);

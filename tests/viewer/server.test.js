@@ -7,7 +7,7 @@ import {join} from 'node:path';
 import {test} from 'node:test';
 import {setTimeout as sleep} from 'node:timers/promises';
 
-import {folder, serve, weft} from './harness.js';
+import {folder, serve, statsOf, weft} from './harness.js';
 
 /**
  * @param {string} address @param {import('node:http').RequestOptions} [options]
@@ -141,7 +141,7 @@ test('a picture has the lanes, spans, messages and losses', () => {
   const steps = picture('steps');
   // Each name is also in the legend.
   assert.deepEqual(['>rank 2<', '>step<', '>compute<', '37 events over 1.700 ms'].map(part => count(steps, part)), [1, 7, 7, 1]);
-  assert.equal(count(picture('late'), 'class="arrow"'), 1);
+  assert.equal(count(picture('late'), 'class="arrow"'), statsOf('late').mpi[0].matched);
   assert.equal(count(picture('damaged'), 'class="loss"'), 3);
   assert.match(picture('empty'), />0 events</);
   assert.match(picture('clockless'), /no clock/);

@@ -2,7 +2,7 @@
 
 import {ask} from './api.js';
 import {applyFilter} from './filter.js';
-import {selectEvent, selectSpan} from './picking.js';
+import {restoreSpan, selectEvent} from './picking.js';
 import {state, tabs, update, watch} from './state.js';
 import {LatestTask} from './task.js';
 import {axis} from './view.js';
@@ -51,11 +51,11 @@ function restoreSelection() {
   const [, lane, row, position] = /^(\d+)\.(\d+|running)\.(\d{1,18})$/.exec(awaited.get('span') ?? '') ?? [];
   const from = /^\d{1,15}$/.exec(awaited.get('event') ?? '')?.[0];
   awaited = null;
-  if (state.lanesById.has(Number(lane))) selectSpan(Number(lane), row === 'running' ? row : Number(row), BigInt(position));
+  if (state.lanesById.has(Number(lane))) restoreSpan(Number(lane), row === 'running' ? row : Number(row), BigInt(position));
   if (from === undefined) return;
   restoring.run(async signal => {
     const {events} = await ask('events', {...axis(), from, count: 1}, signal);
-    if (events.length > 0) await selectEvent(events[0]);
+    if (events.length > 0) await selectEvent(events[0], true);
   });
 }
 

@@ -92,17 +92,20 @@ async function spanOf({lane, position, begins, ends, fields}, signal) {
 }
 
 /** @param {TraceEvent} event */
-export function selectEvent(event) {
+export function selectEvent(event, isRestored = false) {
   const position = BigInt(event.position);
   /** @type {Selection} */
-  const selection = {lane: event.lane, row: 'marks', when: {begin: position, end: position}, event};
+  const selection = {lane: event.lane, row: 'marks', when: {begin: position, end: position}, event, isRestored};
   update({selection});
-  return select(async signal => ({...(await spanOf(event, signal) ?? selection), event}));
+  return select(async signal => ({...(await spanOf(event, signal) ?? selection), event, isRestored}));
 }
 
 /** @param {number} lane @param {Row} row @param {bigint} position */
-export function selectSpan(lane, row, position) {
-  return select(async signal => foundIn(lane, row, await ask('at', {lane, position}, signal)));
+export function restoreSpan(lane, row, position) {
+  return select(async signal => {
+    const found = foundIn(lane, row, await ask('at', {lane, position}, signal));
+    return found && {...found, isRestored: true};
+  });
 }
 
 /** @param {'before' | 'after'} seek */

@@ -14,6 +14,7 @@
  * @property {string[]} [inside] the names of the spans around it
  * @property {Arrow} [arrow]
  * @property {Loss} [loss]
+ * @property {boolean} [isRestored] from a link, which also says where the lanes are scrolled to
  */
 
 export const tabs = ['events', 'statistics', 'messages', 'problems'];

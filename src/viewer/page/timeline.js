@@ -71,9 +71,10 @@ function scrollToTopLane() {
 }
 
 function scrollToSelection() {
-  const placed = state.selection && !state.selection.arrow && layout.byId.get(state.selection.lane);
-  if (!placed || !state.selection) return;
-  const {top, height} = bandOf(placed, state.selection.row);
+  const {selection} = state;
+  const placed = selection && layout.byId.get(selection.lane);
+  if (!placed || selection.arrow || selection.loss || selection.isRestored) return;
+  const {top, height} = bandOf(placed, selection.row);
   if (top < scroller.scrollTop || top + height > scroller.scrollTop + layout.visibleHeight)
     scroller.scrollTop = top - layout.visibleHeight / 2;
 }

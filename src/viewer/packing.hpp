@@ -4,10 +4,12 @@
 
 #include <weft/detail/layout.hpp>
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 namespace weft::viewer {
@@ -17,19 +19,20 @@ struct Triple {
     std::uint32_t third = 0;
 };
 
-// Each triple is one byte with the three sizes, and then the values.
+// Each triple is one byte with the three sizes, and then the values. The last few are kept in the object itself: with
+// thousands of these growing in turns, each write to the heap would be a miss in the cache and in the TLB.
 class PackedTriples {
 public:
     // Where the next one will be.
-    std::uint32_t end() const { return size_; }
+    std::uint32_t end() const { return settled_size_ + recent_size_; }
 
     // Throws std::length_error at 4 GiB.
     void append(const Triple& triple) {
-        if (size_ + room_bytes > bytes_.size()) [[unlikely]]
-            grow();
+        if (recent_size_ + room_bytes > recent_.size()) [[unlikely]]
+            settle();
         const unsigned first = size_of(triple.first), second = size_of(triple.second), third = size_of(triple.third);
-        char* const out = bytes_.data() + size_;
-        size_ += 1 + first + second + third;
+        char* const out = recent_.data() + recent_size_;
+        recent_size_ += 1 + first + second + third;
         *out = static_cast<char>((first - 1) | (second - 1) << 3 | (third - 1) << 6);
         store(out + 1, triple.first);
         store(out + 1 + first, triple.second);
@@ -38,7 +41,7 @@ public:
 
     // Moves `offset` to the next one.
     Triple read(std::uint32_t& offset) const {
-        const char* const in = bytes_.data() + offset;
+        const char* const in = offset < settled_size_ ? &settled_[offset] : &recent_[offset - settled_size_];
         const unsigned sizes = static_cast<unsigned char>(*in);
         const unsigned first = (sizes & 7) + 1, second = (sizes >> 3 & 7) + 1, third = (sizes >> 6) + 1;
         offset += 1 + first + second + third;
@@ -58,16 +61,19 @@ private:
         return detail::load_word(in) & ~std::uint64_t{0} >> (64 - 8 * size);
     }
 
-    // By a quarter, since these bytes are most of the viewer's memory.
-    void grow() {
-        const std::size_t wanted = bytes_.size() + bytes_.size() / 4 + 2 * room_bytes;
-        if (wanted > UINT32_MAX) throw std::length_error{"one row of the timeline takes over 4 GiB"};
-        bytes_.reserve(wanted);
-        bytes_.resize(wanted);
+    // It grows by a quarter, since these bytes are most of the viewer's memory.
+    void settle() {
+        const std::size_t needed = std::size_t{end()} + sizeof(std::uint64_t);  // a load reads a whole word
+        if (needed + recent_.size() > UINT32_MAX) throw std::length_error{"one row of the timeline takes over 4 GiB"};
+        if (needed > settled_.capacity()) settled_.reserve(needed + needed / 4);
+        settled_.resize(needed);
+        std::memcpy(&settled_[settled_size_], recent_.data(), recent_size_);
+        settled_size_ += std::exchange(recent_size_, 0);
     }
 
-    std::vector<char> bytes_;
-    std::uint32_t size_ = 0;
+    std::uint32_t settled_size_ = 0, recent_size_ = 0;
+    std::array<char, 152> recent_{};
+    std::vector<char> settled_;
 };
 
 }  // namespace weft::viewer

@@ -18,8 +18,8 @@ void Series::close_leaf() {
     tail_.offset = bytes_.end();
     tail_items_ = 0;
     for (std::size_t level = 0;; ++level) {
-        if (level == levels_.size()) levels_.emplace_back();
-        std::vector<Node>& nodes = levels_[level];
+        if (level > branches_.size()) branches_.emplace_back();
+        std::vector<Node>& nodes = level == 0 ? leaves_ : branches_[level - 1];
         if (nodes.size() == nodes.capacity()) nodes.reserve(nodes.size() + nodes.size() / 4 + 2);
         nodes.push_back(node);
         if (nodes.size() % fanout != 0) return;
@@ -29,9 +29,8 @@ void Series::close_leaf() {
 }
 
 std::size_t Series::first_leaf_reaching(Position position) const {
-    if (levels_.empty()) return 0;
     const auto ends_before = [&](const Node& node) { return node.cluster.when.end < position; };
-    return std::ranges::partition_point(levels_[0], ends_before) - levels_[0].begin();
+    return std::ranges::partition_point(leaves_, ends_before) - leaves_.begin();
 }
 
 // At least the items on either side of `position`, and the last that holds it. Any number of items may be at one

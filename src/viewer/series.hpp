@@ -102,8 +102,9 @@ private:
     void close_leaf();
 
     // The tail counts as the leaf after the last whole one.
-    std::size_t whole_leaves() const { return levels_.empty() ? 0 : levels_[0].size(); }
-    const Node& leaf(std::size_t index) const { return index < whole_leaves() ? levels_[0][index] : tail_; }
+    std::size_t whole_leaves() const { return leaves_.size(); }
+    const std::vector<Node>& nodes(std::size_t level) const { return level == 0 ? leaves_ : branches_[level - 1]; }
+    const Node& leaf(std::size_t index) const { return index < whole_leaves() ? leaves_[index] : tail_; }
     std::size_t first_leaf_reaching(Position position) const;
 
     template <typename OnItem>
@@ -122,9 +123,11 @@ private:
     void visit_around(Position position, const OnItem& on_item) const;
 
     Node tail_;  // its end is that of the last item, even while it has none
-    PackedTriples bytes_;
     std::uint32_t tail_items_ = 0;
-    std::vector<std::vector<Node>> levels_;  // leaves first; only whole nodes
+    PackedTriples bytes_;
+    // Only whole nodes. Level 0 is the leaves, and the others are in `branches_`.
+    std::vector<Node> leaves_;
+    std::vector<std::vector<Node>> branches_;
     std::unique_ptr<Series> rewound_;
 };
 
@@ -134,9 +137,9 @@ void Series::visit(Interval range, std::optional<Position> grain, const OnItem& 
     const std::size_t whole = whole_leaves();
     const auto fits = [&](std::size_t level, std::size_t index) {
         const std::size_t shift = level * fanout_bits;
-        if (level >= levels_.size() || index >> shift << shift != index || index >> shift >= levels_[level].size())
+        if (level > branches_.size() || index >> shift << shift != index || index >> shift >= nodes(level).size())
             return false;
-        const Interval when = levels_[level][index >> shift].cluster.when;
+        const Interval when = nodes(level)[index >> shift].cluster.when;
         return when.length() <= *grain && when.begin >= range.begin && when.end <= range.end;
     };
     for (std::size_t index = first_leaf_reaching(range.begin);
@@ -144,7 +147,7 @@ void Series::visit(Interval range, std::optional<Position> grain, const OnItem& 
         if (grain && fits(0, index)) {
             std::size_t level = 0;
             while (fits(level + 1, index)) ++level;
-            on_cluster(levels_[level][index >> level * fanout_bits].cluster);
+            on_cluster(nodes(level)[index >> level * fanout_bits].cluster);
             index += std::size_t{1} << level * fanout_bits;
         } else {
             visit_leaf(index++, [&](const Item& item) {

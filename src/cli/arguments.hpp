@@ -31,6 +31,9 @@ struct Arguments {
     bool json = false, all = false;
     std::string place;
 
+    // See view_command.hpp. Null in a program that lacks the viewer.
+    using View = void (*)(const Arguments&, Reader&, const ReaderOptions&, const std::function<void(std::uint64_t)>&);
+    View view = nullptr;
     std::uint16_t port = 0;
     bool no_open = false;
 };

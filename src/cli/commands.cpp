@@ -11,7 +11,6 @@
 #include "progress.hpp"
 #include "reader/discover.hpp"
 #include "reader/follower.hpp"
-#include "view_command.hpp"
 
 namespace weft::cli {
 namespace {
@@ -123,7 +122,8 @@ ExitStatus run(const Arguments& arguments) {
     show_problems(reader.problems(), true, arguments.strict);
     if (arguments.command != Command::explain) reader::TypedSelection::apply(selection.resolve(reader), reader);
     if (arguments.command == Command::view) {
-        view(arguments, reader, reader_options(arguments), [&](std::uint64_t events) {
+        if (arguments.view == nullptr) throw std::runtime_error{"this program only writes Parquet; run `weft view`"};
+        arguments.view(arguments, reader, reader_options(arguments), [&](std::uint64_t events) {
             if (events == 0) selection.explain_emptiness(reader);
             show_problems(reader.problems(), false, false);
         });

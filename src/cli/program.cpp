@@ -29,7 +29,7 @@ void complain(std::string_view message) { std::fprintf(stderr, "weft: %s\n", rea
 
 }  // namespace
 
-int run_program(int argc, char** argv, output::OutputOptions::MakeTables make_parquet) {
+int run_program(int argc, char** argv, output::OutputOptions::MakeTables make_parquet, Arguments::View view) {
     std::signal(SIGPIPE, SIG_IGN);
     try {
         std::optional<Arguments> arguments = parse_arguments({argv + 1, argv + argc});
@@ -37,6 +37,7 @@ int run_program(int argc, char** argv, output::OutputOptions::MakeTables make_pa
         if (arguments->producer) return arguments->producer();
         if (arguments->output.format == "parquet" && make_parquet == nullptr) hand_over_to_parquet(argv);
         arguments->output.make_parquet = make_parquet;
+        arguments->view = view;
         return run(*arguments);
     } catch (const Interrupted& interrupt) {
         std::raise(interrupt.signal);  // so that a shell knows

@@ -36,6 +36,11 @@ std::vector<double> Density::resample(Interval range, std::size_t count) const {
     return parts;
 }
 
+std::string_view Index::lane_name(LaneId id) const {
+    const std::string_view name = (*tracks)[id].name;
+    return name.substr(name.starts_with(common_folder) ? common_folder.size() : 0);
+}
+
 // In each trace the CPUs come first, each with its interrupts, and then the ranks, each with its threads.
 std::vector<LaneId> Index::lane_order() const {
     using Kind = analysis::Track::Kind;

@@ -22,7 +22,7 @@ inline constexpr std::uint64_t events_between_pauses = 4096;
 // The name of spans, or of events.
 struct Label {
     std::string text;
-    std::string_view kind;  // such as "region" or "event"
+    std::string_view kind;  // "event", or a kind of span such as "region"
     Color color = 0;
 };
 
@@ -117,6 +117,7 @@ struct Index {
     }
     // Those that have anything to show, from top to bottom.
     std::vector<LaneId> lane_order() const;
+    std::string_view lane_name(LaneId id) const;
 
     bool has_clock = false;
     Int128 origin_ns = 0;
@@ -125,6 +126,7 @@ struct Index {
     std::uint64_t events = 0, untimed_events = 0;
 
     const analysis::Tracks* tracks = nullptr;
+    std::string common_folder;  // of several traces, with which the names of all their tracks start
     std::vector<Lane> lanes;
     std::vector<Label> labels;
     MessageLog messages;

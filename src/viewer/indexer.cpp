@@ -7,6 +7,20 @@ namespace weft::viewer {
 
 using analysis::Span;
 
+namespace {
+
+// With its last slash.
+std::string common_folder(std::span<const TraceInfo> traces) {
+    std::string common = traces.size() > 1 ? traces[0].folders.front().string() : "";
+    for (const TraceInfo& trace : traces) {
+        const std::string& folder = trace.folders.front().native();
+        common.erase(std::ranges::mismatch(common, folder).in1, common.end());
+    }
+    return common.substr(0, common.rfind('/') + 1);
+}
+
+}  // namespace
+
 Indexer::Indexer(Reader& reader, const std::vector<analysis::Pair>& pairs, Index& index)
     : reader_(reader),
       index_(index),
@@ -17,6 +31,7 @@ Indexer::Indexer(Reader& reader, const std::vector<analysis::Pair>& pairs, Index
       streams_(reader.streams().size()),
       class_labels_(reader.event_class_count()) {
     index.tracks = &finder_.tracks();
+    index.common_folder = common_folder(reader.traces());
     index.histories.resize(reader.streams().size());
     index.roles.resize(reader.event_class_count());
     index.has_clock = std::ranges::any_of(reader.impl().selected_streams(),

@@ -21,9 +21,7 @@ Session::Session(Reader& reader, Source source, std::function<bool()> should_sto
       should_stop_(std::move(should_stop)),
       indexer_(reader, source_.pairs, index_) {
     reader.impl().catalog.pool.on_read = [this](std::size_t bytes) {
-        // What is read before the first event serves to find the ends of the axis.
-        if (index_.events != 0 && std::this_thread::get_id() == indexing_thread_)
-            indexed_bytes_ += static_cast<double>(bytes);
+        if (std::this_thread::get_id() == indexing_thread_) indexed_bytes_ += static_cast<double>(bytes);
         pause();
     };
 }
@@ -61,7 +59,13 @@ void Session::throw_if_failed() const {
     if (!failure_.empty()) throw std::runtime_error{failure_};
 }
 
-double Session::share_done() const { return is_done_ ? 1 : std::min(indexed_bytes_ / std::max(all_bytes_, 1.0), 0.99); }
+// With a clock, it agrees with how much of the timeline is drawn.
+double Session::share_done() const {
+    if (is_done_ || !index_.when) return is_done_ ? 1 : 0;
+    const double done = index_.has_clock ? static_cast<double>(index_.when->length()) : indexed_bytes_;
+    const double all = index_.has_clock ? static_cast<double>(axis()->length()) : all_bytes_;
+    return std::min(done / std::max(all, 1.0), 0.99);
+}
 
 std::optional<Interval> Session::axis() const {
     std::optional<Interval> axis = index_.when;

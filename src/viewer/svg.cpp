@@ -28,7 +28,7 @@ text{font:11px system-ui,sans-serif;fill:#1c2128}.title{font-size:14px;font-weig
 <marker id="head" viewBox="0 0 6 6" refX="6" refY="3" markerWidth="6" markerHeight="6" orient="auto">
 <path d="M0 .5L6 3L0 5.5z" fill="#1c2128"/></marker>
 <pattern id="hatch" width="6" height="6" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">
-<rect width="6" height="6" fill="#fff" opacity=".7"/><rect width="1.5" height="6" fill="#c4161c"/></pattern>
+<rect width="6" height="6" fill="#fff" opacity=".3"/><rect width="1.5" height="6" fill="#c4161c"/></pattern>
 </defs>
 <rect width="100%" height="100%" fill="#fff"/>
 )svg";
@@ -84,7 +84,7 @@ public:
         std::size_t letters = 0;
         for (const LaneId id : viewport_.lanes) {
             nested_height += height_of(index.lanes[id]);
-            letters = std::max(letters, fitted((*index.tracks)[id].name, 200).second);
+            letters = std::max(letters, lane_name(id).second);
         }
         viewport_.is_compact = nested_height > most_nested_height;
         left_ = margin + std::ceil(static_cast<double>(letters) * letter_width) + 10;
@@ -103,12 +103,12 @@ public:
         draw_backgrounds();
         if (index_.when) draw_ruler();
         put(R"svg(<clipPath id="plot"><rect x="{}" width="{}" height="100%"/></clipPath><g clip-path="url(#plot)">)svg",
-            left_ - 1, width_ + 2);
+            left_ - 4, width_ + 8);
         for (const LaneScene& lane : scene.lanes) {
             viewport_.is_compact ? draw_strip(lane) : draw_nested(lane);
             draw_losses(lane);
         }
-        draw_arrows(scene.arrows);
+        draw_arrows(scene.arrows, scene.hides_arrows);
         put("</g>");
         const int height = draw_legend(scene);
         return fmt::format(
@@ -127,6 +127,15 @@ private:
         put(R"(<rect x="{:g}" y="{:g}" width="{:g}" height="{:g}" {}/>)", x, y, width, height, look);
     }
     std::string fill(LabelId label) const { return fmt::format(R"(fill="{}")", palette[index_.labels[label].color]); }
+
+    // Long names differ at their ends.
+    std::pair<std::string, std::size_t> lane_name(LaneId id) const {
+        constexpr std::size_t most_bytes = 32;
+        std::string_view name = index_.lane_name(id);
+        const bool is_cut = name.size() > most_bytes;
+        while (name.size() > most_bytes || (is_cut && !name.empty() && (name[0] & 0xC0) == 0x80)) name.remove_prefix(1);
+        return fitted((is_cut ? "…" : "") + std::string{name}, (most_bytes + 2) * letter_width);
+    }
 
     double x_of(double column) const { return left_ + column * width_ / viewport_.columns; }
     double x_of_edge(std::int32_t edge) const { return x_of(static_cast<double>(edge) / Box::parts); }
@@ -167,8 +176,7 @@ private:
             if ((is_shaded = !is_shaded) && height > 8)
                 put_rectangle(margin, y, picture_width - 2 * margin, height, R"(fill="#f4f6f8")");
             if (y < free_from) continue;
-            put(R"(<text x="{}" y="{}">{}</text>)", margin + 4, y + std::min(height / 2 + 4, 16),
-                fitted((*index_.tracks)[id].name, 200).first);
+            put(R"(<text x="{}" y="{}">{}</text>)", margin + 4, y + std::min(height / 2 + 4, 16), lane_name(id).first);
             free_from = y + (height < 12 ? 32 : 0);
         }
     }
@@ -248,8 +256,9 @@ private:
     }
 
     // The more there are, the fainter.
-    void draw_arrows(const std::vector<ArrowLine>& arrows) {
-        put(R"(<g opacity="{:.2f}">)", std::clamp(8 / std::sqrt(static_cast<double>(arrows.size()) + 1), 0.2, 0.85));
+    void draw_arrows(const std::vector<ArrowLine>& arrows, bool are_thinned) {
+        const double opacity = 8 / std::sqrt(static_cast<double>(arrows.size()) + 1);
+        put(R"(<g opacity="{:.2f}">)", std::clamp(opacity, 0.2, are_thinned ? 0.4 : 0.85));
         for (const ArrowLine& line : arrows) {
             put(R"(<path class="arrow" d="M{:.1f} {:g}L{:.1f} {:g}"/>)", x_of(line.from_column),
                 y_of(line.arrow.from, line.from_row), x_of(line.to_column), y_of(line.arrow.to, line.to_row));

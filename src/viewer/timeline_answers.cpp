@@ -21,7 +21,7 @@ std::string describe_lane(const Index& index, LaneId id) {
     const Lane& lane = index.lanes[id];
     const analysis::Track& track = (*index.tracks)[id];
     return fmt::format(R"({{"id":{},"name":{},"rows":{},"marks":{},"running":{},"cpu":{},"tooDeep":{}}})", id,
-                       json::text(track.name), lane.rows.size(), !lane.marks.empty(), lane.has_running(),
+                       json::text(index.lane_name(id)), lane.rows.size(), !lane.marks.empty(), lane.has_running(),
                        track.kind == analysis::Track::Kind::cpu, lane.spans_too_deep);
 }
 

@@ -15,6 +15,7 @@ const rowHeight = 18;
 const marksHeight = 8;
 const runningHeight = 5;
 const padding = 3;
+const leastCompactHeight = 0.3;
 const mostCompactHeight = 18;
 
 export const layout = {
@@ -24,6 +25,8 @@ export const layout = {
   visibleHeight: 0,
   height: 0,
   compact: false,
+  /** Whether lanes are thinner than a pixel. */
+  blends: false,
   lanes: /** @type {PlacedLane[]} */ ([]),
   byId: /** @type {Map<number, PlacedLane>} */ (new Map()),
 };
@@ -55,8 +58,11 @@ export function arrangeLanes() {
   layout.plotWidth = Math.max(clientWidth - layout.gutter, 1);
   layout.visibleHeight = clientHeight;
   layout.compact = isCompact();
-  // On a dense screen, a lane can be thinner than a CSS pixel.
-  const fitting = Math.max(Math.floor((clientHeight / lanes.length) * devicePixelRatio), 1) / devicePixelRatio;
+  // Compact lanes get whole pixels of the screen, unless they fit only by sharing them.
+  const share = Math.max(clientHeight - 1, 0) / lanes.length;
+  const wholePixels = Math.floor(share * devicePixelRatio) / devicePixelRatio;
+  const fitting = wholePixels || Math.max(share, leastCompactHeight);
+  layout.blends = layout.compact && wholePixels === 0;
   layout.height = 0;
   layout.lanes = lanes.map((lane, index) => {
     const placed = {lane, index, top: layout.height, height: Math.min(fitting, mostCompactHeight)};

@@ -31,7 +31,7 @@ class Matrix {
     this.job = job;
     this.side = Math.ceil(job.ranks / job.group);
     const room = Math.max(byId(state.tab).clientHeight - axisRoom.top - 48, 160);
-    this.cellSize = Math.min(Math.max(Math.floor(room / this.side), 2), 56);
+    this.cellSize = Math.min(room >= 3 * this.side ? Math.floor(room / this.side) : room / this.side, 56);
     this.canvas = make('canvas', {role: 'img', ariaLabel: 'The messages from each rank to each other'});
     this.scale = make('div');
     this.element = make('div', {className: 'matrix'}, make('div', {}, this.canvas), this.scale);

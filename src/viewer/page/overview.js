@@ -33,7 +33,7 @@ export function paintOverview() {
 
   const {density, lossyParts} = state.summary;
   const partWidth = (xOnOverview(intervalOf(state.summary).end + 1n) - layout.gutter) / density.length;
-  const edge = (/** @type {number} */ part) => Math.round(layout.gutter + part * partWidth);
+  const edge = (/** @type {number} */ part) => layout.gutter + Math.round(Math.min(part * partWidth, layout.plotWidth));
   // A square root keeps a quiet time visible beside a burst.
   const most = Math.sqrt(Math.max(...density));
   density.forEach((events, part) => {

@@ -53,12 +53,15 @@ export class Painter {
     this.context.fillRect(x, y, width, height);
   }
 
-  /** Shortened to fit, or not at all. @param {string} text @param {number} x @param {number} y @param {number} room */
-  write(text, x, y, room) {
+  /**
+   * Shortened to fit, or not at all.
+   * @param {string} text @param {number} x @param {number} y @param {number} room
+   */
+  write(text, x, y, room, keepsEnd = false) {
     const {width} = this.context.measureText(text);
     const letters = Math.floor((text.length * (room - 12)) / width);
     if (width <= room) this.context.fillText(text, x, y);
-    else if (letters >= 3) this.context.fillText(`${text.slice(0, letters)}…`, x, y, room);
+    else if (letters >= 3) this.context.fillText(keepsEnd ? `…${text.slice(-letters)}` : `${text.slice(0, letters)}…`, x, y, room);
   }
 
   paintBackground() {
@@ -79,7 +82,7 @@ export class Painter {
       const middle = placed.top + Math.max(Math.min(placed.height / 2, 12), 7);
       const y = Math.max(middle, Math.min(this.top + 12, placed.top + placed.height - 12));
       this.context.fillStyle = placed.lane.id === state.selection?.lane ? this.colors.accent : this.colors.text;
-      this.write(placed.lane.name, 12, y + 0.5, layout.gutter - 20);
+      this.write(placed.lane.name, 12, y + 0.5, layout.gutter - 20, true);
       if (layout.compact && every > 1) this.fill(this.colors.faint, layout.gutter - 6, placed.top, 5, 1);
     }
   }
@@ -88,25 +91,37 @@ export class Painter {
   paintScene(scene) {
     const visible = new Set(this.visible);
     const placement = placementOf(scene);
+    this.context.globalAlpha = this.opacity;
+    if (layout.blends) this.paintBlendedStrips(scene);
     scene.lanes.forEach((lane, index) => {
       const placed = layout.byId.get(lane.id);
       if (!placed || !visible.has(placed)) return;
       this.context.globalAlpha = this.opacity;
-      if (layout.compact) this.paintStrip(scene, index, placed);
-      else this.paintRows(scene, lane, placed);
+      if (!layout.compact) this.paintRows(scene, lane, placed);
+      else if (!layout.blends) this.paintStrip(scene, index, placed);
       this.context.globalAlpha = 1;
       for (let i = 0; i < lane.matches.length; i += 2) {
         const x = placement.left + lane.matches[i] * placement.columnWidth;
         const width = (lane.matches[i + 1] - 1) * placement.columnWidth + 2;
         const inset = placed.height > 8 ? 2 : 0;
-        this.fill(this.colors.accent, x - 0.5, placed.top + inset, width, placed.height - 2 * inset);
+        this.fill(this.colors.accent, x - 0.5, placed.top + inset, width, Math.max(placed.height - 2 * inset, 1));
       }
-      for (const loss of lane.losses) this.paintLoss(extentOfLoss(scene, loss), placed);
+      for (const loss of lane.losses) this.paintLoss(extentOfLoss(scene, loss), {top: placed.top, height: Math.max(placed.height, 2)});
     });
     if (!state.arrows) return;
     // The more there are, the fainter.
-    this.context.globalAlpha = this.opacity * Math.min(Math.max(8 / Math.sqrt(scene.arrows.length), 0.2), 0.85);
+    const strength = Math.min(Math.max(8 / Math.sqrt(scene.arrows.length), 0.2), scene.hidesArrows ? 0.4 : 0.85);
+    this.context.globalAlpha = this.opacity * strength;
     this.paintArrows(scene.arrows, this.colors.text, 1);
+  }
+
+  /** Lanes that share a pixel are mixed in it. @param {FetchedScene} scene */
+  paintBlendedStrips(scene) {
+    const first = layout.byId.get(scene.lanes[0]?.id);
+    if (!scene.strips || !first) return;
+    const {left, columnWidth} = placementOf(scene);
+    this.context.imageSmoothingQuality = 'high';
+    this.context.drawImage(scene.strips, left, first.top, scene.columns * columnWidth, scene.lanes.length * first.height);
   }
 
   /** @param {FetchedScene} scene @param {number} index @param {Band} band */
@@ -189,8 +204,9 @@ export class Painter {
     context.beginPath();
     context.rect(x, top, width, height);
     context.clip();
-    context.globalAlpha = 0.6;
+    context.globalAlpha = 0.25;
     this.fill(this.colors.page, x, top, width, height);
+    context.globalAlpha = 0.6;
     context.beginPath();
     for (let from = x - height; from < x + width; from += 8) {
       context.moveTo(from, top + height);

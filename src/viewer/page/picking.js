@@ -9,6 +9,7 @@ import {between, bringIntoView, clamp, lengthOf, positionAt, view} from './view.
 
 /**
  * @import {Arrow, Column, TraceEvent} from './api.js'
+ * @import {PlacedLane} from './layout.js'
  * @import {FetchedScene} from './scene.js'
  * @import {Row, Selection} from './state.js'
  * @typedef {Selection & {name?: string}} Found a mark has only the name of its event, until it is selected
@@ -46,10 +47,18 @@ export async function findAt(scene, x, y) {
     const extent = extentOfLoss(scene, candidate);
     return x >= extent.x && x <= extent.x + extent.width;
   });
-  if (loss) return {lane, row: 'marks', when: intervalOf(loss), loss};
   const arrow = canPickArrows(scene) && scene.arrows.find(candidate => distanceTo(candidate, x, y) < reachPixels - 0.5);
   if (arrow) return {lane: arrow.from, row: 'marks', when: between(BigInt(arrow.sent), BigInt(arrow.received)), arrow};
 
+  // Of a loss and what it lies over, the narrower is harder to hit, and so goes first.
+  const item = await itemAt(placed, x, y);
+  if (!loss || (item && lengthOf(item.when) < lengthOf(intervalOf(loss)))) return item;
+  return {lane, row: 'marks', when: intervalOf(loss), loss};
+}
+
+/** @param {PlacedLane} placed @param {number} x @param {number} y */
+async function itemAt(placed, x, y) {
+  const lane = placed.lane.id;
   const position = positionOf(x);
   const reach = BigInt(Math.round((Number(lengthOf(view())) * reachPixels) / layout.plotWidth));
   const column = await ask('at', {lane, position, reach});

@@ -59,6 +59,9 @@ export async function fetchScene(scrollTop) {
   const scene = await ask('scene', {
     ...range, columns, lanes: asRanges(ids), compact: compact ? 1 : undefined, where: state.where,
   });
+  // The server has had the ids in ascending order.
+  const places = new Map(ids.map((id, place) => [id, place]));
+  scene.lanes.sort((a, b) => (places.get(a.id) ?? 0) - (places.get(b.id) ?? 0));
   return {...scene, range, columns, strips: compact && ids.length > 0 ? paintStrips(scene, columns) : null};
 }
 

@@ -40,7 +40,13 @@ function showLegend({legend, labels, lanes, arrows, hidesArrows}) {
        tooDeep > 0 && note(`${countOf(tooDeep, 'span')} nested too deeply to be shown.`),
        lanes.some(lane => lane.losses.length > 0) &&
          make('span', {}, make('span', {className: 'swatch loss'}), 'events are missing'),
-       ...legend.map(id => make('span', {}, swatch(colorOf(labels[id].color)), labels[id].name)));
+       state.where !== '' && make('span', {}, make('span', {className: 'swatch match'}), 'matches the filter'),
+       ...legend.map(id => {
+         const {name, kind, color} = labels[id];
+         const sign = swatch(colorOf(color));
+         sign.classList.toggle('mark', kind === 'event');
+         return make('span', {}, sign, name);
+       }));
 }
 
 const refreshScene = coalesced(async () => {

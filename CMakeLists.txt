@@ -6,6 +6,7 @@ option(WEFT_COMMAND "With the reader, build the weft command" ON)
 option(WEFT_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_DEVELOPER "Build the tests and benchmarks, with warnings as errors" OFF)
 option(WEFT_PYTHON "Build the Python package; pip sets this" ${WEFT_DEVELOPER})
+option(WEFT_UNITY "Compile each folder as one file, which makes a build from nothing much shorter" OFF)
 set(WEFT_SANITIZERS "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
 
 include(GNUInstallDirs)

@@ -8,6 +8,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
@@ -16,6 +17,8 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-Wconver
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # g++ 12 reports an overlap in every `"text" + std::string` (GCC bug 105329).
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)
+  # It takes the sources that WEFT_UNITY includes for headers.
+  add_compile_options($<$<AND:$<BOOL:${WEFT_UNITY}>,$<COMPILE_LANGUAGE:CXX>>:-Wno-subobject-linkage>)
 endif()
 # Pairing two 64-bit fields into one vector load stalls when they were just stored one by one, as a cursor's are.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-tree-slp-vectorize>)
@@ -43,6 +46,7 @@ function(weft_layer name)
   add_library(weft_${name} STATIC ${arg_SOURCES})
   target_include_directories(weft_${name} PUBLIC ${view} ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(weft_${name} PUBLIC ${arg_USES})
+  set_target_properties(weft_${name} PROPERTIES UNITY_BUILD ${WEFT_UNITY})
 endfunction()
 
 # weft_public_library(NAME)

@@ -10,11 +10,10 @@ target_compile_definitions(weft_python PRIVATE WEFT_VERSION="${PROJECT_VERSION}"
 # A RUNPATH would hide the interpreter's RPATH. Under conda, that leads to the newer C++ runtime that packages which are
 # imported later need.
 target_link_options(weft_python PRIVATE LINKER:--exclude-libs,ALL LINKER:--disable-new-dtags)
-# These run once for a call, and are mostly templates.
-set_source_files_properties(native/describe.cpp native/module.cpp native/tables.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 set(package ${PROJECT_BINARY_DIR}/python/weft)
-set_target_properties(weft_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
+set_target_properties(weft_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
+                                             INSTALL_RPATH $ORIGIN UNITY_BUILD ${WEFT_UNITY})
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/weft weft/*.py)
 file(MAKE_DIRECTORY ${package})
 foreach(module IN LISTS modules)

@@ -13,7 +13,7 @@ function(weft_test name)
   target_link_libraries(${name}_test PRIVATE weft_test_support GTest::gmock_main rapidcheck ${arg_USES})
   # The tests' own code need not be fast, and compiles in a third of the time this way.
   target_compile_options(${name}_test PRIVATE -O0)
-  set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  set_target_properties(${name}_test PROPERTIES UNITY_BUILD ${WEFT_UNITY} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   add_test(NAME ${name} COMMAND ${name}_test)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;TZ=UTC")
 endfunction()

@@ -44,7 +44,7 @@ struct TieBreak {
 
 // One of `count` shares of about the same size, each of whole packets. Every event is in exactly one, provided that all
 // are read with the same streams selected and that the files do not grow in between.
-struct Part {
+struct TracePart {
     std::uint32_t index = 0, count = 1;
 };
 
@@ -61,7 +61,7 @@ struct Selection {
     std::vector<TieBreak> tie_breaks{};
     // An expression such as `peer == 3 and note ~ "halo*"`, in the language of `weft print --where`.
     std::string where{};
-    Part part{};
+    TracePart part{};
 };
 
 struct ReaderOptions {

@@ -14,7 +14,7 @@ namespace weft::analysis {
 namespace {
 
 // The events of src/mpi/call.cpp.
-enum class Action : std::uint8_t {
+enum class MpiAction : std::uint8_t {
     none,
     enter,
     exit,
@@ -41,7 +41,7 @@ struct ClassPlan {
         const auto field = [&](std::string_view field_name) { return FieldReader{layout, context, field_name}; };
         const auto known = std::find(event_names.begin(), event_names.end(), layout.event_class->name);
         if (known == event_names.end() || !(rank = field("rank")).is_integer()) return;
-        action = static_cast<Action>(known - event_names.begin());
+        action = static_cast<MpiAction>(known - event_names.begin());
         name = field("name");
         peer = field("peer");
         tag = field("tag");
@@ -54,12 +54,12 @@ struct ClassPlan {
         member = field("member");
         count = field("count");
         // A program's own events may have such a name and other fields.
-        if (action <= Action::exit ? !name.is_text()
-                                   : action <= Action::probe && !(peer.is_integer() && communicator.is_integer()))
-            action = Action::none;
+        if (action <= MpiAction::exit ? !name.is_text()
+                                      : action <= MpiAction::probe && !(peer.is_integer() && communicator.is_integer()))
+            action = MpiAction::none;
     }
 
-    Action action = Action::none;
+    MpiAction action = MpiAction::none;
     FieldReader rank, name, peer, tag, communicator, bytes, request, sequence, pattern, root, member, count;
 };
 
@@ -143,17 +143,17 @@ private:
 
 void MessageMatcher::State::take(const EventView& event) {
     const ClassPlan& plan = plans_[event.class_index()];
-    if (plan.action == Action::none) return;
+    if (plan.action == MpiAction::none) return;
     const auto trace_index = static_cast<std::uint32_t>(event.stream().trace - reader_.traces().data());
     const Rank rank{trace_index, small_number(plan.rank, event)};
     const Int128 ns = last_ns_[trace_index] = event.wide_ns().value_or(0);
     Thread& thread = threads_[event.stream_index()];
     if (rank.number < 0) return;
 
-    if (plan.action <= Action::exit) {
+    if (plan.action <= MpiAction::exit) {
         const std::string_view name = plan.name.text(event, scratch_);
         if (!name.starts_with("MPI_")) return;
-        if (plan.action == Action::enter) return enter(thread, {rank, event.stream_index(), intern(name), ns, ns});
+        if (plan.action == MpiAction::enter) return enter(thread, {rank, event.stream_index(), intern(name), ns, ns});
         if (thread.depth > 0 && (name == thread.call.name || thread.depth > 1) && --thread.depth == 0) exit(thread, ns);
         return;
     }
@@ -165,34 +165,34 @@ void MessageMatcher::State::take(const EventView& event) {
     const Moment moment{ns, event.stream_index(), event.file(), event.offset_bytes()};
     const RequestKey request{rank, plan.request.integer(event).value_or(no_request)};
     switch (plan.action) {
-        case Action::send:
+        case MpiAction::send:
             if (peer >= 0)
                 channels_.send(out, moment, large_number(plan.bytes, event),
                                may_await_receive(thread.call.name) ? waiting(thread) : nullptr);
             break;
-        case Action::send_failed: channels_.unsend(out); break;
-        case Action::post: post(thread, request, event.stream_index(), in, ns); break;
-        case Action::receive:
-        case Action::probe: {
+        case MpiAction::send_failed: channels_.unsend(out); break;
+        case MpiAction::post: post(thread, request, event.stream_index(), in, ns); break;
+        case MpiAction::receive:
+        case MpiAction::probe: {
             Receipt receipt{.route = in,
                             .moment = moment,
                             .call = waiting(thread),
-                            .is_probe = plan.action == Action::probe,
+                            .is_probe = plan.action == MpiAction::probe,
                             .may_precede_send = !lacks_events()};
             const std::optional<Posts::Ticket> ticket = take_post(thread, request);
             ticket ? posts_.complete(*ticket, std::move(receipt)) : channels_.receive(std::move(receipt));
             break;
         }
-        case Action::cancel:
-        case Action::abandon:
+        case MpiAction::cancel:
+        case MpiAction::abandon:
             if (const std::optional<Posts::Ticket> ticket = take_post(thread, request)) {
                 const Route wanted = posts_.wanted(*ticket);
-                const bool takes_one = plan.action == Action::abandon && wanted.from >= 0 && wanted.tag >= 0;
+                const bool takes_one = plan.action == MpiAction::abandon && wanted.from >= 0 && wanted.tag >= 0;
                 takes_one ? posts_.complete(*ticket, {.route = wanted, .moment = moment, .is_seen = false})
                           : posts_.cancel(*ticket);
             }
             break;
-        case Action::collective: {
+        case MpiAction::collective: {
             const auto pattern = std::min<std::uint64_t>(large_number(plan.pattern, event), UINT8_MAX);
             start_collective(thread, request,
                              {rank, communicator, large_number(plan.sequence, event), static_cast<Pattern>(pattern),
@@ -200,7 +200,7 @@ void MessageMatcher::State::take(const EventView& event) {
                              ns);
             break;
         }
-        case Action::collective_done:
+        case MpiAction::collective_done:
             if (const auto part = operations_.extract(request))
                 collectives_.leave(part.mapped(), waiting(thread).get());
             break;
@@ -287,7 +287,7 @@ MessageMatcher::MessageMatcher(const Reader& reader, MessageObserver& observer, 
     bool has_mpi = false;
     reader.impl().catalog.visit_event_classes([&](const reader::StreamPlan& stream, const detail::EventLayout& layout) {
         plans[layout.index] = {layout, stream.packet_context.root(Scope::packet_context)};
-        has_mpi = has_mpi || plans[layout.index].action > Action::exit;
+        has_mpi = has_mpi || plans[layout.index].action > MpiAction::exit;
     });
     if (has_mpi)
         state_ = std::make_unique<State>(reader, observer, std::move(plans),

@@ -153,16 +153,17 @@ private:
 
 // Returns the size of the description that starts `bytes`.
 std::size_t add_description(std::string_view bytes, ByteOrder order, bool from_link, Descriptions& found) {
-    constexpr std::size_t head_bytes = sizeof(weft_description_head);
-    if (bytes.size() < head_bytes) throw Malformed{};
+    constexpr std::size_t description_head_bytes = sizeof(weft_description_head);
+    if (bytes.size() < description_head_bytes) throw Malformed{};
     const auto fingerprint = load<std::uint32_t>(bytes, offsetof(weft_description_head, fingerprint), order);
     const std::size_t size = load<std::uint32_t>(bytes, offsetof(weft_description_head, bytes), order);
-    if (size < head_bytes || size > max_description_bytes || size + (from_link ? 4 : 0) > bytes.size())
+    if (size < description_head_bytes || size > max_description_bytes || size + (from_link ? 4 : 0) > bytes.size())
         throw Malformed{};
     if (from_link && add_to_checksum(0, bytes.substr(0, size), order) != load<std::uint32_t>(bytes, size, order))
         throw Malformed{};
     if (!found.contains(fingerprint))
-        found.emplace(fingerprint, Parser{bytes.substr(head_bytes, size - head_bytes), order}.parse());
+        found.emplace(fingerprint,
+                      Parser{bytes.substr(description_head_bytes, size - description_head_bytes), order}.parse());
     return size;
 }
 

@@ -17,8 +17,6 @@
 namespace weft::import {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-
 struct Format {
     std::string_view header;
     ByteOrder order;
@@ -71,9 +69,9 @@ private:
     }
 
     void find_in(std::string_view bytes, Dump place) {
-        std::size_t start = npos;
+        std::size_t start = std::string_view::npos;
         for (const Format& format : formats) start = std::min(start, bytes.substr(0, start).find(format.header));
-        if (start != npos) {
+        if (start != std::string_view::npos) {
             if (place.byte) place.byte = start;
             split(bytes.substr(start), place);
             return;

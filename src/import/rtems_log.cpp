@@ -9,7 +9,6 @@
 namespace weft::import {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
 constexpr std::string_view begin_marker = "BEGIN OF RECORDS", end_marker = "END OF RECORDS";
 
 // No word of a message is this long.
@@ -125,16 +124,16 @@ std::vector<Base64Block> find_marked_blocks(std::string_view text) {
     std::optional<BlockReader> block;
     for (std::size_t number = 1; !text.empty(); ++number) {
         std::string_view line = trimmed(take_line(text));
-        if (const std::size_t begin = line.find(begin_marker); begin != npos) {
+        if (const std::size_t begin = line.find(begin_marker); begin != std::string_view::npos) {
             if (block) blocks.push_back(block->finish(true));
             block.emplace(number, line.substr(0, std::min(begin, line.rfind(stars, begin))));
             const std::size_t closing = line.find(stars, begin);
-            line = closing == npos ? "" : trimmed(line.substr(closing + stars.size()));
+            line = closing == std::string_view::npos ? "" : trimmed(line.substr(closing + stars.size()));
             // A dump follows its marker on one line only where all its lines were joined.
-            if (!has_data_run(line) && line.find(end_marker) == npos) continue;
+            if (!has_data_run(line) && line.find(end_marker) == std::string_view::npos) continue;
         }
         if (!block || line.empty()) continue;
-        if (const std::size_t end = line.find(end_marker); end == npos) {
+        if (const std::size_t end = line.find(end_marker); end == std::string_view::npos) {
             block->add(line, number);
         } else {
             const std::string_view before = trimmed(line.substr(0, std::min(end, line.rfind(stars, end))));
@@ -164,7 +163,7 @@ std::vector<Base64Block> find_unmarked_block(std::string_view text, bool (*start
             width = digits.size();
         }
         if (!block || line.empty()) continue;
-        if (line.find(end_marker) != npos) break;
+        if (line.find(end_marker) != std::string_view::npos) break;
         if (!block->add(line, number) || digits.size() >= width) continue;
         std::string_view rest = trimmed(text);
         if (!has_data_run(take_line(rest))) break;
@@ -178,7 +177,8 @@ std::vector<Base64Block> find_unmarked_block(std::string_view text, bool (*start
 }  // namespace
 
 std::vector<Base64Block> find_base64_blocks(std::string_view text, bool (*starts_dump)(std::string_view bytes)) {
-    return text.find(begin_marker) != npos ? find_marked_blocks(text) : find_unmarked_block(text, starts_dump);
+    return text.find(begin_marker) != std::string_view::npos ? find_marked_blocks(text)
+                                                             : find_unmarked_block(text, starts_dump);
 }
 
 }  // namespace weft::import

@@ -10,7 +10,7 @@
 namespace weft::import {
 namespace {
 
-constexpr std::size_t head_bytes = sizeof(weft_packet) + sizeof(std::uint32_t);  // with cpu_id
+constexpr std::size_t trace_head_bytes = sizeof(weft_packet) + sizeof(std::uint32_t);  // with cpu_id
 constexpr std::size_t usual_packet_bytes = 64 << 10;
 
 Member with_role(std::string name, std::uint64_t bits, Role role) {
@@ -90,10 +90,10 @@ void StreamWriter::finish() {
 }
 
 void StreamWriter::open_packet(std::size_t payload_bytes) {
-    const std::size_t bytes = std::max(usual_packet_bytes, head_bytes + WEFT_EVENT_HEADER_BYTES + payload_bytes);
+    const std::size_t bytes = std::max(usual_packet_bytes, trace_head_bytes + WEFT_EVENT_HEADER_BYTES + payload_bytes);
     memory_.resize(bytes / sizeof(std::uint64_t) + 1);
     auto* packet = reinterpret_cast<weft_packet*>(memory_.data());
-    weft_packet_init(packet, &cursor_, uuid_.data(), cpu_, 0, head_bytes, bytes);
+    weft_packet_init(packet, &cursor_, uuid_.data(), cpu_, 0, trace_head_bytes, bytes);
     std::memcpy(packet + 1, &cpu_, sizeof cpu_);
     weft_cursor_attach(&cursor_, packet);
 }
@@ -109,7 +109,7 @@ void StreamWriter::write_packet() {
     };
     if (sequence_number_ == 0) ++output_.totals().streams;
     // Babeltrace 2 ignores the count of a stream's first packet.
-    if (sequence_number_ == 0 && cursor_.events_discarded != 0) write(head_bytes, packet.time_begin, 0);
+    if (sequence_number_ == 0 && cursor_.events_discarded != 0) write(trace_head_bytes, packet.time_begin, 0);
     write(cursor_.used_bytes, cursor_.time, cursor_.events_discarded);
     cursor_.packet = nullptr;
     cursor_.capacity_bytes = 0;

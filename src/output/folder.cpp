@@ -34,7 +34,7 @@ bool is_within(const fs::path& path, const fs::path& folder) {
 }  // namespace
 
 Folder::Folder(const fs::path& path, std::string extension, bool replace, std::span<const fs::path> inputs,
-               std::optional<Part> shard)
+               std::optional<TracePart> shard)
     : name_(path), target_(resolved(path)), extension_(std::move(extension)), replace_(replace), shard_(shard) {
     refuse_inside_trace(path);
     if (std::ranges::any_of(inputs, [&](const fs::path& input) { return is_within(resolved(input), target_); }))

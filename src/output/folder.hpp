@@ -19,7 +19,7 @@ public:
     // is ever replaced, and nor is one of `inputs`. A shard shares the folder with the others
     // of its set; see shards.hpp. Throws std::runtime_error.
     Folder(const std::filesystem::path& path, std::string extension, bool replace,
-           std::span<const std::filesystem::path> inputs, std::optional<Part> shard = {});
+           std::span<const std::filesystem::path> inputs, std::optional<TracePart> shard = {});
     // Without finish(), it leaves nothing.
     ~Folder();
     Folder(const Folder&) = delete;
@@ -39,7 +39,7 @@ private:
     std::filesystem::path name_, target_, staged_;
     std::string extension_;
     bool replace_;
-    std::optional<Part> shard_;
+    std::optional<TracePart> shard_;
     std::set<std::string> created_;
 };
 

@@ -25,7 +25,7 @@ struct OutputOptions {
     std::string format = "text";  // one of format_names, or a plugin's path
     std::filesystem::path path;   // empty or `-` for standard output
     Destination::Mode mode = Destination::Mode::create;
-    std::optional<Part> shard;  // of tables that several processes write
+    std::optional<TracePart> shard;  // of tables that several processes write
     bool labels = false;
     TextOptions text;
     std::optional<bool> color;  // none for where a terminal takes it

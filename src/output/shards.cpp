@@ -16,7 +16,7 @@ constexpr const char* marks = ".weft-shards";
 }  // namespace
 
 // Shards of two divisions would overlap, and no shard can know that the others are not still writing theirs.
-std::string obstacle_to_shard(const std::vector<fs::path>& entries, const std::string& extension, Part shard,
+std::string obstacle_to_shard(const std::vector<fs::path>& entries, const std::string& extension, TracePart shard,
                               bool replace) {
     for (const fs::path& entry : entries) {
         if (entry.filename() != marks) {
@@ -35,7 +35,7 @@ std::string obstacle_to_shard(const std::vector<fs::path>& entries, const std::s
     return {};
 }
 
-void publish_shard(const fs::path& staged, const fs::path& target, const std::string& extension, Part shard) {
+void publish_shard(const fs::path& staged, const fs::path& target, const std::string& extension, TracePart shard) {
     const fs::path mark = target / marks / std::to_string(shard.count) / std::to_string(shard.index);
     const std::string name = fmt::format("part-{:05}-of-{:05}{}", shard.index, shard.count, extension);
     fs::create_directories(mark.parent_path());

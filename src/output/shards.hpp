@@ -12,10 +12,10 @@ namespace weft::output {
 
 // Why the shard must not go into a folder that has these entries; empty if it may.
 std::string obstacle_to_shard(const std::vector<std::filesystem::path>& entries, const std::string& extension,
-                              Part shard, bool replace);
+                              TracePart shard, bool replace);
 
 // Moves the files of `staged` into their tables' folders, in the place of this shard's earlier ones.
 void publish_shard(const std::filesystem::path& staged, const std::filesystem::path& target,
-                   const std::string& extension, Part shard);
+                   const std::string& extension, TracePart shard);
 
 }  // namespace weft::output

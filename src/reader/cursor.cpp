@@ -13,8 +13,6 @@
 namespace weft::reader {
 namespace {
 
-using Condition = PacketRun::Condition;
-
 constexpr std::string_view file_changed = "the file has shrunk or changed since it was opened";
 
 std::string describe_ids(const StreamPlan& stream) {
@@ -195,7 +193,7 @@ bool Cursor::read_header() {
                        hint_for_id(*plan_, registers, at_first_event_ ? nullptr : event_));
         return false;
     }
-    if (run_->condition == Condition::unclosed && registers.clock < clock_) {
+    if (run_->condition == PacketRun::Condition::unclosed && registers.clock < clock_) {
         position_ = content_end_;  // what the buffer held before
         return false;
     }
@@ -390,7 +388,7 @@ void Cursor::give_up_packet(const std::string& what, const Fault& fault) {
     if (fault.kind != Fault::past_limit || !read_error_.empty()) {
         return give_up_packet(Cause::undecodable_event, fmt::format("cannot decode {}: {}", what, cause), "");
     }
-    if (run_->condition == Condition::damaged) {
+    if (run_->condition == PacketRun::Condition::damaged) {
         if (!stall_if_early()) position_ = content_end_;
         return;
     }
@@ -408,7 +406,7 @@ void Cursor::give_up_packet(Cause cause, std::string_view message, std::string h
     // buffer's size, which is a round one, for both lengths.
     const bool states_content =
         find_role(plan_->stream_class->packet_context, Role::packet_content_length) != nullptr &&
-        run_->condition != Condition::unclosed;
+        run_->condition != PacketRun::Condition::unclosed;
     const bool is_whole_buffer =
         content_end_ == packet_bits() && (std::has_single_bit(content_end_) || content_end_ % (8 * 256) == 0);
     const bool may_be_padding = read_error_.empty() && (!states_content || is_whole_buffer);

@@ -19,7 +19,7 @@ bool can_be_cut(const Lane& lane) { return lane.is_seekable || lane.stream->cloc
 
 }  // namespace
 
-std::map<const Lane*, LaneShare> shares_of(Part part, const std::vector<const Lane*>& lanes) {
+std::map<const Lane*, LaneShare> shares_of(TracePart part, const std::vector<const Lane*>& lanes) {
     if (part.index >= part.count)
         throw std::invalid_argument{
             fmt::format("there is no part {} of {}; they count from 0", part.index, part.count)};

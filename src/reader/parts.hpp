@@ -17,6 +17,6 @@ struct LaneShare {
 
 // The lanes are laid end to end and cut into equal lengths, so the result depends on nothing but their sizes. It has
 // only the lanes that the part touches. Throws std::invalid_argument for a part that does not exist.
-std::map<const Lane*, LaneShare> shares_of(Part part, const std::vector<const Lane*>& lanes);
+std::map<const Lane*, LaneShare> shares_of(TracePart part, const std::vector<const Lane*>& lanes);
 
 }  // namespace weft::reader

@@ -11,8 +11,6 @@
 namespace weft::reader {
 namespace {
 
-using Condition = PacketRun::Condition;
-
 struct Packet {
     PacketHead head;
     std::uint64_t offset = 0, end = 0;
@@ -214,7 +212,7 @@ private:
                    hint_for(mistake));
         }
         PacketRun run = run_of(file_, head, packet.offset, packet.end);
-        run.condition = is_unclosed ? Condition::unclosed : Condition::damaged;
+        run.condition = is_unclosed ? PacketRun::Condition::unclosed : PacketRun::Condition::damaged;
         run.content_bits = mistake == LengthMistake::counts_bytes ? 8 * head.content_bits : head.content_bits;
         if (run.content_bits < head.head_bits || run.content_bits > packet.room_bits()) {
             run.content_bits = packet.room_bits();
@@ -234,9 +232,9 @@ private:
         PacketRun run = run_of(file_, head, packet.offset, packet.end);
         if (head.total_bits > packet.room_bits()) {
             run.content_bits = std::min(head.content_bits, packet.room_bits());
-            run.condition =
-                head.has_length() && head.content_bits > packet.room_bits() ? Condition::damaged : Condition::unsized;
-            if (head.has_length()) report_cut(packet, run.condition == Condition::damaged);
+            run.condition = head.has_length() && head.content_bits > packet.room_bits() ? PacketRun::Condition::damaged
+                                                                                        : PacketRun::Condition::unsized;
+            if (head.has_length()) report_cut(packet, run.condition == PacketRun::Condition::damaged);
         }
         append(run);
     }

@@ -56,7 +56,7 @@ TieBreak parse_tie_break(const std::string& text) {
 
 }  // namespace
 
-Part parse_part(const std::string& text) {
+TracePart parse_part(const std::string& text) {
     if (strcasecmp(text.c_str(), "auto") == 0) {
         // MPI's come first, since mpirun under Slurm starts one task for each host. SLURM_NTASKS would not do: a batch
         // script has it too, and is only one process.
@@ -70,7 +70,7 @@ Part parse_part(const std::string& text) {
         throw std::invalid_argument{"`--shard auto` works under mpirun or srun; elsewhere, write `K/N`"};
     }
     const char* const end = text.data() + text.size();
-    Part part{0, 0};
+    TracePart part{0, 0};
     auto result = std::from_chars(text.data(), end, part.index);
     if (result.ec == std::errc{} && *result.ptr == '/') result = std::from_chars(result.ptr + 1, end, part.count);
     if (result.ec != std::errc{} || result.ptr != end || part.index >= part.count)

@@ -20,14 +20,14 @@ struct SelectionText {
     std::vector<std::string> streams;     // ids, ranges such as `0-7`, or globs on file names, with commas between
     std::vector<std::string> tie_breaks;  // `stream`, `file`, `field:NAME` or `event:GLOB,GLOB`
     std::vector<std::string> conditions;  // expressions that must all hold
-    Part part;
+    TracePart part;
 };
 
 // Without the spaces around each item. Throws std::invalid_argument for an empty one.
 std::vector<std::string> split_at_commas(std::string_view list);
 
 // `K/N`, or `auto` for this process's place in an MPI job or a Slurm step. Throws std::invalid_argument.
-Part parse_part(const std::string& text);
+TracePart parse_part(const std::string& text);
 
 // Parsing comes before any trace is opened, so that a slip is refused at once. All steps throw std::invalid_argument.
 class TypedSelection {

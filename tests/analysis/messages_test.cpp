@@ -23,8 +23,8 @@ using Job = ScriptedJob;
 
 constexpr int any = -1;
 
-struct Listing : MessageObserver {
-    explicit Listing(const Job& job, const Selection& selection = {}, std::size_t most_in_flight = 1000) {
+struct MessageListing : MessageObserver {
+    explicit MessageListing(const Job& job, const Selection& selection = {}, std::size_t most_in_flight = 1000) {
         const SampleTrace trace{job.files()};
         Reader reader{trace.path()};
         reader.select(selection);
@@ -64,7 +64,7 @@ TEST(Messages, GoToReceivesInTheOrderOfPostingNotOfCompletion) {
     Job job;
     job.post(1, 10, any, any, 1).post(1, 11, 0, 5, 2).send(0, 20, 1, 5).send(0, 30, 1, 5);
     job.wait(1, 12, 40, 0, 5, 2).wait(1, 50, 60, 0, 5, 1);
-    const Listing found{job};
+    const MessageListing found{job};
     EXPECT_THAT(found.messages, ElementsAre("0@20 to 1@60", "0@30 to 1@40"));
     EXPECT_THAT(found.waits, ElementsAre("1 in MPI_Wait 12-30 for 0"));
     EXPECT_THAT(found.rests, IsEmpty());
@@ -110,7 +110,7 @@ TEST(Messages, AreMatchedAsAnMpiWouldWithWildcardsAndAnyOrderOfCompletion) {
                 complete.erase(done);
             }
         }
-        EXPECT_THAT(Listing{job}.messages, UnorderedElementsAreArray(expected)) << seed;
+        EXPECT_THAT(MessageListing{job}.messages, UnorderedElementsAreArray(expected)) << seed;
     }
 }
 
@@ -120,7 +120,7 @@ TEST(Messages, AreNotTakenByCancelledReceivesButByAbandonedOnes) {
     job.post(1, 12, 0, 5, 2).event(1, 13, "mpi:abandon", {{"request", 2}});
     job.send(0, 20, 1, 5).send(0, 25, 1, 5).event(0, 26, "mpi:send_failed", Job::envelope(1, 5)).send(0, 30, 1, 5);
     job.receive(1, 40, 50, 0, 5);
-    const Listing found{job};
+    const MessageListing found{job};
     EXPECT_THAT(found.messages, ElementsAre("0@30 to 1@50"));
     EXPECT_EQ(found.unseen, 1);
     EXPECT_THAT(found.rests, IsEmpty());
@@ -129,7 +129,7 @@ TEST(Messages, AreNotTakenByCancelledReceivesButByAbandonedOnes) {
 TEST(Messages, ThatLackAnEndAreReported) {
     Job job;
     job.send(0, 10, 1, 5).send(0, 20, 1, 5).receive(1, 30, 40, 0, 6).post(1, 50, any, 7, 1);
-    EXPECT_THAT(Listing{job}.rests,
+    EXPECT_THAT(MessageListing{job}.rests,
                 UnorderedElementsAre("2 send 0 to 1 tag 5", "1 receive 0 to 1 tag 6", "1 pending -1 to 1 tag 7"));
     EXPECT_THAT(stats_of(job), HasSubstr("Unmatched: 2 sends, 1 receive, 1 pending receive."));
 }
@@ -137,7 +137,7 @@ TEST(Messages, ThatLackAnEndAreReported) {
 TEST(Messages, FromBeforeTheSelectedTimeDoNotTakeLaterSends) {
     Job job;
     job.send(0, 10, 1, 5).receive(1, 30, 40, 0, 5).send(0, 50, 1, 5).receive(1, 60, 70, 0, 5);
-    const Listing found{job, {.begin_ns = 20}};
+    const MessageListing found{job, {.begin_ns = 20}};
     EXPECT_THAT(found.messages, ElementsAre("0@50 to 1@70"));
     EXPECT_THAT(found.rests, ElementsAre("1 receive 0 to 1 tag 5"));
 }
@@ -147,7 +147,7 @@ TEST(Messages, PastTheLimitAreCountedAndLaterOnesStayPaired) {
     Job job;
     for (std::size_t i = 0; i < count; ++i) job.send(0, 2 * i, 1, 5).receive(1, 1000 + 2 * i, 1001 + 2 * i, 0, 5);
     job.send(0, 5000, 1, 5).receive(1, 5001, 5002, 0, 5);
-    const Listing found{job, {}, 0};
+    const MessageListing found{job, {}, 0};
     EXPECT_EQ(found.messages.size(), kept + 1);
     EXPECT_EQ(found.messages.back(), "0@5000 to 1@5002");
     EXPECT_EQ(found.unseen, 10);
@@ -166,7 +166,7 @@ TEST(Messages, ReceivedBeforeTheyAreSentAreFoundByCheck) {
     EXPECT_THAT(to_string(reader.problems()[0]),
                 testing::ContainsRegex(
                     "rank-1: byte [0-9]+: .*rank 1 receives a message with tag 5 from rank 0, 30 ns before"));
-    EXPECT_THAT(Listing{job}.waits, ElementsAre("1 in MPI_Recv 10-20 for 0", "1 in MPI_Recv 55-60 for 0"));
+    EXPECT_THAT(MessageListing{job}.waits, ElementsAre("1 in MPI_Recv 10-20 for 0", "1 in MPI_Recv 55-60 for 0"));
     EXPECT_THAT(stats_of(job), HasSubstr("Clocks disagree"));
 }
 
@@ -195,8 +195,9 @@ TEST(ClockCorrection, IgnoresAMeasurementThatMakesNoSense) {
 TEST(Waits, AreBlamedOnTheRankAtTheEndOfTheChain) {
     Job job;
     job.receive(2, 10, 90, 1, 5).receive(1, 30, 60, 0, 5).send(0, 55, 1, 5).send(1, 80, 2, 5);
-    EXPECT_THAT(Listing{job}.waits, ElementsAre("1 in MPI_Recv 30-55 for 0", "2 in MPI_Recv 10-30 for 1",
-                                                "2 in MPI_Recv 30-55 for 1 behind 0", "2 in MPI_Recv 55-80 for 1"));
+    EXPECT_THAT(MessageListing{job}.waits,
+                ElementsAre("1 in MPI_Recv 30-55 for 0", "2 in MPI_Recv 10-30 for 1",
+                            "2 in MPI_Recv 30-55 for 1 behind 0", "2 in MPI_Recv 55-80 for 1"));
 }
 
 TEST(Waits, OfASendLastUntilTheReceiveIsPostedUnlessItHasReturnedBefore) {
@@ -204,21 +205,21 @@ TEST(Waits, OfASendLastUntilTheReceiveIsPostedUnlessItHasReturnedBefore) {
     job.enter(0, 10, "MPI_Send").event(0, 10, "mpi:send", Job::envelope(1, 5)).leave(0, 45, "MPI_Send");
     job.enter(0, 50, "MPI_Send").event(0, 50, "mpi:send", Job::envelope(1, 5)).leave(0, 55, "MPI_Send");
     job.post(1, 40, 0, 5, 1).wait(1, 60, 70, 0, 5, 1).receive(1, 80, 90, 0, 5);
-    EXPECT_THAT(Listing{job}.waits, ElementsAre("0 in MPI_Send 10-40 for 1"));
+    EXPECT_THAT(MessageListing{job}.waits, ElementsAre("0 in MPI_Send 10-40 for 1"));
 }
 
 TEST(Waits, ForSeveralMessagesCountOnce) {
     Job job;
     job.post(0, 1, 1, 5, 1).post(0, 2, 2, 5, 2).enter(0, 10, "MPI_Waitall").send(2, 30, 0, 5).send(1, 50, 0, 5);
     job.complete(0, 60, 1, 5, 1).complete(0, 60, 2, 5, 2).leave(0, 60, "MPI_Waitall");
-    EXPECT_THAT(Listing{job}.waits, ElementsAre("0 in MPI_Waitall 10-50 for 1"));
+    EXPECT_THAT(MessageListing{job}.waits, ElementsAre("0 in MPI_Waitall 10-50 for 1"));
 }
 
 TEST(Waits, InAProbeAreNotCountedAgainInTheReceive) {
     Job job;
     job.enter(1, 10, "MPI_Probe").event(1, 10, "mpi:post", Job::envelope(any, 5)).send(0, 30, 1, 5);
     job.event(1, 35, "mpi:probe", Job::envelope(0, 5)).leave(1, 35, "MPI_Probe").receive(1, 40, 45, 0, 5);
-    const Listing found{job};
+    const MessageListing found{job};
     EXPECT_THAT(found.waits, ElementsAre("1 in MPI_Probe 10-30 for 0"));
     EXPECT_THAT(found.messages, ElementsAre("0@30 to 1@45"));
 }
@@ -228,7 +229,7 @@ TEST(Waits, AtCollectivesAreOnlyForThoseWhoAreNeeded) {
         Job job;
         const std::uint64_t arrivals[] = {20, 10, 40, 30};
         for (int rank = 0; rank < 4; ++rank) job.collective(rank, arrivals[rank], 50, "MPI_X", 0, pattern, root);
-        return Listing{job}.waits;
+        return MessageListing{job}.waits;
     };
     EXPECT_THAT(waits(Job::all_to_all, any),
                 ElementsAre("0 in MPI_X 20-40 for 2", "1 in MPI_X 10-40 for 2", "3 in MPI_X 30-40 for 2"));

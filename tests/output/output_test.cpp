@@ -83,7 +83,7 @@ std::string formatted(const Files& files, std::unique_ptr<Format> (*make)(Buffer
     return text;
 }
 
-Files every_kind() {
+Files every_kind_of_field() {
     return {{"metadata",
              tsdl_with_fields(
                  R"(integer { size = 5; signed = true; base = 16; } x; integer { size = 3; signed = true; base = 2; } b;
@@ -94,7 +94,7 @@ Files every_kind() {
 
 TEST(Text, SpellsEveryKind) {
     EXPECT_EQ(
-        formatted(every_kind(), make_text_format, {}),
+        formatted(every_kind_of_field(), make_text_format, {}),
         R"(e: { x = 0xFE, b = 0b010, t = ( { "A", "B" } : container = 1 ), u = ( <unknown> : container = 9 ), v = { [ [0] = 3, [1] = 4 ] }, )"
         "f = [ [0] = 1, [1] = -nan, [2] = -inf ], wide = 18446744073709551616, e = { } }\n");
 }
@@ -122,8 +122,8 @@ TEST(Jsonl, SpellsEveryKind) {
     const std::string start = R"({"ns":null,"name":"e","stream":0,"file":"s","context":{},"fields":{"x":-2,"b":2,)";
     const std::string end = R"("u":9,"v":[3,4],"f":[1.0,"NaN","-Infinity"],"wide":18446744073709551616,"e":{}}})"
                             "\n";
-    EXPECT_EQ(formatted(every_kind(), make_jsonl_format, false), start + R"("t":1,)" + end);
-    EXPECT_EQ(formatted(every_kind(), make_jsonl_format, true), start + R"("t":["A","B"],)" + end);
+    EXPECT_EQ(formatted(every_kind_of_field(), make_jsonl_format, false), start + R"("t":1,)" + end);
+    EXPECT_EQ(formatted(every_kind_of_field(), make_jsonl_format, true), start + R"("t":["A","B"],)" + end);
 }
 
 TEST(Jsonl, ContextsJoinWithoutLosingAName) {

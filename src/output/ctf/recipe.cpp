@@ -19,27 +19,26 @@ void put_number(std::string& out, std::uint64_t value, std::size_t size_bytes) {
 }
 
 void Encoder::encode(const Recipe& recipe, const FieldView& field) {
-    using Op = Recipe::Op;
     switch (recipe.op) {
-        case Op::skip: return;
-        case Op::bits: return put_number(out_, field.bits(), recipe.size_bytes);
-        case Op::boolean: return put_number(out_, field.as<bool>() ? 1 : 0, 1);
-        case Op::real:
+        case Recipe::Op::skip: return;
+        case Recipe::Op::bits: return put_number(out_, field.bits(), recipe.size_bytes);
+        case Recipe::Op::boolean: return put_number(out_, field.as<bool>() ? 1 : 0, 1);
+        case Recipe::Op::real:
             if (recipe.size_bytes == sizeof(float))
                 return put_number(out_, std::bit_cast<std::uint32_t>(field.as<float>()), sizeof(float));
             return put_number(out_, std::bit_cast<std::uint64_t>(field.as<double>()), sizeof(double));
-        case Op::real_as_text:
+        case Recipe::Op::real_as_text:
             return put_text(recipe, field.type().length <= 32 ? fmt::format("{}", field.as<float>())
                                                               : fmt::format("{}", field.as<double>()));
-        case Op::integer_as_text: return put_text(recipe, field.digits());
-        case Op::bytes:
+        case Recipe::Op::integer_as_text: return put_text(recipe, field.digits());
+        case Recipe::Op::bytes:
             put_count(recipe, field.bytes().size());
             out_.append(field.bytes().data(), field.bytes().size());
             return;
-        case Op::text:
+        case Recipe::Op::text:
             if (field.type().encoding == Encoding::utf8) return put_text(recipe, field.as<std::string_view>());
             return put_text(recipe, field.as<std::string>());
-        case Op::parts:
+        case Recipe::Op::parts:
             put_count(recipe, field.place().count());
             for (const FieldView part : field)
                 encode(recipe.parts[part.place().node - field.place().node->children], part);

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import workloads
 from firmware import measure as firmware
+from mpi import overhead
 from python import versus
 from reader import compare
 from viewer import explore
@@ -111,6 +112,7 @@ def main() -> None:
         "memory": lambda scratch: run_memory(arguments.build, arguments.events, scratch),
         "python": lambda _: run_python(arguments.build, arguments.events),
         "firmware": lambda scratch: run_firmware(arguments.build, scratch),
+        "mpi": lambda _: overhead.measure(arguments.build, list(overhead.PARTS), 11),
         "viewer": lambda _: run_viewer(arguments.build, 10 * arguments.events, arguments.rounds),
         "writer": lambda scratch: run_writer(arguments.build, arguments.events, scratch),
     }

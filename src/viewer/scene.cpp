@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <map>
 
 namespace weft::viewer {
 namespace {
 
 constexpr std::size_t legend_labels = 12, most_arrows = 1200, most_thinned_arrows = 20'000;
+constexpr unsigned most_threads = 4;  // the host may be a shared one
 constexpr double narrowest_span_columns = 2, arrow_spacing_columns = 16;
 
 class Scale {
@@ -40,27 +42,44 @@ public:
         bool is_used = false;
     };
 
-    explicit Columns(const Viewport& viewport) : scale_(viewport), cells_(viewport.columns) {}
+    explicit Columns(const Viewport& viewport)
+        : scale_(viewport), last_column_(viewport.columns - 1), cells_(viewport.columns) {}
 
     const std::vector<Cell>& cells() const { return cells_; }
     void clear() { std::ranges::fill(cells_, Cell{}); }
+
+    // Most items lie in one column or two, and a branch on which would be mispredicted. Votes are in columns.
+    void add(const Item& item) {
+        const double left = scale_.column(item.when.begin), right = scale_.column(item.when.end);
+        if (left < 0 || left >= last_column_ || right - left > 1) return add(Cluster::of(item));
+        const auto first = static_cast<std::int64_t>(left);
+        const double edge = static_cast<double>(first) + 1;
+        const auto before = static_cast<float>(std::min(right, edge) - left);
+        const auto after = static_cast<float>(std::max(right, edge) - edge);
+        add(cells_[first], before, {item.value, std::max(before, static_cast<float>(scale_.per_position()))});
+        Cell& next = cells_[first + 1];
+        next.busy += after;
+        next.vote.add({item.value, after});
+        next.is_used |= after > 0;
+    }
 
     void add(const Cluster& cluster) {
         const double left = scale_.column(cluster.when.begin), right = scale_.column(cluster.when.end);
         const std::size_t first = index_of(left), last = index_of(right);
         const auto busy = static_cast<float>(cluster.busy * scale_.per_position());
-        if (first == last && left >= 0) [[likely]]
-            return add(cells_[first], busy, cluster.vote);
+        const auto lead = static_cast<float>(cluster.vote.lead * scale_.per_position());
+        if (first == last && left >= 0) return add(cells_[first], busy, {cluster.vote.value, lead});
+        const double per_column = 1 / (right - left);
         for (std::size_t i = first; i <= last; ++i) {
             const auto edge = static_cast<double>(static_cast<std::int64_t>(i));
-            const auto share = static_cast<float>((std::min(right, edge + 1) - std::max(left, edge)) / (right - left));
-            add(cells_[i], busy * share, {cluster.vote.value, cluster.vote.lead * share});
+            const auto share = static_cast<float>((std::min(right, edge + 1) - std::max(left, edge)) * per_column);
+            add(cells_[i], busy * share, {cluster.vote.value, lead * share});
         }
     }
 
 private:
     std::size_t index_of(double column) const {
-        return static_cast<std::int64_t>(std::clamp(column, 0.0, static_cast<double>(std::ssize(cells_) - 1)));
+        return static_cast<std::int64_t>(std::clamp(column, 0.0, last_column_));
     }
     static void add(Cell& cell, float busy, const Vote& vote) {
         cell.busy += busy;
@@ -69,8 +88,12 @@ private:
     }
 
     Scale scale_;
+    double last_column_;
     std::vector<Cell> cells_;
 };
+
+// A view of hundreds of lanes is shared among threads, and trades a column of sharpness for half the work.
+bool is_large(const Viewport& viewport) { return viewport.lanes.size() * viewport.columns > 250'000; }
 
 class Composer {
 public:
@@ -78,7 +101,7 @@ public:
         : index_(index),
           viewport_(viewport),
           scale_(viewport),
-          grain_(viewport.range.length() / viewport.columns),
+          grain_(viewport.range.length() / viewport.columns * (is_large(viewport) ? 2 : 1)),
           columns_(viewport),
           inner_(viewport),
           room_(index.labels.size()) {}
@@ -113,6 +136,10 @@ public:
         }
     }
 
+    void add_to_legend(const Composer& other) {
+        std::ranges::transform(room_, other.room_, room_.begin(), std::plus{});
+    }
+
     std::vector<LabelId> legend() const {
         std::vector<LabelId> labels;
         for (LabelId label = 0; label < room_.size(); ++label) {
@@ -145,7 +172,7 @@ private:
     void gather(const Series& series, const std::optional<Item>& open, Columns& columns, const Take& take) const {
         columns.clear();
         const auto on_item = [&](const Item& item) {
-            if (!take(item)) columns.add(Cluster::of(item));
+            if (!take(item)) columns.add(item);
         };
         series.visit(viewport_.range, grain_, on_item, [&](const Cluster& cluster) { columns.add(cluster); });
         if (!open) return;
@@ -269,11 +296,22 @@ private:
 }  // namespace
 
 Scene compose(const Index& index, const Viewport& viewport, const std::vector<Series>* matches) {
-    Composer composer{index, viewport};
-    Scene scene;
-    for (const LaneId id : viewport.lanes)
-        scene.lanes.push_back(
-            composer.lane(id, matches != nullptr && id < matches->size() ? &(*matches)[id] : nullptr));
+    Scene scene{.lanes = std::vector<LaneScene>(viewport.lanes.size())};
+    std::atomic<std::size_t> next = 0;
+    const auto take_lanes = [&] {
+        Composer composer{index, viewport};
+        for (std::size_t place = next++; place < scene.lanes.size(); place = next++) {
+            const LaneId id = viewport.lanes[place];
+            scene.lanes[place] =
+                composer.lane(id, matches != nullptr && id < matches->size() ? &(*matches)[id] : nullptr);
+        }
+        return composer;
+    };
+    const unsigned threads = is_large(viewport) ? std::clamp(std::thread::hardware_concurrency(), 1U, most_threads) : 1;
+    std::vector<std::future<Composer>> others(threads - 1);
+    for (std::future<Composer>& other : others) other = std::async(take_lanes);
+    Composer composer = take_lanes();
+    for (std::future<Composer>& other : others) composer.add_to_legend(other.get());
     composer.add_arrows(scene);
     scene.legend = composer.legend();
     return scene;

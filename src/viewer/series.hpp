@@ -35,10 +35,13 @@ struct Vote {
     std::uint32_t value = 0;
     float lead = 0;
 
+    // Without a branch, since names follow each other in any order.
     void add(const Vote& other) {
-        const float sum = lead + other.lead, difference = lead - other.lead;
-        lead = value == other.value ? sum : std::abs(difference);
-        value = difference > 0 ? value : other.value;
+        const auto is_against = static_cast<std::uint32_t>(value != other.value);
+        const float sum = lead + std::bit_cast<float>(std::bit_cast<std::uint32_t>(other.lead) ^ is_against << 31);
+        const std::uint32_t is_overtaken = 0 - static_cast<std::uint32_t>(sum <= 0);
+        value ^= (value ^ other.value) & is_overtaken;
+        lead = std::abs(sum);
     }
 };
 

@@ -164,7 +164,8 @@ private:
             facts += fmt::format("; {} of {} drawn", reader::grouped(scene.arrows.size()),
                                  reader::count_of(index_.messages.size(), "message"));
         }
-        put(R"(<text class="title" x="{}" y="24">{}<tspan class="faint" dx="12" font-size="11" font-weight="400">{}</tspan></text>)",
+        put(R"(<text class="title" x="{}" y="24">{}<tspan class="faint" dx="12" font-size="11" font-weight="400">)"
+            "{}</tspan></text>",
             margin, fitted(title, 300).first, facts);
     }
 

@@ -6,7 +6,12 @@ target_compile_options(viewer-traces PRIVATE -O0)
 
 find_package(MPI)
 set(WEFT_CORPUS ${PROJECT_SOURCE_DIR}/../shared/corpus CACHE PATH "The folder of other projects' traces")
-foreach(part server page)
+set(parts server)
+# The page takes most of a minute, and has no code that a sanitizer sees.
+if(NOT WEFT_SANITIZERS)
+  list(APPEND parts page)
+endif()
+foreach(part IN LISTS parts)
   add_test(NAME viewer_${part} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run ${part}.test.js)
   set_tests_properties(viewer_${part} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
     "WEFT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};WEFT_MPIEXEC=${MPIEXEC_EXECUTABLE};WEFT_CORPUS=${WEFT_CORPUS};WEFT_SAMPLES=${WEFT_SAMPLES}")

@@ -25,13 +25,22 @@ for (const name of ['BROWSER', 'DISPLAY', 'WAYLAND_DISPLAY', 'SSH_CONNECTION']) 
 
 /** @param {string[]} words @param {Record<string, string>} [environment] */
 export function weft(words, environment = {}) {
-  return spawnSync(program('weft'), words,
-                   {cwd: folder, encoding: 'utf8', maxBuffer: 1 << 28, env: {...process.env, ...environment}});
+  return spawnSync(program('weft'), words, {
+    cwd: folder,
+    encoding: 'utf8',
+    maxBuffer: 1 << 28,
+    env: {...process.env, ...environment},
+  });
 }
 
-/** @param {string[]} words @returns {{ns: bigint | null, name: string, file: string, fields: Record<string, unknown>}[]} */
+/**
+ * @param {string[]} words
+ * @returns {{ns: bigint | null, name: string, file: string, fields: Record<string, unknown>}[]}
+ */
 export function eventsOf(...words) {
-  const lines = weft(['convert', '--to', 'jsonl', ...words]).stdout.split('\n').filter(Boolean);
+  const lines = weft(['convert', '--to', 'jsonl', ...words])
+    .stdout.split('\n')
+    .filter(Boolean);
   return lines.map(line => {
     const digits = /^\{"ns":(-?\d+)/.exec(line)?.[1];
     return {...JSON.parse(line), ns: digits ? BigInt(digits) : null};

@@ -100,6 +100,21 @@ TEST(Scene, ACompactLaneHasTheInnermostSpan) {
     EXPECT_EQ(scene.lanes[2].strip.substr(0, 9), letters(6, "compute") + letters(1, "wait") + "  ");
 }
 
+TEST(Scene, ALargeViewHasEachLaneInItsPlace) {
+    std::vector<ScriptedEvent> events;
+    for (std::uint64_t rank = 0; rank < 100; ++rank) {
+        const char* const name = rank < 30 ? "few" : "many";
+        events.push_back({rank, 0, "region_enter", {{"name", name}}});
+        events.push_back({rank, 10 * rank + 5, "region_exit", {{"name", name}}});
+    }
+    const Indexed indexed{scripted_trace(events, true)};
+    const Scene scene = indexed.scene({0, 30'000}, 3000, true);
+    for (std::size_t rank = 0; rank < 100; ++rank)
+        EXPECT_EQ(scene.lanes.at(rank).strip.find(LaneScene::idle), rank + 1);
+    ASSERT_EQ(scene.legend.size(), 2);
+    EXPECT_EQ(indexed.index.labels[scene.legend[0]].text, "many");
+}
+
 TEST(Scene, ThinsArrowsThatWouldBeABlot) {
     ScriptedJob job;
     for (std::uint64_t i = 0; i < 100; ++i) job.send(0, 100 * i, 1, 0).receive(1, 100 * i, 100 * i + 50, 0, 0);

@@ -17,7 +17,10 @@ const open = (t, ...words) => ViewerPage.open(t, browser, ...words);
 const grouped = (/** @type {number} */ count) => count.toLocaleString('en-US');
 const numberIn = (/** @type {string} */ text) => BigInt(text.replace(/\D/g, ''));
 
-/** Of a duration such as `1.5 ms`. @param {string} text */
+/**
+ * Of a duration such as `1.5 ms`.
+ * @param {string} text
+ */
 function nsIn(text) {
   const [, whole, fraction = '', unit] = /^(\d+)(?:\.(\d+))? (\S+)$/.exec(text.replaceAll('\u202f', '')) ?? [];
   return BigInt(whole + fraction.padEnd(3 * ['ns', 'µs', 'ms', 's'].indexOf(unit), '0'));
@@ -30,14 +33,19 @@ async function optionsFor(viewer, range = null) {
   return ['--begin', `${state.origin + begin}ns`, '--end', `${state.origin + end}ns`];
 }
 
-/** The table has the first events of the visible range. @param {ViewerPage} viewer @param {string[]} words */
+/**
+ * The table has the first events of the visible range.
+ * @param {ViewerPage} viewer @param {string[]} words
+ */
 async function checkTable(viewer, ...words) {
   const {origin} = await viewer.state();
   const expected = eventsOf(...(await optionsFor(viewer)), ...words);
   const rows = await viewer.cells();
   assert.ok(rows.length > 0 && rows.length >= Math.min(expected.length, 100));
-  assert.deepEqual(rows.map(([time, , name]) => [origin + numberIn(time), name]),
-                   expected.slice(0, rows.length).map(({ns, name}) => [ns, name]));
+  assert.deepEqual(
+    rows.map(([time, , name]) => [origin + numberIn(time), name]),
+    expected.slice(0, rows.length).map(({ns, name}) => [ns, name]),
+  );
   return expected;
 }
 
@@ -45,13 +53,23 @@ async function checkTable(viewer, ...words) {
 async function checkStatistics(viewer, ...words) {
   const {events, spans} = statsOf(...words);
   assert.ok((await viewer.text('#statistics .scope')).includes(`${grouped(events)} event`));
-  const shown = await viewer.page.$$eval('#statistics table:has(th:text-is("Span")) tbody tr', rows => rows.map(row =>
-    [row.querySelector('td')?.title, row.querySelector('.number')?.textContent, row.querySelector('td.share')?.getAttribute('title')]));
-  assert.deepEqual(shown.map(([name, calls, inclusive]) => `${name} ${calls} ${nsIn(inclusive ?? '')}`).sort(),
-                   spans.map(span => `${span.name} ${grouped(span.calls)} ${span.inclusive_ns}`).sort());
+  const shown = await viewer.page.$$eval('#statistics table:has(th:text-is("Span")) tbody tr', rows =>
+    rows.map(row => [
+      row.querySelector('td')?.title,
+      row.querySelector('.number')?.textContent,
+      row.querySelector('td.share')?.getAttribute('title'),
+    ]),
+  );
+  assert.deepEqual(
+    shown.map(([name, calls, inclusive]) => `${name} ${calls} ${nsIn(inclusive ?? '')}`).sort(),
+    spans.map(span => `${span.name} ${grouped(span.calls)} ${span.inclusive_ns}`).sort(),
+  );
 }
 
-/** Loads, filters, clicks a row, zooms, and adds up. @param {TestContext} t @param {string} trace @param {string} where */
+/**
+ * Loads, filters, clicks a row, zooms, and adds up.
+ * @param {TestContext} t @param {string} trace @param {string} where
+ */
 async function tour(t, trace, where) {
   const viewer = await open(t, trace);
   assert.ok((await viewer.text('#facts')).startsWith(`${grouped(statsOf(trace).events)} events`));
@@ -78,7 +96,10 @@ async function tour(t, trace, where) {
   return viewer;
 }
 
-/** Zooms to a thread's turn on a CPU, and clicks it. @param {ViewerPage} viewer @param {string} trace */
+/**
+ * Zooms to a thread's turn on a CPU, and clicks it.
+ * @param {ViewerPage} viewer @param {string} trace
+ */
 async function checkRunningThread(viewer, trace) {
   const {origin} = await viewer.state();
   const switches = eventsOf('--event', 'sched_switch', '--where', 'cpu_id == 0', trace);
@@ -99,10 +120,14 @@ function skipsWithout(t, path) {
 
 await test('the MPI demo', async t => {
   if (!process.env.CI && skipsWithout(t, program('halo'))) return;
-  const recorded = weft(['record', '--output', 'halo', '--', process.env.WEFT_MPIEXEC ?? '', '-n', '4', program('halo'), 'halo'], {
-    OMPI_ALLOW_RUN_AS_ROOT: '1', OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: '1', OMPI_MCA_rmaps_base_oversubscribe: '1',
-    ASAN_OPTIONS: 'detect_leaks=0:verify_asan_link_order=0',
-  });
+  const recorded = weft(
+    ['record', '--output', 'halo', '--', process.env.WEFT_MPIEXEC ?? '', '-n', '4', program('halo'), 'halo'],
+    {
+      OMPI_ALLOW_RUN_AS_ROOT: '1',
+      OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: '1',
+      OMPI_MCA_rmaps_base_oversubscribe: '1',
+    },
+  );
   assert.equal(recorded.status, 0, recorded.stderr);
   const viewer = await tour(t, 'halo', 'event.name == "mpi:send" and peer == 3');
   assert.deepEqual((await viewer.state()).lanes, ['rank 0', 'rank 1', 'rank 2', 'rank 3']);
@@ -115,8 +140,11 @@ await test('the MPI demo', async t => {
   // The last column of the first row.
   const cell = {x: box.x + box.width - 24, y: box.y + 44};
   const pair = traffic.find(({from, to}) => from === 0 && to === 3);
-  assert.deepEqual(await viewer.hover(cell),
-                   {title: 'From rank 0 to rank 3', Messages: String(pair?.messages), Bytes: String(pair?.bytes)});
+  assert.deepEqual(await viewer.hover(cell), {
+    title: 'From rank 0 to rank 3',
+    Messages: String(pair?.messages),
+    Bytes: String(pair?.bytes),
+  });
   await viewer.clickAt(cell);
   assert.equal(await viewer.text('#matches'), `${pair?.messages} in the trace`);
 });
@@ -148,15 +176,21 @@ await test('a damaged trace', async t => {
   const viewer = await tour(t, 'damaged', 'n >= 100');
   const hurt = await viewer.clickAt(await viewer.pointOf('hurt', 'marks', 150n));
   assert.deepEqual([hurt.Cause, hurt.After, hurt.Before], ['the file is damaged', '+0.000000100s', '+0.000000200s']);
-  assert.equal((await viewer.clickAt(await viewer.pointOf('lossy', 'marks', 170n))).Cause, 'the tracer discarded 7 events');
+  assert.equal(
+    (await viewer.clickAt(await viewer.pointOf('lossy', 'marks', 170n))).Cause,
+    'the tracer discarded 7 events',
+  );
   await viewer.click('#tab-problems');
-  assert.deepEqual(await viewer.page.locator('#problems p').allTextContents(),
-                   weft(['check', 'damaged']).stderr.trim().split('\n'));
+  assert.deepEqual(
+    await viewer.page.locator('#problems p').allTextContents(),
+    weft(['check', 'damaged']).stderr.trim().split('\n'),
+  );
 });
 
 await test('a trace without a clock', async t => {
   const viewer = await open(t, 'clockless');
-  const rowsFor = (/** @type {ReturnType<typeof eventsOf>} */ events) => events.map(({fields}) => `square=${fields.square}`);
+  const rowsFor = (/** @type {ReturnType<typeof eventsOf>} */ events) =>
+    events.map(({fields}) => `square=${fields.square}`);
   const shown = async () => (await viewer.cells()).map(row => row[3]);
   const all = rowsFor(eventsOf('clockless'));
   assert.match(await viewer.text('#facts'), /^50 events.*no clock/);
@@ -175,7 +209,10 @@ await test('a trace without a clock', async t => {
 
 await test('an empty trace', async t => {
   const viewer = await open(t, 'empty');
-  assert.deepEqual([await viewer.text('#facts'), await viewer.text('#no-events')], ['0 events', 'There are no events to show.']);
+  assert.deepEqual(
+    [await viewer.text('#facts'), await viewer.text('#no-events')],
+    ['0 events', 'There are no events to show.'],
+  );
   await viewer.wheel({x: 600, y: 200}, -1);
   assert.equal((await viewer.clickAt({x: 600, y: 200})).title, 'Nothing is selected');
   await viewer.press('ArrowDown', 'n', 'c');
@@ -188,22 +225,30 @@ await test('an empty trace', async t => {
 await test('spans are drawn in their colours, and the table and the timeline follow each other', async t => {
   const viewer = await open(t, 'steps');
   const picture = weft(['view', '--output', '-', 'steps']).stdout;
-  const colorInPicture = (/** @type {string} */ name) => new RegExp(`fill="(#\\w+)"/>\n<text[^>]*>${name}<`).exec(picture)?.[1];
+  const colorInPicture = (/** @type {string} */ name) =>
+    new RegExp(`fill="(#\\w+)"/>\n<text[^>]*>${name}<`).exec(picture)?.[1];
   const point = await viewer.pointOf('rank 2', 1, 1_500_000n);
   assert.equal(await viewer.colorAt(point), colorInPicture('compute'));
   assert.equal(await viewer.colorAt(await viewer.pointOf('rank 0', 1, 1_500_000n)), colorInPicture('wait'));
 
   const {title, Duration, Inside, ns, UTC} = await viewer.clickAt(point);
-  assert.deepEqual([title, Duration, Inside, ns, UTC],
-                   ['compute · region', '600 µs', 'step', '1700000000125466789', '2023-11-14 22:13:20.125466789']);
-  assert.deepEqual(await viewer.cells('#event-rows [aria-selected]'), [['+0.001010000s', 'rank 2', 'region_enter', 'name="compute"']]);
+  assert.deepEqual(
+    [title, Duration, Inside, ns, UTC],
+    ['compute · region', '600 µs', 'step', '1700000000125466789', '2023-11-14 22:13:20.125466789'],
+  );
+  assert.deepEqual(await viewer.cells('#event-rows [aria-selected]'), [
+    ['+0.001010000s', 'rank 2', 'region_enter', 'name="compute"'],
+  ]);
   await viewer.click('#event-rows tr:has-text("rank 1"):has-text("region_exit"):has-text("wait")');
   const wait = await viewer.facts();
   assert.deepEqual([wait.title, wait.Lane, wait.Duration], ['wait · region', 'rank 1', '330 µs']);
   assert.equal((await viewer.clickAt(await viewer.pointOf('rank 1', 'marks', 1_700_001n))).bytes, '9007199254740993');
 
   await viewer.filter('nme == 1');
-  assert.equal(`weft: ${await viewer.text('#filter-error')}`, weft(['--where', 'nme == 1', 'steps']).stderr.split('\n')[0]);
+  assert.equal(
+    `weft: ${await viewer.text('#filter-error')}`,
+    weft(['--where', 'nme == 1', 'steps']).stderr.split('\n')[0],
+  );
   await checkTable(viewer, 'steps');
 });
 
@@ -212,7 +257,8 @@ await test('the mouse selects a range, pans, and moves the view on the overview'
   const rulerY = ((await viewer.page.locator('#ruler').boundingBox())?.y ?? 0) + 10;
   const xOf = async (/** @type {bigint} */ position) => (await viewer.pointOf('rank 0', 0, position)).x;
   const [left, right] = [await xOf(800_000n), await xOf(1_400_000n)];
-  const isNear = (/** @type {bigint} */ a, /** @type {bigint} */ b) => assert.ok(Math.abs(Number(a - b)) < 4000, `${a} ${b}`);
+  const isNear = (/** @type {bigint} */ a, /** @type {bigint} */ b) =>
+    assert.ok(Math.abs(Number(a - b)) < 4000, `${a} ${b}`);
   await viewer.drag({x: left, y: rulerY}, right);
   const {range} = await viewer.state();
   isNear(range?.begin ?? 0n, 800_000n);
@@ -231,8 +277,13 @@ await test('the keys alone reach a single nanosecond, and a link brings the view
   await viewer.press('m', 'f', '/');
   await viewer.page.keyboard.type('name == "wait"');
   await viewer.press('Enter');
-  const look = async () => [await viewer.state(), await viewer.facts(), await viewer.cells(),
-                            await viewer.text('#statistics'), await viewer.page.inputValue('#filter')];
+  const look = async () => [
+    await viewer.state(),
+    await viewer.facts(),
+    await viewer.cells(),
+    await viewer.text('#statistics'),
+    await viewer.page.inputValue('#filter'),
+  ];
   const before = await look();
   await viewer.page.reload();
   await viewer.settle();
@@ -252,7 +303,8 @@ await test('the keys alone reach a single nanosecond, and a link brings the view
 await test('an arrow says what its message was', async t => {
   const viewer = await open(t, 'late');
   const {origin} = await viewer.state();
-  const [sent, received] = eventsOf('--event', 'mpi:send,mpi:receive', 'late').slice(-2)
+  const [sent, received] = eventsOf('--event', 'mpi:send,mpi:receive', 'late')
+    .slice(-2)
     .map(({ns}) => (ns ?? 0n) - origin);
   const [from, to] = [await viewer.pointOf('rank 1', 0, sent), await viewer.pointOf('rank 0', 0, received)];
   const {title, Sent, Received} = await viewer.clickAt({x: (from.x + to.x) / 2, y: (from.y + to.y) / 2});
@@ -275,7 +327,23 @@ await test('many ranks are compact, and the table grows as it is scrolled', asyn
   await viewer.settle();
   await viewer.press('Escape');
   assert.equal((await viewer.clickAt(await viewer.pointOf('rank 152', 0, 32_000n))).Duration, '8.04 µs');
-  assert.deepEqual(await viewer.cells('#event-rows [aria-selected]'), [['+0.000030000s', 'rank 152', 'region_enter', 'name="work"']]);
+  assert.deepEqual(await viewer.cells('#event-rows [aria-selected]'), [
+    ['+0.000030000s', 'rank 152', 'region_enter', 'name="work"'],
+  ]);
+});
+
+await test('ranks share pixels to fit a low window', async t => {
+  const viewer = await open(t, 'many');
+  const colorsOf = async (/** @type {string} */ lane) => [
+    await viewer.colorAt(await viewer.pointOf(lane, 0, 2000n)),
+    await viewer.colorAt(await viewer.pointOf(lane, 0, 9500n)),
+  ];
+  const [busy, idle] = await colorsOf('rank 195');
+  await viewer.page.setViewportSize({width: 1200, height: 420});
+  await viewer.settle();
+  assert.ok(await viewer.page.$eval('#lanes', lanes => lanes.clientHeight < 200 && lanes.scrollHeight < 200));
+  assert.notEqual(busy, idle);
+  assert.deepEqual(await colorsOf('rank 195'), [busy, idle]);
 });
 
 await test('text from a trace stays text, on the page and in the picture', async t => {
@@ -285,14 +353,22 @@ await test('text from a trace stays text, on the page and in the picture', async
   await viewer.hover({...point, x: point.x + 9});
   assert.deepEqual((await viewer.cells())[1].slice(2), ['<script>alert(1)</script>', 'text="<b>bold</b>"']);
   await viewer.click('#tab-statistics');
-  assert.deepEqual([await viewer.page.title(), await viewer.page.locator('body :is(img, script, i, td b)').count()],
-                   ['<i>markup · Weft', 1]);
+  assert.deepEqual(
+    [await viewer.page.title(), await viewer.page.locator('body :is(img, script, i, td b)').count()],
+    ['<i>markup · Weft', 1],
+  );
 
-  const parsed = await viewer.page.evaluate(text => {
-    // Without the style sheet, of which the page's policy would complain.
-    const picture = new DOMParser().parseFromString(text.replace(/<style>.*<\/style>/s, ''), 'image/svg+xml');
-    return {foreign: picture.querySelectorAll('parsererror, img, script, i').length, text: picture.documentElement.textContent};
-  }, weft(['view', '--output', '-', '<i>markup']).stdout);
+  const parsed = await viewer.page.evaluate(
+    text => {
+      // Without the style sheet, of which the page's policy would complain.
+      const picture = new DOMParser().parseFromString(text.replace(/<style>.*<\/style>/s, ''), 'image/svg+xml');
+      return {
+        foreign: picture.querySelectorAll('parsererror, img, script, i').length,
+        text: picture.documentElement.textContent,
+      };
+    },
+    weft(['view', '--output', '-', '<i>markup']).stdout,
+  );
   assert.equal(parsed.foreign, 0);
   assert.ok(parsed.text.includes('>&amp;]]>\\x01\ufffd\ufffd'));
 });

@@ -1,6 +1,7 @@
 // `weft view` without a browser: whom it answers, how it ends, and its pictures.
 
 import assert from 'node:assert/strict';
+import {spawnSync} from 'node:child_process';
 import {existsSync, readFileSync, readdirSync, statSync, writeFileSync} from 'node:fs';
 import {request} from 'node:http';
 import {join} from 'node:path';
@@ -19,13 +20,15 @@ function get(address, options = {}) {
       let body = '';
       for await (const part of response) body += part;
       resolve({status: response.statusCode, headers: response.headers, body});
-    }).on('error', reject).end();
+    })
+      .on('error', reject)
+      .end();
   });
 }
 
 /** @param {string} address */
 async function summaryWhenDone(address) {
-  for (;; await sleep(10)) {
+  for (; ; await sleep(10)) {
     const summary = JSON.parse((await get(`${address}api/summary`)).body);
     if (summary.done) return summary;
   }
@@ -81,7 +84,7 @@ test('--port is used, and refused if it is taken', async t => {
   assert.equal(weft(['view', '--port', '70000', 'steps']).status, 2);
 });
 
-test('the browser gets an address without the token, which leads to the page', async t => {
+test('the browser gets an address without the token, which leads only its own user to the page', async t => {
   const [script, log] = [join(folder, 'browser'), join(folder, 'opened')];
   writeFileSync(script, '#!/bin/sh\necho "$1" >opened.new && mv opened.new opened\n', {mode: 0o755});
   const quiet = await serve(t, ['--no-open', 'steps'], {BROWSER: join(folder, 'absent')});
@@ -94,6 +97,13 @@ test('the browser gets an address without the token, which leads to the page', a
   const {pathname} = new URL(address);
   assert.ok(!opened.includes(pathname.slice(1, -1)));
   assert.equal((await get(opened)).headers.location, pathname);
+
+  // Only root can be another user.
+  if (process.getuid?.() !== 0) return;
+  const askForStatus =
+    'http.get(process.argv[1], {agent: false}, response => console.log(response.resume().statusCode))';
+  const other = spawnSync(process.execPath, ['--eval', askForStatus, opened], {uid: 65534, cwd: '/', encoding: 'utf8'});
+  if (!other.error) assert.equal(other.stdout, '403\n');
 });
 
 test('a remote user is told of the tunnel, and a missing browser is no failure', async t => {
@@ -127,8 +137,11 @@ test('the selection options and --span apply', async t => {
 
 test('a mistake ends the command before it serves', () => {
   for (const [status, words] of /** @type {const} */ ([
-    [1, ['absent']], [2, ['--where', 'nme', 'steps']], [2, ['--span', 'a,b', 'steps']],
-    [2, ['--output', 'picture.png', 'steps']], [2, ['--output', 'p.svg', '--port', '1', 'steps']],
+    [1, ['absent']],
+    [2, ['--where', 'nme', 'steps']],
+    [2, ['--span', 'a,b', 'steps']],
+    [2, ['--output', 'picture.png', 'steps']],
+    [2, ['--output', 'p.svg', '--port', '1', 'steps']],
   ])) {
     const result = weft(['view', ...words]);
     assert.deepEqual([result.status, result.stdout], [status, ''], result.stderr);
@@ -140,7 +153,10 @@ test('a picture has the lanes, spans, messages and losses', () => {
   const count = (/** @type {string} */ text, /** @type {string} */ part) => text.split(part).length - 1;
   const steps = picture('steps');
   // Each name is also in the legend.
-  assert.deepEqual(['>rank 2<', '>step<', '>compute<', '37 events over 1.700 ms'].map(part => count(steps, part)), [1, 7, 7, 1]);
+  assert.deepEqual(
+    ['>rank 2<', '>step<', '>compute<', '37 events over 1.700 ms'].map(part => count(steps, part)),
+    [1, 7, 7, 1],
+  );
   assert.equal(count(picture('late'), 'class="arrow"'), statsOf('late').mpi[0].matched);
   assert.equal(count(picture('damaged'), 'class="loss"'), 3);
   assert.match(picture('empty'), />0 events</);

@@ -50,12 +50,12 @@ export class ViewerPage {
   /** Until nothing has been asked of the server for two frames. */
   async settle() {
     await this.page.evaluate(async () => {
-      for (let idleFrames = 0; idleFrames < 3;) {
+      for (let idleFrames = 0; idleFrames < 3; ) {
         await new Promise(requestAnimationFrame);
         idleFrames = document.body.getAttribute('aria-busy') === 'false' ? idleFrames + 1 : 0;
       }
     });
-    assert.equal(await this.page.textContent('#notice'), '');
+    assert.equal(await this.page.textContent('#failure'), '');
   }
 
   /** @param {string} selector */
@@ -84,17 +84,25 @@ export class ViewerPage {
     await this.page.focus('#lanes');
   }
 
-  /** The text of each cell. @param {string} [rows] */
+  /**
+   * The text of each cell.
+   * @param {string} [rows]
+   */
   cells(rows = '#event-rows tr') {
     return this.page.$$eval(rows, found => found.map(row => [...row.children].map(cell => cell.textContent.trim())));
   }
 
-  /** The heading as `title`, and the value of each term. @param {string} [pane] @returns {Promise<Record<string, string>>} */
+  /**
+   * The heading as `title`, and the value of each term.
+   * @param {string} [pane] @returns {Promise<Record<string, string>>}
+   */
   facts(pane = '#details') {
-    return this.page.$eval(pane, element => Object.fromEntries([
-      ['title', element.querySelector('h2')?.textContent],
-      ...[...element.querySelectorAll('dt')].map(term => [term.textContent, term.nextSibling?.textContent]),
-    ]));
+    return this.page.$eval(pane, element =>
+      Object.fromEntries([
+        ['title', element.querySelector('h2')?.textContent],
+        ...[...element.querySelectorAll('dt')].map(term => [term.textContent, term.nextSibling?.textContent]),
+      ]),
+    );
   }
 
   /** The visible range, the selected one, the axis's origin, and the lanes' names. */
@@ -108,11 +116,15 @@ export class ViewerPage {
     });
   }
 
-  /** Where that is in the window. @param {string} lane @param {Row} row @param {bigint} position */
+  /**
+   * Where that is in the window.
+   * @param {string} lane @param {Row} row @param {bigint} position
+   */
   pointOf(lane, row, position) {
     return this.page.evaluate(async ([name, band, at]) => {
       const {bandOf, layout, xOf} = /** @type {typeof import('../../src/viewer/page/layout.js')} */ (
-        await import(new URL('layout.js', location.href).href));
+        await import(new URL('layout.js', location.href).href)
+      );
       const {top, height} = bandOf(layout.lanes.filter(placed => placed.lane.name === name)[0], band);
       const all = document.querySelectorAll('#all-lanes')[0].getBoundingClientRect();
       return {x: xOf(at), y: all.top + top + height / 2};
@@ -149,13 +161,23 @@ export class ViewerPage {
     await this.settle();
   }
 
-  /** As `#rrggbb`. @param {{x: number, y: number}} point */
+  /**
+   * As `#rrggbb`.
+   * @param {{x: number, y: number}} point
+   */
   colorAt(point) {
-    return this.page.$eval('canvas#timeline', (element, {x, y}) => {
-      const canvas = /** @type {HTMLCanvasElement} */ (element);
-      const {left, top} = canvas.getBoundingClientRect();
-      const pixel = canvas.getContext('2d')?.getImageData(x - left, y - top, 1, 1).data ?? [];
-      return `#${[...pixel].slice(0, 3).map(byte => byte.toString(16).padStart(2, '0')).join('')}`;
-    }, point);
+    return this.page.$eval(
+      'canvas#timeline',
+      (element, {x, y}) => {
+        const canvas = /** @type {HTMLCanvasElement} */ (element);
+        const {left, top} = canvas.getBoundingClientRect();
+        const pixel = canvas.getContext('2d')?.getImageData(x - left, y - top, 1, 1).data ?? [];
+        return `#${[...pixel]
+          .slice(0, 3)
+          .map(byte => byte.toString(16).padStart(2, '0'))
+          .join('')}`;
+      },
+      point,
+    );
   }
 }

@@ -3,7 +3,8 @@
 
 /**
  * @typedef {{name: string, kind: string, color: number}} Label
- * @typedef {{id: number, name: string, rows: number, marks: boolean, running: boolean, cpu: boolean, tooDeep: number}} Lane
+ * @typedef {{id: number, name: string, rows: number, marks: boolean, running: boolean, cpu: boolean,
+ *            tooDeep: number}} Lane
  *
  * @typedef {object} Summary
  * @property {string} title
@@ -44,7 +45,8 @@
  * @typedef {{begin: string, end: string, incomplete: boolean, label: Label}} Item
  * @typedef {{spans: (Item | null)[], running: Item | null, mark: Item | null}} Column
  * @typedef {{number: number, position: string, lane: number, name: string, color: number, stream: string, file: string,
- *            byte: number, begins: boolean, ends: boolean, context: [string, string][], fields: [string, string][]}} TraceEvent
+ *            byte: number, begins: boolean, ends: boolean, context: [string, string][],
+ *            fields: [string, string][]}} TraceEvent
  *
  * @typedef {{name: string, kind: string, color: number, calls: number, incomplete: number, inclusive: string,
  *            exclusive: string, median: string | null, longest: string | null, imbalance: number | null,

@@ -4,7 +4,7 @@ import {byId, onDrag} from './dom.js';
 import {writeLink} from './link.js';
 import {selectInNextRow, selectInRow} from './picking.js';
 import {isCompact, state, tabs, update, watch} from './state.js';
-import {showNotice, sleep} from './task.js';
+import {showFailure, sleep} from './task.js';
 import {zoomPivot} from './timeline.js';
 import {lengthOf, panBy, view, zoomBy, zoomTo} from './view.js';
 
@@ -24,7 +24,7 @@ async function copyLink() {
   try {
     await navigator.clipboard.writeText(location.href);
   } catch {
-    return showNotice('The browser would not copy the link. Its address bar has the same one.');
+    return showFailure('The browser would not copy the link. Its address bar has the same one.');
   }
   byId('copy-link').textContent = 'Copied';
   await sleep(1500);
@@ -41,7 +41,10 @@ function zoomToChosen() {
   if (chosen) zoomTo(chosen);
 }
 
-/** Each command's keys, and the id of its button if it has one. @type {[string[], string | null, () => unknown][]} */
+/**
+ * Each command's keys, and the id of its button if it has one.
+ * @type {[string[], string | null, () => unknown][]}
+ */
 const commands = [
   [['w', '+', '='], 'zoom-in', () => zoomBy(1 / zoomStep, zoomPivot())],
   [['s', '-'], 'zoom-out', () => zoomBy(zoomStep, zoomPivot())],

@@ -24,6 +24,12 @@ export function fill(element, ...children) {
   element.replaceChildren(...children.filter(child => child !== null && child !== false));
 }
 
+/** @param {string} id of a paragraph, which is hidden if the message is empty @param {string} message */
+export function showMessage(id, message) {
+  byId(id).textContent = message;
+  byId(id).hidden = message === '';
+}
+
 /** @param {string} color */
 export function swatch(color) {
   const element = make('span', {className: 'swatch'});
@@ -42,8 +48,15 @@ export function themeColors() {
   const style = getComputedStyle(document.documentElement);
   const color = (/** @type {string} */ name) => style.getPropertyValue(`--${name}`);
   return {
-    page: color('page'), panel: color('panel'), line: color('line'), grid: color('grid'), text: color('text'),
-    faint: color('faint'), accent: color('accent'), chosen: color('chosen'), density: color('density'),
+    page: color('page'),
+    panel: color('panel'),
+    line: color('line'),
+    grid: color('grid'),
+    text: color('text'),
+    faint: color('faint'),
+    accent: color('accent'),
+    chosen: color('chosen'),
+    density: color('density'),
     loss: color('loss'),
   };
 }
@@ -90,15 +103,23 @@ export function onDrag(element, start) {
     const listening = new AbortController();
     let hasMoved = false;
     element.setPointerCapture(press.pointerId);
-    element.addEventListener('pointermove', event => {
-      const [dx, dy] = [event.clientX - press.clientX, event.clientY - press.clientY];
-      hasMoved ||= Math.hypot(dx, dy) > 3;
-      if (hasMoved) gesture.move(dx, dy);
-    }, {signal: listening.signal});
-    element.addEventListener('pointerup', () => {
-      listening.abort();
-      if (!hasMoved) gesture.click?.();
-    }, {signal: listening.signal});
+    element.addEventListener(
+      'pointermove',
+      event => {
+        const [dx, dy] = [event.clientX - press.clientX, event.clientY - press.clientY];
+        hasMoved ||= Math.hypot(dx, dy) > 3;
+        if (hasMoved) gesture.move(dx, dy);
+      },
+      {signal: listening.signal},
+    );
+    element.addEventListener(
+      'pointerup',
+      () => {
+        listening.abort();
+        if (!hasMoved) gesture.click?.();
+      },
+      {signal: listening.signal},
+    );
     element.addEventListener('pointercancel', () => listening.abort(), {signal: listening.signal});
   });
 }

@@ -2,7 +2,7 @@
 
 import {ask} from './api.js';
 import {byId, make, swatch} from './dom.js';
-import {grouped, percent, place} from './format.js';
+import {countOf, percent, place} from './format.js';
 import {selectEvent} from './picking.js';
 import {colorOf, laneName, state, watch} from './state.js';
 import {LatestTask} from './task.js';
@@ -22,18 +22,24 @@ const loading = new LatestTask();
 
 /** @type {TraceEvent[]} */
 let events = [];
-/** Where the server goes on; null at the end, and while it is being asked. @type {number | null} */
+/**
+ * Where the server goes on; null at the end, and while it is being asked.
+ * @type {number | null}
+ */
 let next = null;
 let lacksEarlier = false;
 
 /** @param {TraceEvent} event */
 function rowFor(event) {
   const fields = event.fields.flatMap(([name, value]) => [make('span', {className: 'faint'}, `${name}=`), `${value} `]);
-  return make('tr', {id: `event-${event.number}`, onclick: () => selectEvent(event)},
-              make('td', {className: 'number'}, place(BigInt(event.position))),
-              make('td', {}, laneName(event.lane)),
-              make('td', {}, swatch(colorOf(event.color)), event.name),
-              make('td', {}, ...fields));
+  return make(
+    'tr',
+    {id: `event-${event.number}`, onclick: () => selectEvent(event)},
+    make('td', {className: 'number'}, place(BigInt(event.position))),
+    make('td', {}, laneName(event.lane)),
+    make('td', {}, swatch(colorOf(event.color)), event.name),
+    make('td', {}, ...fields),
+  );
 }
 
 function indexOfSelection() {
@@ -69,7 +75,10 @@ function append(more) {
   lacksEarlier = true;
 }
 
-/** A filter may take several requests to fill a page. @param {number} from @param {boolean} replaces @param {number} delayMs */
+/**
+ * A filter may take several requests to fill a page.
+ * @param {number} from @param {boolean} replaces @param {number} delayMs
+ */
 function load(from, replaces, delayMs = 0) {
   next = null;
   return loading.run(async signal => {
@@ -91,9 +100,9 @@ function load(from, replaces, delayMs = 0) {
       if (at !== null) showEnd(`Searching… ${percent(at / state.summary.events)}`);
     }
     next = at;
-    const kind = state.where ? 'match the filter' : 'are';
-    showEnd(at !== null ? '' : events.length === 0 ? `No events ${kind} in view.` : lacksEarlier ? '' : `${grouped(events.length)} in view`);
     showHeading();
+    const count = events.length === 0 ? 'No events' : countOf(events.length, 'event');
+    showEnd(at !== null || lacksEarlier ? '' : `${count} in view${state.where && ' with this filter'}.`);
     const row = markSelection();
     if (replaces) row?.scrollIntoView({block: 'nearest'});
   }, delayMs);

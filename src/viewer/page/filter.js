@@ -1,7 +1,7 @@
 // The filter box. A filter that the server accepts narrows the tables, and marks its events on the timeline.
 
 import {Refusal, ask} from './api.js';
-import {byId} from './dom.js';
+import {byId, showMessage} from './dom.js';
 import {grouped} from './format.js';
 import {state, update, watch} from './state.js';
 import {LatestTask, sleep} from './task.js';
@@ -12,12 +12,14 @@ const searching = new LatestTask();
 
 /** @param {string} message none if it is empty */
 function showError(message) {
-  byId('filter-error').textContent = message;
-  byId('filter-error').hidden = message === '';
+  showMessage('filter-error', message);
   input.setAttribute('aria-invalid', String(message !== ''));
 }
 
-/** A filter with a mistake stays in the box, and the one before it stays in force. @param {string} text */
+/**
+ * A filter with a mistake stays in the box, and the one before it stays in force.
+ * @param {string} text
+ */
 export function applyFilter(text) {
   const where = (input.value = text).trim();
   return checking.run(async signal => {
@@ -35,7 +37,7 @@ export function applyFilter(text) {
 function search() {
   byId('matches').textContent = '';
   searching.run(async signal => {
-    for (let isDone = !state.where; !isDone;) {
+    for (let isDone = !state.where; !isDone; ) {
       const {matches, searched, done} = await ask('search', {where: state.where}, signal);
       byId('matches').textContent = `${grouped(matches)} ${done ? 'in the trace' : 'so far…'}`;
       update({searchSteps: state.searchSteps + 1});

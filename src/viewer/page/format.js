@@ -20,7 +20,11 @@ function unitFor(ns) {
   return Math.min(Math.floor((String(ns < 0n ? -ns : ns).length - 1) / 3), units.length - 1);
 }
 
-/** @param {bigint} value @param {number} decimals @returns {[string, string]} the digits on either side of the point */
+/**
+ * @param {bigint} value
+ * @param {number} decimals
+ * @returns {[string, string]} the digits on either side of the point
+ */
 function split(value, decimals) {
   const digits = String(value < 0n ? -value : value).padStart(decimals + 1, '0');
   const point = digits.length - decimals;
@@ -39,25 +43,37 @@ export function seconds(ns) {
   return split(ns, 9).join('.');
 }
 
-/** A length on the axis. @param {bigint} length */
+/**
+ * A length on the axis.
+ * @param {bigint} length
+ */
 export function duration(length) {
   if (!state.summary.hasClock) return countOf(length, 'event');
   return inUnit(length, unitFor(length), fraction => fraction.replace(/0+$/, ''));
 }
 
-/** The same, rounded to three decimals. @param {bigint} length */
+/**
+ * The same, rounded to three decimals.
+ * @param {bigint} length
+ */
 export function roughDuration(length) {
   const unit = unitFor(length);
   if (!state.summary.hasClock || unit === 0) return duration(length);
   return inUnit(length + 1000n ** BigInt(unit - 1) / 2n, unit, fraction => fraction.slice(0, 3));
 }
 
-/** As `--begin` takes it. @param {bigint} position */
+/**
+ * As `--begin` takes it.
+ * @param {bigint} position
+ */
 export function place(position) {
   return state.summary.hasClock ? `+${seconds(position)}s` : `#${position}`;
 }
 
-/** With as many decimals as multiples of `step` need. @param {bigint} position @param {bigint} step @param {bigint} last */
+/**
+ * With as many decimals as multiples of `step` need.
+ * @param {bigint} position @param {bigint} step @param {bigint} last
+ */
 export function tickLabel(position, step, last) {
   if (!state.summary.hasClock) return `#${grouped(position)}`;
   const unit = unitFor(last);
@@ -74,7 +90,10 @@ export function date(ns) {
   return `${moment.toISOString().replace('T', ' ').replace('.000Z', '')}.${split(ns, 9)[1]}`;
 }
 
-/** Rounded. @param {number} bytes */
+/**
+ * Rounded.
+ * @param {number} bytes
+ */
 export function size(bytes) {
   const power = Math.floor(Math.log2(Math.max(bytes, 1)) / 10);
   return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${' KMGTPE'[power]}iB`;

@@ -31,7 +31,10 @@ export const layout = {
   byId: /** @type {Map<number, PlacedLane>} */ (new Map()),
 };
 
-/** From top to bottom. @param {Lane} lane @returns {Row[]} */
+/**
+ * From top to bottom.
+ * @param {Lane} lane @returns {Row[]}
+ */
 export function rowsOf(lane) {
   /** @type {Row[]} */
   const rows = [...Array(lane.rows).keys()];
@@ -40,7 +43,10 @@ export function rowsOf(lane) {
   return rows;
 }
 
-/** A compact lane is all of its rows at once. @param {PlacedLane} placed @param {Row} row @returns {Band} */
+/**
+ * A compact lane is all of its rows at once.
+ * @param {PlacedLane} placed @param {Row} row @returns {Band}
+ */
 export function bandOf(placed, row) {
   if (layout.compact) return placed;
   const {lane} = placed;
@@ -79,7 +85,10 @@ export function lanesBetween(top, bottom) {
   return layout.lanes.filter(placed => placed.top + placed.height > top && placed.top <= bottom);
 }
 
-/** The nearest. @param {PlacedLane} placed @param {number} y */
+/**
+ * The nearest.
+ * @param {PlacedLane} placed @param {number} y
+ */
 export function rowAt(placed, y) {
   return rowsOf(placed.lane).findLast((row, index) => index === 0 || bandOf(placed, row).top <= y) ?? 'marks';
 }

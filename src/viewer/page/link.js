@@ -5,7 +5,7 @@ import {applyFilter} from './filter.js';
 import {restoreSpan, selectEvent} from './picking.js';
 import {state, tabs, update, watch} from './state.js';
 import {LatestTask} from './task.js';
-import {axis} from './view.js';
+import {axis, lastPosition} from './view.js';
 
 /** @import {Interval} from './state.js' */
 
@@ -14,7 +14,10 @@ const settleMs = 150;
 const writing = new LatestTask();
 const restoring = new LatestTask();
 
-/** The link's selection, until indexing has surely reached it. @type {URLSearchParams | null} */
+/**
+ * The link's selection, until indexing has surely reached it.
+ * @type {URLSearchParams | null}
+ */
 let awaited = null;
 
 /** @param {Interval | null} interval */
@@ -22,10 +25,15 @@ function spell(interval) {
   return interval && `${interval.begin}-${interval.end}`;
 }
 
-/** Null for anything that the server would refuse. @param {string | null} text @returns {Interval | null} */
+/**
+ * Null for anything that the server would refuse.
+ * @param {string | null} text @returns {Interval | null}
+ */
 function parseInterval(text) {
   const [, begin, end] = /^(\d{1,19})-(\d{1,19})$/.exec(text ?? '') ?? [];
-  return begin && BigInt(begin) < BigInt(end) && BigInt(end) < 2n ** 63n ? {begin: BigInt(begin), end: BigInt(end)} : null;
+  return begin && BigInt(begin) < BigInt(end) && BigInt(end) <= lastPosition
+    ? {begin: BigInt(begin), end: BigInt(end)}
+    : null;
 }
 
 export function writeLink() {
@@ -39,7 +47,10 @@ export function writeLink() {
     top: state.topLane,
     tab: state.tab === 'events' ? null : state.tab,
     event: selection?.event?.number ?? awaited?.get('event'),
-    span: selection?.span && !selection.event ? `${selection.lane}.${selection.row}.${selection.when.begin}` : awaited?.get('span'),
+    span:
+      selection?.span && !selection.event
+        ? `${selection.lane}.${selection.row}.${selection.when.begin}`
+        : awaited?.get('span'),
   };
   const present = Object.entries(members).filter(([, value]) => value !== null && value !== undefined);
   const fragment = String(new URLSearchParams(present.map(([key, value]) => [key, String(value)])));
@@ -51,7 +62,8 @@ function restoreSelection() {
   const [, lane, row, position] = /^(\d+)\.(\d+|running)\.(\d{1,18})$/.exec(awaited.get('span') ?? '') ?? [];
   const from = /^\d{1,15}$/.exec(awaited.get('event') ?? '')?.[0];
   awaited = null;
-  if (state.lanesById.has(Number(lane))) restoreSpan(Number(lane), row === 'running' ? row : Number(row), BigInt(position));
+  if (state.lanesById.has(Number(lane)))
+    restoreSpan(Number(lane), row === 'running' ? row : Number(row), BigInt(position));
   if (from === undefined) return;
   restoring.run(async signal => {
     const {events} = await ask('events', {...axis(), from, count: 1}, signal);
@@ -78,6 +90,7 @@ export function startLink() {
   readLink();
   addEventListener('hashchange', readLink);
   watch(['summary'], restoreSelection);
-  watch(['zoom', 'range', 'where', 'compact', 'arrows', 'topLane', 'tab', 'selection'],
-        () => writing.run(async () => writeLink(), settleMs));
+  watch(['zoom', 'range', 'where', 'compact', 'arrows', 'topLane', 'tab', 'selection'], () =>
+    writing.run(async () => writeLink(), settleMs),
+  );
 }

@@ -41,7 +41,10 @@ class Matrix {
     this.paint();
   }
 
-  /** The first and last rank of a row or column. @param {number} index */
+  /**
+   * The first and last rank of a row or column.
+   * @param {number} index
+   */
   ranksOf(index) {
     return [index * this.job.group, Math.min((index + 1) * this.job.group, this.job.ranks) - 1];
   }
@@ -58,19 +61,30 @@ class Matrix {
     const cell = this.cellAt(event);
     this.canvas.style.cursor = cell ? 'pointer' : '';
     if (!cell) return hideTooltip();
-    const name = (/** @type {number} */ index) => (this.job.group === 1 ? `rank ${index}` : `ranks ${this.ranksOf(index).join('–')}`);
-    showTooltip(event, make('h2', {}, `From ${name(cell.from)} to ${name(cell.to)}`),
-                definitions([['Messages', grouped(cell.messages)], ['Bytes', grouped(BigInt(cell.bytes))]]));
+    const name = (/** @type {number} */ index) =>
+      this.job.group === 1 ? `rank ${index}` : `ranks ${this.ranksOf(index).join('–')}`;
+    showTooltip(
+      event,
+      make('h2', {}, `From ${name(cell.from)} to ${name(cell.to)}`),
+      definitions([
+        ['Messages', grouped(cell.messages)],
+        ['Bytes', grouped(BigInt(cell.bytes))],
+      ]),
+    );
   }
 
-  /** Lists the sends of a cell. @param {Traffic | undefined} cell */
+  /**
+   * Lists the sends of a cell.
+   * @param {Traffic | undefined} cell
+   */
   filterBy(cell) {
     if (!cell) return;
     const among = (/** @type {string} */ field, /** @type {number[]} */ [first, last]) =>
       first === last ? `${field} == ${first}` : `${field} >= ${first} and ${field} <= ${last}`;
     hideTooltip();
     update({tab: 'events'});
-    applyFilter(`event.name == "mpi:send" and ${among('rank', this.ranksOf(cell.from))} and ${among('peer', this.ranksOf(cell.to))}`);
+    const [senders, receivers] = [among('rank', this.ranksOf(cell.from)), among('peer', this.ranksOf(cell.to))];
+    applyFilter(`event.name == "mpi:send" and ${senders} and ${receivers}`);
   }
 
   paint() {
@@ -92,7 +106,12 @@ class Matrix {
       context.fillRect(cell.to * cellSize, cell.from * cellSize, cellSize - gap, cellSize - gap);
       context.fillStyle = share > 0.45 ? colors.page : colors.text;
       if (cellSize >= 44)
-        context.fillText(measure.text(measure.of(cell)), (cell.to + 0.5) * cellSize, (cell.from + 0.5) * cellSize, cellSize - 6);
+        context.fillText(
+          measure.text(measure.of(cell)),
+          (cell.to + 0.5) * cellSize,
+          (cell.from + 0.5) * cellSize,
+          cellSize - 6,
+        );
     }
     this.paintAxes(context, colors.faint);
     this.showScale(measure.text(most));
@@ -118,18 +137,27 @@ class Matrix {
     const bar = make('div', {className: 'ramp'});
     bar.style.background = `linear-gradient(to right in oklab, ${ramp().join()})`;
     const choices = /** @type {(keyof typeof measures)[]} */ (Object.keys(measures)).map((name, index) =>
-      make('button', {
-        ariaPressed: String(name === measureName),
-        onclick: () => {
-          measureName = name;
-          this.paint();
-          this.scale.querySelectorAll('button')[index].focus();
+      make(
+        'button',
+        {
+          ariaPressed: String(name === measureName),
+          onclick: () => {
+            measureName = name;
+            this.paint();
+            this.scale.querySelectorAll('button')[index].focus();
+          },
         },
-      }, name));
-    fill(this.scale, make('div', {className: 'joined'}, ...choices), bar,
-         make('div', {className: 'ramp-ends faint'}, make('span', {}, '0'), make('span', {}, most)),
-         make('p', {}, countOf(this.job.messages, 'message'), make('br'), `${size(Number(this.job.bytes))} in all`),
-         this.job.group > 1 && make('p', {className: 'faint'}, `${this.job.group} ranks to a row`));
+        name,
+      ),
+    );
+    fill(
+      this.scale,
+      make('div', {className: 'joined'}, ...choices),
+      bar,
+      make('div', {className: 'ramp-ends faint'}, make('span', {}, '0'), make('span', {}, most)),
+      make('p', {}, countOf(this.job.messages, 'message'), make('br'), `${size(Number(this.job.bytes))} in all`),
+      this.job.group > 1 && make('p', {className: 'faint'}, `${this.job.group} ranks to a row`),
+    );
   }
 }
 
@@ -141,16 +169,29 @@ function describeWaits({waits}) {
     ['Others wait in', wait => make('td', {}, wait.call)],
     ['Waits', wait => numberCell(grouped(wait.count))],
     ['Time', wait => timeCell(wait.time, Number(waits[0].time))],
-    ['Longest', wait => {
-      const when = {begin: BigInt(wait.longestBegin) - origin, end: BigInt(wait.longestEnd) - origin};
-      return numberCell(make('button', {className: 'link', title: 'Zoom to it', onclick: () => zoomTo(when)},
-                             roughDuration(when.end - when.begin)));
-    }],
+    [
+      'Longest',
+      wait => {
+        const when = {begin: BigInt(wait.longestBegin) - origin, end: BigInt(wait.longestEnd) - origin};
+        return numberCell(
+          make(
+            'button',
+            {className: 'link', title: 'Zoom to it', onclick: () => zoomTo(when)},
+            roughDuration(when.end - when.begin),
+          ),
+        );
+      },
+    ],
   ]);
 }
 
 /** @param {Job} job @param {boolean} needsName */
 export function describeJob(job, needsName) {
-  return make('div', {className: 'side-by-side'}, needsName && make('h3', {}, job.trace),
-              job.messages > 0 && new Matrix(job).element, job.waits.length > 0 && describeWaits(job));
+  return make(
+    'div',
+    {className: 'side-by-side'},
+    needsName && make('h3', {}, job.trace),
+    job.messages > 0 && new Matrix(job).element,
+    job.waits.length > 0 && describeWaits(job),
+  );
 }

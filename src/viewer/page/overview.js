@@ -53,7 +53,10 @@ export function paintOverview() {
   context.strokeRect(left, 1, Math.max(right - left, 1), height - 3);
 }
 
-/** What a drag from here would move. @param {number} x */
+/**
+ * What a drag from here would move.
+ * @param {number} x
+ */
 function gripAt(x) {
   const [left, right] = [xOnOverview(view().begin), xOnOverview(view().end)];
   if (!state.zoom || x < left - gripWidth || x > right + gripWidth) return null;
@@ -73,8 +76,10 @@ export function startOverview() {
     const anchor = grip === 'begin' ? start.end : grip === 'end' ? start.begin : positionOnOverview(x);
     const shareOfView = (/** @type {number} */ at) => shareAt(start, positionOnOverview(at));
     return {
-      move: dx => grip === 'window' ? panBy(shareOfView(x + dx) - shareOfView(x), start)
-                                    : show(between(anchor, positionOnOverview(x + dx))),
+      move: dx =>
+        grip === 'window'
+          ? panBy(shareOfView(x + dx) - shareOfView(x), start)
+          : show(between(anchor, positionOnOverview(x + dx))),
       click: () => panBy(shareOfView(x) - 0.5),
     };
   });

@@ -61,12 +61,14 @@ export class Painter {
     const {width} = this.context.measureText(text);
     const letters = Math.floor((text.length * (room - 12)) / width);
     if (width <= room) this.context.fillText(text, x, y);
-    else if (letters >= 3) this.context.fillText(keepsEnd ? `…${text.slice(-letters)}` : `${text.slice(0, letters)}…`, x, y, room);
+    else if (letters >= 3)
+      this.context.fillText(keepsEnd ? `…${text.slice(-letters)}` : `${text.slice(0, letters)}…`, x, y, room);
   }
 
   paintBackground() {
     for (const placed of this.visible) {
-      if (placed.index % 2 === 0 && placed.height > 8) this.fill(this.colors.panel, 0, placed.top, this.right, placed.height);
+      if (placed.index % 2 === 0 && placed.height > 8)
+        this.fill(this.colors.panel, 0, placed.top, this.right, placed.height);
     }
     if (layout.lanes.length === 0) return;
     for (const {x} of ticks()) this.fill(this.colors.grid, x, this.top, 1, layout.visibleHeight);
@@ -106,7 +108,8 @@ export class Painter {
         const inset = placed.height > 8 ? 2 : 0;
         this.fill(this.colors.accent, x - 0.5, placed.top + inset, width, Math.max(placed.height - 2 * inset, 1));
       }
-      for (const loss of lane.losses) this.paintLoss(extentOfLoss(scene, loss), {top: placed.top, height: Math.max(placed.height, 2)});
+      for (const loss of lane.losses)
+        this.paintLoss(extentOfLoss(scene, loss), {top: placed.top, height: Math.max(placed.height, 2)});
     });
     if (!state.arrows) return;
     // The more there are, the fainter.
@@ -115,13 +118,22 @@ export class Painter {
     this.paintArrows(scene.arrows, this.colors.text, 1);
   }
 
-  /** Lanes that share a pixel are mixed in it. @param {FetchedScene} scene */
+  /**
+   * Lanes that share a pixel are mixed in it.
+   * @param {FetchedScene} scene
+   */
   paintBlendedStrips(scene) {
     const first = layout.byId.get(scene.lanes[0]?.id);
     if (!scene.strips || !first) return;
     const {left, columnWidth} = placementOf(scene);
     this.context.imageSmoothingQuality = 'high';
-    this.context.drawImage(scene.strips, left, first.top, scene.columns * columnWidth, scene.lanes.length * first.height);
+    this.context.drawImage(
+      scene.strips,
+      left,
+      first.top,
+      scene.columns * columnWidth,
+      scene.lanes.length * first.height,
+    );
   }
 
   /** @param {FetchedScene} scene @param {number} index @param {Band} band */
@@ -129,14 +141,25 @@ export class Painter {
     if (!scene.strips) return;
     const {left, columnWidth} = placementOf(scene);
     this.context.imageSmoothingEnabled = false;
-    this.context.drawImage(scene.strips, 0, index, scene.columns, 1,
-                           left, top, scene.columns * columnWidth, height > 4 ? height - 1 : height);
+    this.context.drawImage(
+      scene.strips,
+      0,
+      index,
+      scene.columns,
+      1,
+      left,
+      top,
+      scene.columns * columnWidth,
+      height > 4 ? height - 1 : height,
+    );
   }
 
   /** @param {FetchedScene} scene @param {LaneScene} lane @param {PlacedLane} placed */
   paintRows(scene, lane, placed) {
     this.paintBoxes(scene, lane.running, bandOf(placed, 'running'));
-    lane.rows.slice(0, placed.lane.rows).forEach((boxes, depth) => this.paintBoxes(scene, boxes, bandOf(placed, depth)));
+    lane.rows
+      .slice(0, placed.lane.rows)
+      .forEach((boxes, depth) => this.paintBoxes(scene, boxes, bandOf(placed, depth)));
     this.paintMarks(scene, lane.marks, bandOf(placed, 'marks'));
   }
 
@@ -153,7 +176,10 @@ export class Painter {
       const first = left + marks[i] * columnWidth + 0.5;
       const last = first + (marks[i + 1] - 1) * columnWidth;
       context.beginPath();
-      for (const [x, side] of [[last, 1], [first, -1]]) {
+      for (const [x, side] of [
+        [last, 1],
+        [first, -1],
+      ]) {
         context.lineTo(x, middle - side * half);
         context.lineTo(x + side * 0.7 * half, middle);
         context.lineTo(x, middle + side * half);
@@ -185,7 +211,10 @@ export class Painter {
     }
   }
 
-  /** Fades the end of a span that has none. @param {number} end @param {number} top @param {number} width @param {number} height */
+  /**
+   * Fades the end of a span that has none.
+   * @param {number} end @param {number} top @param {number} width @param {number} height
+   */
   fray(end, top, width, height) {
     const fade = this.context.createLinearGradient(end - width, 0, end, 0);
     fade.addColorStop(0, 'transparent');
@@ -230,7 +259,8 @@ export class Painter {
       lines.lineTo(to.x, to.y);
       const angle = Math.atan2(to.y - from.y, to.x - from.x);
       heads.moveTo(to.x, to.y);
-      for (const side of [-0.4, 0.4]) heads.lineTo(to.x - size * Math.cos(angle + side), to.y - size * Math.sin(angle + side));
+      for (const side of [-0.4, 0.4])
+        heads.lineTo(to.x - size * Math.cos(angle + side), to.y - size * Math.sin(angle + side));
     }
     Object.assign(this.context, {strokeStyle: color, fillStyle: color, lineWidth: thickness});
     this.context.stroke(lines);

@@ -33,7 +33,10 @@ function distanceTo(arrow, x, y) {
   return Math.hypot(from.x + along * dx - x, from.y + along * dy - y);
 }
 
-/** Where arrows are as dense as that, one is always near, and no span could be picked. @param {FetchedScene} scene */
+/**
+ * Where arrows are as dense as that, one is always near, and no span could be picked.
+ * @param {FetchedScene} scene
+ */
 function canPickArrows(scene) {
   return state.arrows && scene.arrows.length * reachPixels * 2 < layout.plotWidth;
 }
@@ -43,10 +46,12 @@ export async function findAt(scene, x, y) {
   const [placed] = lanesBetween(y, y);
   if (!placed || x < layout.gutter) return null;
   const lane = placed.lane.id;
-  const loss = scene.lanes.find(({id}) => id === lane)?.losses.find(candidate => {
-    const extent = extentOfLoss(scene, candidate);
-    return x >= extent.x && x <= extent.x + extent.width;
-  });
+  const loss = scene.lanes
+    .find(({id}) => id === lane)
+    ?.losses.find(candidate => {
+      const extent = extentOfLoss(scene, candidate);
+      return x >= extent.x && x <= extent.x + extent.width;
+    });
   const arrow = canPickArrows(scene) && scene.arrows.find(candidate => distanceTo(candidate, x, y) < reachPixels - 0.5);
   if (arrow) return {lane: arrow.from, row: 'marks', when: between(BigInt(arrow.sent), BigInt(arrow.received)), arrow};
 
@@ -63,16 +68,22 @@ async function itemAt(placed, x, y) {
   const reach = BigInt(Math.round((Number(lengthOf(view())) * reachPixels) / layout.plotWidth));
   const column = await ask('at', {lane, position, reach});
   if (!layout.compact) return foundIn(lane, rowAt(placed, y), column);
-  const depth = column.spans.findLastIndex(span => span && BigInt(span.begin) <= position && position <= BigInt(span.end));
+  const depth = column.spans.findLastIndex(
+    span => span && BigInt(span.begin) <= position && position <= BigInt(span.end),
+  );
   return foundIn(lane, Math.max(depth, 0), column) ?? foundIn(lane, 'marks', column);
 }
 
-/** Adds the event, and the spans around it. @param {Found} found @param {AbortSignal} signal */
+/**
+ * Adds the event, and the spans around it.
+ * @param {Found} found @param {AbortSignal} signal
+ */
 async function completed(found, signal) {
   const {lane, row, when} = found;
   if (found.arrow || found.loss || row === 'running') return found;
   const position = when.begin;
-  const event = found.event ?? (await ask('event', {lane, position, ...(row === 'marks' ? {name: found.name} : {row})}, signal));
+  const event =
+    found.event ?? (await ask('event', {lane, position, ...(row === 'marks' ? {name: found.name} : {row})}, signal));
   const {spans} = await ask('at', {lane, position: (when.begin + when.end) / 2n}, signal);
   const inside = spans.slice(0, row === 'marks' ? undefined : row).flatMap(span => (span ? [span.label.name] : []));
   return {...found, event: event ?? undefined, inside};
@@ -87,12 +98,17 @@ export function select(find) {
   });
 }
 
-/** The span that an event begins or ends, if it does. @param {TraceEvent} event @param {AbortSignal} signal */
+/**
+ * The span that an event begins or ends, if it does.
+ * @param {TraceEvent} event @param {AbortSignal} signal
+ */
 async function spanOf({lane, position, begins, ends, fields}, signal) {
   if (!begins && !ends) return null;
   const inside = BigInt(position) - (begins || position === '0' ? 0n : 1n);
   const column = await ask('at', {lane, position: inside}, signal);
-  const candidates = column.spans.flatMap((span, row) => ((begins ? span?.begin : span?.end) === position ? [row] : []));
+  const candidates = column.spans.flatMap((span, row) =>
+    (begins ? span?.begin : span?.end) === position ? [row] : [],
+  );
   // Several may begin or end at one time.
   const isNamed = (/** @type {number} */ row) =>
     fields.some(([, value]) => value === JSON.stringify(column.spans[row]?.label.name));
@@ -106,7 +122,7 @@ export function selectEvent(event, isRestored = false) {
   /** @type {Selection} */
   const selection = {lane: event.lane, row: 'marks', when: {begin: position, end: position}, event, isRestored};
   update({selection});
-  return select(async signal => ({...(await spanOf(event, signal) ?? selection), event, isRestored}));
+  return select(async signal => ({...((await spanOf(event, signal)) ?? selection), event, isRestored}));
 }
 
 /** @param {number} lane @param {Row} row @param {bigint} position */
@@ -129,12 +145,16 @@ export function selectInRow(seek) {
   });
 }
 
-/** The nearest in view, in the next row that has any. @param {1 | -1} direction */
+/**
+ * The nearest in view, in the next row that has any.
+ * @param {1 | -1} direction
+ */
 export function selectInNextRow(direction) {
   const {selection} = state;
   const {begin, end} = view();
-  const middle = selection ? (clamp(selection.when.begin, begin, end) + clamp(selection.when.end, begin, end)) / 2n
-                           : positionAt(view(), 0.5);
+  const middle = selection
+    ? (clamp(selection.when.begin, begin, end) + clamp(selection.when.end, begin, end)) / 2n
+    : positionAt(view(), 0.5);
   const first = layout.byId.get(selection?.lane ?? state.topLane ?? -1)?.index ?? 0;
   return select(async signal => {
     for (let index = first; index >= 0 && index < layout.lanes.length; index += direction) {
@@ -143,7 +163,8 @@ export function selectInNextRow(direction) {
       const rows = direction > 0 ? rowsOf(placed.lane) : rowsOf(placed.lane).reverse();
       const isOwnLane = selection && index === first;
       const ahead = isOwnLane ? (layout.compact ? [] : rows.slice(rows.indexOf(selection.row) + 1)) : rows;
-      const found = ahead.map(row => foundIn(placed.lane.id, row, column))
+      const found = ahead
+        .map(row => foundIn(placed.lane.id, row, column))
         .find(item => item && item.when.end >= begin && item.when.begin <= end);
       if (found) return found;
     }

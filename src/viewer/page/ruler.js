@@ -52,7 +52,10 @@ export function paintRuler() {
   context.fillText(label, x + 6, height / 2);
 }
 
-/** The gesture that selects a range, and shows its statistics. @param {number} x where it starts */
+/**
+ * The gesture that selects a range, and shows its statistics.
+ * @param {number} x where it starts
+ */
 export function selectRangeFrom(x) {
   const anchor = positionOf(x);
   return {

@@ -20,7 +20,10 @@ const mostColumns = 8192;
 const mostCompactCells = 500_000;
 const leastLossWidth = 4;
 
-/** Such as `3,8-11`. @param {number[]} ids */
+/**
+ * Such as `3,8-11`.
+ * @param {number[]} ids
+ */
 function asRanges(ids) {
   /** @type {[number, number][]} */
   const ranges = [];
@@ -32,7 +35,10 @@ function asRanges(ids) {
   return ranges.map(([first, last]) => (first === last ? first : `${first}-${last}`)).join(',');
 }
 
-/** An image with one row of pixels for each compact lane. @param {Scene} scene @param {number} columns */
+/**
+ * An image with one row of pixels for each compact lane.
+ * @param {Scene} scene @param {number} columns
+ */
 function paintStrips(scene, columns) {
   const image = new ImageData(columns, scene.lanes.length);
   const colors = state.summary.palette.map((_, color) => parseInt(colorOf(color).slice(1), 16) * 256 + 255);
@@ -57,7 +63,11 @@ export async function fetchScene(scrollTop) {
   const ids = lanes.slice(0, mostLanes).map(placed => placed.lane.id);
   const columns = Math.floor(Math.min(layout.plotWidth, mostColumns, mostCompactCells / ids.length));
   const scene = await ask('scene', {
-    ...range, columns, lanes: asRanges(ids), compact: compact ? 1 : undefined, where: state.where,
+    ...range,
+    columns,
+    lanes: asRanges(ids),
+    compact: compact ? 1 : undefined,
+    where: state.where,
   });
   // The server has had the ids in ascending order.
   const places = new Map(ids.map((id, place) => [id, place]));
@@ -65,13 +75,19 @@ export async function fetchScene(scrollTop) {
   return {...scene, range, columns, strips: compact && ids.length > 0 ? paintStrips(scene, columns) : null};
 }
 
-/** Where the scene's columns are now. @param {FetchedScene} scene */
+/**
+ * Where the scene's columns are now.
+ * @param {FetchedScene} scene
+ */
 export function placementOf(scene) {
   const left = xOf(scene.range.begin);
   return {left, columnWidth: (xOf(scene.range.end) - left) / scene.columns};
 }
 
-/** Wide enough to be seen and clicked. @param {FetchedScene} scene @param {Loss} loss */
+/**
+ * Wide enough to be seen and clicked.
+ * @param {FetchedScene} scene @param {Loss} loss
+ */
 export function extentOfLoss(scene, loss) {
   const {left, columnWidth} = placementOf(scene);
   const width = Math.max(((loss.right - loss.left) / boxParts) * columnWidth, leastLossWidth);

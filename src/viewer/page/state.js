@@ -51,7 +51,9 @@ export function watch(keys, listener) {
 /** @param {Partial<typeof state>} changes */
 export function update(changes) {
   const before = /** @type {Record<string, unknown>} */ (state);
-  const changed = Object.entries(changes).filter(([key, value]) => before[key] !== value).map(([key]) => key);
+  const changed = Object.entries(changes)
+    .filter(([key, value]) => before[key] !== value)
+    .map(([key]) => key);
   Object.assign(state, changes);
   for (const {keys, listener} of watchers) if (keys.some(key => changed.includes(key))) listener();
 }

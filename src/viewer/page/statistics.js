@@ -18,7 +18,7 @@ const loading = new LatestTask();
 let known = null;
 
 function scope() {
-  return state.summary.hasClock ? state.range ?? state.zoom : null;
+  return state.summary.hasClock ? (state.range ?? state.zoom) : null;
 }
 
 /** @param {Statistics} totals */
@@ -27,13 +27,20 @@ function describeScope(totals) {
   const range = interval && state.range;
   const title = range ? 'Selected range' : interval ? 'Visible range' : 'Whole trace';
   const discarded = BigInt(totals.discarded);
-  return make('p', {className: 'scope'},
-              make('b', {}, title + (state.where && ', filtered')),
-              interval && make('span', {className: 'faint'},
-                               `${place(interval.begin)} to ${place(interval.end)} (${duration(lengthOf(interval))})`),
-              make('span', {}, countOf(totals.events, 'event') + (discarded > 0n ? `, ${grouped(discarded)} discarded` : '')),
-              range && make('button', {className: 'link', onclick: () => zoomTo(range)}, 'Zoom to it'),
-              range && make('button', {className: 'link', onclick: () => update({range: null})}, 'Clear'));
+  return make(
+    'p',
+    {className: 'scope'},
+    make('b', {}, title + (state.where && ', filtered')),
+    interval &&
+      make(
+        'span',
+        {className: 'faint'},
+        `${place(interval.begin)} to ${place(interval.end)} (${duration(lengthOf(interval))})`,
+      ),
+    make('span', {}, countOf(totals.events, 'event') + (discarded > 0n ? `, ${grouped(discarded)} discarded` : '')),
+    range && make('button', {className: 'link', onclick: () => zoomTo(range)}, 'Zoom to it'),
+    range && make('button', {className: 'link', onclick: () => update({range: null})}, 'Clear'),
+  );
 }
 
 /** @param {Statistics} totals */
@@ -45,7 +52,10 @@ function describeSpans({spans}) {
     ['Span', span => nameCell(span.name, span.color)],
     spans.some(span => span.kind !== spans[0].kind) && ['Kind', span => make('td', {className: 'faint'}, span.kind)],
     ['Calls', span => numberCell(grouped(span.calls))],
-    spans.some(span => span.incomplete > 0) && ['Cut off', span => numberCell(span.incomplete > 0 && grouped(span.incomplete))],
+    spans.some(span => span.incomplete > 0) && [
+      'Cut off',
+      span => numberCell(span.incomplete > 0 && grouped(span.incomplete)),
+    ],
     hasClock && ['Inclusive', span => timeCell(span.inclusive, most)],
     hasClock && ['Exclusive', span => timeCell(span.exclusive, most)],
     hasClock && ['Median', span => timeCell(span.median)],
@@ -68,13 +78,24 @@ function describeNames({names, events}) {
 function render(totals) {
   const empty = (/** @type {string} */ text) => make('p', {className: 'empty'}, text);
   const leftOut = totals.spanNames - totals.spans.length + totals.eventNames - totals.names.length;
-  fill(byId('statistics'), describeScope(totals),
-       make('div', {className: 'side-by-side'},
-            totals.spans.length > 0 && describeSpans(totals), totals.names.length > 0 && describeNames(totals)),
-       leftOut > 0 && empty(`${countOf(leftOut, 'more name')}; \`weft stats --all\` lists every one.`));
+  fill(
+    byId('statistics'),
+    describeScope(totals),
+    make(
+      'div',
+      {className: 'side-by-side'},
+      totals.spans.length > 0 && describeSpans(totals),
+      totals.names.length > 0 && describeNames(totals),
+    ),
+    leftOut > 0 && empty(`${countOf(leftOut, 'more name')}; \`weft stats --all\` lists every one.`),
+  );
   const jobs = totals.jobs.filter(job => job.messages > 0 || job.waits.length > 0);
-  fill(byId('messages'), describeScope(totals), ...jobs.map(job => describeJob(job, jobs.length > 1)),
-       jobs.length === 0 && empty('No MPI messages were sent in this range.'));
+  fill(
+    byId('messages'),
+    describeScope(totals),
+    ...jobs.map(job => describeJob(job, jobs.length > 1)),
+    jobs.length === 0 && empty('No MPI messages were sent in this range.'),
+  );
 }
 
 function refresh() {
@@ -86,11 +107,14 @@ function refresh() {
     panel.classList.add('stale');
     if (!panel.hasChildNodes()) fill(panel, make('p', {className: 'empty'}, 'Adding up…'));
   }
-  loading.run(async signal => {
-    if (known?.question !== question) known = {question, totals: await ask('statistics', parameters, signal)};
-    render(known.totals);
-    for (const panel of panels) panel.classList.remove('stale');
-  }, known && known.question !== question ? settleMs : 0);
+  loading.run(
+    async signal => {
+      if (known?.question !== question) known = {question, totals: await ask('statistics', parameters, signal)};
+      render(known.totals);
+      for (const panel of panels) panel.classList.remove('stale');
+    },
+    known && known.question !== question ? settleMs : 0,
+  );
 }
 
 export function startStatistics() {

@@ -18,7 +18,10 @@ export function numberCell(text, share) {
   return cell;
 }
 
-/** Rounded, with the exact time as its tooltip. @param {string | null} ns @param {number} [most] the time of a full bar */
+/**
+ * Rounded, with the exact time as its tooltip.
+ * @param {string | null} ns @param {number} [most] the time of a full bar
+ */
 export function timeCell(ns, most) {
   if (ns === null) return numberCell('');
   const cell = numberCell(roughDuration(BigInt(ns)), most === undefined ? undefined : Number(ns) / most);
@@ -35,6 +38,7 @@ export function tableOf(rows, wanted) {
   const columns = wanted.filter(column => column !== false);
   const lines = rows.map(row => make('tr', {}, ...columns.map(([, cellFor]) => cellFor(row))));
   const headings = columns.map(([heading], index) =>
-    make('th', {className: lines[0]?.cells[index].classList.contains('number') ? 'number' : ''}, heading));
+    make('th', {className: lines[0]?.cells[index].classList.contains('number') ? 'number' : ''}, heading),
+  );
   return make('table', {}, make('thead', {}, make('tr', {}, ...headings)), make('tbody', {}, ...lines));
 }

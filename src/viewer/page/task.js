@@ -1,6 +1,6 @@
 // Work that waits for the server, and of which only the latest request matters.
 
-import {byId} from './dom.js';
+import {showMessage} from './dom.js';
 
 let unfinished = 0;
 
@@ -11,9 +11,8 @@ function countUnfinished(change) {
 }
 
 /** @param {string} message none if it is empty */
-export function showNotice(message) {
-  byId('notice').textContent = message;
-  byId('notice').hidden = message === '';
+export function showFailure(message) {
+  showMessage('failure', message);
 }
 
 /** @param {number} milliseconds */
@@ -37,7 +36,7 @@ export class LatestTask {
       if (delayMs > 0) await sleep(delayMs);
       if (!signal.aborted) await work(signal);
     } catch (error) {
-      if (!signal.aborted) showNotice(error instanceof Error ? error.message : String(error));
+      if (!signal.aborted) showFailure(error instanceof Error ? error.message : String(error));
     } finally {
       countUnfinished(-1);
     }

@@ -10,7 +10,7 @@ import {findAt, select} from './picking.js';
 import {paintRuler, selectRangeFrom} from './ruler.js';
 import {fetchScene} from './scene.js';
 import {colorOf, state, update, watch} from './state.js';
-import {coalesced} from './task.js';
+import {coalesced, showFailure} from './task.js';
 import {panBy, view, zoomBy, zoomTo} from './view.js';
 
 /** @import {FetchedScene} from './scene.js' */
@@ -20,7 +20,10 @@ const canvas = byId('timeline');
 
 /** @type {FetchedScene | null} */
 let scene = null;
-/** Null unless it rests over the lanes. @type {PointerEvent | null} */
+/**
+ * Null unless it rests over the lanes.
+ * @type {PointerEvent | null}
+ */
 let pointer = null;
 
 function paint() {
@@ -35,22 +38,25 @@ const paintSoon = oncePerFrame(paint);
 function showLegend({legend, labels, lanes, arrows, hidesArrows}) {
   const tooDeep = lanes.reduce((sum, {id}) => sum + (state.lanesById.get(id)?.tooDeep ?? 0), 0);
   const note = (/** @type {string} */ text) => make('span', {className: 'faint'}, text);
-  fill(byId('legend'),
-       hidesArrows && state.arrows && note(`Zoom in to see ${arrows.length > 0 ? 'all' : 'the'} messages.`),
-       tooDeep > 0 && note(`${countOf(tooDeep, 'span')} nested too deeply to be shown.`),
-       lanes.some(lane => lane.losses.length > 0) &&
-         make('span', {}, make('span', {className: 'swatch loss'}), 'events are missing'),
-       state.where !== '' && make('span', {}, make('span', {className: 'swatch match'}), 'matches the filter'),
-       ...legend.map(id => {
-         const {name, kind, color} = labels[id];
-         const sign = swatch(colorOf(color));
-         sign.classList.toggle('mark', kind === 'event');
-         return make('span', {}, sign, name);
-       }));
+  fill(
+    byId('legend'),
+    hidesArrows && state.arrows && note(`Zoom in to see ${arrows.length > 0 ? 'all' : 'the'} messages.`),
+    tooDeep > 0 && note(`${countOf(tooDeep, 'span')} nested too deeply to be shown.`),
+    lanes.some(lane => lane.losses.length > 0) &&
+      make('span', {}, make('span', {className: 'swatch loss'}), 'events are missing'),
+    state.where !== '' && make('span', {}, make('span', {className: 'swatch match'}), 'matches the filter'),
+    ...legend.map(id => {
+      const {name, kind, color} = labels[id];
+      const sign = swatch(colorOf(color));
+      sign.classList.toggle('mark', kind === 'event');
+      return make('span', {}, sign, name);
+    }),
+  );
 }
 
 const refreshScene = coalesced(async () => {
   scene = await fetchScene(scroller.scrollTop);
+  showFailure('');
   showLegend(scene);
   paint();
 });
@@ -69,7 +75,7 @@ function rearrange() {
 }
 
 function laneAtTop() {
-  return scroller.scrollTop === 0 ? null : lanesBetween(scroller.scrollTop, scroller.scrollTop)[0]?.lane.id ?? null;
+  return scroller.scrollTop === 0 ? null : (lanesBetween(scroller.scrollTop, scroller.scrollTop)[0]?.lane.id ?? null);
 }
 
 function scrollToTopLane() {
@@ -171,9 +177,11 @@ export function startTimeline() {
     refreshTooltip();
   });
   canvas.addEventListener('pointerleave', forgetPointer);
-  canvas.addEventListener('dblclick', event => select(async () => {
-    const found = await findUnder(event);
-    if (found) zoomTo(found.when);
-    return found;
-  }));
+  canvas.addEventListener('dblclick', event =>
+    select(async () => {
+      const found = await findUnder(event);
+      if (found) zoomTo(found.when);
+      return found;
+    }),
+  );
 }

@@ -5,6 +5,7 @@ import {intervalOf, state, update} from './state.js';
 /** @import {Interval} from './state.js' */
 
 const shortestView = 10n;
+export const lastPosition = 2n ** 63n - 1n;
 
 /** @param {bigint} value @param {bigint} low @param {bigint} high */
 export function clamp(value, low, high) {
@@ -31,18 +32,25 @@ export function shareAt(interval, position) {
   return Number(position - interval.begin) / Number(lengthOf(interval));
 }
 
-/** The whole trace, and a little more, so that its last event is not on the edge. @returns {Interval} */
+/**
+ * The whole trace, and a little more, so that its last event is not on the edge.
+ * @returns {Interval}
+ */
 export function axis() {
   const {begin, end} = intervalOf(state.summary);
   const length = end - begin;
-  return {begin, end: length < shortestView ? begin + shortestView : end + length / 200n};
+  const padded = clamp(length < shortestView ? begin + shortestView : end + length / 200n, 0n, lastPosition);
+  return {begin: clamp(begin, 0n, padded - shortestView), end: padded};
 }
 
 export function view() {
   return state.zoom ?? axis();
 }
 
-/** Comes as near to this as the axis allows. @param {Interval} wanted */
+/**
+ * Comes as near to this as the axis allows.
+ * @param {Interval} wanted
+ */
 export function show(wanted) {
   const all = axis();
   const length = clamp(lengthOf(wanted), shortestView, lengthOf(all));
@@ -65,13 +73,19 @@ export function panBy(share, from = view()) {
   show({begin, end: begin + lengthOf(from)});
 }
 
-/** With a margin. A single moment gets a tenth of the present view. @param {Interval} interval */
+/**
+ * With a margin. A single moment gets a tenth of the present view.
+ * @param {Interval} interval
+ */
 export function zoomTo(interval) {
   const margin = lengthOf(interval) > 0n ? lengthOf(interval) / 10n + 1n : lengthOf(view()) / 20n;
   show({begin: interval.begin - margin, end: interval.end + margin});
 }
 
-/** Pans, if no part of this is visible. @param {Interval} interval */
+/**
+ * Pans, if no part of this is visible.
+ * @param {Interval} interval
+ */
 export function bringIntoView(interval) {
   const {begin, end} = view();
   if (interval.end >= begin && interval.begin < end) return;

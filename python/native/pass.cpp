@@ -28,33 +28,32 @@ TieBreak tie_break_by(py::handle key, const std::shared_ptr<OpenTraces>& traces,
     };
     const auto destroy = [](const Key* held) {
         if (Py_IsInitialized() == 0) return;
-        const py::gil_scoped_acquire gil;
+        const HeldGil gil;
         delete held;
     };
     const std::shared_ptr<Key> held{new Key{py::reinterpret_borrow<py::object>(key), make_event_maker(traces, labels)},
                                     destroy};
     return TieBreak::comparator([held](const EventView& a, const EventView& b) {
-        const py::gil_scoped_acquire gil;
-        const py::object first = held->function(make_event(held->maker, a));
-        return first < held->function(make_event(held->maker, b));
+        const HeldGil gil;
+        const auto key_of = [&](const EventView& event) {
+            return checked(
+                call_python(PyObject_CallOneArg, held->function.ptr(), make_event(held->maker, event).ptr()));
+        };
+        const py::object first = key_of(a), second = key_of(b);
+        const int is_less = call_python(PyObject_RichCompareBool, first.ptr(), second.ptr(), Py_LT);
+        if (is_less < 0) throw py::error_already_set{};
+        return is_less != 0;
     });
 }
 
 }  // namespace
 
 Work::Scope::Scope(Work& work, bool is_brief) : work_(work) {
-    work_.reads_ = 0;
     if (!is_brief) work_.release_gil();
 }
 
 Work::Scope::~Scope() {
-    if (work_.released_ == nullptr) return;
-    try {
-        PyEval_RestoreThread(std::exchange(work_.released_, nullptr));
-    } catch (...) {
-        // As Python exits, it ends a daemon thread here by unwinding it, which would abort the process.
-        for (;;) pause();
-    }
+    if (work_.released_ != nullptr) call_python(PyEval_RestoreThread, std::exchange(work_.released_, nullptr));
 }
 
 void Work::release_gil() {
@@ -62,13 +61,12 @@ void Work::release_gil() {
 }
 
 void Work::on_read() {
-    constexpr unsigned brief_reads = 4;
-    if (++reads_ == brief_reads) release_gil();
     const auto now = std::chrono::steady_clock::now();
-    if (reads_ < brief_reads || now < next_look_) return;
-    next_look_ = now + 50ms;
+    if (now < next_look_) return;
+    next_look_ = now + 25ms;
+    release_gil();
     if (gettid() != getpid()) return;  // only the main thread handles signals
-    const py::gil_scoped_acquire gil;
+    const HeldGil gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set{};
 }
 
@@ -100,7 +98,9 @@ void OpenTraces::announce_problems() {
         if (announced_ == problems_.size()) return;
         const Problem problem = problems_[announced_++];
         lock.unlock();
-        py::module_::import("weft._problems").attr("warn")(text_of(to_string(problem)), is_error(problem));
+        const py::object warn = py::module_::import("weft._problems").attr("warn");
+        const py::tuple arguments = py::make_tuple(text_of(to_string(problem)), is_error(problem));
+        checked(call_python(PyObject_CallObject, warn.ptr(), arguments.ptr()));
     }
 }
 

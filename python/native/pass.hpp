@@ -17,7 +17,7 @@ public:
     // For as long as this lasts, the GIL may be released.
     class Scope {
     public:
-        // Brief work keeps the GIL unless it turns out to read a lot, since getting it back can take milliseconds.
+        // Brief work lets go of the GIL only now and then, since getting it back can take milliseconds.
         Scope(Work& work, bool is_brief);
         ~Scope();
         Scope(const Scope&) = delete;
@@ -34,7 +34,6 @@ private:
     void release_gil();
 
     PyThreadState* released_ = nullptr;
-    unsigned reads_ = 0;
     std::chrono::steady_clock::time_point next_look_;
 };
 

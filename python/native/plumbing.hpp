@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pybind11/pybind11.h>
+#include <unistd.h>
 #include <weft/schema.hpp>
 
 #include <memory>
@@ -22,6 +23,30 @@ void define_writer(py::module_& module);
 
 // Makes Python's error of the exception that is being handled.
 void raise_current_exception();
+
+// For a function of Python's C interface that can run Python code or wait for the GIL. As Python exits, it ends a
+// daemon thread in there by unwinding it, which would run our destructors without the GIL. So the thread stays where it
+// is.
+template <typename Function, typename... Arguments>
+auto call_python(Function function, Arguments... arguments) {
+    try {
+        return function(arguments...);
+    } catch (...) {
+        for (;;) pause();
+    }
+}
+
+// For any thread, whether or not it has the GIL.
+class HeldGil {
+public:
+    HeldGil() : state_(call_python(PyGILState_Ensure)) {}
+    HeldGil(const HeldGil&) = delete;
+    HeldGil& operator=(const HeldGil&) = delete;
+    ~HeldGil() { PyGILState_Release(state_); }
+
+private:
+    PyGILState_STATE state_;
+};
 
 // Takes the new reference that a function of Python's C interface has returned, or throws its error.
 inline py::object checked(PyObject* result) {

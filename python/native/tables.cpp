@@ -32,11 +32,16 @@ public:
     std::optional<ArrowArray> next() override {
         try {
             std::optional<ArrowArray> batch = pass_.run([this](Reader& /*reader*/) { return source_->next(); });
-            if (pass_.share_problems(!batch)) announce_later();
+            try {
+                if (pass_.share_problems(!batch)) announce();
+            } catch (const std::exception&) {
+                if (batch) batch->release(&*batch);
+                throw;
+            }
             return batch;
         } catch (py::error_already_set& error) {
             // The interface passes only a message on, so Ctrl-C is raised again once the consumer has returned.
-            const py::gil_scoped_acquire gil;
+            const HeldGil gil;
             if (!error.matches(PyExc_KeyboardInterrupt)) throw;
             PyErr_SetInterrupt();
             throw std::runtime_error{"interrupted"};
@@ -44,9 +49,14 @@ public:
     }
 
 private:
-    void announce_later() const {
+    void announce() const {
+        if (PyGILState_GetThisThreadState() != nullptr) {
+            const HeldGil gil;
+            return pass_.traces()->announce_problems();
+        }
+        // This is a thread of the consumer's own, so the main one is asked to do it.
         using Held = std::shared_ptr<OpenTraces>;
-        const auto announce = [](void* held) {
+        const auto announce_there = [](void* held) {
             try {
                 (*std::unique_ptr<Held>{static_cast<Held*>(held)})->announce_problems();
                 return 0;
@@ -56,7 +66,7 @@ private:
             }
         };
         auto* held = new Held{pass_.traces()};
-        if (Py_AddPendingCall(announce, held) != 0) delete held;
+        if (Py_AddPendingCall(announce_there, held) != 0) delete held;
     }
 
     Pass pass_;

@@ -59,9 +59,13 @@ class Converter {
 public:
     weft_value convert(const weft_type& type, py::handle value) {
         switch (type.kind) {
-            case WEFT_KIND_BOOL: return DynamicValue(py::bool_{py::reinterpret_borrow<py::object>(value)} ? 1U : 0U);
+            case WEFT_KIND_BOOL: {
+                const int is_true = call_python(PyObject_IsTrue, value.ptr());
+                if (is_true < 0) throw py::error_already_set{};
+                return DynamicValue(is_true);
+            }
             case WEFT_KIND_FLOAT: {
-                const double real = PyFloat_AsDouble(value.ptr());
+                const double real = call_python(PyFloat_AsDouble, value.ptr());
                 if (PyErr_Occurred() != nullptr) throw py::error_already_set{};
                 return DynamicValue(real);
             }
@@ -69,7 +73,7 @@ public:
             case WEFT_KIND_UTF8:
                 if (!py::isinstance<py::str>(value)) throw py::type_error{"a str is needed"};
                 return bytes(PyUnicode_AsEncodedString(value.ptr(), "utf-8", "surrogateescape"));
-            case WEFT_KIND_BLOB: return bytes(PyBytes_FromObject(value.ptr()));
+            case WEFT_KIND_BLOB: return bytes(call_python(PyBytes_FromObject, value.ptr()));
             case WEFT_KIND_ARRAY:
             case WEFT_KIND_SEQUENCE:
             case WEFT_KIND_STRUCT: return list(type, value);
@@ -79,7 +83,7 @@ public:
 
 private:
     static weft_value integer(const weft_type& type, py::handle value) {
-        const py::object number = checked(PyNumber_Index(value.ptr()));
+        const py::object number = checked(call_python(PyNumber_Index, value.ptr()));
         const bool is_signed = type.kind == WEFT_KIND_SIGNED;
         const Int128 count = Int128{1} << type.length, lowest = is_signed ? -count / 2 : 0;
         if (number < integer_of(lowest) || number > integer_of(lowest + count - 1)) {
@@ -95,17 +99,25 @@ private:
         return {WEFT_VALUE_BYTES, text.size(), {.data = text.data()}};
     }
 
+    static py::object member(py::handle mapping, const char* name) {
+        PyObject* found = call_python(PyMapping_GetItemString, mapping.ptr(), name);
+        if (found != nullptr || PyErr_ExceptionMatches(PyExc_KeyError) == 0) return checked(found);
+        PyErr_Clear();
+        throw py::type_error{py::str{"the member {!r} is missing"}.format(name)};
+    }
+
     weft_value list(const weft_type& type, py::handle value) {
         const bool is_structure = type.kind == WEFT_KIND_STRUCT,
                    is_by_name = is_structure && py::hasattr(value, "keys");
-        const py::tuple items{py::reinterpret_borrow<py::object>(value)};
+        if (py::isinstance<py::str>(value)) throw py::type_error{"several values are needed, not a str"};
+        const py::tuple items = checked(call_python(PySequence_Tuple, value.ptr()));
         if (type.kind != WEFT_KIND_SEQUENCE && items.size() != type.length)
             throw py::type_error{py::str{"{} values are needed, not {}"}.format(type.length, items.size())};
         std::vector<weft_value> parts;
         parts.reserve(items.size());
         for (std::size_t i = 0; i < items.size(); ++i) {
             parts.push_back(convert(is_structure ? type.members[i].type : *type.element,
-                                    is_by_name ? py::object{value[type.members[i].name]} : py::object{items[i]}));
+                                    is_by_name ? member(value, type.members[i].name) : py::object{items[i]}));
         }
         return {WEFT_VALUE_LIST, items.size(), {.data = lists_.emplace_back(std::move(parts)).data()}};
     }

@@ -61,7 +61,8 @@ class Request:
         self.conditions = listed(selection.get("where") or None)
         self.stream_intersection = bool(selection.get("stream_intersection"))
         self.tie_breaks = listed(selection.get("tie_break"))
-        self.part = selection.get("part") or (0, 1)
+        index, count = map(operator.index, selection.get("part") or (0, 1))
+        self.part = index, count
         self.labels = bool(selection.get("labels"))
 
         if not all(isinstance(text, str) for text in self.names + self.conditions):
@@ -70,5 +71,5 @@ class Request:
             raise TypeError("a tie-break is a string or a key function")
         if selection.get("streams") is not None and not self.streams:
             raise ValueError("the list of streams is empty; None selects all")
-        if not 0 <= self.part[0] < self.part[1] < 2**32:
-            raise ValueError(f"there is no part {self.part[0]} of {self.part[1]}; they count from 0")
+        if not 0 <= index < count < 2**32:
+            raise ValueError(f"there is no part {index} of {count}; they count from 0")

@@ -49,7 +49,7 @@ class Spans(Table):
 
     def __init__(self, traces: object, request: Request, pairs: list[str]) -> None:
         super().__init__(lambda schema_only: _native.span_table(traces, request, pairs, schema_only))
-        self._start = lambda: _native.spans(traces, request, pairs)
+        self._start: Callable[[], object] = lambda: _native.spans(traces, request, pairs)
 
     def __iter__(self) -> Iterator[Span]:
         spans = self._start()

@@ -2,13 +2,25 @@
 
 import contextlib
 import functools
+import inspect
+import multiprocessing
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from . import _native
 from ._event_types import EventType
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def record(target: object, event: EventType, values: tuple[Any, ...], ns: int | None = None) -> bool:
+    is_written = _native.record(target, event._declared, values, ns)
+    # multiprocessing ends its workers with a signal or os._exit(), either of which would lose what is buffered.
+    if multiprocessing.parent_process() is not None:
+        _native.flush(target)
+    return is_written
 
 
 @functools.cache
@@ -32,10 +44,16 @@ class Region(contextlib.ContextDecorator):
         self._enter, self._exit = region_events()
 
     def __enter__(self) -> None:
-        _native.record(self._target, self._enter._declared, self._values, None)
+        record(self._target, self._enter, self._values)
 
     def __exit__(self, *_: object) -> None:
-        _native.record(self._target, self._exit._declared, self._values, None)
+        record(self._target, self._exit, self._values)
+
+    def __call__(self, function: Function) -> Function:
+        if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function) or (
+                inspect.isasyncgenfunction(function)):
+            raise TypeError(f"a call of {function.__name__}() does not run its body; use `with` inside it")
+        return super().__call__(function)
 
 
 class Recorder:
@@ -47,7 +65,7 @@ class Recorder:
 
         A value that does not suit its field raises TypeError or OverflowError. A full disk raises nothing.
         """
-        return _native.record(self._target, event._declared, event._in_order(values, named) if named else values, None)
+        return record(self._target, event, event._in_order(values, named) if named else values)
 
     def region(self, name: str) -> Region:
         """A context manager and decorator."""
@@ -59,7 +77,7 @@ class Stream(Recorder):
 
     def record_at(self, ns: int, event: EventType, /, *values: Any, **named: Any) -> bool:
         """Like record(), at a time from the Unix epoch. One before that of the stream's last event is refused."""
-        return _native.record(self._target, event._declared, event._in_order(values, named) if named else values, ns)
+        return record(self._target, event, event._in_order(values, named) if named else values, ns)
 
 
 class Writer(Recorder):

@@ -131,7 +131,8 @@ void apply(const Pair& pair, Action action, std::uint32_t family, const std::vec
                       .family = family,
                       .name = pair.name_field.empty() && stem->empty() ? default_name(pair) : std::string{*stem},
                       .label = type.field(pair.name_field),
-                      .key = type.field(key)};
+                      .key = type.field(key),
+                      .stem = std::string{*stem}};
         const bool lacks_key = !key.empty() && !rule.key, lacks_label = !pair.name_field.empty() && !rule.label;
         if (lacks_key || (lacks_label && is_begin)) {
             throw std::invalid_argument{

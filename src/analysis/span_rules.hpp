@@ -44,6 +44,7 @@ struct SpanRule {
     FieldReader label;
     FieldReader number;  // an address, an interrupt's number, or the thread that runs next or ends
     FieldReader key;     // of a pair
+    std::string stem;    // what a pair's `*` stands for
     FieldReader previous_label, previous_thread;  // of a switch
     FieldReader is_relocated;                     // of an object
 

@@ -42,7 +42,20 @@ SpanFinder::SpanFinder(const Reader& reader, const std::vector<Pair>& pairs, Spa
       keyed_(family_count_),
       gaps_by_stream_(reader.streams().size()),
       gaps_by_trace_(reader.traces().size()),
-      irq_names_(reader.traces().size()) {}
+      irq_names_(reader.traces().size()) {
+    reader.impl().catalog.on_unselected = [this](const EventView& event) { learn_from(event); };
+}
+
+SpanFinder::~SpanFinder() { reader_.impl().catalog.on_unselected = nullptr; }
+
+// The selected events can be understood only if it is known which thread runs, and what is loaded.
+void SpanFinder::learn_from(const EventView& unselected) {
+    const ClassRules& rules = by_class_[unselected.class_index()];
+    for (const SpanRule& rule : rules.rules) {
+        if (rule.action == Action::switch_threads) tracks_.switch_threads(unselected, rules, rule);
+        if (rule.action == Action::load_object) load_object(rules, rule, unselected);
+    }
+}
 
 bool SpanFinder::apply(const ClassRules& rules, const EventView& event) {
     bool is_shown = false;
@@ -103,6 +116,10 @@ bool SpanFinder::end_nested(const ClassRules& rules, const SpanRule& rule, const
     return true;
 }
 
+std::string SpanFinder::key_of(const SpanRule& rule, const EventView& event) {
+    return (rule.stem + '\0').append(rule.key.text(event, scratch_));
+}
+
 bool SpanFinder::begin_keyed(const SpanRule& rule, const EventView& event) {
     const NameId name = labelled_name(rule, event);
     if (open_count_ >= most_open) [[unlikely]] {
@@ -110,7 +127,7 @@ bool SpanFinder::begin_keyed(const SpanRule& rule, const EventView& event) {
         return false;
     }
     KeyedFamily& family = keyed_[rule.family];
-    const auto [entry, is_new] = family.open.try_emplace(std::string{rule.key.text(event, scratch_)});
+    const auto [entry, is_new] = family.open.try_emplace(key_of(rule, event));
     if (!is_new) {
         close(entry->second, Ending::lost, nullptr);
     } else if (family.free.empty()) {
@@ -124,7 +141,7 @@ bool SpanFinder::begin_keyed(const SpanRule& rule, const EventView& event) {
 
 bool SpanFinder::end_keyed(const SpanRule& rule, const EventView& event) {
     KeyedFamily& family = keyed_[rule.family];
-    const auto entry = family.open.extract(std::string{rule.key.text(event, scratch_)});
+    const auto entry = family.open.extract(key_of(rule, event));
     if (entry.empty()) {
         count(&SpanFaults::ends_without_begin, event.name(), std::nullopt);
         return false;

@@ -76,6 +76,9 @@ public:
 
     // The reader's selection must be set. Throws std::invalid_argument for a pair that does not fit the traces.
     SpanFinder(const Reader& reader, const std::vector<Pair>& pairs, SpanObserver& observer);
+    SpanFinder(const SpanFinder&) = delete;
+    SpanFinder& operator=(const SpanFinder&) = delete;
+    ~SpanFinder();
 
     // Takes every event, in order. Returns whether the observer was shown it as a span's begin or end.
     bool take(const EventView& event) {
@@ -118,6 +121,8 @@ private:
     };
 
     bool apply(const ClassRules& rules, const EventView& event);
+    void learn_from(const EventView& unselected);
+    std::string key_of(const SpanRule& rule, const EventView& event);
     bool begin_nested(const ClassRules& rules, const SpanRule& rule, const EventView& event);
     bool end_nested(const ClassRules& rules, const SpanRule& rule, const EventView& event);
     bool begin_keyed(const SpanRule& rule, const EventView& event);

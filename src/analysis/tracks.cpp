@@ -47,6 +47,7 @@ TrackId Tracks::of_stream(const EventView& event) {
     if (rank) track.process_id = packet_integer(event, "pid");
     if (const std::uint64_t id = event.stream().id; track.process_id && id < WEFT_FIRST_THREAD_STREAM) {
         track.name = fmt::format("{} {}", std::cmp_equal(id, *rank) ? "rank" : "stream", id);
+        if (*rank >= 0) track.owner = fmt::format("rank {}", *rank);
     } else if (track.process_id) {
         if (*rank >= 0) track.owner = fmt::format("rank {}", *rank);
         track.name =

@@ -84,7 +84,9 @@ Result convert(const Arguments& arguments, Reader& reader) {
     const bool is_named = !arguments.output.path.empty() && arguments.output.path != "-";
     if (is_named) catch_one_interrupt();
     std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on the size of files is an error like a full disk
-    output::Output output{arguments.output, inputs};
+    output::OutputOptions options = arguments.output;
+    if (options.shard) options.shard_source = output::shard_source(reader, options.labels);
+    output::Output output{options, inputs};
     // What reads a pipe may be showing it on the same terminal.
     const Progress progress{reader, output.file() == nullptr || lseek(output.file()->descriptor(), 0, SEEK_CUR) >= 0};
     const std::uint64_t events = write_all(reader, output.format());

@@ -10,10 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// An import may be the only copy of what a target sent. No file has this extension, so the folder replaces nothing, and
-// gets no mark that would let another command replace it.
-constexpr const char* replaceable_extension = "/";
-
 const std::string& not_empty(const std::string& path) {
     if (path.empty()) throw std::invalid_argument{"--output needs the name of a folder"};
     return path;
@@ -27,7 +23,8 @@ std::string run_name(std::size_t number) { return fmt::format("run-{}", number);
 
 }  // namespace
 
-Output::Output(const std::string& path) : folder_{not_empty(path), replaceable_extension, false, {}} {}
+// An import may be the only copy of what a target sent.
+Output::Output(const std::string& path) : folder_{not_empty(path), {.is_replaceable = false}, {}} {}
 
 void Output::start_trace() {
     if (traces_ == max_traces) throw std::runtime_error{"the input holds more runs than the limit of 10,000"};

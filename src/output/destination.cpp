@@ -32,8 +32,13 @@ int Destination::open(const fs::path& path) {
     }
     // What replaces a private file is private too.
     const auto permissions = fs::exists(status) ? static_cast<mode_t>(status.permissions() & fs::perms::all) : 0666;
-    const int descriptor = ::open((staged_.empty() ? path : staged_).c_str(),
-                                  O_WRONLY | O_CREAT | O_CLOEXEC | (staged_.empty() ? O_TRUNC : O_EXCL), permissions);
+    const int descriptor = ::open(
+        (!staged_.empty()   ? staged_
+         : !target_.empty() ? target_
+                            : path)
+            .c_str(),
+        O_WRONLY | O_CREAT | O_CLOEXEC | (target_.empty() ? 0 : O_NOFOLLOW) | (staged_.empty() ? O_TRUNC : O_EXCL),
+        permissions);
     if (descriptor < 0) throw std::system_error{errno, std::generic_category(), path};
     return descriptor;
 }

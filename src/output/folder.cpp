@@ -1,15 +1,17 @@
 #include "output/folder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <fstream>
 #include <system_error>
 #include <vector>
 
 #include "output/shards.hpp"
 #include "output/staging.hpp"
+#include "reader/problem_log.hpp"
 
 namespace weft::output {
 namespace {
@@ -17,6 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* mark = ".weft-output";
+constexpr const char* mark_heading = "Weft wrote these, and --force may replace them:";
 
 // Leaves out what an interrupted run may have left.
 std::vector<fs::path> entries_of(const fs::path& folder) {
@@ -27,15 +30,39 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
     return entries;
 }
 
+// All that is in and below the folder, each as a line of the mark.
+std::vector<std::string> inventory_of(const fs::path& folder) {
+    std::vector<std::string> lines;
+    for (fs::recursive_directory_iterator entry{folder}; entry != fs::recursive_directory_iterator{}; ++entry) {
+        if (is_staging_name(entry->path().filename())) {
+            entry.disable_recursion_pending();
+        } else if (entry->path() != folder / mark) {
+            lines.push_back(reader::printable(entry->path().lexically_relative(folder).native()));
+        }
+    }
+    return lines;
+}
+
+// Something in the folder that its mark does not list, or else empty.
+std::string foreign_entry(const fs::path& folder, const std::vector<fs::path>& entries) {
+    std::ifstream file{folder / mark};
+    if (!file) return entries.empty() ? "" : entries.front().filename();
+    std::set<std::string> listed;
+    for (std::string line; std::getline(file, line);) listed.insert(line);
+    for (const std::string& line : inventory_of(folder)) {
+        if (!listed.contains(line)) return line;
+    }
+    return {};
+}
+
 bool is_within(const fs::path& path, const fs::path& folder) {
     return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
 }
 
 }  // namespace
 
-Folder::Folder(const fs::path& path, std::string extension, bool replace, std::span<const fs::path> inputs,
-               std::optional<TracePart> shard)
-    : name_(path), target_(resolved(path)), extension_(std::move(extension)), replace_(replace), shard_(shard) {
+Folder::Folder(const fs::path& path, Rules rules, std::span<const fs::path> inputs)
+    : name_(path), target_(resolved(path)), rules_(std::move(rules)) {
     refuse_inside_trace(path);
     if (std::ranges::any_of(inputs, [&](const fs::path& input) { return is_within(resolved(input), target_); }))
         throw std::runtime_error{path.string() + ": this holds the trace that is being read; choose another folder"};
@@ -57,23 +84,21 @@ void Folder::refuse_unless_replaceable() const {
     if (!fs::exists(target_)) return;
     if (!fs::is_directory(target_)) throw refusal("this is a file, but the output is a folder");
     const std::vector<fs::path> entries = entries_of(target_);
-    if (shard_) {
-        if (const std::string cause = obstacle_to_shard(entries, extension_, *shard_, replace_); !cause.empty())
+    if (rules_.shard) {
+        if (const std::string cause = obstacle_to_shard(entries, *rules_.shard, rules_.replaces); !cause.empty())
             throw refusal(cause);
         return;
     }
-    const auto foreign = std::ranges::find_if(entries, [&](const fs::path& entry) {
-        return extension_.empty() ? !fs::exists(target_ / mark)
-                                  : entry.extension() != extension_ || !fs::is_regular_file(entry);
-    });
-    if (foreign != entries.end() && fs::exists(target_ / "metadata"))
+    const std::string foreign = foreign_entry(target_, entries);
+    if (!foreign.empty() && fs::exists(target_ / "metadata") && !fs::exists(target_ / mark))
         throw refusal("this is a trace, which is never replaced; choose another folder");
-    if (foreign != entries.end()) {
+    if (!foreign.empty()) {
         throw refusal(fmt::format(
             "this folder holds `{}`, which is no earlier output and is never replaced; choose another folder",
-            foreign->filename().string()));
+            foreign));
     }
-    if (!entries.empty() && !replace_) throw refusal("this exists already; --force replaces it");
+    if (!entries.empty() && (!rules_.replaces || !rules_.is_replaceable))
+        throw refusal(rules_.is_replaceable ? "this exists already; --force replaces it" : "this exists already");
 }
 
 void Folder::append(const std::string& file, std::string_view bytes) {
@@ -88,9 +113,10 @@ void Folder::append(const std::string& file, std::string_view bytes) {
 }
 
 void Folder::finish() {
-    if (extension_.empty()) append(mark, "Written by `weft convert` or `weft repair`, whose --force may replace it.\n");
+    if (rules_.is_replaceable && !rules_.shard)
+        append(mark, fmt::format("{}\n{}\n", mark_heading, fmt::join(inventory_of(staged_), "\n")));
     refuse_unless_replaceable();
-    if (shard_) return publish_shard(staged_, target_, extension_, *shard_);
+    if (rules_.shard) return publish_shard(staged_, target_, *rules_.shard);
     if (staged_.parent_path() != target_) return fs::rename(staged_, target_);
 
     // Readers find a trace by its metadata, so that goes first and comes last.
@@ -98,6 +124,11 @@ void Folder::finish() {
     std::vector<fs::path> old_entries = entries_of(target_), new_entries = entries_of(staged_);
     std::ranges::sort(old_entries, std::greater{}, is_metadata);
     std::ranges::sort(new_entries, std::less{}, is_metadata);
+    // What replaces a private file is private too.
+    for (const fs::path& entry : new_entries) {
+        if (const fs::file_status old = fs::status(target_ / entry.filename()); old.type() == fs::status(entry).type())
+            fs::permissions(entry, old.permissions());
+    }
     const fs::path aside = staging_name(staged_);
     fs::create_directory(aside);
     for (const fs::path& entry : old_entries) fs::rename(entry, aside / entry.filename());

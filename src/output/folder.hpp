@@ -1,7 +1,5 @@
 #pragma once
 
-#include <weft/reader.hpp>
-
 #include <filesystem>
 #include <optional>
 #include <set>
@@ -9,17 +7,22 @@
 #include <string>
 #include <string_view>
 
+#include "output/shards.hpp"
+
 namespace weft::output {
 
 // A folder of output, which appears when it is whole.
 class Folder {
 public:
-    // A folder that holds anything is refused, unless `replace` and all that it holds is earlier output of this kind:
-    // files with this extension or, without one, a folder that has the mark which finish() leaves. So no recorded trace
-    // is ever replaced, and nor is one of `inputs`. A shard shares the folder with the others
-    // of its set; see shards.hpp. Throws std::runtime_error.
-    Folder(const std::filesystem::path& path, std::string extension, bool replace,
-           std::span<const std::filesystem::path> inputs, std::optional<TracePart> shard = {});
+    struct Rules {
+        bool replaces = false;       // earlier output
+        bool is_replaceable = true;  // by later output
+        std::optional<Shard> shard;  // with one, it shares the folder with the others of its set
+    };
+
+    // A folder that holds anything is refused, unless the mark that finish() leaves there lists all of it. So nobody's
+    // file and no recorded trace is ever replaced, and nor is one of `inputs`. Throws std::runtime_error.
+    Folder(const std::filesystem::path& path, Rules rules, std::span<const std::filesystem::path> inputs);
     // Without finish(), it leaves nothing.
     ~Folder();
     Folder(const Folder&) = delete;
@@ -37,9 +40,7 @@ private:
     void refuse_unless_replaceable() const;
 
     std::filesystem::path name_, target_, staged_;
-    std::string extension_;
-    bool replace_;
-    std::optional<TracePart> shard_;
+    Rules rules_;
     std::set<std::string> created_;
 };
 

@@ -26,25 +26,26 @@ TextOptions text_options(const OutputOptions& options, const Destination& destin
 
 Output::Output(const OutputOptions& options, std::span<const std::filesystem::path> inputs) {
     const std::string& format = options.format;
-    const auto folder = [&](const char* extension) -> Folder& {
+    const auto folder = [&]() -> Folder& {
         if (options.path.empty() || options.path == "-")
             throw std::invalid_argument{fmt::format("{} output is a folder; name one with --output", format)};
-        return folder_.emplace(options.path, extension, options.mode != Destination::Mode::create, inputs,
-                               options.shard);
+        Folder::Rules rules{.replaces = options.mode != Destination::Mode::create};
+        if (options.shard) rules.shard = {*options.shard, '.' + format, options.shard_source};
+        return folder_.emplace(options.path, std::move(rules), inputs);
     };
     const auto file = [&]() -> Destination& { return file_.emplace(options.path, options.mode); };
 
     if (names_plugin(format)) {
         const weft_plugin& plugin = load_plugin(format);
         format_ = make_plugin_format(plugin, format, options.plugin_options, plugin.writes_folder ? nullptr : &file(),
-                                     plugin.writes_folder ? &folder("") : nullptr);
+                                     plugin.writes_folder ? &folder() : nullptr);
     } else if (format == "ctf" || format == "ctf2") {
         format_ = make_ctf_format(
-            folder(""), {format == "ctf" ? CtfVersion::ctf1_8 : CtfVersion::ctf2, options.purpose, options.pairs});
+            folder(), {format == "ctf" ? CtfVersion::ctf1_8 : CtfVersion::ctf2, options.purpose, options.pairs});
     } else if (format == "csv") {
-        format_ = make_csv_format(folder(".csv"), options.labels);
+        format_ = make_csv_format(folder(), options.labels);
     } else if (format == "parquet") {
-        format_ = options.make_parquet(folder(".parquet"), options.labels);
+        format_ = options.make_parquet(folder(), options.labels);
     } else if (format == "perfetto") {
         if (file().is_terminal()) throw std::invalid_argument{"perfetto output is not text; name a file with --output"};
         format_ = make_perfetto_format(file_->buffer(), options.pairs, options.labels);

@@ -26,6 +26,7 @@ struct OutputOptions {
     std::filesystem::path path;   // empty or `-` for standard output
     Destination::Mode mode = Destination::Mode::create;
     std::optional<TracePart> shard;  // of tables that several processes write
+    std::string shard_source;
     bool labels = false;
     TextOptions text;
     std::optional<bool> color;  // none for where a terminal takes it

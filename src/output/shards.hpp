@@ -10,12 +10,19 @@
 
 namespace weft::output {
 
+struct Shard {
+    TracePart part;
+    std::string extension;  // of the tables
+    std::string source;     // the same for all shards of a set
+};
+
+// A digest of what decides the rows: the streams' files and sizes, the selection, and `labels`.
+std::string shard_source(const Reader& reader, bool labels);
+
 // Why the shard must not go into a folder that has these entries; empty if it may.
-std::string obstacle_to_shard(const std::vector<std::filesystem::path>& entries, const std::string& extension,
-                              TracePart shard, bool replace);
+std::string obstacle_to_shard(const std::vector<std::filesystem::path>& entries, const Shard& shard, bool replace);
 
 // Moves the files of `staged` into their tables' folders, in the place of this shard's earlier ones.
-void publish_shard(const std::filesystem::path& staged, const std::filesystem::path& target,
-                   const std::string& extension, TracePart shard);
+void publish_shard(const std::filesystem::path& staged, const std::filesystem::path& target, const Shard& shard);
 
 }  // namespace weft::output

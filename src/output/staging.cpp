@@ -3,7 +3,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdio>
+#include <fstream>
 #include <random>
 #include <stdexcept>
 
@@ -16,6 +19,13 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view staging_prefix = ".weft-partial-";
 
+bool is_metadata(const fs::path& file) {
+    std::string start(256, '\0');
+    std::ifstream{file, std::ios::binary}.read(start.data(), std::ssize(start));
+    return std::ranges::any_of(std::array{"/* CTF 1.", "\"preamble\"", "\x57\x1D\xD1\x75", "\x75\xD1\x1D\x57"},
+                               [&](const char* sign) { return start.find(sign) != std::string::npos; });
+}
+
 }  // namespace
 
 fs::path resolved(const fs::path& path) {
@@ -24,9 +34,14 @@ fs::path resolved(const fs::path& path) {
 }
 
 void refuse_inside_trace(const fs::path& path) {
-    if (std::error_code ignored; fs::is_regular_file(resolved(path).parent_path() / "metadata", ignored))
-        throw std::runtime_error{path.string() +
-                                 ": this is inside a trace, which it would spoil; choose another folder"};
+    const fs::path parent = resolved(path).parent_path();
+    for (fs::path folder = parent; folder.has_relative_path(); folder = folder.parent_path()) {
+        // Further up, a file of that name may be anything, and must not close a whole tree to output.
+        std::error_code ignored;
+        if (fs::is_regular_file(folder / "metadata", ignored) && (folder == parent || is_metadata(folder / "metadata")))
+            throw std::runtime_error{path.string() +
+                                     ": this is inside a trace, which it would spoil; choose another folder"};
+    }
 }
 
 fs::path staging_name(const fs::path& folder) {

@@ -66,7 +66,8 @@ public:
     std::size_t event_class_count = 0;
     ProblemLog problems;
     FilePool pool;
-    bool waits_for_more = false;  // see CursorContext
+    std::function<void(const EventView&)> on_unselected;  // shown each event that is decoded and then left out
+    bool waits_for_more = false;                          // see CursorContext
 
 private:
     struct IndexedStream {

@@ -24,6 +24,7 @@ constexpr std::pair<std::string_view, Kind> comparisons[] = {
 // The curly ones come from text that was pasted from a document.
 constexpr std::pair<std::string_view, std::string_view> quotes[] = {
     {"\"", "\""}, {"'", "'"}, {"\u201C", "\u201D"}, {"\u2018", "\u2019"}};
+constexpr std::string_view no_break_space = "\u00A0";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_in_word(char c) { return is_digit(c) || c == '_' || ((c | ' ') >= 'a' && (c | ' ') <= 'z'); }
@@ -190,14 +191,19 @@ private:
             at_ = end + 1;
             return std::string{text_.substr(start + 1, end - start - 1)};
         }
-        while (at_ < text_.size() && (is_in_word(text_[at_]) || (text_[at_] & 0x80) != 0)) ++at_;
+        while (at_ < text_.size() && (is_in_word(text_[at_]) || (text_[at_] & 0x80) != 0) &&
+               !text_.substr(at_).starts_with(no_break_space))
+            ++at_;
         if (at_ == start) fail("a field, a number or text in quotes");
         return std::string{text_.substr(start, at_ - start)};
     }
 
     // What is left, after any space.
     std::string_view rest() {
-        at_ = std::min(text_.find_first_not_of(" \t\r\n", at_), text_.size());
+        for (;; at_ += no_break_space.size()) {
+            at_ = std::min(text_.find_first_not_of(" \t\r\n", at_), text_.size());
+            if (!text_.substr(at_).starts_with(no_break_space)) break;
+        }
         return text_.substr(at_);
     }
 

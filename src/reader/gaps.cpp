@@ -1,6 +1,10 @@
 #include "reader/gaps.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "reader/parts.hpp"
+#include "schema/query.hpp"
 
 namespace weft::reader {
 namespace {
@@ -15,9 +19,19 @@ std::uint64_t progress(std::optional<std::uint64_t> before, std::optional<std::u
 // A damaged packet's counters may be part of the damage.
 bool is_believed(const PacketRun& run) { return run.condition != PacketRun::Condition::damaged; }
 
-bool has_reached(const EventView& event, const PacketRun& run) {
-    if (event.file() == run.file->relative) return event.offset_bytes() >= run.first.offset_bytes;
-    return run.first.start_time && *run.first.start_time <= event.cycles();
+bool has_passed(const EventView& event, const Gap& gap) {
+    const Stamp& stamp = gap.after->first;
+    const std::uint64_t packet_offset = event.state().packet->offset_bytes;
+    if (event.file() == gap.after->file->relative)
+        return gap.follows_packet ? packet_offset > stamp.offset_bytes : packet_offset >= stamp.offset_bytes;
+    return stamp.start_time && *stamp.start_time <= event.cycles();
+}
+
+// A packet's count takes in all that was discarded up to its end. These tracers keep a full packet open while they
+// discard. Others count on between packets.
+bool discards_after_packets(const Lane& lane) {
+    const std::string_view tracer = tracer_name(lane.trace->schema());
+    return tracer.starts_with("lttng") || tracer == "weft";
 }
 
 }  // namespace
@@ -43,15 +57,23 @@ std::vector<Gap> find_gaps(const Lane& lane) {
     return gaps;
 }
 
-GapWatch::GapWatch(const std::vector<Lane>& lanes, std::size_t stream_count, std::optional<Int128> begin_ns,
-                   std::optional<Int128> end_ns)
+GapWatch::GapWatch(const std::vector<Lane>& lanes, std::size_t stream_count, const Selection& selection)
     : streams_(stream_count) {
-    for (const Lane& lane : lanes) {
-        for (const Gap& gap : find_gaps(lane)) {
-            const Stamp& stamp = gap.after->first;
-            if (begin_ns && stamp.end_time && lane.timeline.ns(*stamp.end_time) < *begin_ns) continue;
-            if (end_ns && stamp.start_time && lane.timeline.ns(*stamp.start_time) > *end_ns) continue;
-            streams_[lane.stream_index].ahead.push_back(gap);
+    const std::optional<Int128> begin_ns = selection.begin_ns, end_ns = selection.end_ns;
+    for (const auto& [lane, share] : shares_of(selection.part, chosen_lanes(lanes, selection))) {
+        std::vector<Gap>& ahead = streams_[lane->stream_index].ahead;
+        const PacketRun* run = lane->runs.data();
+        std::uint64_t position = 0;  // of that run in the lane
+        for (Gap gap : find_gaps(*lane)) {
+            for (; run != gap.after; ++run) position += run->end_bytes - run->first.offset_bytes;
+            const Stamp& stamp = run->first;
+            if (position < share.begin || position >= share.end) continue;
+            if (begin_ns && stamp.end_time && lane->timeline.ns(*stamp.end_time) < *begin_ns) continue;
+            if (end_ns && stamp.start_time && lane->timeline.ns(*stamp.start_time) > *end_ns) continue;
+            const std::uint64_t later = discards_after_packets(*lane) ? std::exchange(gap.discarded_events, 0) : 0;
+            if (gap) ahead.push_back(gap);
+            if (later != 0)
+                ahead.push_back({.discarded_events = later, .lane = lane, .after = run, .follows_packet = true});
         }
     }
     for (Stream& stream : streams_) std::ranges::reverse(stream.ahead);
@@ -62,7 +84,7 @@ Gap GapWatch::pass(Stream& stream, const EventView* event) {
     Gap sum;
     for (; !stream.ahead.empty(); stream.ahead.pop_back()) {
         const Gap& gap = stream.ahead.back();
-        if (event != nullptr && !has_reached(*event, *gap.after)) break;
+        if (event != nullptr && !has_passed(*event, gap)) break;
         sum = {sum.discarded_events + gap.discarded_events, sum.lost_packets + gap.lost_packets,
                sum.is_damage || gap.is_damage, gap.lane, gap.after};
     }

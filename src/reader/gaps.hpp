@@ -1,7 +1,7 @@
 // Where a stream lacks events, as far as its packets' heads tell.
 #pragma once
 
-#include <weft/event_view.hpp>
+#include <weft/reader.hpp>
 
 #include <optional>
 #include <vector>
@@ -15,17 +15,17 @@ struct Gap {
     bool is_damage = false;
     const Lane* lane = nullptr;
     const PacketRun* after = nullptr;  // whose first packet tells of it
+    bool follows_packet = false;       // and does not precede it
 
     explicit operator bool() const { return discarded_events != 0 || lost_packets != 0 || is_damage; }
 };
 
 std::vector<Gap> find_gaps(const Lane& lane);
 
-// Tells a consumer of events which gaps they have come past. It leaves out those outside the selected time.
+// Tells a consumer of events which gaps they have come past. It leaves out those outside the selected time and part.
 class GapWatch {
 public:
-    GapWatch(const std::vector<Lane>& lanes, std::size_t stream_count, std::optional<Int128> begin_ns,
-             std::optional<Int128> end_ns);
+    GapWatch(const std::vector<Lane>& lanes, std::size_t stream_count, const Selection& selection);
 
     // All that is missing between this event and the one of its stream that was shown before, added up.
     Gap before(const EventView& event) {

@@ -6,7 +6,6 @@
 #include <map>
 
 #include "metadata/suggest.hpp"
-#include "reader/parts.hpp"
 
 namespace weft::reader {
 namespace {
@@ -20,23 +19,12 @@ void warn(Catalog& catalog, std::string message, std::string hint = {}) {
                          std::move(hint));
 }
 
-std::vector<const Lane*> chosen_lanes(Catalog& catalog, const Selection& selection) {
-    const bool needs_time = selection.begin_ns || selection.end_ns || selection.stream_intersection;
-    std::vector<const Lane*> lanes;
-    bool any_chosen = false, any_without_clock = false;
-    for (const Lane& lane : catalog.lanes) {
-        if (!is_chosen(*lane.stream, selection)) continue;
-        any_chosen = true;
-        if (needs_time && lane.stream->clock == nullptr) {
-            any_without_clock = true;
-        } else {
-            lanes.push_back(&lane);
-        }
-    }
-    if (any_without_clock) warn(catalog, "streams without a clock are outside every range of time");
-    if (!any_chosen && !catalog.lanes.empty())
+void warn_of_streams(Catalog& catalog, const Selection& selection, std::size_t lanes_taken) {
+    const std::size_t lanes_named =
+        std::ranges::count_if(catalog.lanes, [&](const Lane& lane) { return is_chosen(*lane.stream, selection); });
+    if (lanes_taken < lanes_named) warn(catalog, "streams without a clock are outside every range of time");
+    if (lanes_named == 0 && !catalog.lanes.empty())
         warn(catalog, "no stream is among those chosen", "`weft info` lists them");
-    return lanes;
 }
 
 // Marks the classes that match, and warns of a glob that matches none.
@@ -74,25 +62,16 @@ std::map<const TraceInfo*, Range> intersections(Catalog& catalog, const std::vec
 
 }  // namespace
 
-bool is_chosen(const StreamInfo& stream, const Selection& selection) {
-    const auto names_file = [&](const std::string& glob) {
-        return std::ranges::any_of(stream.files, [&](const std::string& file) {
-            return matches(glob, file) || matches(glob, file.substr(file.rfind('/') + 1));
-        });
-    };
-    return (selection.stream_ids.empty() && selection.stream_files.empty()) ||
-           std::ranges::any_of(selection.stream_ids, [&](Range ids) { return ids.contains(stream.id); }) ||
-           std::ranges::any_of(selection.stream_files, names_file);
-}
-
 Merge::Merge(Catalog& catalog, const Selection& selection, ProblemLog& log, const Checkpoint* from)
     : context_(catalog.cursor_context(log)),
       tie_breaker_(catalog, selection.tie_breaks),
-      classes_(chosen_classes(catalog, selection.events)) {
+      classes_(chosen_classes(catalog, selection.events)),
+      on_unselected_(catalog.on_unselected) {
     for (const TieBreak& tie_break : selection.tie_breaks) {
         if (tie_break.by == TieBreak::By::event) chosen_classes(catalog, tie_break.names);
     }
-    const std::vector<const Lane*> chosen = chosen_lanes(catalog, selection);
+    const std::vector<const Lane*> chosen = chosen_lanes(catalog.lanes, selection);
+    warn_of_streams(catalog, selection, chosen.size());
     const std::map<const Lane*, LaneShare> shares = shares_of(selection.part, chosen);
     std::vector<const Lane*> lanes = chosen;
     std::erase_if(lanes, [&](const Lane* lane) { return !shares.contains(lane); });
@@ -139,9 +118,11 @@ bool Merge::goes_first(std::size_t a, std::size_t b) {
 
 bool Merge::is_selected(std::size_t player) {
     const detail::EventState& event = event_.state();
-    return (classes_.empty() || classes_[event.layout->index]) &&
-           (times_.empty() || times_[player].contains(event.packet->timeline.ns(event.cycles))) &&
-           (!filter_ || filter_->selects(event_));
+    const bool is_taken = (classes_.empty() || classes_[event.layout->index]) &&
+                          (times_.empty() || times_[player].contains(event.packet->timeline.ns(event.cycles))) &&
+                          (!filter_ || filter_->selects(event_));
+    if (!is_taken && on_unselected_) on_unselected_(event_);
+    return is_taken;
 }
 
 }  // namespace weft::reader

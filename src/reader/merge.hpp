@@ -8,11 +8,10 @@
 #include "reader/catalog.hpp"
 #include "reader/filter.hpp"
 #include "reader/loser_tree.hpp"
+#include "reader/parts.hpp"
 #include "reader/tie_break.hpp"
 
 namespace weft::reader {
-
-bool is_chosen(const StreamInfo& stream, const Selection& selection);
 
 // Where each cursor of a merge was.
 using Checkpoint = std::vector<CursorPlace>;
@@ -80,6 +79,7 @@ private:
     std::vector<Range> times_;   // by rank; empty selects all
     std::vector<bool> classes_;  // empty selects all
     std::optional<Filter> filter_;
+    const std::function<void(const EventView&)>& on_unselected_;
 };
 
 }  // namespace weft::reader

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "reader/tie_break.hpp"
+
 namespace weft::reader {
 namespace {
 
@@ -18,6 +20,27 @@ std::uint64_t size_of(const Lane& lane) {
 bool can_be_cut(const Lane& lane) { return lane.is_seekable || lane.stream->clock == nullptr; }
 
 }  // namespace
+
+bool is_chosen(const StreamInfo& stream, const Selection& selection) {
+    const auto names_file = [&](const std::string& glob) {
+        return std::ranges::any_of(stream.files, [&](const std::string& file) {
+            return matches(glob, file) || matches(glob, file.substr(file.rfind('/') + 1));
+        });
+    };
+    return (selection.stream_ids.empty() && selection.stream_files.empty()) ||
+           std::ranges::any_of(selection.stream_ids, [&](Range ids) { return ids.contains(stream.id); }) ||
+           std::ranges::any_of(selection.stream_files, names_file);
+}
+
+std::vector<const Lane*> chosen_lanes(const std::vector<Lane>& lanes, const Selection& selection) {
+    const bool needs_time = selection.begin_ns || selection.end_ns || selection.stream_intersection;
+    std::vector<const Lane*> chosen;
+    for (const Lane& lane : lanes) {
+        if (is_chosen(*lane.stream, selection) && (!needs_time || lane.stream->clock != nullptr))
+            chosen.push_back(&lane);
+    }
+    return chosen;
+}
 
 std::map<const Lane*, LaneShare> shares_of(TracePart part, const std::vector<const Lane*>& lanes) {
     if (part.index >= part.count)

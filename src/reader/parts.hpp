@@ -1,4 +1,4 @@
-// Divides lanes into parts that can be read independently.
+// Which lanes a selection takes, and their division into parts that can be read independently.
 #pragma once
 
 #include <weft/reader.hpp>
@@ -9,6 +9,10 @@
 #include "reader/lanes.hpp"
 
 namespace weft::reader {
+
+bool is_chosen(const StreamInfo& stream, const Selection& selection);
+// Those of the selected streams. A range of time leaves out the ones that have no clock.
+std::vector<const Lane*> chosen_lanes(const std::vector<Lane>& lanes, const Selection& selection);
 
 // The packets that start within these bytes, which count through the lane's runs.
 struct LaneShare {

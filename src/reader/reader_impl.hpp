@@ -18,9 +18,7 @@ public:
         : catalog(folders, options, bookmarks, std::move(while_opening)) {}
     explicit Impl(const reader::Catalog& shared) : catalog(shared) {}
 
-    reader::GapWatch watch_gaps() const {
-        return {catalog.lanes, catalog.streams.size(), selection.begin_ns, selection.end_ns};
-    }
+    reader::GapWatch watch_gaps() const { return {catalog.lanes, catalog.streams.size(), selection}; }
 
     // Their indexes, in order.
     std::vector<std::size_t> selected_streams() const;

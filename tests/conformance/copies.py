@@ -177,8 +177,8 @@ class Tables(Case):
             with self.subTest(form):
                 folder = self.scratch / form
                 run(WEFT, "convert", "--to", form, "--output", folder, KERNEL)
-                self.assertEqual(query(f"select count(*), sum(ns) from read_{form}('{folder}/*', union_by_name=true)"),
-                                 whole)
+                self.assertEqual(query(f"select count(*), sum(ns) from read_{form}('{folder}/*.{form}',"
+                                       " union_by_name=true)"), whole)
                 self.assertEqual(query("select count(*), sum(next_tid), sum(cpu_id), sum(length(prev_comm))"
                                        f" from '{folder}/sched_switch.{form}'"), of_switches)
 

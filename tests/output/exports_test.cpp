@@ -24,6 +24,7 @@ std::set<std::string> listing(const fs::path& folder) {
     std::set<std::string> names;
     for (const auto& entry : fs::recursive_directory_iterator{folder})
         names.insert(entry.path().lexically_relative(folder));
+    names.erase(".weft-output");
     return names;
 }
 
@@ -314,9 +315,12 @@ TEST_F(Export, OnlyEarlierOutputIsReplacedAndOnlyWithForce) {
     EXPECT_THAT(run({weft_command, "repair", "--force", "--output", copy, copy}).err,
                 HasSubstr("holds the trace that is being read"));
     EXPECT_THAT(run({weft_command, "repair", "--output", copy / "in", copy}).err, HasSubstr("inside a trace"));
+    EXPECT_THAT(run({weft_command, "repair", "--output", copy / "a/b", copy}).err, HasSubstr("inside a trace"));
 
-    write_file((out = parent / "csv") / "notes.txt", "mine");
-    EXPECT_THAT(convert(first, "csv", {"--force"}).err, HasSubstr("holds `notes.txt`"));
+    for (const auto& [folder, format] : {std::pair{"csv", "csv"}, {"ctf", "ctf"}, {"own", "csv"}}) {
+        write_file((out = parent / folder) / "mine.csv", "mine");
+        EXPECT_THAT(convert(first, format, {"--force"}).err, HasSubstr("holds `mine.csv`"));
+    }
     const SampleTrace recorded{first};
     out = recorded.path();
     for (const char* format : {"ctf", "csv"})
@@ -329,6 +333,14 @@ TEST_F(Export, AReplacedFileStaysPrivate) {
     fs::permissions(out, fs::perms::owner_read | fs::perms::owner_write);
     ASSERT_EQ(convert(scripted_trace({{0, 0, "a"}}), "jsonl", {"--force"}).status, 0);
     EXPECT_EQ(fs::status(out).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+}
+
+TEST_F(Export, AReplacedTableStaysPrivate) {
+    const Files trace = scripted_trace({{0, 0, "a"}});
+    ASSERT_EQ(convert(trace, "csv").status, 0);
+    fs::permissions(out / "a.csv", fs::perms::owner_all);
+    ASSERT_EQ(convert(trace, "csv", {"--force"}).status, 0);
+    EXPECT_EQ(fs::status(out / "a.csv").permissions(), fs::perms::owner_all);
 }
 
 TEST_F(Export, WithoutArrowTheMessageSaysHowToGetIt) {

@@ -11,7 +11,7 @@ import pyarrow
 import pytest
 
 import weft
-from support import as_json_line, jsonl
+from support import BIN, as_json_line, jsonl, run
 
 CORPUS = Path(os.environ["WEFT_SCORERS"]).parent / "corpus"
 pytestmark = pytest.mark.filterwarnings("ignore::weft.TraceWarning")
@@ -66,3 +66,26 @@ def test_events_and_columns_equal_json_lines(case):
 
     parts = [(event.ns, event.stream, event.name) for k in range(3) for event in trace.events(part=(k, 3))]
     assert collections.Counter(parts) == collections.Counter((e["ns"], e["stream"], e["name"]) for e in expected)
+
+
+@pytest.mark.skipif(not CORPUS.exists(), reason="there is no corpus")
+def test_parts_share_the_losses_and_lttng_has_them_where_its_counter_jumps(tmp_path):
+    original = CORPUS / "produced/lttng-discard/trace"
+    run(BIN / "weft", "convert", "--to", "ctf", "--output", tmp_path, original)
+    for trace in map(weft.open, (original, tmp_path)):
+        in_parts = [trace.stats(part=(k, 5))["discarded_events"] for k in range(5)]
+        assert sum(in_parts) == trace.stats()["discarded_events"] > 0
+        numbers = [event["n"] for event in trace.events(streams=0)]
+        jumps = [pair for pair in zip(numbers, numbers[1:]) if pair[1] != pair[0] + 1]
+        assert trace.stats("pump:tick,pump:tick", streams=0)["span_faults"]["across_gaps"] == len(jumps) > 0
+        for pair in jumps:
+            assert trace.stats("pump:tick,pump:tick", streams=0, where=f"n in {pair}")["span_faults"]["across_gaps"]
+
+
+@pytest.mark.skipif(not CORPUS.exists(), reason="there is no corpus")
+def test_system_calls_follow_their_threads_when_the_switches_are_not_selected():
+    def calls(**selection):
+        spans = weft.open(CORPUS / "tracecompass/bug446190/trace").stats(**selection)["spans"]
+        return {span["name"]: span["inclusive_ns"] for span in spans if span["kind"] == "system call"}
+
+    assert calls(where="event.name ~ 'sys_*' or event.name == 'exit_syscall'") == calls() != {}

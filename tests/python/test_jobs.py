@@ -56,6 +56,7 @@ def test_shards_never_mix_with_other_output(big_ctf, tmp_path):
     run(*CONVERT, tmp_path, "--shard", "0/2", big_ctf)
     assert "--force replaces it" in refusal("--shard", "0/2")
     assert "holds 2 shards, not 3" in refusal("--shard", "1/3", "--force")
+    assert "another trace or selection" in refusal("--shard", "1/2", "--where", "n > 1")
     assert "never replaced" in refusal("--force")
     assert "from 0 to N-1" in refusal("--shard", "2/2", status=2)
     run(*CONVERT, tmp_path, "--shard", "0/2", "--force", "--event", "tock", big_ctf)

@@ -44,6 +44,7 @@ def test_a_selection_is_that_of_the_command(run_ctf, selection, options):
     ({"begin": "soon"}, ValueError, "soon"),
     ({"start": 1}, TypeError, "no option 'start'"),
     ({"part": (2, 2)}, ValueError, "count from 0"),
+    ({"part": (0.5, 2)}, TypeError, "integer"),
     ({"streams": []}, ValueError, "empty"),
     ({"tie_break": 3}, TypeError, "key function"),
     ({"tie_break": lambda event: 1 / 0}, ZeroDivisionError, "zero"),
@@ -142,10 +143,11 @@ def endless_ctf(tmp_path):
 
 
 @pytest.mark.parametrize("work", ["trace.stats()", "next(trace.events(where='n == 2'))", "list(trace.spans())",
+                                  "collections.deque(trace, maxlen=0)",
                                   "pyarrow.table(trace.table('e', where='n == 2'))"])
 def test_other_threads_run_and_ctrl_c_works_during_long_work(endless_ctf, work):
     done = script(f"""if True:
-        import contextlib, os, signal, sys, threading, pyarrow, weft
+        import collections, contextlib, os, signal, sys, threading, pyarrow, weft
         trace = weft.open(sys.argv[1])
         signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
@@ -157,12 +159,13 @@ def test_other_threads_run_and_ctrl_c_works_during_long_work(endless_ctf, work):
     assert done.stdout == "interrupted\n"
 
 
-def test_python_exits_beside_daemon_threads_that_read(big_ctf):
-    script("""if True:
+@pytest.mark.parametrize("key", ["None", "lambda event: time.sleep(0.001) or event.stream"])
+def test_python_exits_beside_daemon_threads_that_read(big_ctf, key):
+    script(f"""if True:
         import sys, threading, time, weft
         def read():
             while True:
-                weft.open(sys.argv[1]).stats()
+                weft.open(sys.argv[1]).stats(tie_break={key})
         for _ in range(4):
             threading.Thread(target=read, daemon=True).start()
         time.sleep(0.2)""", big_ctf)

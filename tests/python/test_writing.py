@@ -58,6 +58,29 @@ def test_a_value_that_changes_while_it_is_converted(tmp_path):
     assert [text[-1] for text in next(iter(weft.open(tmp_path)))["texts"]] == ["0", "1", "2"]
 
 
+@pytest.mark.parametrize("declared, value, message", [([str], "abc", "not a str"),
+                                                      ({"a": int}, {"b": 1}, "'a' is missing")])
+def test_an_unsuitable_list_or_structure(tmp_path, declared, value, message):
+    with pytest.raises(TypeError, match=message):
+        weft.Writer(tmp_path).record(weft.EventType("held", {"value": declared}), value)
+
+
+def test_a_region_refuses_to_time_only_the_creation_of_a_generator(tmp_path):
+    with pytest.raises(TypeError, match="use `with` inside it"):
+        weft.Writer(tmp_path).region("r")(lambda: (yield))
+
+
+def test_the_buffered_events_of_pool_workers_are_kept(tmp_path):
+    script("""if True:
+        import multiprocessing, sys, weft
+        writer, step = weft.Writer(sys.argv[1], buffering="buffered"), weft.EventType("step", dict(n=int))
+        def work(n):
+            writer.record(step, n)
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            pool.map(work, range(5))""", tmp_path)
+    assert sorted(event["n"] for event in weft.open(tmp_path)) == list(range(5))
+
+
 def test_wrong_declarations_and_options(tmp_path):
     with pytest.raises(TypeError, match="'int' is not a field's type"):
         weft.EventType("e", {"n": "int"})
@@ -97,3 +120,11 @@ def test_nothing_has_to_be_closed(tmp_path, options, ending):
             stream.record(step, n)
         {ending}""", tmp_path, statuses=(-9 if ending else 0,))
     assert [event["n"] for event in weft.open(tmp_path)] == list(range(1000))
+
+
+def test_a_keyed_pair_ends_only_what_its_star_stands_for(tmp_path):
+    stream = weft.Writer(tmp_path, clock="caller").stream(0)
+    for ns, name in ((1, "read_start"), (11, "write_start"), (101, "read_stop"), (1001, "write_stop")):
+        stream.record_at(ns, weft.EventType(name, {"id": int}), 1)
+    spans = weft.open(tmp_path).spans("*_start,*_stop,key=id")
+    assert [(span.name, span.duration_ns) for span in spans] == [("read", 100), ("write", 990)]

@@ -16,10 +16,15 @@ void StreamFile::set_context(const std::string& bytes) {
     context_ = bytes;
 }
 
-void StreamFile::add_losses(std::uint64_t events, std::uint64_t packets) {
+void StreamFile::add_losses(std::uint64_t events, std::uint64_t packets, std::uint64_t next_cycles) {
     close_packet();
     discarded_events_ += events;
     if (sequence_number_ != 0) sequence_number_ += packets;  // a first packet that is not number 0 is a snapshot's
+    if (events == 0) return;
+    // A count says only that the loss came before its packet's end, so an empty packet marks the place.
+    packet_for(sequence_number_ != 0 ? cycles_ : next_cycles);
+    cycles_ = next_cycles;
+    close_packet();
 }
 
 std::string& StreamFile::packet_for(std::uint64_t cycles) {

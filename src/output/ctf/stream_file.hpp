@@ -28,8 +28,8 @@ public:
 
     // For the events from now on: the packet header's counts, then the members that follow the context's bookkeeping.
     void set_context(const std::string& bytes);
-    // The next packet tells of these.
-    void add_losses(std::uint64_t events, std::uint64_t packets);
+    // These were lost between the last event and the next, which has this time.
+    void add_losses(std::uint64_t events, std::uint64_t packets, std::uint64_t next_cycles);
     // The open packet, to which the caller appends an event. Time must not go back.
     std::string& packet_for(std::uint64_t cycles);
     // These were lost after the last event. Trace Compass ignores an empty last packet, so the open one tells of them.

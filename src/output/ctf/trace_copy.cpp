@@ -170,7 +170,7 @@ void TraceCopy::write(const EventView& event, std::uint64_t cycles, const reader
         Encoder{stream.context, 0}.encode(lowered.packet_context, event.packet_context());
     }
     file.set_context(stream.context);
-    if (gap) file.add_losses(gap.discarded_events, gap.lost_packets);
+    if (gap) file.add_losses(gap.discarded_events, gap.lost_packets, cycles);
 
     std::string& packet = file.packet_for(cycles);
     const std::size_t start = packet.size();

@@ -42,13 +42,20 @@ def milliseconds(seconds: float | None) -> str:
 
 def run_reader(build: Path, events: int, rounds: int, scratch: Path) -> None:
     versions = list(compare.BABELTRACES)
-    print_heading(f"Reading {events:,} events: CPU ms, best of {rounds}",
-                  "Trace", "Job", "Weft", *(f"Babeltrace {version}" for version in versions), "Times as fast")
+
+    def print_rows(name: str, rows: list[compare.Row]) -> None:
+        for row in rows:
+            own = (row.one_core_seconds, row.all_cores_seconds)
+            print_row(name, row.job, *(f"{seconds * 1e3:,.1f}" if seconds else "" for seconds in own),
+                      *(milliseconds(row.peer_seconds.get(version)) for version in versions),
+                      *(f"{ratio:.1f}" if ratio else "" for ratio in map(row.ratio, own)))
+
+    print_heading(f"Reading {events:,} events: ms, best of {rounds}", "Trace", "Job", "One core", "All cores",
+                  *(f"Babeltrace {version}" for version in versions), "Times as fast, one core", "All cores")
     for name in workloads.SHAPES:
-        for row in compare.compare(build, *workload(build / "workloads", name, events), rounds, scratch):
-            peers = (milliseconds(row.peer_seconds.get(version)) for version in versions)
-            ratio = row.ratio()
-            print_row(name, row.job, f"{row.weft_seconds * 1e3:,.1f}", *peers, f"{ratio:.1f}" if ratio else "")
+        print_rows(name, compare.compare(build, *workload(build / "workloads", name, events), rounds, scratch))
+    workloads.write_trace(scratch / "classes", 20_000, workloads.MANY_CLASSES)
+    print_rows("classes", compare.compare_printing(build, scratch / "classes", rounds))
 
 
 def run_memory(build: Path, events: int, scratch: Path) -> None:

@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 BABELTRACES = {"1.5": "babeltrace", "2.0": "babeltrace2", "2.1": "babeltrace21"}
@@ -31,11 +32,12 @@ class Job:
 @dataclasses.dataclass(frozen=True)
 class Row:
     job: str
-    weft_seconds: float
+    one_core_seconds: float  # CPU time
+    all_cores_seconds: float | None  # wall time; None for a program that has no --jobs
     peer_seconds: dict[str, float]  # by version
 
-    def ratio(self) -> float | None:
-        return min(self.peer_seconds.values()) / self.weft_seconds if self.peer_seconds else None
+    def ratio(self, seconds: float | None) -> float | None:
+        return min(self.peer_seconds.values()) / seconds if self.peer_seconds and seconds else None
 
 
 def cpu_seconds(command: Command, limit: float = math.inf) -> float:
@@ -49,6 +51,12 @@ def cpu_seconds(command: Command, limit: float = math.inf) -> float:
     if status != 0:
         raise RuntimeError(f"{command} failed")
     return float(usage.ru_utime + usage.ru_stime)
+
+
+def wall_seconds(command: Command) -> float:
+    start = time.perf_counter()
+    cpu_seconds(command)
+    return time.perf_counter() - start
 
 
 def peak_megabytes(command: Command) -> float:
@@ -83,25 +91,38 @@ def export_jobs(weft: Path, scratch: Path) -> dict[str, Command]:
     }
 
 
-def compare(build: Path, trace: Path, tail_begin: str, rounds: int, scratch: Path) -> list[Row]:
+def race(job: Job, trace: Path, rounds: int) -> list[Row]:
     """Every program gets the same number of rounds, and its best counts."""
+    one_core: dict[str, list[float]] = {name: [] for name in job.weft}
+    all_cores: dict[str, list[float]] = {name: [] for name in job.weft}
+    peers = {version: math.inf for version in job.versions if shutil.which(BABELTRACES[version])}
+    for turn in range(rounds):
+        for name, own in job.weft.items():
+            has_jobs = Path(own[0]).name == "weft"
+            one_core[name].append(cpu_seconds([*own, *(["--jobs", "1"] if has_jobs else []), trace]))
+            if has_jobs:
+                all_cores[name].append(wall_seconds([*own, trace]))
+        for version, best in peers.items():
+            if turn == 0 or best < math.inf:
+                command: Command = [BABELTRACES[version], *job.babeltrace_options, trace]
+                peers[version] = min(best, cpu_seconds(command, PATIENCE * min(peers.values())))
+    return [Row(name, min(one_core[name]), min(all_cores[name], default=None), peers) for name in job.weft]
+
+
+def compare(build: Path, trace: Path, tail_begin: str, rounds: int, scratch: Path) -> list[Row]:
     weft = build / "bin" / "weft"
     tail = ["--begin", tail_begin]
     check_same_text(weft, trace, [])
     check_same_text(weft, trace, tail)
-    rows = []
-    for job in (
+    jobs = (
         Job(export_jobs(weft, scratch), []),
-        Job({"decode every field": [build / "bin" / "bench-decode"]}, ["-o", "dummy"]),
+        Job({"decode every field": [build / "bin" / "bench-decode"], "check": [weft, "check"]}, ["-o", "dummy"]),
         Job({"print the last 1%": [weft, "print", *tail]}, tail, ("2.1",)),
-    ):
-        own = dict.fromkeys(job.weft, math.inf)
-        peers = {version: math.inf for version in job.versions if shutil.which(BABELTRACES[version])}
-        for turn in range(rounds):
-            own = {name: min(best, cpu_seconds([*job.weft[name], trace])) for name, best in own.items()}
-            for version, best in peers.items():
-                if turn == 0 or best < math.inf:
-                    command: Command = [BABELTRACES[version], *job.babeltrace_options, trace]
-                    peers[version] = min(best, cpu_seconds(command, PATIENCE * min(peers.values())))
-        rows += [Row(name, seconds, peers) for name, seconds in own.items()]
-    return rows
+    )
+    return [row for job in jobs for row in race(job, trace, rounds)]
+
+
+def compare_printing(build: Path, trace: Path, rounds: int) -> list[Row]:
+    weft = build / "bin" / "weft"
+    check_same_text(weft, trace, [])
+    return race(Job({"print": [weft, "print"]}, []), trace, rounds)

@@ -18,8 +18,8 @@ public:
     };
 
     EventMaker(std::shared_ptr<OpenTraces> traces, bool labels)
-        : keeper(traces->reader()),
-          values(labels),
+        : values(labels),
+          packets_(traces->reader().streams().size()),
           classes_(traces->reader().event_class_count()),
           traces_(std::move(traces)) {}
 
@@ -47,7 +47,13 @@ public:
         return field ? values.of(*field, false) : py::object{};
     }
 
-    reader::EventKeeper keeper;
+    // One copy serves all the events of a packet.
+    const std::shared_ptr<const detail::PacketState>& packet_of(const EventView& event) {
+        std::shared_ptr<const detail::PacketState>& kept = packets_[event.stream_index()];
+        if (!kept || kept->serial != event.state().packet->serial) kept = reader::copy_of(*event.state().packet);
+        return kept;
+    }
+
     Values values;
 
 private:
@@ -71,6 +77,7 @@ private:
         return type;
     }
 
+    std::vector<std::shared_ptr<const detail::PacketState>> packets_;  // by stream
     std::vector<std::unique_ptr<Class>> classes_;
     std::shared_ptr<OpenTraces> traces_;
 };
@@ -79,9 +86,8 @@ namespace {
 
 struct Event {
     std::shared_ptr<EventMaker> maker;
-    reader::KeptEvent kept;
-
-    const EventView& view() const { return kept.view(); }
+    std::shared_ptr<const detail::PacketState> packet;
+    EventView view;
 };
 
 struct Events {
@@ -144,28 +150,28 @@ PyObject* getter(PyObject* self, void* /*closure*/) {
 }
 
 py::object ns(const Event& event) {
-    const std::optional<Int128> time = event.view().wide_ns();
+    const std::optional<Int128> time = event.view.wide_ns();
     return time ? integer_of(*time) : py::none{};
 }
-py::object name(const Event& event) { return event.maker->class_of(event.view()).name; }
-py::object stream(const Event& event) { return py::int_{event.view().stream().id}; }
-py::object file(const Event& event) { return text_of(event.view().file()); }
-py::object fields(const Event& event) { return event.maker->values.of(event.view().payload(), false); }
+py::object name(const Event& event) { return event.maker->class_of(event.view).name; }
+py::object stream(const Event& event) { return py::int_{event.view.stream().id}; }
+py::object file(const Event& event) { return text_of(event.view.file()); }
+py::object fields(const Event& event) { return event.maker->values.of(event.view.payload(), false); }
 
 py::object context(const Event& event) {
     py::dict members;
-    for (const auto& [key, field] : event.maker->class_of(event.view()).context)
-        members[key] = event.maker->value_at(event.view(), field);
+    for (const auto& [key, field] : event.maker->class_of(event.view).context)
+        members[key] = event.maker->value_at(event.view, field);
     return members;
 }
 
 PyObject* item(PyObject* self, PyObject* key) {
     return attempt([&] {
         const Event& event = Object<Event>::of(self);
-        if (py::object value = event.maker->find(event.view(), key)) return value;
+        if (py::object value = event.maker->find(event.view, key)) return value;
         const py::str message{"the event {!r} has no field {!r}; it has {}"};
         throw py::key_error{
-            message.format(name(event), py::handle{key}, py::list{event.maker->class_of(event.view()).indexes})};
+            message.format(name(event), py::handle{key}, py::list{event.maker->class_of(event.view).indexes})};
     });
 }
 
@@ -174,15 +180,15 @@ PyObject* get(PyObject* self, PyObject* arguments) {
     if (PyArg_UnpackTuple(arguments, "get", 1, 2, &key, &otherwise) == 0) return nullptr;
     return attempt([&] {
         const Event& event = Object<Event>::of(self);
-        const py::object value = event.maker->find(event.view(), key);
+        const py::object value = event.maker->find(event.view, key);
         return value ? value : py::reinterpret_borrow<py::object>(otherwise);
     });
 }
 
 int contains(PyObject* self, PyObject* key) {
     const Event& event = Object<Event>::of(self);
-    const auto found = py::reinterpret_steal<py::object>(
-        attempt([&] { return py::bool_{bool{event.maker->find(event.view(), key)}}; }));
+    const auto found =
+        py::reinterpret_steal<py::object>(attempt([&] { return py::bool_{bool{event.maker->find(event.view, key)}}; }));
     return found ? PyObject_IsTrue(found.ptr()) : -1;
 }
 
@@ -231,9 +237,9 @@ std::shared_ptr<EventMaker> make_event_maker(std::shared_ptr<OpenTraces> traces,
 }
 
 py::object make_event(const std::shared_ptr<EventMaker>& maker, const EventView& event) {
-    const auto& packet = maker->keeper.packet_of(event);
-    return Object<Event>::make(reader::KeptEvent::words_for(event), [&](std::uint64_t* room) {
-        return Event{maker, {event, packet, room}};
+    const auto& packet = maker->packet_of(event);
+    return Object<Event>::make(reader::words_to_copy(event), [&](std::uint64_t* room) {
+        return Event{maker, packet, reader::copy_of(event, packet.get(), room)};
     });
 }
 

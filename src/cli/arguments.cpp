@@ -8,6 +8,7 @@
 
 #include "metadata/suggest.hpp"
 #include "output/plugin.hpp"
+#include "reader/workers.hpp"
 
 namespace weft::cli {
 namespace {
@@ -78,6 +79,11 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, cons
 
 void add_reading_options(CLI::App& app, Arguments& arguments) {
     app.add_option("TRACE", arguments.traces, "A folder with one or more traces in or below it")->type_name("");
+    arguments.output.jobs = reader::usable_cores();
+    app.add_option("-j,--jobs", arguments.output.jobs,
+                   "Use at most this many cores, and not all; the output is the same")
+        ->type_name("N")
+        ->check(CLI::Range(1, 4096).description(""));
     reader::SelectionText& selection = arguments.selection;
     const auto in_selection = [](CLI::Option* option) { return option->group("Selection"); };
     in_selection(app.add_option("-b,--begin", selection.begin,

@@ -89,7 +89,7 @@ Result convert(const Arguments& arguments, Reader& reader) {
     output::Output output{options, inputs};
     // What reads a pipe may be showing it on the same terminal.
     const Progress progress{reader, output.file() == nullptr || lseek(output.file()->descriptor(), 0, SEEK_CUR) >= 0};
-    const std::uint64_t events = write_all(reader, output.format());
+    const std::uint64_t events = output.write_all(reader);
     throw_if_interrupted();
     output.publish();
     return {events, output.format().report()};
@@ -98,7 +98,7 @@ Result convert(const Arguments& arguments, Reader& reader) {
 Result examine(const Arguments& arguments, Reader& reader) {
     const Progress progress{reader, true};
     if (arguments.command == Command::check) {
-        inspect::Verdict verdict = inspect::check(reader, arguments.strict);
+        inspect::Verdict verdict = inspect::check(reader, arguments.strict, arguments.output.jobs);
         return {verdict.events, std::move(verdict.report), verdict.passed};
     }
     if (arguments.command == Command::explain)
@@ -108,7 +108,7 @@ Result examine(const Arguments& arguments, Reader& reader) {
         return {totals.events,
                 arguments.json ? inspect::stats_json(totals) : inspect::stats_text(totals, arguments.all)};
     }
-    const inspect::Census census = inspect::take_census(reader);
+    const inspect::Census census = inspect::take_census(reader, arguments.output.jobs);
     if (arguments.command == Command::decode) return {census.events};
     return {census.events, arguments.json ? inspect::info_json(reader, census)
                                           : inspect::info_text(reader, census, arguments.all, arguments.selection.utc)};

@@ -1,8 +1,12 @@
 #include "inspect/census.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <mutex>
 
+#include "reader/parts.hpp"
 #include "reader/reader_impl.hpp"
+#include "reader/workers.hpp"
 #include "schema/query.hpp"
 
 namespace weft::inspect {
@@ -21,6 +25,150 @@ bool holds_non_ascii(const FieldView& field) {
     return false;
 }
 
+void add_to(Census::Stream& sum, const Census::Stream& more) {
+    sum.events += more.events;
+    sum.lowest_cycles = std::min(sum.lowest_cycles, more.lowest_cycles);
+    sum.highest_cycles = std::max(sum.highest_cycles, more.highest_cycles);
+}
+
+class ClassCounter {
+public:
+    explicit ClassCounter(const Reader& reader) : classes_(reader.event_class_count()) {
+        reader.impl().catalog.visit_event_classes(
+            [&](const reader::StreamPlan& /*stream*/, const detail::EventLayout& layout) {
+                classes_[layout.index].needs_a_look =
+                    layout.payload != nullptr && find_field(*layout.payload->type, is_terminated_utf8) != nullptr;
+            });
+    }
+
+    void count(const EventView& event, Census::Stream& stream) {
+        add_to(stream, {1, event.cycles(), event.cycles()});
+        Class& type = classes_[event.class_index()];
+        ++type.events;
+        if (type.needs_a_look && holds_non_ascii(event.payload())) type = {type.events, false, true};
+    }
+
+    void report_to(Census& census) const {
+        for (std::size_t i = 0; i < classes_.size(); ++i) {
+            census.by_class[i] += classes_[i].events;
+            if (classes_[i].has_non_ascii_string) census.has_non_ascii_string[i] = true;
+        }
+    }
+
+private:
+    struct Class {
+        std::uint64_t events = 0;
+        bool needs_a_look = false, has_non_ascii_string = false;
+    };
+
+    std::vector<Class> classes_;
+};
+
+Census empty_census(const Reader& reader) {
+    return {.streams = std::vector<Census::Stream>(reader.streams().size()),
+            .by_class = std::vector<std::uint64_t>(reader.event_class_count()),
+            .has_non_ascii_string = std::vector<bool>(reader.event_class_count())};
+}
+
+Census count_in_order(Reader& reader, analysis::MessageMatcher* matcher) {
+    Census census = empty_census(reader);
+    ClassCounter counter{reader};
+    for (const EventView& event : reader) {
+        counter.count(event, census.streams[event.stream_index()]);
+        if (matcher != nullptr) matcher->take(event);
+    }
+    counter.report_to(census);
+    return census;
+}
+
+// Counts whole streams without merging them, part by part. Which problems are listed, and in what order, follows from
+// the merge, so it gives up at the first.
+class UnorderedCount {
+public:
+    UnorderedCount(const Reader& reader, unsigned jobs)
+        : reader_(reader), census_(empty_census(reader)), by_part_(jobs == 1 ? 1 : parts_for_a_job * jobs) {
+        for (const reader::Lane& lane : reader.impl().catalog.lanes) {
+            if (reader::is_chosen(*lane.stream, reader.impl().selection)) lanes_.push_back(&lane);
+        }
+        reader::run_workers(jobs, [this] { work(); });
+    }
+
+    std::optional<Census> result() {
+        const LaneCount* before = nullptr;
+        for (const std::vector<LaneCount>& part : by_part_) {
+            for (const LaneCount& counted : part) {
+                const bool goes_back = before != nullptr && before->lane == counted.lane &&
+                                       counted.stream.lowest_cycles < before->stream.highest_cycles;
+                if (goes_back) return std::nullopt;
+                add_to(census_.streams[counted.lane->stream_index], counted.stream);
+                before = &counted;
+            }
+        }
+        return has_given_up_ ? std::nullopt : std::optional{std::move(census_)};
+    }
+
+private:
+    static constexpr unsigned parts_for_a_job = 4;  // so that none is left to finish alone for long
+
+    struct LaneCount {
+        const reader::Lane* lane = nullptr;
+        Census::Stream stream;
+    };
+    struct GivenUp {};
+
+    void work() {
+        const Reader own = reader_.clone();
+        reader::Catalog& catalog = own.impl().catalog;
+        catalog.pool.on_read = [&](std::size_t bytes) {
+            if (has_given_up_ || !own.problems().empty()) throw GivenUp{};
+            const std::lock_guard lock{mutex_};
+            if (const auto& on_read = reader_.impl().catalog.pool.on_read) on_read(bytes);
+        };
+        ClassCounter counter{own};
+        const auto count = static_cast<std::uint32_t>(by_part_.size());
+        try {
+            for (std::uint32_t index = 0; (index = next_part_++) < count;) {
+                for (const auto& [lane, share] : reader::shares_of({index, count}, lanes_)) {
+                    const Census::Stream stream = count_share(catalog, *lane, share, counter);
+                    if (stream.events != 0) by_part_[index].push_back({lane, stream});
+                }
+            }
+        } catch (const GivenUp&) {
+            has_given_up_ = true;
+        }
+        if (!own.problems().empty()) has_given_up_ = true;
+        const std::lock_guard lock{mutex_};
+        counter.report_to(census_);
+    }
+
+    static Census::Stream count_share(reader::Catalog& catalog, const reader::Lane& lane, reader::LaneShare share,
+                                      ClassCounter& counter) {
+        reader::CursorContext context = catalog.cursor_context(catalog.problems);
+        context.window_bytes = 64 << 10;
+        reader::Cursor cursor{lane, context};
+        cursor.keep_bytes(share.begin, share.end);
+        Census::Stream stream;
+        reader::Tape tape(1);
+        for (EventView event; cursor.advance() != reader::end_key;) {
+            if (cursor.load(tape, event.state())) counter.count(event, stream);
+        }
+        return stream;
+    }
+
+    const Reader& reader_;
+    std::vector<const reader::Lane*> lanes_;
+    std::mutex mutex_;
+    Census census_;
+    std::vector<std::vector<LaneCount>> by_part_;
+    std::atomic<std::uint32_t> next_part_ = 0;
+    std::atomic<bool> has_given_up_ = false;
+};
+
+bool takes_whole_streams(const Selection& selection) {
+    return !selection.begin_ns && !selection.end_ns && !selection.stream_intersection && selection.events.empty() &&
+           selection.where.empty() && selection.part.count == 1;
+}
+
 }  // namespace
 
 std::optional<Range> Census::Stream::times() const {
@@ -36,30 +184,13 @@ std::optional<Range> Census::times(const Reader& reader, const TraceInfo* trace)
     return all;
 }
 
-Census take_census(Reader& reader, analysis::MessageMatcher* matcher) {
-    const reader::Catalog& catalog = reader.impl().catalog;
-    Census census{.streams = std::vector<Census::Stream>(reader.streams().size()),
-                  .by_class = std::vector<std::uint64_t>(reader.event_class_count()),
-                  .has_non_ascii_string = std::vector<bool>(reader.event_class_count())};
-    std::vector<char> needs_a_look(reader.event_class_count());
-    catalog.visit_event_classes([&](const reader::StreamPlan& /*stream*/, const detail::EventLayout& layout) {
-        needs_a_look[layout.index] =
-            layout.payload != nullptr && find_field(*layout.payload->type, is_terminated_utf8) != nullptr ? 1 : 0;
-    });
+Census take_census(Reader& reader, unsigned jobs, analysis::MessageMatcher* matcher) {
+    std::optional<Census> unordered;
+    if (takes_whole_streams(reader.impl().selection) && (matcher == nullptr || !matcher->has_work()))
+        unordered = UnorderedCount{reader, jobs}.result();
+    Census census = unordered ? std::move(*unordered) : count_in_order(reader, matcher);
 
-    for (const EventView& event : reader) {
-        Census::Stream& stream = census.streams[event.stream_index()];
-        ++stream.events;
-        stream.lowest_cycles = std::min(stream.lowest_cycles, event.cycles());
-        stream.highest_cycles = std::max(stream.highest_cycles, event.cycles());
-        ++census.by_class[event.class_index()];
-        if (matcher != nullptr) matcher->take(event);
-        if (needs_a_look[event.class_index()] != 0 && holds_non_ascii(event.payload())) {
-            needs_a_look[event.class_index()] = 0;
-            census.has_non_ascii_string[event.class_index()] = true;
-        }
-    }
-    for (const reader::Lane& lane : catalog.lanes) {
+    for (const reader::Lane& lane : reader.impl().catalog.lanes) {
         Census::Stream& stream = census.streams[lane.stream_index];
         if (stream.events != 0 && lane.stream->clock != nullptr) stream.timeline = &lane.timeline;
     }

@@ -28,7 +28,7 @@ struct Census {
     std::optional<Range> times(const Reader& reader, const TraceInfo* trace = nullptr) const;
 };
 
-// Decodes all that the reader has left, and shows it to the matcher if there is one.
-Census take_census(Reader& reader, analysis::MessageMatcher* matcher = nullptr);
+// Decodes the selected events, and shows them to the matcher if there is one. The reader must be at its start.
+Census take_census(Reader& reader, unsigned jobs = 1, analysis::MessageMatcher* matcher = nullptr);
 
 }  // namespace weft::inspect

@@ -63,10 +63,10 @@ private:
 
 }  // namespace
 
-Verdict check(Reader& reader, bool strict) {
+Verdict check(Reader& reader, bool strict, unsigned jobs) {
     MessageOrderCheck message_order{reader.impl().catalog};
     analysis::MessageMatcher matcher{reader, message_order};
-    const Census census = take_census(reader, &matcher);
+    const Census census = take_census(reader, jobs, &matcher);
     matcher.finish();
     check_epoch_counted_twice(reader, census);
 

@@ -13,6 +13,6 @@ struct Verdict {
 };
 
 // Decodes all that the reader has left. The problems are then the reader's. With `strict`, a violation fails too.
-Verdict check(Reader& reader, bool strict);
+Verdict check(Reader& reader, bool strict, unsigned jobs = 1);
 
 }  // namespace weft::inspect

@@ -20,6 +20,7 @@ char* Buffer::drain(const char* out) {
         text_->append(bytes_.get(), out - bytes_.get());
         return bytes_.get();
     }
+    if (before_write_) before_write_();
     for (const char* from = bytes_.get(); from < out;) {
         const ssize_t written = write(descriptor_, from, out - from);
         if (written >= 0) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstring>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -16,6 +17,10 @@ public:
 
     // The descriptor stays the caller's. A failed write throws std::system_error.
     explicit Buffer(int descriptor) : Buffer{descriptor, nullptr, 64 << 10} {}
+    // `before_write` can hold each write back until its turn has come.
+    Buffer(int descriptor, std::size_t size, std::function<void()> before_write) : Buffer{descriptor, nullptr, size} {
+        before_write_ = std::move(before_write);
+    }
     // Appends to `text` instead.
     explicit Buffer(std::string& text) : Buffer{-1, &text, 256} {}
 
@@ -40,6 +45,7 @@ private:
     std::unique_ptr<char[]> bytes_;
     char* position_;
     const char* full_;
+    std::function<void()> before_write_;
 };
 
 // Text short enough to be copied whole, whatever its size, in one or two instructions.

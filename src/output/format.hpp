@@ -21,6 +21,8 @@ public:
     virtual void start(const Reader& reader) = 0;
     // Events come in order.
     virtual void write(const EventView& event) = 0;
+    // Another instance has written the events before the next one, and the last of those had this time.
+    virtual void go_on_after(Int128 /*ns*/, std::uint64_t /*cycles*/) {}
     virtual void finish() {}
     // What the user should know of the finished output, as lines of text.
     virtual std::string report() const { return {}; }

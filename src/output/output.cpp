@@ -24,7 +24,7 @@ TextOptions text_options(const OutputOptions& options, const Destination& destin
 
 }  // namespace
 
-Output::Output(const OutputOptions& options, std::span<const std::filesystem::path> inputs) {
+Output::Output(const OutputOptions& options, std::span<const std::filesystem::path> inputs) : jobs_(options.jobs) {
     const std::string& format = options.format;
     const auto folder = [&]() -> Folder& {
         if (options.path.empty() || options.path == "-")
@@ -45,16 +45,22 @@ Output::Output(const OutputOptions& options, std::span<const std::filesystem::pa
     } else if (format == "csv") {
         format_ = make_csv_format(folder(), options.labels);
     } else if (format == "parquet") {
-        format_ = options.make_parquet(folder(), options.labels);
+        format_ = options.make_parquet(folder(), options.labels, options.jobs);
     } else if (format == "perfetto") {
         if (file().is_terminal()) throw std::invalid_argument{"perfetto output is not text; name a file with --output"};
         format_ = make_perfetto_format(file_->buffer(), options.pairs, options.labels);
     } else if (format == "jsonl") {
-        format_ = make_jsonl_format(file().buffer(), options.labels);
+        file();
+        make_lines_ = [labels = options.labels](Buffer& buffer) { return make_jsonl_format(buffer, labels); };
     } else {
-        Destination& destination = file();
-        format_ = make_text_format(destination.buffer(), text_options(options, destination));
+        make_lines_ = [text = text_options(options, file())](Buffer& buffer) { return make_text_format(buffer, text); };
     }
+    if (make_lines_) format_ = make_lines_(file_->buffer());
+}
+
+std::uint64_t Output::write_all(Reader& reader) {
+    if (make_lines_ && jobs_ > 1) return write_lines(reader, file_->descriptor(), make_lines_, jobs_);
+    return output::write_all(reader, *format_);
 }
 
 void Output::publish() { file_ ? file_->finish() : folder_->finish(); }

@@ -13,6 +13,7 @@
 #include "output/destination.hpp"
 #include "output/folder.hpp"
 #include "output/format.hpp"
+#include "output/parallel_lines.hpp"
 #include "output/text.hpp"
 
 namespace weft::output {
@@ -20,13 +21,14 @@ namespace weft::output {
 inline constexpr std::string_view format_names[] = {"jsonl", "csv", "parquet", "perfetto", "ctf", "ctf2", "text"};
 
 struct OutputOptions {
-    using MakeTables = std::unique_ptr<Format> (*)(Folder& folder, bool labels);
+    using MakeTables = std::unique_ptr<Format> (*)(Folder& folder, bool labels, unsigned jobs);
 
     std::string format = "text";  // one of format_names, or a plugin's path
     std::filesystem::path path;   // empty or `-` for standard output
     Destination::Mode mode = Destination::Mode::create;
     std::optional<TracePart> shard;  // of tables that several processes write
     std::string shard_source;
+    unsigned jobs = 1;
     bool labels = false;
     TextOptions text;
     std::optional<bool> color;  // none for where a terminal takes it
@@ -42,6 +44,8 @@ public:
     // std::runtime_error if the path cannot be had.
     Output(const OutputOptions& options, std::span<const std::filesystem::path> inputs);
 
+    // Takes the format through its steps with the events that the reader has left, and returns how many those were.
+    std::uint64_t write_all(Reader& reader);
     Format& format() { return *format_; }
     // Null if the output is a folder.
     Destination* file() { return file_ ? &*file_ : nullptr; }
@@ -52,6 +56,8 @@ private:
     std::optional<Destination> file_;
     std::optional<Folder> folder_;
     std::unique_ptr<Format> format_;
+    MakeLineFormat make_lines_;  // empty for other formats
+    unsigned jobs_;
 };
 
 }  // namespace weft::output

@@ -65,6 +65,8 @@ public:
         finish_line(event.state().packet->has_clock ? time_.put(out, event.state()) : out, event);
     }
 
+    void go_on_after(Int128 ns, std::uint64_t cycles) override { time_.go_on_after(ns, cycles); }
+
 private:
     std::string shown(std::string_view text) const {
         return options_.for_terminal ? reader::printable(text) : std::string{text};

@@ -31,6 +31,11 @@ public:
         return after_.put(out);
     }
 
+    void go_on_after(Int128 ns, std::uint64_t cycles) {
+        second_end_ = previous_ = ns;
+        previous_cycles_ = cycles;
+    }
+
 private:
     static constexpr std::int64_t ns_per_second = 1'000'000'000;
 

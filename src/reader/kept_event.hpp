@@ -1,49 +1,39 @@
-// Copies of events, which stay valid after the reader has advanced.
+// Copies of events, which stay valid after the reader has advanced, for as long as it or a clone lasts.
 #pragma once
 
 #include <weft/reader.hpp>
 
+#include <cstring>
 #include <memory>
-#include <span>
-#include <vector>
 
 namespace weft::reader {
 
-class KeptEvent {
-public:
-    // The room that a copy needs for its frame and its bytes.
-    static std::size_t words_for(const EventView& event) {
-        const detail::EventState& state = event.state();
-        return state.frame_marks + (state.end_bits / 8 - state.start_bits / 8 + detail::slack_bytes) / 8;
-    }
+// What the events of one packet share.
+std::shared_ptr<const detail::PacketState> copy_of(const detail::PacketState& packet);
 
-    // `packet` is EventKeeper's for this event. `room` must last as long as the copy, and so must the reader or a
-    // clone.
-    KeptEvent(const EventView& event, std::shared_ptr<const detail::PacketState> packet, std::uint64_t* room);
+inline std::size_t bytes_of(const detail::EventState& event) { return (event.end_bits + 7) / 8 - event.start_bits / 8; }
 
-    const EventView& view() const { return view_; }
+// The room for an event's frame, its bytes, and the slack after those.
+inline std::size_t words_to_copy(const EventView& event) {
+    return event.state().frame_marks + (bytes_of(event.state()) + 7) / 8 + detail::slack_bytes / 8;
+}
 
-private:
-    EventView view_;
-    std::shared_ptr<const detail::PacketState> packet_;
-};
-
-// Copies what the events of a packet share, once for all of them. It serves one pass of one reader.
-class EventKeeper {
-public:
-    explicit EventKeeper(const Reader& reader) : by_stream_(reader.streams().size()) {}
-
-    const std::shared_ptr<const detail::PacketState>& packet_of(const EventView& event) {
-        std::shared_ptr<const detail::PacketState>& kept = by_stream_[event.stream_index()];
-        if (!kept || kept->serial != event.state().packet->serial) [[unlikely]]
-            kept = copy(*event.state().packet);
-        return kept;
-    }
-
-private:
-    static std::shared_ptr<const detail::PacketState> copy(const detail::PacketState& packet);
-
-    std::vector<std::shared_ptr<const detail::PacketState>> by_stream_;
-};
+// `packet` is the copy of the event's. It and `room` must last as long as the result.
+inline EventView copy_of(const EventView& event, const detail::PacketState* packet, std::uint64_t* room) {
+    EventView copy = event;
+    detail::EventState& state = copy.state();
+    room[0] = state.frame[0];
+    for (std::size_t i = 1; i < state.frame_marks; ++i) room[i] = state.frame[i];
+    // In steps that the slack on both sides has room for, since most events then take one or two.
+    char* const bytes = reinterpret_cast<char*>(room + state.frame_marks);
+    const char* const original = state.address.at_bit(state.start_bits);
+    for (std::size_t at = 0, size = bytes_of(state); at < size; at += detail::slack_bytes)
+        std::memcpy(bytes + at, original + at, detail::slack_bytes);
+    // Positions count from the packet's start, so only the address that they are added to changes.
+    state.packet = packet;
+    state.frame = room;
+    state.address = {bytes, state.start_bits / 8};
+    return copy;
+}
 
 }  // namespace weft::reader

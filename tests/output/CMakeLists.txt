@@ -4,3 +4,5 @@ set_target_properties(probe_plugin PROPERTIES PREFIX "")
 
 weft_test(output SOURCES ctf_test.cpp exports_test.cpp output_test.cpp USES weft_sample_traces weft_output)
 add_dependencies(output_test logfmt probe_plugin weft weft-writer)
+
+weft_test(jobs SOURCES jobs_test.cpp USES weft_sample_traces weft_inspect weft_output)

@@ -9,6 +9,8 @@
 #include <parquet/arrow/writer.h>
 
 #include <algorithm>
+#include <deque>
+#include <future>
 #include <stdexcept>
 
 #include "output/batches.hpp"
@@ -70,7 +72,7 @@ std::shared_ptr<parquet::WriterProperties> properties_for(const arrow::Schema& s
 
 class ParquetFormat final : public Format {
 public:
-    ParquetFormat(Folder& folder, bool labels) : folder_(folder), labels_(labels) {}
+    ParquetFormat(Folder& folder, bool labels, unsigned jobs) : folder_(folder), labels_(labels), jobs_(jobs) {}
 
     void start(const Reader& reader) override { files_.resize(batches_.emplace(reader, labels_).tables().size()); }
 
@@ -82,8 +84,11 @@ public:
 
     void finish() override {
         for (Batches::Batch& batch : batches_->all()) {
-            if (batch.table == nullptr) continue;
             if (batch.rows != 0) flush(batch);
+        }
+        while (!encodings_.empty()) finish_oldest_encoding();
+        for (Batches::Batch& batch : batches_->all()) {
+            if (batch.table == nullptr) continue;
             File& file = files_[batch.table->index];
             check(file.writer->Close());
             folder_.append(file.name, file.pending->take());
@@ -99,6 +104,12 @@ private:
         std::unique_ptr<parquet::arrow::FileWriter> writer;
     };
 
+    // Of a row group, which goes on while the next rows are read.
+    struct Encoding {
+        File* file = nullptr;
+        std::future<void> done;
+    };
+
     void flush_larger_batches() {
         const std::size_t largest = std::ranges::max_element(batches_->all(), {}, &Batches::Batch::bytes)->bytes;
         for (Batches::Batch& batch : batches_->all()) {
@@ -111,10 +122,24 @@ private:
         if (!file.writer) open(file, *batch.table);
         ArrowArray exported = batches_->take(batch);
         const std::shared_ptr<arrow::RecordBatch> rows = checked(arrow::ImportRecordBatch(&exported, file.schema));
-        check(file.writer->NewRowGroup());
-        for (const std::shared_ptr<arrow::Array>& column : rows->columns())
-            check(file.writer->WriteColumnChunk(*column));
-        folder_.append(file.name, file.pending->take());
+        const auto encode = [&file, rows] {
+            check(file.writer->NewRowGroup());
+            for (const std::shared_ptr<arrow::Array>& column : rows->columns())
+                check(file.writer->WriteColumnChunk(*column));
+        };
+        while (encodings_.size() >= jobs_ || std::ranges::count(encodings_, &file, &Encoding::file) != 0)
+            finish_oldest_encoding();
+        // With both, it is deferred if no thread can be started.
+        encodings_.push_back(
+            {&file,
+             std::async(jobs_ > 1 ? std::launch::async | std::launch::deferred : std::launch::deferred, encode)});
+    }
+
+    void finish_oldest_encoding() {
+        Encoding oldest = std::move(encodings_.front());
+        encodings_.pop_front();
+        oldest.done.get();
+        folder_.append(oldest.file->name, oldest.file->pending->take());
     }
 
     void open(File& file, const Table& table) {
@@ -127,14 +152,16 @@ private:
 
     Folder& folder_;
     bool labels_;
+    unsigned jobs_;
     std::optional<Batches> batches_;
     std::vector<File> files_;  // by table
+    std::deque<Encoding> encodings_;
 };
 
 }  // namespace
 
-std::unique_ptr<Format> make_parquet_format(Folder& folder, bool labels) {
-    return std::make_unique<ParquetFormat>(folder, labels);
+std::unique_ptr<Format> make_parquet_format(Folder& folder, bool labels, unsigned jobs) {
+    return std::make_unique<ParquetFormat>(folder, labels, jobs);
 }
 
 }  // namespace weft::output

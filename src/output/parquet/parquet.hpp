@@ -8,6 +8,6 @@
 
 namespace weft::output {
 
-std::unique_ptr<Format> make_parquet_format(Folder& folder, bool labels);
+std::unique_ptr<Format> make_parquet_format(Folder& folder, bool labels, unsigned jobs);
 
 }  // namespace weft::output

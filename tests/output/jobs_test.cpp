@@ -1,0 +1,94 @@
+// Work on several cores gives what one core does. These also run under ThreadSanitizer.
+#include <gmock/gmock.h>
+
+#include "inspect/check.hpp"
+#include "output/output.hpp"
+#include "reader/reader_impl.hpp"
+#include "reader/sample_trace.hpp"
+
+namespace weft::test {
+namespace {
+
+// Many batches, ties between streams, and one event that is larger than a batch and its text.
+Files long_trace() {
+    Files files{{"metadata", usual_metadata("freq = 3000;")}};
+    for (std::uint64_t stream = 0; stream < 3; ++stream) {
+        for (std::uint64_t sequence = 0; sequence < 30; ++sequence) {
+            UsualPacket packet{stream, sequence};
+            for (std::uint32_t n = 0; n < 300; ++n)
+                packet.events.push_back({1000 * sequence + n * (stream + 1), n, static_cast<std::uint16_t>(n % 2)});
+            if (stream == 1 && sequence == 17) packet.events[5].text = std::string(3 << 20, 'y');
+            if (stream == 2 && sequence == 29) packet.events[7].text = "\u00E9";
+            files[std::to_string(stream)] += std::string{packet};
+        }
+    }
+    return files;
+}
+
+std::string written(const SampleTrace& trace, output::OutputOptions options, unsigned jobs) {
+    const TemporaryFolder folder;
+    options.path = folder / "out";
+    options.jobs = jobs;
+    Reader reader{trace.path()};
+    output::Output output{options, {}};
+    EXPECT_EQ(output.write_all(reader), 27'000);
+    output.publish();
+    return read_file(options.path);
+}
+
+TEST(Jobs, LinesAreTheSameBytes) {
+    const SampleTrace trace{long_trace()};
+    for (const output::OutputOptions& options : std::initializer_list<output::OutputOptions>{
+             {.format = "text"}, {.format = "text", .text = {.clock_cycles = true}}, {.format = "jsonl"}}) {
+        const std::string expected = written(trace, options, 1);
+        for (const unsigned jobs : {2, 7}) EXPECT_TRUE(written(trace, options, jobs) == expected) << jobs;
+    }
+}
+
+TEST(Jobs, AFailureOfTheOutputOrTheReaderEndsAllThreads) {
+    const SampleTrace trace{long_trace()};
+    Reader reader{trace.path()};
+    EXPECT_THROW(output::Output({.path = "/dev/full", .jobs = 4}, {}).write_all(reader), std::system_error);
+
+    reader.select({});
+    reader.impl().catalog.pool.on_read = [](std::size_t /*bytes*/) { throw std::range_error{"interrupted"}; };
+    EXPECT_THROW(output::Output({.path = "/dev/null", .jobs = 4}, {}).write_all(reader), std::range_error);
+    reader = Reader{trace.path()};
+    reader.impl().catalog.pool.on_read = [](std::size_t /*bytes*/) { throw std::range_error{"interrupted"}; };
+    EXPECT_THROW(inspect::check(reader, false, 4), std::range_error);
+}
+
+// A condition makes it go through the merge.
+void expect_same_verdict(const Files& files, std::string_view expected) {
+    const SampleTrace trace{files};
+    const auto verdict = [&](unsigned jobs, std::string where) {
+        Reader reader{trace.path()};
+        reader.select({.where = std::move(where)});
+        std::string text = inspect::check(reader, false, jobs).report;
+        for (const Problem& problem : reader.problems()) text += to_string(problem) + '\n';
+        return text;
+    };
+    const std::string merged = verdict(1, "has(event.name)");
+    EXPECT_THAT(merged, testing::HasSubstr(expected));
+    for (const unsigned jobs : {1, 2, 7}) EXPECT_EQ(verdict(jobs, ""), merged) << jobs;
+}
+
+TEST(Jobs, ChecksAgree) {
+    Files files = long_trace();
+    expect_same_verdict(files, "27,000 events");
+    for (const char* stream : {"0", "2"}) files[stream].replace(stream[0] == '0' ? 90'000 : 20'000, 99, 99, '\x77');
+    expect_same_verdict(files, "error");
+}
+
+TEST(Jobs, TimeGoingBackIsSeenWhereAStreamIsCut) {
+    std::string stream;
+    for (const std::uint64_t time : {10, 50, 30, 60}) stream += Bytes{}.u64(0).u32(160).u64(time);
+    expect_same_verdict({{"metadata", tsdl_prelude + R"(
+        stream { packet.context := struct { u64 timestamp_begin; u32 packet_size; }; event.header := struct { u64 timestamp; }; };
+        event { name = e; };)"},
+                         {"a", stream}},
+                        "time goes back");
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -24,7 +24,7 @@ std::set<std::string> listing(const fs::path& folder) {
     std::set<std::string> names;
     for (const auto& entry : fs::recursive_directory_iterator{folder})
         names.insert(entry.path().lexically_relative(folder));
-    names.erase(".weft-output");
+    std::erase_if(names, [](const std::string& name) { return name.ends_with(".weft-output"); });
     return names;
 }
 

@@ -61,12 +61,6 @@ void StreamWriter::record(std::uint16_t class_id, std::uint64_t time, std::strin
     time = std::max(time, cursor_.time);
     if (!weft_cursor_fits(&cursor_, payload.size())) {
         end_packet();
-        // A count says only that the loss came before its packet's end, so an empty packet marks the place.
-        if (cursor_.events_discarded != told_discards_) {
-            if (sequence_number_ == 0) cursor_.time = time;
-            open_packet(0);
-            end_packet(time);
-        }
         cursor_.time = time;
         open_packet(payload.size());
     }

@@ -27,14 +27,14 @@ bool has_passed(const EventView& event, const Gap& gap) {
     return stamp.start_time && *stamp.start_time <= event.cycles();
 }
 
-// A packet's count takes in all that was discarded up to its end. These tracers keep a full packet open while they
-// discard. Others count on between packets.
-bool discards_after_packets(const Lane& lane) {
-    const std::string_view tracer = tracer_name(lane.trace->schema());
-    return tracer.starts_with("lttng") || tracer == "weft";
-}
-
 }  // namespace
+
+// An import of RTEMS records passes for LTTng's, for Trace Compass's sake.
+bool discards_after_packets(const Schema& schema) {
+    const std::string_view tracer = tracer_name(schema);
+    const auto* system = find_environment<std::string>(schema, "sysname");
+    return (tracer.starts_with("lttng") || tracer == "weft") && (system == nullptr || *system != "RTEMS");
+}
 
 std::vector<Gap> find_gaps(const Lane& lane) {
     std::vector<Gap> gaps;
@@ -70,7 +70,8 @@ GapWatch::GapWatch(const std::vector<Lane>& lanes, std::size_t stream_count, con
             if (position < share.begin || position >= share.end) continue;
             if (begin_ns && stamp.end_time && lane->timeline.ns(*stamp.end_time) < *begin_ns) continue;
             if (end_ns && stamp.start_time && lane->timeline.ns(*stamp.start_time) > *end_ns) continue;
-            const std::uint64_t later = discards_after_packets(*lane) ? std::exchange(gap.discarded_events, 0) : 0;
+            const std::uint64_t later =
+                discards_after_packets(lane->trace->schema()) ? std::exchange(gap.discarded_events, 0) : 0;
             if (gap) ahead.push_back(gap);
             if (later != 0)
                 ahead.push_back({.discarded_events = later, .lane = lane, .after = run, .follows_packet = true});

@@ -20,6 +20,10 @@ struct Gap {
     explicit operator bool() const { return discarded_events != 0 || lost_packets != 0 || is_damage; }
 };
 
+// A packet's count takes in all that was discarded up to its end. Some tracers keep a full packet open while they
+// discard, and others count on between packets.
+bool discards_after_packets(const Schema& schema);
+
 std::vector<Gap> find_gaps(const Lane& lane);
 
 // Tells a consumer of events which gaps they have come past. It leaves out those outside the selected time and part.

@@ -149,7 +149,7 @@ TEST(Command, AWrongCommandLineIsStatusTwoAndNamed) {
              {{"-b", "5", "-e", "4"}, "ends before it begins"},
              {{"--tie-break", "random"}, "is not a tie-break"},
              {{"--tie-break", "field:txt"}, "did you mean `text`?"},
-             {{"convert", "--to", "xml"}, "use one of jsonl"},
+             {{"convert", "--to", "xml"}, "use one of csv"},
          }) {
         const Outcome outcome = weft(options, trace.path());
         EXPECT_EQ(outcome.status, 2) << expected;

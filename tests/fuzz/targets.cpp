@@ -25,9 +25,8 @@ void parse_and_compile(std::string text) {
 }
 
 // A few bytes can rightly stand for a vast output, which would only slow the search.
-template <typename Options>
-std::string first_lines(Reader& reader, std::unique_ptr<output::Format> (*make)(output::Buffer&, const Options&),
-                        const Options& options) {
+template <typename Make, typename Options>
+std::string first_lines(Reader& reader, Make make, const Options& options) {
     std::string text;
     output::Buffer buffer{text};
     const auto format = make(buffer, options);
@@ -60,8 +59,8 @@ void fuzz_decoder(std::string_view input) {
     if (const std::string difference = compare_decoders(reader, data, compared); !difference.empty())
         throw std::logic_error{difference};
 
-    first_lines(reader, output::make_text_format, {});
-    std::istringstream lines{first_lines(reader, output::make_jsonl_format, {.labels = data.size() % 2 == 0})};
+    first_lines(reader, output::make_text_format, output::TextOptions{});
+    std::istringstream lines{first_lines(reader, output::make_jsonl_format, data.size() % 2 == 0)};
     for (std::string line; std::getline(lines, line);) {
         // The library takes no integer past the range of a double.
         if (line.size() < 300 && !nlohmann::json::accept(line)) throw std::logic_error{"not JSON: " + line};

@@ -1,5 +1,7 @@
 #include "output/ctf/stream_file.hpp"
 
+#include <utility>
+
 #include "output/ctf/recipe.hpp"
 
 namespace weft::output::ctf {
@@ -17,14 +19,13 @@ void StreamFile::set_context(const std::string& bytes) {
 }
 
 void StreamFile::add_losses(std::uint64_t events, std::uint64_t packets, std::uint64_t next_cycles) {
+    if (identity_.discards_after_packets && events != 0) {
+        discarded_events_ += std::exchange(events, 0);
+        cycles_ = next_cycles;
+    }
     close_packet();
     discarded_events_ += events;
     if (sequence_number_ != 0) sequence_number_ += packets;  // a first packet that is not number 0 is a snapshot's
-    if (events == 0) return;
-    // A count says only that the loss came before its packet's end, so an empty packet marks the place.
-    packet_for(sequence_number_ != 0 ? cycles_ : next_cycles);
-    cycles_ = next_cycles;
-    close_packet();
 }
 
 std::string& StreamFile::packet_for(std::uint64_t cycles) {

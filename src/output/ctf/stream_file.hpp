@@ -17,6 +17,7 @@ public:
         std::uint64_t class_id = 0, id = 0;
         bool has_time = false;
         std::size_t header_count_bytes = 0;
+        bool discards_after_packets = false;  // as readers take it of this trace
     };
 
     StreamFile(Folder& folder, std::string name, const Identity& identity, std::size_t packet_bytes)

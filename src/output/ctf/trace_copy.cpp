@@ -129,8 +129,12 @@ std::string TraceCopy::unused_name(const std::string& wanted) {
 }
 
 StreamFile& TraceCopy::add_file(const std::string& name, std::size_t class_id, std::uint64_t id) {
-    const StreamFile::Identity identity{*schema_.uuid, class_id, id, schema_.streams[class_id].clock.has_value(),
-                                        header_counts_ * count_bytes};
+    const StreamFile::Identity identity{*schema_.uuid,
+                                        class_id,
+                                        id,
+                                        schema_.streams[class_id].clock.has_value(),
+                                        header_counts_ * count_bytes,
+                                        reader::discards_after_packets(schema_)};
     return files_.emplace_back(
         folder_, plan_.subfolder + name, identity,
         std::clamp(all_packets_bytes / (streams_.size() + files_.size()), least_packet_bytes, most_packet_bytes));
@@ -169,8 +173,8 @@ void TraceCopy::write(const EventView& event, std::uint64_t cycles, const reader
         stream.context.assign(header_counts_ * count_bytes, '\0');
         Encoder{stream.context, 0}.encode(lowered.packet_context, event.packet_context());
     }
-    file.set_context(stream.context);
     if (gap) file.add_losses(gap.discarded_events, gap.lost_packets, cycles);
+    file.set_context(stream.context);
 
     std::string& packet = file.packet_for(cycles);
     const std::size_t start = packet.size();

@@ -4,6 +4,9 @@ find_package(rapidcheck REQUIRED)
 # Scorers that run weft over other projects' traces. Those are under their own licences, so they are kept outside.
 set(WEFT_SCORERS ${PROJECT_SOURCE_DIR}/../shared/tools CACHE PATH "The folder of the conformance and robustness scorers")
 
+# clang-tidy looks for it above the files that WEFT_UNITY makes.
+configure_file(.clang-tidy .clang-tidy COPYONLY)
+
 add_subdirectory(support)
 
 # weft_test(NAME SOURCES file... [USES target...]): one GoogleTest program, which is one CTest test.

@@ -54,9 +54,9 @@ void raise_current_exception() {
 
 PYBIND11_MODULE(_native, module) {
     using namespace weft::python;
-    py::register_local_exception_translator([](std::exception_ptr thrown) {  // NOLINT(*-unnecessary-value-param)
+    py::register_local_exception_translator([](std::exception_ptr thrown) {
         try {
-            std::rethrow_exception(thrown);
+            std::rethrow_exception(std::move(thrown));
         } catch (const std::exception&) {
             raise_current_exception();
         }

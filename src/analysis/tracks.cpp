@@ -128,10 +128,10 @@ TrackId Tracks::of_cpu(const EventView& event, const ClassRules& rules, Track::K
                               .order = cpu.id}));
 }
 
-TrackId Tracks::add_overlap(const EventView& event, std::string name) {
+TrackId Tracks::add_overlap(const EventView& event, const std::string& name) {
     tracks_.push_back({.kind = Track::Kind::overlap,
                        .name = name,
-                       .owner = std::move(name),
+                       .owner = name,
                        .trace_index = streams_[event.stream_index()].trace_index,
                        .order = static_cast<std::int64_t>(tracks_.size())});
     return static_cast<TrackId>(tracks_.size() - 1);

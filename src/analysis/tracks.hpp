@@ -49,7 +49,7 @@ public:
     std::optional<TrackId> find_thread(const EventView& event, std::int64_t thread_id) const;
     // `kind` is `cpu` or `interrupts`.
     TrackId of_cpu(const EventView& event, const ClassRules& rules, Track::Kind kind);
-    TrackId add_overlap(const EventView& event, std::string name);
+    TrackId add_overlap(const EventView& event, const std::string& name);
 
     void switch_threads(const EventView& event, const ClassRules& rules, const SpanRule& rule);
 

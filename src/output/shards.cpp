@@ -55,10 +55,10 @@ std::string obstacle_to_shard(const std::vector<fs::path>& entries, const Shard&
 }
 
 void publish_shard(const fs::path& staged, const fs::path& target, const Shard& shard) {
-    const fs::path mark = target / marks / std::to_string(shard.part.count) / std::to_string(shard.part.index);
+    const fs::path own_mark = target / marks / std::to_string(shard.part.count) / std::to_string(shard.part.index);
     const std::string name = fmt::format("part-{:05}-of-{:05}{}", shard.part.index, shard.part.count, shard.extension);
-    fs::create_directories(mark.parent_path());
-    fs::remove(mark);
+    fs::create_directories(own_mark.parent_path());
+    fs::remove(own_mark);
     for (const fs::path& table : fs::directory_iterator{target}) {
         if (table.extension() == shard.extension) fs::remove(table / name);
     }
@@ -66,8 +66,8 @@ void publish_shard(const fs::path& staged, const fs::path& target, const Shard& 
         fs::create_directory(target / file.filename());
         fs::rename(file, target / file.filename() / name);
     }
-    if (!(std::ofstream{mark} << shard.source << std::endl))
-        throw std::system_error{errno, std::generic_category(), mark};
+    if (!(std::ofstream{own_mark} << shard.source << std::endl))
+        throw std::system_error{errno, std::generic_category(), own_mark};
 }
 
 }  // namespace weft::output

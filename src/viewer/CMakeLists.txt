@@ -18,3 +18,5 @@ weft_layer(viewer
 target_link_libraries(weft_viewer PRIVATE PkgConfig::httplib Threads::Threads ZLIB::ZLIB)
 # These run once for a request, and compile in half the time this way.
 set_source_files_properties(browser.cpp server.cpp statistics_answer.cpp svg.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# clang-tidy runs before it is made.
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/page.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

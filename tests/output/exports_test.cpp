@@ -287,7 +287,7 @@ TEST_F(Export, AFailureOrASignalLeavesNothing) {
 
 TEST_F(Export, AFullDiskLeavesEarlierOutputAsItWas) {
     const SampleTrace large{{{"metadata", usual_metadata()}, {"s", usual_stream(0, 300)}}};
-    for (const std::string format : {"jsonl", "csv", "ctf", "perfetto", WEFT_BINARY_DIR "/lib/logfmt.so"}) {
+    for (const std::string format : {"jsonl", "csv", "ctf", "perfetto", (WEFT_BINARY_DIR "/lib/logfmt.so")}) {
         fs::remove_all(out);
         ASSERT_EQ(convert(scripted_trace({{0, 0, "e"}}), format).status, 0);
         const auto state = [&] {

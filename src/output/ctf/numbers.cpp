@@ -5,8 +5,6 @@
 
 namespace weft::output::ctf {
 
-using Op = Recipe::Op;
-
 FieldClass unsigned_integer(unsigned size_bytes) {
     return {.kind = FieldKind::unsigned_integer, .length = 8 * size_bytes, .alignment_bits = 8};
 }
@@ -28,14 +26,16 @@ std::vector<Range> clipped(std::vector<Range> ranges, const FieldClass& integer,
 FieldClass lower_number(const FieldClass& original, const Dialect& dialect, Recipe& recipe) {
     const bool is_real = original.kind == FieldKind::floating_point, is_boolean = original.kind == FieldKind::boolean;
     if (is_real ? dialect.avoids_trace_compass_faults : !is_boolean && original.length > 64) {
-        recipe.op = is_real ? Op::real_as_text : Op::integer_as_text;
+        recipe.op = is_real ? Recipe::Op::real_as_text : Recipe::Op::integer_as_text;
         return terminated_text();
     }
     const std::uint64_t bits = is_boolean ? 8
                                : original.extent != Extent::fixed
                                    ? 64
                                    : std::bit_ceil(std::clamp<std::uint64_t>(original.length, is_real ? 32 : 8, 64));
-    recipe.op = is_boolean ? Op::boolean : is_real && bits != original.length ? Op::real : Op::bits;
+    recipe.op = is_boolean                           ? Recipe::Op::boolean
+                : is_real && bits != original.length ? Recipe::Op::real
+                                                     : Recipe::Op::bits;
     recipe.size_bytes = static_cast<std::uint8_t>(bits / 8);
 
     FieldClass type{.kind = original.kind, .display_base = original.display_base, .length = bits, .alignment_bits = 8};

@@ -38,6 +38,8 @@ class MessageOrderCheck final : public analysis::MessageObserver {
 public:
     explicit MessageOrderCheck(reader::Catalog& catalog) : catalog_(catalog) {}
 
+    bool wants_waits() const override { return false; }
+
     void matched(const analysis::Message& message) override {
         if (message.received.ns >= message.sent.ns) return;
         catalog_.problems.add(

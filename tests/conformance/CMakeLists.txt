@@ -3,5 +3,9 @@ foreach(scorer conformance robustness)
   set_tests_properties(${scorer} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
-add_test(NAME copies COMMAND sh -c [=[test -e "$2" || exit 77 && exec python3 "$0" "$1" "$2"]=] ${CMAKE_CURRENT_SOURCE_DIR}/copies.py $<TARGET_FILE:weft> ${WEFT_SCORERS})
-set_tests_properties(copies PROPERTIES SKIP_RETURN_CODE 77)
+# Conversion starts thousands of programs. Under a sanitizer, the copies of random schemas stand in for it.
+if(WEFT_SANITIZERS)
+  set(some_copies Repair TraceCompass Tables)
+endif()
+add_test(NAME copies COMMAND sh -c [=[test -e "$2" || exit 77 && exec python3 "$0" "$@"]=] ${CMAKE_CURRENT_SOURCE_DIR}/copies.py $<TARGET_FILE:weft> ${WEFT_SCORERS} ${some_copies})
+set_tests_properties(copies PROPERTIES SKIP_RETURN_CODE 77 COST 100)

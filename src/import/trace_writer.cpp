@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <random>
 
+#include "output/ctf/clock.hpp"
 #include "schema/printer.hpp"
 
 namespace weft::import {
@@ -121,13 +121,7 @@ void StreamWriter::flush() {
     unwritten_.clear();
 }
 
-TraceWriter::TraceWriter(Output& output) : output_{output} {
-    output.start_trace();
-    std::random_device random;
-    for (std::uint8_t& byte : uuid_) byte = static_cast<std::uint8_t>(random());
-    uuid_[6] = (uuid_[6] & 0x0F) | 0x40;  // RFC 4122, version 4
-    uuid_[8] = (uuid_[8] & 0x3F) | 0x80;
-}
+TraceWriter::TraceWriter(Output& output) : output_{output}, uuid_{output::ctf::random_uuid()} { output.start_trace(); }
 
 StreamWriter& TraceWriter::stream(std::uint32_t cpu) {
     return streams_.try_emplace(cpu, output_, uuid_, cpu).first->second;

@@ -15,29 +15,22 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-const std::string source = WEFT_SOURCE_DIR;
-const std::string target_folder = source + "/tests/firmware/target";
+const std::string target_folder = WEFT_SOURCE_DIR "/tests/firmware/target";
 const std::string host = WEFT_C_COMPILER " " WEFT_SANITIZER_FLAG " -pthread";
 const std::string big_endian = "arm-none-eabi-gcc -mbig-endian -march=armv7-a -marm -ffreestanding -nostdlib";
 const std::string magic = "\xC1\x1F\xFC\xC1";
-
-Outcome shell(const std::string& script, const Lines& arguments) {
-    Lines command = {"sh", "-c", script, source};
-    command.insert(command.end(), arguments.begin(), arguments.end());
-    return run(command);
-}
 
 // A scenario of target/scenarios.c, built and run.
 struct Target {
     explicit Target(const std::string& scenario, const std::string& flags = "", const std::string& compiler = host,
                     const std::string& memory = "") {
-        const Outcome built = shell(compiler + " -std=c99 -O1 -Wall -Wextra -pedantic -Werror -DSCENARIO=" + scenario +
-                                        " " + flags + R"( -I "$0/include" -I "$1" "$1"/*.c "$0"/src/core/*.c -o "$2")",
-                                    {target_folder, elf});
+        const Outcome built = shell(
+            target_folder, compiler + " -std=c99 -O1 -Wall -Wextra -pedantic -Werror -DSCENARIO=" + scenario + " " +
+                               flags + R"( -I "$WEFT/include" -I . *.c "$WEFT"/src/core/*.c -o ')" + elf + "'");
         EXPECT_EQ(built.status, 0) << built.err;
         write_file(folder / "memory", memory);
-        const Outcome ran =
-            shell(R"($1 "$2" <"$3")", {compiler == big_endian ? "qemu-armeb" : "", elf, folder / "memory"});
+        const std::string emulator = compiler == big_endian ? "qemu-armeb " : "";
+        const Outcome ran = shell(folder.path(), emulator + "./firmware.elf <memory");
         EXPECT_EQ(ran.status, 0) << ran.err;
         capture = ran.out;
     }
@@ -136,6 +129,7 @@ TEST(Firmware, LeavesOutLevelsThatAreNotCompiled) {
     const Lines events = Target{"fields", "-DWEFT_COMPILED_LEVEL=WEFT_LEVEL_INFO"}.import().events();
     ASSERT_EQ(events.size(), 8);
     EXPECT_THAT(events.back(), HasSubstr("number = 0"));
+    EXPECT_EQ(Target("fields", "-DWEFT_DISABLE").capture, "");
 }
 
 TEST(Firmware, CountsEveryDrop) {
@@ -176,10 +170,10 @@ TEST(Firmware, NeedsNoLibraryOnAnyProcessor) {
     for (const std::string& compiler : compilers) {
         const TemporaryFolder folder;
         const Outcome needs = shell(
-            R"(cd "$1" && )" + compiler +
-                R"( -std=c99 -pedantic -Wall -Wextra -Wconversion -Werror -ffreestanding )"
-                R"(-I "$0/include" -I "$2" -c "$0"/src/core/*.c && nm -u *.o | awk '$1 == "U" && $2 !~ /^weft_/')",
-            {folder.path(), target_folder});
+            folder.path(),
+            compiler + R"( -std=c99 -pedantic -Wall -Wextra -Wconversion -Werror -ffreestanding -I "$WEFT/include" )"
+                       R"(-I "$WEFT/tests/firmware/target" -c "$WEFT"/src/core/*.c && )"
+                       R"(nm -u *.o | awk '$1 == "U" && $2 !~ /^weft_/')");
         EXPECT_EQ(needs.err, "") << compiler;
         EXPECT_EQ(needs.out, "") << compiler;
     }
@@ -383,8 +377,9 @@ TEST(Capture, IsNeverDecodedByOtherDeclarations) {
         const TemporaryFolder folder;
         write_file(folder / "weft_events.def",
                    std::string{declarations}.replace(declarations.find(from), from.size(), to));
-        shell(WEFT_C_COMPILER R"( -I "$1" -I "$2" -I "$0/include" -c "$0/src/core/firmware_events.c" -o "$1/other.o")",
-              {folder.path(), target_folder});
+        const Outcome built = shell(folder.path(), WEFT_C_COMPILER R"( -I . -I "$WEFT/tests/firmware/target" \
+            -I "$WEFT/include" -c "$WEFT/src/core/firmware_events.c" -o other.o)");
+        ASSERT_EQ(built.status, 0) << built.err;
         const Imported imported{"firmware", chatter.capture, {"--elf", folder / "other.o"}};
         EXPECT_EQ(imported.status, 1);
         EXPECT_THAT(imported.err, HasSubstr("written with another weft_events.def")) << to;
@@ -421,7 +416,7 @@ TEST(Example, RunsOnACortexMAndKeepsTimeOverItsCounterWraps) {
     WEFT_NEEDS_PROGRAM("arm-none-eabi-gcc");
     WEFT_NEEDS_PROGRAM("qemu-system-arm");
     const TemporaryFolder folder;
-    const Outcome ran = shell(R"(cd "$1" && make -sf "$0/examples/firmware/Makefile" serial.bin)", {folder.path()});
+    const Outcome ran = shell(folder.path(), R"(make -sf "$WEFT/examples/firmware/Makefile" serial.bin)");
     ASSERT_EQ(ran.status, 0) << ran.err;
     EXPECT_EQ(ran.err, "");
     const Imported imported{"firmware", read_file(folder / "serial.bin"), {"--elf", folder / "stream.elf"}};
@@ -447,9 +442,9 @@ TEST(Manual, Firmware) {
     const TemporaryFolder folder;
     expect_page_holds("firmware.md", folder);
 
-    const Outcome from_cxx = shell(R"(cd "$1" && gcc -Wall -Wextra -Werror -I . -I "$0/include" "$0"/src/core/*.c )"
-                                   "-x c++ main.c -o from_cxx && ./from_cxx",
-                                   {folder.path()});
+    const Outcome from_cxx =
+        shell(folder.path(), R"(gcc -Wall -Wextra -Werror -I . -I "$WEFT/include" "$WEFT"/src/core/*.c )"
+                             "-x c++ main.c -o from_cxx && ./from_cxx");
     EXPECT_EQ(Imported("firmware", from_cxx.out, {"--elf", folder / "from_cxx"}).events().size(), 2) << from_cxx.err;
 
     // The page has dumped the example's memory after its fault.
@@ -464,12 +459,11 @@ TEST(Manual, Firmware) {
 TEST(Manual, OwnTracer) {
     const TemporaryFolder folder;
     expect_page_holds("own-tracer.md", folder);
-    for (const char* example : {"smallest", "clock", "packets", "cpu", "names"}) {
+    for (const std::string example : {"smallest", "clock", "packets", "cpu", "names"}) {
         const auto read_with = [&](const std::string& program) {
             // Babeltrace 1.5 adds a process id of 0, and braces for scopes that it shows nothing of.
-            return shell(R"(cd "$1" && sh pack $2 && "$3" trace | sed -E 's/(^|\) )0 /\1/; s/\{ \}, //')",
-                         {folder.path(), example, program})
-                .out;
+            const std::string tidy = R"(sed -E 's/(^|\) )0 /\1/; s/\{ \}, //')";
+            return shell(folder.path(), "sh pack " + example + " && '" + program + "' trace | " + tidy).out;
         };
         const std::string ours = read_with(weft_command);
         EXPECT_NE(ours, "");

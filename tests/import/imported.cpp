@@ -1,7 +1,8 @@
 #include "import/imported.hpp"
 
 #include <algorithm>
-#include <sstream>
+
+#include "support/manual.hpp"
 
 namespace weft::test {
 namespace {
@@ -11,30 +12,7 @@ std::uint64_t ns_after(const std::string& line, const std::string& label) {
     return number_after(rest, label) * 1'000'000'000 + number_after(rest, ".");
 }
 
-std::string replay(const std::string& block, const TemporaryFolder& folder) {
-    std::string transcript;
-    for (const std::string& line : lines_of(block)) {
-        if (!line.starts_with("$ ")) continue;
-        const std::string script = R"(cd "$0"; PATH=$1/bin:$PATH; WEFT=$2; exec 2>&1; )" + line.substr(2);
-        transcript += line + '\n' + run({"sh", "-c", script, folder.path(), WEFT_BINARY_DIR, WEFT_SOURCE_DIR}).out;
-    }
-    return transcript;
-}
-
 }  // namespace
-
-Lines lines_of(const std::string& text) {
-    Lines lines;
-    std::istringstream stream{text};
-    for (std::string line; std::getline(stream, line);) lines.push_back(line);
-    return lines;
-}
-
-std::uint64_t number_after(const std::string& line, const std::string& label) {
-    const std::size_t at = line.find(label);
-    if (at == std::string::npos) throw std::runtime_error{"no `" + label + "` in: " + line};
-    return std::stoull(line.substr(at + label.size()));
-}
 
 Imported::Imported(const std::string& format, const std::string& input, const Lines& options) {
     write_file(folder / "input", input);
@@ -79,25 +57,12 @@ void Imported::expect_read_alike() const {
 }
 
 void expect_page_holds(const std::string& name, const TemporaryFolder& folder) {
-    const std::string marker = "<!-- file: ";
-    std::string fence, file, block;
     int sessions = 0;
-    for (const std::string& line : lines_of(read_file(WEFT_SOURCE_DIR "/docs/" + name))) {
-        if (line.starts_with(marker)) {
-            file = line.substr(marker.size(), line.rfind(' ') - marker.size());
-        } else if (!line.starts_with("```")) {
-            block += line + '\n';
-        } else if (fence.empty()) {
-            fence = line;
-            block.clear();
-        } else {
-            if (!file.empty()) write_file(folder / file, block);
-            if (fence == "```shell-session") {
-                EXPECT_EQ(replay(block, folder), block);
-                ++sessions;
-            }
-            fence = file = "";
-        }
+    for (const FencedBlock& block : blocks_of(name)) {
+        if (!block.file.empty()) write_file(folder / block.file, block.text);
+        if (block.language != "shell-session") continue;
+        EXPECT_EQ(replay(block.text, folder.path()), block.text);
+        ++sessions;
     }
     EXPECT_GT(sessions, 0);
 }

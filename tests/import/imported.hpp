@@ -7,15 +7,9 @@
 
 #include "support/files.hpp"
 #include "support/programs.hpp"
+#include "support/text.hpp"
 
 namespace weft::test {
-
-using Lines = std::vector<std::string>;
-
-Lines lines_of(const std::string& text);
-
-// The number after the first `label` in a line.
-std::uint64_t number_after(const std::string& line, const std::string& label);
 
 struct Loss {
     std::uint64_t cpu, events, from_ns, to_ns;

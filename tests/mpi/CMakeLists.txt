@@ -4,6 +4,8 @@ endif()
 
 weft_test(mpi SOURCES record_test.cpp USES weft_inspect weft_writer_test_helpers)
 add_dependencies(mpi_test weft)
+# MPICH's ranks spin as they wait, so beside another test each message costs a time slice.
+set_tests_properties(mpi PROPERTIES PROCESSORS 2 TIMEOUT 1800)
 
 function(mpi_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "FOLDER" "SOURCES;USES")
@@ -15,14 +17,6 @@ function(mpi_test_program name)
   set_target_properties(mpi_${name}_${arg_FOLDER} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${arg_FOLDER})
   add_dependencies(mpi_test mpi_${name}_${arg_FOLDER})
 endfunction()
-
-if(WEFT_SANITIZERS)
-  set(sanitizer_flag -fsanitize=${WEFT_SANITIZERS})
-endif()
-if(WEFT_SANITIZERS MATCHES address)
-  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE sanitizer_runtime
-                  OUTPUT_STRIP_TRAILING_WHITESPACE)
-endif()
 
 # Each MPI's programs are in a folder that is named after its family, with its mpirun and mpicc.
 get_target_property(sonames weft-mpi WEFT_MPIS)
@@ -80,4 +74,4 @@ set_target_properties(mpi_other_host mpi_stub PROPERTIES LIBRARY_OUTPUT_DIRECTOR
 add_dependencies(mpi_test mpi_other_host)
 
 target_compile_definitions(mpi_test PRIVATE WEFT_CMAKE="${CMAKE_COMMAND}" WEFT_LIBDIR="${CMAKE_INSTALL_LIBDIR}"
-  WEFT_SANITIZER_RUNTIME="${sanitizer_runtime}" WEFT_SANITIZER_FLAG="${sanitizer_flag}")
+  WEFT_SANITIZER_RUNTIME="${sanitizer_runtime}")

@@ -6,9 +6,8 @@ set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python WEFT_BINARY_DIR=${PROJEC
                 WEFT_SCORERS=${WEFT_SCORERS} PYTHONDONTWRITEBYTECODE=1)
 set(suites reading tables writing corpus)
 if(WEFT_SANITIZERS)
-  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
   # The interpreter keeps much until it exits. Its own allocator would hide the end of an event's bytes.
-  list(APPEND environment WEFT_PRELOAD=${runtime} ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc)
+  list(APPEND environment WEFT_PRELOAD=${sanitizer_runtime} ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc)
 else()
   # These start other programs, and reach no more of the native code.
   list(APPEND suites jobs spark packaging)
@@ -19,5 +18,5 @@ foreach(suite IN LISTS suites)
   set_tests_properties(python_${suite} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77)
 endforeach()
 if(packaging IN_LIST suites)
-  set_tests_properties(python_packaging PROPERTIES COST 200 PROCESSORS 2)
+  set_tests_properties(python_packaging PROPERTIES COST 200 PROCESSORS 2 TIMEOUT 1800)
 endif()

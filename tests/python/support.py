@@ -7,7 +7,7 @@ from pathlib import Path
 SOURCE = Path(__file__).parents[2]
 BIN = Path(os.environ["WEFT_BINARY_DIR"]) / "bin"
 START = 1_700_000_000_000_000_000
-MPIRUN = ["env", "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "mpirun.openmpi", "--oversubscribe"]
+MPIRUN = [SOURCE / "tests/support/with-mpi", "mpirun.openmpi"]
 
 
 def run(*command, statuses=(0,), **options):

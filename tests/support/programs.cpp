@@ -36,6 +36,12 @@ Outcome run(const std::vector<std::string>& command) {
     return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_file(out), read_file(err)};
 }
 
+Outcome shell(const std::filesystem::path& folder, const std::string& script, std::vector<std::string> wrapper) {
+    const std::string start = R"(cd "$1" || exit; PATH=$2/bin:$PATH; WEFT=$3; )";
+    wrapper.insert(wrapper.end(), {"sh", "-c", start + script, "sh", folder, WEFT_BINARY_DIR, WEFT_SOURCE_DIR});
+    return run(wrapper);
+}
+
 bool is_installed(const std::string& program) {
     return run({"sh", "-c", R"(command -v "$1")", "sh", program}).status == 0;
 }

@@ -4,12 +4,16 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <filesystem>
 #include <string>
 #include <vector>
 
 namespace weft::test {
 
 inline const std::string weft_command = WEFT_BINARY_DIR "/bin/weft";
+
+// Goes before a command that starts MPI jobs.
+inline const std::string with_mpi = WEFT_SOURCE_DIR "/tests/support/with-mpi";
 
 // Babeltrace 1.5, 2.0 and 2.1. scripts/test puts the last on the PATH.
 inline const std::vector<std::string> babeltraces = {"babeltrace", "babeltrace2", "babeltrace21"};
@@ -21,6 +25,10 @@ struct Outcome {
 
 // Runs a program found on the PATH, without a shell and with no input, and waits for it.
 Outcome run(const std::vector<std::string>& command);
+
+// Runs a script in a folder, with `weft` on the PATH and Weft's source folder in $WEFT. The shell is started by
+// `wrapper`, such as `env NAME=VALUE`.
+Outcome shell(const std::filesystem::path& folder, const std::string& script, std::vector<std::string> wrapper = {});
 
 bool is_installed(const std::string& program);
 

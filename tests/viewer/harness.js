@@ -7,6 +7,7 @@ import {mkdtempSync, rmSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {createInterface} from 'node:readline';
+import {fileURLToPath} from 'node:url';
 
 /** @import {TestContext} from 'node:test' */
 
@@ -22,6 +23,12 @@ assert.equal(spawnSync(program('viewer-traces'), [folder]).status, 0);
 
 // No test may start the desktop's browser.
 for (const name of ['BROWSER', 'DISPLAY', 'WAYLAND_DISPLAY', 'SSH_CONNECTION']) delete process.env[name];
+
+/** @param {string[]} command */
+export function withMpi(command) {
+  const wrapper = fileURLToPath(new URL('../support/with-mpi', import.meta.url));
+  return spawnSync(wrapper, command, {cwd: folder, encoding: 'utf8'});
+}
 
 /** @param {string[]} words @param {Record<string, string>} [environment] */
 export function weft(words, environment = {}) {

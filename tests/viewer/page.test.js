@@ -5,7 +5,7 @@ import {existsSync} from 'node:fs';
 import {join} from 'node:path';
 import {test} from 'node:test';
 
-import {eventsOf, program, statsOf, weft} from './harness.js';
+import {eventsOf, program, statsOf, weft, withMpi} from './harness.js';
 import {ViewerPage, launchBrowser} from './viewer_page.js';
 
 /** @import {TestContext} from 'node:test' */
@@ -120,14 +120,8 @@ function skipsWithout(t, path) {
 
 await test('the MPI demo', async t => {
   if (!process.env.CI && skipsWithout(t, program('halo'))) return;
-  const recorded = weft(
-    ['record', '--output', 'halo', '--', process.env.WEFT_MPIEXEC ?? '', '-n', '4', program('halo'), 'halo'],
-    {
-      OMPI_ALLOW_RUN_AS_ROOT: '1',
-      OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: '1',
-      OMPI_MCA_rmaps_base_oversubscribe: '1',
-    },
-  );
+  const job = [process.env.WEFT_MPIEXEC ?? '', '-n', '4', program('halo'), 'halo'];
+  const recorded = withMpi([program('weft'), 'record', '--output', 'halo', '--', ...job]);
   assert.equal(recorded.status, 0, recorded.stderr);
   const viewer = await tour(t, 'halo', 'event.name == "mpi:send" and peer == 3');
   assert.deepEqual((await viewer.state()).lanes, ['rank 0', 'rank 1', 'rank 2', 'rank 3']);

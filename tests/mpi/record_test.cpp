@@ -1,10 +1,13 @@
 // `weft record` on real programs, under Open MPI and MPICH.
 #include <fmt/core.h>
 
+#include <csignal>
 #include <set>
 
 #include "analysis/totals.hpp"
 #include "schema/query.hpp"
+#include "support/manual.hpp"
+#include "support/text.hpp"
 #include "writer/helpers.hpp"
 
 namespace weft::test {
@@ -49,21 +52,11 @@ struct Traced : analysis::MessageObserver {
     std::vector<Message> messages;
 };
 
-std::int64_t number_after(const std::string& text, const std::string& label) {
-    const std::size_t at = text.find(label);
-    if (at == std::string::npos) throw std::runtime_error{"no `" + label + "` in: " + text};
-    return std::stoll(text.substr(at + label.size()));
-}
-
 struct Record : WriterTest {
     // In the scratch folder, with `weft` and the chosen MPI's programs on the PATH. $P is the folder of all programs.
-    // Neither MPI frees all its memory.
     Outcome shell(const std::string& script) const {
-        const std::string start = R"(cd "$0"; P=$1; PATH=$P/$2:$3/bin:$PATH; export ASAN_OPTIONS=detect_leaks=0
-            export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
-            export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_pml=ob1
-        )";
-        return run({"timeout", "200", "sh", "-c", start + script, scratch.path(), programs, family, WEFT_BINARY_DIR});
+        return test::shell(scratch.path(), "PATH=$P/" + family + ":$PATH; " + script,
+                           {with_mpi, "timeout", "200", "env", "P=" + programs});
     }
     Outcome record(const std::string& command) const { return shell("weft record --output trace -- " + command); }
 
@@ -80,9 +73,9 @@ struct Mpi : Record, testing::WithParamInterface<const char*> {
 INSTANTIATE_TEST_SUITE_P(, Mpi, testing::Values("openmpi", "mpich"), [](const auto& row) { return row.param; });
 
 TEST_P(Mpi, ACProgramGivesTheSameResultsAndEveryMessageIsMatched) {
-    const Outcome plain = shell("mpirun -n 4 calls 3"), traced = record("mpirun -n 4 calls 3");
-    EXPECT_EQ(plain.status, 3);
-    EXPECT_EQ(traced.status, 3);
+    const Outcome plain = shell("mpirun -n 4 calls"), traced = record("mpirun -n 4 calls");
+    EXPECT_EQ(plain.status, 0) << plain.err;
+    EXPECT_EQ(traced.status, 0) << traced.err;
     EXPECT_EQ(traced.out, plain.out);
     EXPECT_THAT(traced.err,
                 ContainsRegex("weft: traced 4 ranks for .* into trace .*\nweft: next, try: weft stats trace\n$"));
@@ -106,6 +99,16 @@ TEST_P(Mpi, ACProgramGivesTheSameResultsAndEveryMessageIsMatched) {
     EXPECT_EQ(read_trace(folder).size(), trace.totals.events);
 }
 
+// One rank, since Open MPI kills the others when one fails, even within MPI_Finalize.
+TEST_P(Mpi, AJobThatFailsKeepsItsStatusAndItsTrace) {
+    const Outcome plain = shell("mpirun -n 1 scenes fail"), traced = record("mpirun -n 1 scenes fail");
+    EXPECT_EQ(plain.status, 3);
+    EXPECT_EQ(traced.status, 3);
+    EXPECT_THAT(traced.err,
+                ContainsRegex("weft: traced 1 rank for .* into trace .*\nweft: next, try: weft stats trace\n$"));
+    EXPECT_EQ(Traced{folder}.calls("MPI_Finalize"), 1);
+}
+
 TEST_P(Mpi, EachFortranBindingIsRecordedOnce) {
     for (const std::string program : {"bindings_mpi", "bindings_mpi_f08"}) {
         WEFT_NEEDS_PROGRAM(fmt::format("{}/{}/{}", programs, family, program));
@@ -121,7 +124,7 @@ TEST_P(Mpi, EachFortranBindingIsRecordedOnce) {
     }
 }
 
-// A loaded machine makes the sleep longer, so the wait is compared with the program's own measurement of it.
+// A loaded machine makes the sleep longer, so the wait is bounded by the program's own measurements.
 TEST_P(Mpi, ARankThatSleepsBeforeItSendsIsNamed) {
     const std::string out = record("mpirun -n 2 scenes late").out;
     const Traced trace{folder};
@@ -129,8 +132,9 @@ TEST_P(Mpi, ARankThatSleepsBeforeItSendsIsNamed) {
     EXPECT_EQ(wait.cause, 1);
     EXPECT_EQ(wait.kind, analysis::Wait::Kind::late_sender);
     EXPECT_EQ(wait.call, "MPI_Wait");
-    const std::int64_t true_ns = number_after(out, "rank 1 at ") - number_after(out, "rank 0 at ");
-    EXPECT_NEAR(static_cast<double>(wait.ns), static_cast<double>(true_ns), 5e6);
+    constexpr std::uint64_t calibration_error_ns = 1'000'000;
+    EXPECT_GE(wait.ns, number_after(out, "slept ") - calibration_error_ns);
+    EXPECT_LE(wait.ns, number_after(out, "sent ") - number_after(out, "began ") + calibration_error_ns);
     EXPECT_THAT(shell("weft stats trace").out, HasSubstr("of it because of rank 1."));
 }
 
@@ -142,7 +146,7 @@ TEST_P(Mpi, ClocksThatDifferAndDriftAreCorrected) {
     const auto measurement = [&](int rank, const char* moment, const char* value) {
         const auto* text = find_environment<std::string>(*trace.reader.traces()[0].schema,
                                                          fmt::format("weft_clock_{}_{}", rank, moment));
-        return static_cast<double>(number_after(text != nullptr ? *text : "", value));
+        return static_cast<double>(static_cast<std::int64_t>(number_after(text != nullptr ? *text : "", value)));
     };
     double error_ns = 0;
     for (const int rank : {1, 2}) {
@@ -183,9 +187,10 @@ TEST_P(Mpi, ADeadlockThatIsKilledShowsEachRanksCall) {
     const Outcome outcome = shell(R"(weft record -o trace -- mpirun -n 3 scenes stuck &
         until [ $(weft print trace 2>&1 | grep -c 'mpi:send\|mpi:post\|mpi:collective') = 3 ]; do sleep 0.1; done
         kill -TERM $!; wait $!)");
-    EXPECT_THAT(outcome.err, HasSubstr("weft:   rank 0: in MPI_Recv from rank 1 with tag 7\n"
-                                       "weft:   rank 1: in MPI_Ssend to rank 0 with tag 8\n"
-                                       "weft:   rank 2: in MPI_Barrier\n"));
+    // The status is the launcher's, not that of a weft that the signal has ended. MPICH's varies, and may even be 0.
+    EXPECT_NE(outcome.status, 128 + SIGTERM);
+    EXPECT_TRUE(family == "mpich" || outcome.status == 1) << outcome.status;
+    EXPECT_THAT(outcome.err, HasSubstr(block_with("mpi.md", "rank 0: in MPI_Recv")));
     const Traced trace{folder};
     EXPECT_EQ(trace.job().unmatched_sends, 1);
     EXPECT_EQ(trace.job().pending_receives, 1);
@@ -193,8 +198,10 @@ TEST_P(Mpi, ADeadlockThatIsKilledShowsEachRanksCall) {
 }
 
 TEST_P(Mpi, AnAbortKeepsItsStatusAndShowsEachRanksCall) {
-    const Outcome outcome = record("mpirun -n 2 scenes abort");
-    EXPECT_EQ(outcome.status, 42);
+    const Outcome outcome = record("sh -c 'mpirun -n 2 scenes abort; s=$?; echo $s >status; exit $s'");
+    EXPECT_EQ(outcome.status, std::stoi(read_file(scratch / "status")));
+    // MPICH's launcher may give the status of the rank that it has killed.
+    EXPECT_TRUE(family == "mpich" ? outcome.status != 0 : outcome.status == 42) << outcome.status;
     EXPECT_THAT(outcome.err, HasSubstr("rank 0: in MPI_Sendrecv to rank 1 with tag 1, from rank 1 with tag 2\n"));
     EXPECT_THAT(outcome.err, HasSubstr("rank 1: in MPI_Abort\n"));
 }
@@ -228,7 +235,7 @@ TEST_P(Mpi, RemoteRanksGetTheEnvironment) {
                           : "--mca plm_rsh_agent $PWD/remote --mca oob_tcp_if_include lo --host 127.0.0.2:2 -x HOME";
     for (const char* name : {"trace", "n=2", "n=2 again", "a,b"}) {
         const Outcome outcome =
-            shell(fmt::format("weft record -o '{}' -- mpirun {} -n 2 $P/{}/scenes late", name, options, family));
+            shell(fmt::format("weft record -o '{}' -- mpirun {} -n 2 $P/{}/scenes ping", name, options, family));
         EXPECT_EQ(outcome.status, 0) << outcome.err;
         EXPECT_TRUE(fs::remove(scratch / "remote-was-used"));
         Traced{scratch / name}.expect_all_matched(2);
@@ -236,16 +243,24 @@ TEST_P(Mpi, RemoteRanksGetTheEnvironment) {
 }
 
 TEST_P(Mpi, TheInstalledLibraryIsPreloadedOrLinked) {
-    const Outcome outcome = shell(fmt::format(R"(set -e; '{0}' --install "$3" --prefix 'my weft' >/dev/null
-        'my weft/bin/weft' record -o preloaded -- mpirun -n 2 scenes late
+    write_file(scratch / "CMakeLists.txt", R"(
+        cmake_minimum_required(VERSION 3.16)
+        project(user C)
+        find_package(weft REQUIRED)
+        add_executable(with_cmake scenes.o)
+        set_target_properties(with_cmake PROPERTIES LINKER_LANGUAGE C)
+        target_link_libraries(with_cmake weft::mpi weft::writer))");
+    const Outcome outcome = shell(fmt::format(R"(set -e; '{0}' --install '{3}' --prefix 'my weft' >/dev/null
+        'my weft/bin/weft' record -o preloaded -- mpirun -n 2 scenes ping
         L="$PWD/my weft/{1}"
-        mpicc {2} -w -D_GNU_SOURCE -I 'my weft/include' '{3}/tests/mpi/programs/scenes.c' -o linked \
-            -L"$L" -Wl,-rpath,"$L" -Wl,--no-as-needed -lweft-mpi -lweft-writer
-        WEFT_FOLDER=trace mpirun -n 2 ./linked late)",
-                                              WEFT_CMAKE, WEFT_LIBDIR, WEFT_SANITIZER_FLAG, WEFT_SOURCE_DIR));
-    ASSERT_EQ(outcome.status, 0) << outcome.err;
-    Traced{scratch / "preloaded"}.expect_all_matched(2);
-    Traced{folder}.expect_all_matched(2);
+        mpicc {2} -w -D_GNU_SOURCE -I 'my weft/include' -c "$WEFT/tests/mpi/programs/scenes.c"
+        mpicc {2} scenes.o -o linked -L"$L" -Wl,-rpath,"$L" -Wl,--no-as-needed -lweft-mpi -lweft-writer
+        WEFT_FOLDER=trace mpirun -n 2 ./linked ping
+        CC=mpicc CFLAGS={2} '{0}' -G Ninja . -DCMAKE_PREFIX_PATH="$PWD/my weft"; ninja
+        WEFT_FOLDER=cmake.ctf mpirun -n 2 ./with_cmake ping)",
+                                              WEFT_CMAKE, WEFT_LIBDIR, WEFT_SANITIZER_FLAG, WEFT_BINARY_DIR));
+    ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+    for (const char* name : {"preloaded", "trace", "cmake.ctf"}) Traced{scratch / name}.expect_all_matched(2);
 }
 
 struct OpenMpi : Record {
@@ -254,6 +269,22 @@ struct OpenMpi : Record {
         WEFT_NEEDS_PROGRAM(programs + "/openmpi/mpirun");
     }
 };
+
+TEST_F(OpenMpi, TheCommandsOfTheManual) {
+    write_file(scratch / "app", "#!/bin/sh\nexec scenes late\n");
+    fs::permissions(scratch / "app", fs::perms::owner_all);
+    const Outcome outcome = shell("set -e; " + block_with("mpi.md", "mpirun -n 8 ./app"));
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_THAT(outcome.out, ContainsRegex("MPI: 8 ranks.* because of rank 1"));
+    EXPECT_THAT(read_file(scratch / "run.pftrace"), HasSubstr("MPI_Wait"));
+}
+
+TEST_F(OpenMpi, TheBuildTakesACompilerByItsPath) {
+    const Outcome outcome = shell("'" WEFT_CMAKE R"(' -G Ninja -S "$WEFT" -B build -DWEFT_READER=OFF \
+        -DWEFT_EXAMPLES=OFF -DWEFT_MPI_COMPILERS="$P/openmpi/mpicc")");
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_THAT(outcome.out, HasSubstr("Wrappers for libmpi.so.40, from " + programs + "/openmpi/mpicc\n"));
+}
 
 TEST_F(OpenMpi, AProgramFromDebianHasNoUnmatchedMessage) {
     WEFT_NEEDS_PROGRAM("hpcc");
@@ -269,24 +300,28 @@ TEST_F(OpenMpi, AProgramFromDebianHasNoUnmatchedMessage) {
 }
 
 TEST_F(OpenMpi, PollsThatFindNothingAreCountedUnlessAllAreAskedFor) {
-    ASSERT_EQ(shell("weft record -o trace -- mpirun -n 1 scenes polling && "
-                    "weft record --all-polls -o all -- mpirun -n 1 scenes polling")
-                  .status,
-              0);
-    const Traced trace{folder};
-    EXPECT_EQ(trace.calls("MPI_Iprobe"), 1);
-    EXPECT_EQ(trace.job().ranks.at(0).unrecorded_polls, 999);
-    EXPECT_EQ(Traced{scratch / "all"}.calls("MPI_Iprobe"), 1000);
+    for (const auto& [command, calls] : {std::pair{"weft record", 1},
+                                         {"WEFT_MPI_POLLS=first weft record", 1},
+                                         {"weft record --all-polls", 1000},
+                                         {"WEFT_MPI_POLLS=all weft record", 1000}}) {
+        fs::remove_all(folder);
+        const Outcome outcome = shell(fmt::format("{} -o trace -- mpirun -n 1 scenes polling", command));
+        ASSERT_EQ(outcome.status, 0) << outcome.err;
+        EXPECT_THAT(outcome.err, Not(HasSubstr("WEFT_MPI_POLLS")));
+        const Traced trace{folder};
+        EXPECT_EQ(trace.calls("MPI_Iprobe"), calls) << command;
+        EXPECT_EQ(trace.job().ranks.at(0).unrecorded_polls, 1000 - calls) << command;
+    }
 }
 
 TEST_F(OpenMpi, AJobWithAnUntracedRankStillRuns) {
-    const Outcome outcome = record("mpirun -n 1 scenes late : -n 1 env -u LD_PRELOAD scenes late");
+    const Outcome outcome = record("mpirun -n 1 scenes ping : -n 1 env -u LD_PRELOAD scenes ping");
     EXPECT_EQ(outcome.status, 0);
     EXPECT_THAT(outcome.err, HasSubstr("traced only 1 of 2 ranks"));
 }
 
 TEST_F(OpenMpi, ASecondJobStaysOutOfTheTrace) {
-    const Outcome outcome = record("sh -c 'mpirun -n 2 scenes late && mpirun -n 2 scenes late'");
+    const Outcome outcome = record("sh -c 'mpirun -n 2 scenes ping && mpirun -n 2 scenes ping'");
     EXPECT_EQ(outcome.status, 0);
     EXPECT_THAT(outcome.err, HasSubstr("goes on without a trace"));
     Traced{folder}.expect_all_matched(2);

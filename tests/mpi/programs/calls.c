@@ -1,9 +1,8 @@
 /* Makes nearly every call that is recorded, on four ranks. Rank 0 prints a checksum of all that the ranks have
- * received, and how many messages they have sent. The argument is the exit status. */
+ * received, and how many messages they have sent. */
 #include <mpi.h>
 
 #include <stdio.h>
-#include <stdlib.h>
 
 enum { ranks = 4, many = 200 };
 
@@ -259,5 +258,5 @@ int main(int argc, char** argv) {
     if (rank == 0) printf("checksum %ld\nmessages %ld\n", totals[0], totals[1]);
     fflush(stdout);
     MPI_Finalize();
-    return argc > 1 && rank == 0 ? atoi(argv[1]) : 0;
+    return 0;
 }

@@ -1,5 +1,5 @@
 /* Preloaded, this makes a rank look as if it ran on a host of its own. That of rank N has a clock that is set 2.5 N
- * seconds off and runs 100 ppm fast or slow, by turns. With RANKS_PER_HOST, N is the number of the host. */
+ * seconds off and runs 100 ppm fast or slow, by turns. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdint.h>
@@ -15,10 +15,7 @@ static int number(const char* name) {
     return text != NULL ? atoi(text) : 0;
 }
 
-static int host(void) {
-    const int together = number("RANKS_PER_HOST");
-    return (number("OMPI_COMM_WORLD_RANK") + number("PMI_RANK")) / (together > 0 ? together : 1);
-}
+static int host(void) { return number("OMPI_COMM_WORLD_RANK") + number("PMI_RANK"); }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved ones. */
 

@@ -26,30 +26,45 @@ static void receive_from(int peer, int tag) {
     MPI_Recv(&value, 1, MPI_INT, peer, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
-/* Rank 1 sleeps 50 ms before it sends to rank 0, once that is about to receive. Each prints
- * when it made its call, by a clock that Weft has no part in. */
+static void ping(void) {
+    if (rank == 0) send_to(1, 1);
+    receive_from(1 - rank, 1);
+    if (rank == 1) send_to(0, 1);
+}
+
+static int rank_0_has_entered(const char* call) {
+    static char path[4096], bytes[1 << 16];
+    snprintf(path, sizeof path, "%s/stream-0000000000", getenv("WEFT_FOLDER"));
+    FILE* file = fopen(path, "rb");
+    if (file == NULL) return 0;
+    const size_t size = fread(bytes, 1, sizeof bytes, file);
+    fclose(file);
+    return memmem(bytes, size, call, strlen(call)) != NULL;
+}
+
+/* Rank 1 sleeps 50 ms before it sends to rank 0, once the trace shows that one waiting. They print times that bound the
+ * wait, by a clock that Weft has no part in. */
 static void late(void) {
-    double times[2] = {0, 0};
     if (rank == 0) {
         MPI_Request request;
         int value = 0;
         MPI_Irecv(&value, 1, MPI_INT, 1, 2, MPI_COMM_WORLD, &request);
-        send_to(1, 1);
-        times[0] = now_ns();
+        const double began = now_ns();
         MPI_Wait(&request, MPI_STATUS_IGNORE);
+        printf("began %.0f\n", began);
     } else if (rank == 1) {
-        for (int has_come = 0; !has_come;) MPI_Iprobe(0, 1, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE);
-        receive_from(0, 1);
+        while (!rank_0_has_entered("MPI_Wait")) usleep(1000);
+        const double before = now_ns();
         usleep(50000);
-        times[1] = now_ns();
+        const double slept = now_ns() - before;
         send_to(0, 2);
+        printf("slept %.0f sent %.0f\n", slept, now_ns());
     }
-    printf("rank %d at %.0f\n", rank, times[rank]);
 }
 
-/* Messages of 64 KiB, which take about as long as small ones over a network, for half a second. */
+/* For half a second, messages of 1 MiB, which take longer than a good measurement of a clock is wrong by. */
 static void chatter(void) {
-    static char out[1 << 16], in[1 << 16];
+    static char out[1 << 20], in[1 << 20];
     for (int round = 0; round < 10; ++round) {
         usleep(50000);
         for (int distance = 1; distance < ranks; ++distance) {
@@ -128,6 +143,7 @@ int main(int argc, char** argv) {
     MPI_Init_thread(&argc, &argv, strcmp(scene, "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    if (strcmp(scene, "ping") == 0) ping();
     if (strcmp(scene, "late") == 0) late();
     if (strcmp(scene, "chatter") == 0 || early != NULL) chatter();
     if (strcmp(scene, "threads") == 0) threads();
@@ -138,5 +154,5 @@ int main(int argc, char** argv) {
     MPI_Finalize();
 
     weft_exit(weft_thread_stream(early), "main");
-    return 0;
+    return strcmp(scene, "fail") == 0 ? 3 : 0;
 }

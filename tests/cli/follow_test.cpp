@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <future>
+#include <latch>
 #include <thread>
 
 #include "support/files.hpp"
@@ -15,7 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 using Step = Event<"step", Field<"n", int>, Field<"note", std::string_view>>;
 
-void write_for_a_while(const std::string& folder, unsigned id, TraceOptions::Buffering buffering) {
+void write_for_a_while(const std::string& folder, unsigned id, TraceOptions::Buffering buffering, std::latch& late) {
     std::this_thread::sleep_for(id * 150ms);
     Trace trace{folder, {.record_order = true, .buffering = buffering, .flush_interval = 50ms}};
     Stream stream = trace.stream(id);
@@ -24,28 +25,36 @@ void write_for_a_while(const std::string& folder, unsigned id, TraceOptions::Buf
         if (n % 250 == 0) std::this_thread::sleep_for(10ms);
     }
     stream.record(DynamicEvent{"late-" + std::to_string(id), {{"n", DynamicType::of<int>()}}}, {7});
+    // The follower shows an event once every stream has a later one.
+    late.arrive_and_wait();
+    stream.record<Step>(-1, "last");
 }
 
 TEST(Follow, PrintsWhatALaterPrintDoes) {
     for (const auto buffering : {TraceOptions::Buffering::mapped, TraceOptions::Buffering::buffered}) {
         const TemporaryFolder folder;
         const std::string trace = folder / "run", out = folder / "out";
-        // It is interrupted only once it has shown every writer's last event by itself. The delay is long because a
-        // busy machine may pause a writer between its clock and its store.
+        // It is interrupted only once it has shown every writer's late event by itself. The delay never runs out,
+        // since a busy machine may pause a writer for any time between its clock and its store.
         auto follower = std::async([&] {
-            return run({"bash", "-c", R"sh("$0" print --follow --follow-delay 4 "$1" >"$2" & follower=$!
-                        for _ in $(seq 600); do [ "$(grep -c late- "$2")" = 3 ] && shown=yes && break; sleep 0.1; done
+            return run({"bash", "-c", R"sh("$0" print --follow --follow-delay 3600 "$1" >"$2" & follower=$!
+                        for _ in $(seq 2000); do
+                            [ -e "$3" ] && [ "$(grep -c late- "$2")" = 3 ] && shown=yes && break; sleep 0.1
+                        done
                         kill -TERM $follower; wait $follower && [ -n "$shown" ])sh",
-                        weft_command, trace, out});
+                        weft_command, trace, out, folder / "written"});
         });
         {
+            std::latch late{3};
             std::vector<std::jthread> writers;
-            for (unsigned id = 1; id <= 3; ++id) writers.emplace_back(write_for_a_while, trace, id, buffering);
+            for (unsigned id = 1; id <= 3; ++id)
+                writers.emplace_back(write_for_a_while, trace, id, buffering, std::ref(late));
         }
+        write_file(folder / "written", "");
         const Outcome followed = follower.get();
         EXPECT_EQ(followed.status, 0) << followed.err;
         const std::string text = read_file(out);
-        EXPECT_EQ(std::ranges::count(text, '\n'), 60'003);
+        EXPECT_EQ(std::ranges::count(text, '\n'), 60'006);
         EXPECT_TRUE(text == run({weft_command, "print", trace}).out);
     }
 }

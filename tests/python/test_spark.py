@@ -14,7 +14,8 @@ def spark():
     os.environ["PYSPARK_PYTHON"] = sys.executable
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     session = (SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
-               .config("spark.sql.shuffle.partitions", "2").getOrCreate())
+               .config("spark.sql.shuffle.partitions", "2")
+               .config("spark.python.authenticate.socketTimeout", "300s").getOrCreate())
     weft.spark.register(session)
     yield session
     session.stop()

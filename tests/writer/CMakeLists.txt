@@ -13,6 +13,9 @@ foreach(name IN ITEMS crash disk joining programs property threads time)
 endforeach()
 weft_test(writer_fields SOURCES fields_test.cpp fields_from_c.c USES weft_writer_test_helpers)
 
+# It starts thousands of processes, which takes long on a busy machine.
+set_tests_properties(writer_joining PROPERTIES TIMEOUT 1800)
+
 # A fork() costs by the memory in use, and AddressSanitizer holds on to 256 MB of what was freed.
 set_property(TEST writer_crash writer_joining writer_property APPEND
              PROPERTY ENVIRONMENT ASAN_OPTIONS=quarantine_size_mb=4)

@@ -23,7 +23,7 @@ enum class Phase : std::uint8_t { start_up, declaration, recording, done };
 struct Progress {
     std::atomic<std::int64_t> returned;  // events
     std::atomic<Phase> phase;
-    pid_t pid;
+    std::int32_t serial;  // its rank, since a pid may come twice
 };
 
 struct Work {
@@ -39,7 +39,9 @@ void work(
     const std::function<void(int)>& before = [](int) {}) {
     before(-1);
     const std::string padding(plan.padding_bytes, 'x');
-    const Trace trace{folder, plan.options};
+    TraceOptions options = plan.options;
+    options.rank = progress.serial;
+    const Trace trace{folder, options};
     const Stream stream = trace.stream(id);
     for (int n = 0; n < plan.events; ++n) {
         before(n);
@@ -64,17 +66,21 @@ struct Crash : WriterTest {
                 if (fs::exists(folders[i] / "metadata")) batch.push_back(folders[i]);
             }
             if (batch.empty()) continue;
-            for (const Printed& event : read_traces(batch)) by_process[event["pid"]].push_back(event["n"]);
+            for (const Printed& event : read_traces(batch)) by_process[event["rank"]].push_back(event["n"]);
         }
         for (const Progress* process : processes) {
-            const std::vector<std::int64_t>& found = by_process[process->pid];
+            const std::vector<std::int64_t>& found = by_process[process->serial];
             const std::int64_t first = may_lack_oldest && !found.empty() ? found[0] : 0;
             EXPECT_EQ(found, count_from(first, found.size()));
             EXPECT_THAT(first + std::ssize(found) - process->returned, testing::AnyOf(0, 1));
         }
     }
 
-    Progress& new_process() { return *processes.emplace_back(&shared<Progress>()); }
+    Progress& new_process() {
+        Progress& progress = *processes.emplace_back(&shared<Progress>());
+        progress.serial = static_cast<std::int32_t>(processes.size());
+        return progress;
+    }
 
     // False if the process has ended before that many system calls.
     bool kill_at_system_call(int number, const fs::path& where, const Work& plan) {
@@ -84,7 +90,6 @@ struct Crash : WriterTest {
             raise(SIGSTOP);
             work(where, 0, plan, progress);
         }};
-        progress.pid = child.pid();
         // It stops once at the start, and then at both ends of each call.
         for (int stops = 0; stops <= 2 * number; ++stops) {
             int status = 0;
@@ -108,10 +113,7 @@ struct Crash : WriterTest {
 
         for (const fs::path& where : folders) {
             Progress& progress = new_process();
-            in_child([&] {
-                progress.pid = getpid();
-                work(where, 1, {2, 2, 0, plan.options}, progress);
-            });
+            in_child([&] { work(where, 1, {2, 2, 0, plan.options}, progress); });
         }
         expect_nothing_lost(folders, overwrites);
     }
@@ -139,7 +141,6 @@ TEST_F(Crash, AtRandomMomentsWhileOthersCarryOn) {
         const fs::path where = folders.emplace_back(scratch / std::to_string(folders.size()));
         Progress& survivor = new_process();
         const Child carries_on{[&] { work(where, 0, plan, survivor); }};
-        survivor.pid = carries_on.pid();
         for (int id = 1; id <= 12; ++id) {
             // A timer of its own ends the victim, at whichever instruction it has reached by then.
             Progress& victim = new_process();
@@ -156,7 +157,6 @@ TEST_F(Crash, AtRandomMomentsWhileOthersCarryOn) {
                     if (step == armed_at) timer_settime(timer, 0, &once, nullptr);
                 });
             }};
-            victim.pid = child.pid();
             const Outcome outcome = child.wait();
             EXPECT_THAT(outcome.status, testing::AnyOf(0, 128 + SIGKILL)) << outcome.err;
             ++kills[victim.phase];

@@ -39,6 +39,15 @@ std::size_t record_counts(const Stream& stream, int first, int count) {
 
 auto TellsOnce(const std::string& words) { return testing::AllOf(HasSubstr(words), testing::ResultOf(count_lines, 1)); }
 
+// A thread that is starting holds locks of AddressSanitizer's, which a fork() would leave locked in the child.
+void wait_until_flusher_runs() {
+    for (;; std::this_thread::sleep_for(1ms)) {
+        for (const fs::directory_entry& task : fs::directory_iterator{"/proc/self/task"}) {
+            if (read_file(task.path() / "comm") == "weft-flush\n") return;
+        }
+    }
+}
+
 void limit_file_size(rlim_t bytes) {
     const rlimit limit{bytes, RLIM_INFINITY};
     ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &limit), 0);
@@ -178,6 +187,7 @@ TEST_P(Disk, AVanishedFolderIsToldOnceAndItsSuccessorLeftAlone) {
         fs::remove_all(folder);
         EXPECT_LT(record_counts(stream, 0, 1000), 1000);
 
+        if (options().buffering == Buffering::buffered) wait_until_flusher_runs();
         in_child([&] { record_counts(Trace{folder}.stream(0), 0, 1000); });
         std::this_thread::sleep_for(retry_time);
         EXPECT_EQ(record_counts(stream, 0, 1000), 0);
@@ -225,6 +235,7 @@ TEST_F(Buffered, EventsReachTheFileWithoutAnotherCall) {
     };
     const Child parent{[&] {
         const Trace inherited{folder, {.buffering = Buffering::buffered, .flush_interval = 10ms}};
+        wait_until_flusher_runs();
         Child{[&] { record_and_wait(0); }}.wait();
         record_and_wait(1);
     }};

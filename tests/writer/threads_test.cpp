@@ -200,9 +200,14 @@ TEST_F(Fork, AChildWritesToStreamsOfItsOwn) {
     const Trace trace{folder, {.record_thread_id = true}};
     const Stream stream = trace.stream(0);
     std::atomic<bool> is_done = false;
+    std::latch started{1};
     std::jthread busy{[&] {
-        for (int n = 0; !is_done; std::this_thread::sleep_for(100us)) trace.record<Padded>(n++, "");
+        trace.record<Padded>(0, "");
+        started.count_down();
+        for (int n = 1; !is_done; std::this_thread::sleep_for(100us)) trace.record<Padded>(n++, "");
     }};
+    // A thread that is starting holds locks of AddressSanitizer's, which a fork() would leave locked in the child.
+    started.wait();
     for (int n = 0; n < 20; ++n) {
         EXPECT_TRUE(n % 2 == 0 ? stream.record<Count>(n) : trace.record<Count>(n));
         in_child([&] {

@@ -16,6 +16,11 @@ std::uint64_t wall_ns() {
     return std::chrono::nanoseconds{std::chrono::system_clock::now().time_since_epoch()}.count();
 }
 
+// Changes only when the wall clock is set.
+std::chrono::nanoseconds wall_clock_offset() {
+    return std::chrono::system_clock::now().time_since_epoch() - std::chrono::steady_clock::now().time_since_epoch();
+}
+
 std::vector<std::uint64_t> times(const std::vector<Printed>& events) {
     std::vector<std::uint64_t> result(events.size());
     std::transform(events.begin(), events.end(), result.begin(), std::mem_fn(&Printed::ns));
@@ -31,6 +36,10 @@ void count_in_turns(const std::filesystem::path& folder, const TraceOptions& opt
             for (int n = 0; n < last; ++n) {
                 if (n * 5 % 6 != player) continue;
                 while (turn != n) std::this_thread::yield();
+#ifdef __x86_64__
+                // Or the cycle counter may be read ahead of `turn`.
+                __builtin_ia32_lfence();
+#endif
                 target.template record<Count>(n);
                 ++turn;
             }
@@ -43,12 +52,13 @@ void count_in_turns(const std::filesystem::path& folder, const TraceOptions& opt
 TEST_F(Time, ProcessesShareOneClockFromTheEpoch) {
     for (const Clock clock : {Clock::monotonic, Clock::cycle_counter}) {
         std::filesystem::remove_all(folder);
+        const std::chrono::nanoseconds offset = wall_clock_offset();
         const std::uint64_t before = wall_ns();
         count_in_turns(folder, {.clock = clock}, 600);
         const std::uint64_t after = wall_ns();
+        const std::uint64_t slack_ns = 1'000'000 + std::chrono::abs(wall_clock_offset() - offset).count();
         const std::vector<Printed> events = read_trace(folder);
         ASSERT_EQ(values(events, "n"), count_from(0, 600));
-        constexpr std::uint64_t slack_ns = 1'000'000;
         EXPECT_GE(events.front().ns, before - slack_ns);
         EXPECT_LE(events.back().ns, after + slack_ns);
     }

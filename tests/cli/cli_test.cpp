@@ -22,6 +22,14 @@ Outcome weft(const Words& options, const std::filesystem::path& trace) {
     return run_on({weft_command}, options, trace);
 }
 
+void expect_as_babeltrace(const Words& options, const std::filesystem::path& trace) {
+    const Outcome ours = weft(options, trace), theirs = run_on({"babeltrace21"}, options, trace);
+    EXPECT_EQ(ours.status, 0) << ours.err;
+    EXPECT_EQ(theirs.status, 0) << theirs.err;
+    EXPECT_NE(ours.out, "");
+    EXPECT_EQ(ours.out, theirs.out);
+}
+
 std::string spread_stream(std::uint64_t stream) {
     std::string bytes;
     for (std::uint64_t sequence = stream; sequence < stream + 4; ++sequence) {
@@ -81,8 +89,7 @@ TEST(Babeltrace, ItsFlagsGiveItsOutput) {
         EXPECT_EQ(ours.out, theirs.out) << testing::PrintToString(options);
         EXPECT_EQ(ours.err, "");
     }
-    EXPECT_EQ(weft({"-o", "ctf-metadata"}, trace / "ust").out,
-              run_on({"babeltrace21"}, {"-o", "ctf-metadata"}, trace / "ust").out);
+    expect_as_babeltrace({"-o", "ctf-metadata"}, trace / "ust");
 }
 
 TEST(Babeltrace, ItsColorsAreOurs) {
@@ -115,11 +122,9 @@ TEST(Babeltrace, ItsOrderForEqualTimesIsOurs) {
             files[folder + std::string{name}] = Bytes{}.u8(stream_class).u64(5).u8(++n).u8(100);
     }
     const SampleTrace trace{files};
+    expect_as_babeltrace({}, trace.path());
     // Given one by one, the traces have no names to tell them apart.
-    for (const Words& others : {Words{}, Words{trace / "d", trace / "c", trace / "b"}}) {
-        const std::filesystem::path last = others.empty() ? trace.path() : trace / "a";
-        EXPECT_EQ(weft(others, last).out, run_on({"babeltrace21"}, others, last).out);
-    }
+    expect_as_babeltrace({trace / "d", trace / "c", trace / "b"}, trace / "a");
 }
 
 TEST(Command, DamageGivesEveryOtherEventAndStatusOne) {

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "reader/sample_trace.hpp"
+#include "support/manual.hpp"
 #include "writer/helpers.hpp"
 
 namespace weft::test {
@@ -16,11 +17,13 @@ using testing::HasSubstr;
 struct Mpi : WriterTest {
     static std::string example(const std::string& name) { return WEFT_BINARY_DIR "/bin/" + name; }
 
+    // The ranks' messages go to a file, since a launcher may drop those of a job that aborts.
     Outcome run_on_four_ranks(const std::string& name) const {
-        // Open MPI's own allocations outlive MPI_Finalize.
-        return run({"env", "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
-                    "OMPI_MCA_rmaps_base_oversubscribe=1", "ASAN_OPTIONS=detect_leaks=0", WEFT_MPIEXEC, "-n", "4",
-                    example(name), folder});
+        write_file(scratch / "err", "");
+        Outcome outcome = run({with_mpi, WEFT_MPIEXEC, "-n", "4", "sh", "-c", R"(exec "$0" "$1" 2>>"$2")",
+                               example(name), folder, scratch / "err"});
+        outcome.err += read_file(scratch / "err");
+        return outcome;
     }
 
     std::vector<Printed> events_named(const std::string& name) const {
@@ -68,20 +71,17 @@ TEST_F(Mpi, PiInFortran) {
 
 // A program of the manual, and the events that the block after it promises.
 struct Listing {
-    std::string language, source, events;
+    std::string source, events;
 };
 
 std::vector<Listing> listings(const std::string& page) {
-    const std::string text = read_file(WEFT_SOURCE_DIR "/docs/" + page);
     std::vector<Listing> found;
-    for (std::size_t start = 0; (start = text.find("\n```", start)) != std::string::npos;) {
-        const std::size_t body = text.find('\n', start + 1) + 1;
-        const std::size_t end = text.find("\n```", body) + 1;
-        const std::string language = text.substr(start + 4, body - start - 5);
-        start = end;
-        if (language == "sh" || language == "console") continue;
-        if (language != "text") found.push_back({language});
-        (language == "text" ? found.back().events : found.back().source) = text.substr(body, end - body);
+    for (const FencedBlock& block : blocks_of(page)) {
+        if (block.language == "text") {
+            found.back().events = block.text;
+        } else if (block.language != "sh" && block.language != "console") {
+            found.push_back({block.text, ""});
+        }
     }
     return found;
 }
@@ -96,11 +96,25 @@ struct Installed : WriterTest {
     static void TearDownTestSuite() { root.reset(); }
     static fs::path prefix() { return *root / "prefix"; }
 
+    // With the installed `weft` on the PATH.
     Outcome shell(const std::string& command) const {
-        return run({"env", "PKG_CONFIG_PATH=" + (prefix() / WEFT_LIBDIR / "pkgconfig").string(),
-                    "CC="s + WEFT_C_COMPILER, "CXX="s + WEFT_CXX_COMPILER, "FC="s + WEFT_FORTRAN_COMPILER,
-                    "SANITIZE="s + WEFT_SANITIZER_FLAG, "LC_ALL=C", "sh", "-ec", "cd \"$0\"; " + command,
-                    scratch.path()});
+        return test::shell(
+            scratch.path(), "set -e; PATH=$PREFIX/bin:$PATH; " + command,
+            {"env", "PREFIX=" + prefix().string(), "PKG_CONFIG_PATH=" + (prefix() / WEFT_LIBDIR / "pkgconfig").string(),
+             "CC="s + WEFT_C_COMPILER, "CXX="s + WEFT_CXX_COMPILER, "FC="s + WEFT_FORTRAN_COMPILER,
+             "SANITIZE="s + WEFT_SANITIZER_FLAG, "LC_ALL=C"});
+    }
+
+    // Writes a project, and gives the commands that build it.
+    std::string cmake_project(const std::string& language, const std::string& targets) const {
+        write_file(scratch / "CMakeLists.txt", "cmake_minimum_required(VERSION 3.16)\nproject(user " + language +
+                                                   ")\nfind_package(weft REQUIRED)\n" + targets);
+        return "CXXFLAGS=$SANITIZE FFLAGS=$SANITIZE " WEFT_CMAKE
+               " -G Ninja . -DCMAKE_PREFIX_PATH=$PREFIX >log; ninja >log";
+    }
+
+    void write_manual_traces() const {
+        for (const auto& [name, content] : manual_traces()) write_file(scratch / name, content);
     }
 
     void expect_to_work(const Listing& listing, const std::string& file, const std::string& build) const {
@@ -140,63 +154,81 @@ TEST_F(Installed, TheCProgramOfTheManual) {
     expect_to_work(listings("writing-c.md").at(0), "a.c", "$CC -std=c99 a.c" + strict + flags);
 }
 
+TEST_F(Installed, AllEventsCanBeCompiledOut) {
+    expect_to_work({listings("writing-c.md").at(0).source, ""}, "a.c",
+                   "$CC -std=c99 -DWEFT_DISABLE a.c" + strict + "-Wno-unused-but-set-variable" + flags);
+}
+
 TEST_F(Installed, TheFortranProgramOfTheManual) {
     WEFT_NEEDS_PROGRAM(WEFT_FORTRAN_COMPILER);
     expect_to_work(listings("writing-c.md").at(1), "a.f90",
                    "$FC $SANITIZE $(pkg-config --variable=fortran_module weft) a.f90 $(pkg-config --libs weft)");
+    expect_to_work(listings("writing-c.md").at(1), "a.f90", "rm weft.mod; " + cmake_project("Fortran", R"(
+        add_executable(a.out a.f90)
+        target_link_libraries(a.out weft::fortran))"));
 }
 
 TEST_F(Installed, CMakeFindsThePackage) {
-    write_file(scratch / "CMakeLists.txt", R"(
-        cmake_minimum_required(VERSION 3.16)
-        project(user CXX)
-        find_package(weft REQUIRED)
+    expect_to_work(listings("writing.md").at(0), "a.cpp", cmake_project("CXX", R"(
         add_executable(a.out a.cpp)
-        target_link_libraries(a.out weft::writer))");
-    expect_to_work(listings("writing.md").at(0), "a.cpp",
-                   "CXXFLAGS=$SANITIZE " WEFT_CMAKE " -G Ninja . -DCMAKE_PREFIX_PATH=" + prefix().string() + "; ninja");
+        target_link_libraries(a.out weft::writer))"));
+}
+
+TEST_F(Installed, FunctionsAreTracedWithoutThoseOfHeaders) {
+    write_file(scratch / "a.cpp", "#include <utility>\nint main(int n, char**) { return std::exchange(n, 0) - 1; }\n");
+    const std::string instrument = " -finstrument-functions -finstrument-functions-exclude-file-list=include/ ";
+    const std::string with_cmake = cmake_project("CXX", "add_compile_options(" + instrument + R"()
+        add_executable(a.out a.cpp)
+        target_link_libraries(a.out weft::functions))");
+    for (const std::string& build : {"$CXX $SANITIZE a.cpp -lweft-functions" + instrument + flags, with_cmake}) {
+        const Outcome outcome = shell("rm -rf trace a.out; " + build +
+                                      "; WEFT_FUNCTIONS=trace ./a.out; weft print trace | grep -o 'func_[a-z]*:'");
+        EXPECT_EQ(outcome.out, "func_entry:\nfunc_exit:\n") << build << outcome.err;
+    }
+}
+
+TEST_F(Installed, TheFirmwareOfTheManual) {
+    for (const FencedBlock& block : blocks_of("firmware.md")) {
+        if (!block.file.empty()) write_file(scratch / block.file, block.text);
+    }
+    const Outcome outcome = shell(R"($CC -std=c99 -I . -I $PREFIX/include main.c $PREFIX/share/weft/firmware/*.c -o demo
+        ./demo | weft import firmware --elf demo --output demo.ctf -)");
+    EXPECT_EQ(outcome.err, "");
+    EXPECT_EQ(outcome.out, "Wrote 2 events in 1 stream to demo.ctf.\n");
 }
 
 TEST_F(Installed, TheReadingProgramsOfTheManual) {
-    const SampleTrace traces{manual_traces()};
+    write_manual_traces();
     const std::vector<Listing> programs = listings("reader-library.md");
     ASSERT_EQ(programs.size(), 3);
-    write_file(scratch / "CMakeLists.txt", R"(
-        cmake_minimum_required(VERSION 3.16)
-        project(user CXX)
-        find_package(weft REQUIRED)
+    const std::string with_cmake = cmake_project("CXX", R"(
         add_executable(a.out a.cpp)
         target_link_libraries(a.out weft::reader))");
-    const std::string with_cmake =
-        "CXXFLAGS=$SANITIZE " WEFT_CMAKE " -G Ninja . -DCMAKE_PREFIX_PATH=" + prefix().string() + " >log; ninja >log";
     for (const Listing& program : programs) {
         write_file(scratch / "a.cpp", program.source);
         const std::string build = &program == &programs.back() ? with_cmake : "$CXX -std=c++20 a.cpp" + strict + flags;
-        const Outcome outcome = shell(build + "; ./a.out " + (traces / "run.ctf").string());
+        const Outcome outcome = shell(build + "; ./a.out $PWD/run.ctf");
         EXPECT_EQ(outcome.err, "");
         EXPECT_EQ(outcome.out, program.events);
     }
 }
 
 TEST_F(Installed, ThePluginOfTheManual) {
-    const SampleTrace traces{manual_traces()};
+    write_manual_traces();
     const Listing plugin = listings("plugins.md").at(0);
     write_file(scratch / "count.c", plugin.source);
     const Outcome outcome =
-        shell("$CC -shared -fPIC $(pkg-config --cflags weft) count.c -o count.so" + strict + "; " +
-              (prefix() / "bin/weft").string() + " convert --to ./count.so " + (traces / "run.ctf").string());
+        shell(R"(cc() { command $CC "$@")" + strict + "; }; " + block_with("plugins.md", "cc -shared"));
     EXPECT_EQ(outcome.err, "");
     EXPECT_EQ(outcome.out, plugin.events);
 }
 
 TEST_F(Installed, TheCommandWritesParquet) {
     WEFT_NEEDS_PROGRAM("duckdb");
-    const SampleTrace traces{manual_traces()};
-    const Outcome outcome = shell((prefix() / "bin/weft").string() + " convert --to parquet --output tables " +
-                                  (traces / "run.ctf").string() +
-                                  R"sh(; duckdb -csv -noheader -c "select queue from 'tables/started.parquet'")sh");
+    write_manual_traces();
+    const Outcome outcome = shell(block_with("exporting.md", "duckdb"));
     EXPECT_EQ(outcome.err, "");
-    EXPECT_EQ(outcome.out, "io\nnet\n");
+    EXPECT_EQ(outcome.out, block_with("exporting.md", "queue,jobs"));
 }
 
 TEST_F(Installed, TheLibraryNeedsOnlyTheRuntimeAndExportsOnlyItsInterface) {

@@ -8,7 +8,7 @@ import pyarrow.parquet
 import pytest
 
 import weft
-from support import BIN, MPIRUN, SOURCE, run
+from support import BIN, MPIRUN, SOURCE, run, script
 
 CONVERT = [BIN / "weft", "convert", "--to", "parquet", "--output"]
 
@@ -61,6 +61,17 @@ def test_shards_never_mix_with_other_output(big_ctf, tmp_path):
     assert "from 0 to N-1" in refusal("--shard", "2/2", status=2)
     run(*CONVERT, tmp_path, "--shard", "0/2", "--force", "--event", "tock", big_ctf)
     assert [file.parent.name for file in tmp_path.glob("*/*.parquet")] == ["tock.parquet"]
+
+
+def test_a_pool_of_processes_reads_the_parts(big_ctf):
+    done = script("""if True:
+        import multiprocessing, sys, weft
+        def count(trace, part):
+            return sum(1 for _ in trace.events(part=part))
+        trace = weft.open(sys.argv[1])
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            print(sum(pool.starmap(count, [(trace, (k, 3)) for k in range(3)])))""", big_ctf)
+    assert int(done.stdout) == 60_000
 
 
 def test_a_python_rank_joins_its_cpp_neighbours_and_the_example_plots_them(tmp_path):

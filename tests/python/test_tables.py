@@ -1,5 +1,6 @@
 import json
 import shutil
+import warnings
 
 import duckdb
 import pandas
@@ -71,6 +72,15 @@ def test_damage_is_a_warning_from_any_thread(big_ctf, tmp_path):
     assert "DamageWarning" in done.stderr and int(done.stdout) == len(jsonl(hurt, "--event", "tick"))
     with pytest.warns(weft.DamageWarning, match="shrunk"):
         pyarrow.table(ticks)
+    with warnings.catch_warnings(), pytest.raises(weft.DamageWarning):
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("error", weft.DamageWarning)
+        list(weft.open(hurt).events())
+
+
+def test_help_describes_the_package(capsys):
+    help(weft)
+    assert "class Trace" in capsys.readouterr().out
 
 
 def test_the_programs_of_the_manual(tmp_path):

@@ -76,12 +76,22 @@ test('a bad question gets its cause', async t => {
 });
 
 test('--port is used, and refused if it is taken', async t => {
-  const first = await serve(t, ['steps']);
-  const {port} = new URL(first.address);
-  const second = weft(['view', '--port', port, 'steps']);
-  assert.deepEqual([second.status, second.stdout], [1, '']);
-  assert.match(second.stderr, new RegExp(`cannot listen on 127.0.0.1:${port}: Address already in use`));
   assert.equal(weft(['view', '--port', '70000', 'steps']).status, 2);
+  // Another program may take the port between the two servers.
+  for (let attempt = 1; ; ++attempt) {
+    const first = await serve(t, ['steps']);
+    const {port} = new URL(first.address);
+    const second = weft(['view', '--port', port, 'steps']);
+    assert.deepEqual([second.status, second.stdout], [1, '']);
+    assert.match(second.stderr, new RegExp(`cannot listen on 127.0.0.1:${port}: Address already in use`));
+
+    await first.stop();
+    const third = await serve(t, ['--port', port, 'steps']).catch(error => assert.ok(attempt < 3, error));
+    if (!third) continue;
+    assert.equal(new URL(third.address).port, port);
+    assert.equal((await get(third.address)).status, 200);
+    return;
+  }
 });
 
 test('the browser gets an address without the token, which leads only its own user to the page', async t => {

@@ -3,5 +3,4 @@ target_link_libraries(bench-decode PRIVATE weft::reader)
 
 add_subdirectory(writer)
 add_subdirectory(mpi)
-add_subdirectory(firmware)
 add_subdirectory(viewer)

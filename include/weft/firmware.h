@@ -24,6 +24,7 @@
 #include "weft_port.h"
 
 /* After the port, which may choose the levels that are compiled in. */
+#include <weft/detail/scalars.h>
 #include <weft/types.h>
 
 #if !defined(WEFT_CLOCK_HZ) || !defined(WEFT_CLOCK_BITS)
@@ -82,7 +83,7 @@ void weft_release_packet(unsigned cpu);
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and the names of parameters. */
 
 /* What weft_events.def may hold, besides WEFT_EVENT_AT(level, id, "name", fields...), WEFT_LABEL(set, name, value) and
- * WEFT_ENVIRONMENT(name, "text"). An event has up to 16 fields. `scalar` is one of the names in the table below. */
+ * WEFT_ENVIRONMENT(name, "text"). An event has up to 16 fields. `scalar` is one of the names in detail/scalars.h. */
 #define WEFT_EVENT(id, ...) WEFT_EVENT_AT(WEFT_LEVEL_INFO, id, __VA_ARGS__)
 
 #define WEFT_FIELD(scalar, name) (name, ONE, weft_kind_##scalar, weft_##scalar##_t, 1, )
@@ -92,26 +93,6 @@ void weft_release_packet(unsigned cpu);
 /* These two take a pointer and a count. */
 #define WEFT_SEQUENCE(scalar, name) (name, SEQUENCE, weft_kind_##scalar, weft_##scalar##_t, 1, )
 #define WEFT_BLOB(name) (name, BLOB, WEFT_KIND_HEX, uint8_t, 1, )
-
-#define WEFT_DEFINE_SCALAR_(scalar, kind, type) \
-    typedef type weft_##scalar##_t;             \
-    enum { weft_kind_##scalar = WEFT_KIND_##kind }
-WEFT_DEFINE_SCALAR_(int8, SIGNED, int8_t);
-WEFT_DEFINE_SCALAR_(int16, SIGNED, int16_t);
-WEFT_DEFINE_SCALAR_(int32, SIGNED, int32_t);
-WEFT_DEFINE_SCALAR_(int64, SIGNED, int64_t);
-WEFT_DEFINE_SCALAR_(uint8, UNSIGNED, uint8_t);
-WEFT_DEFINE_SCALAR_(uint16, UNSIGNED, uint16_t);
-WEFT_DEFINE_SCALAR_(uint32, UNSIGNED, uint32_t);
-WEFT_DEFINE_SCALAR_(uint64, UNSIGNED, uint64_t);
-WEFT_DEFINE_SCALAR_(hex8, HEX, uint8_t);
-WEFT_DEFINE_SCALAR_(hex16, HEX, uint16_t);
-WEFT_DEFINE_SCALAR_(hex32, HEX, uint32_t);
-WEFT_DEFINE_SCALAR_(hex64, HEX, uint64_t);
-WEFT_DEFINE_SCALAR_(float, FLOAT, float);
-WEFT_DEFINE_SCALAR_(double, FLOAT, double);
-WEFT_DEFINE_SCALAR_(bool, BOOL, bool);
-WEFT_DEFINE_SCALAR_(pointer, HEX, const void*);
 
 /* The rest is machinery. A field is a tuple: (name, form, weft_kind, type of a value, length, label set). */
 

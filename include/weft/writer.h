@@ -10,6 +10,7 @@
 #define WEFT_WRITER_H
 
 #include <weft/detail/each.h>
+#include <weft/detail/scalars.h>
 #include <weft/trace.h>
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and the names of parameters. */
@@ -102,25 +103,23 @@
 
 #define WEFT_NUMBER_(kind, bits) \
     { WEFT_KIND_##kind, bits, 0, 0, 0, 0 }
-#define WEFT_DEFINE_SCALAR_(scalar, type) \
-    typedef type weft_##scalar##_t;       \
-    __attribute__((unused)) static const weft_type weft_type_##scalar = WEFT_TYPE_##scalar
-WEFT_DEFINE_SCALAR_(int8, int8_t);
-WEFT_DEFINE_SCALAR_(int16, int16_t);
-WEFT_DEFINE_SCALAR_(int32, int32_t);
-WEFT_DEFINE_SCALAR_(int64, int64_t);
-WEFT_DEFINE_SCALAR_(uint8, uint8_t);
-WEFT_DEFINE_SCALAR_(uint16, uint16_t);
-WEFT_DEFINE_SCALAR_(uint32, uint32_t);
-WEFT_DEFINE_SCALAR_(uint64, uint64_t);
-WEFT_DEFINE_SCALAR_(hex8, uint8_t);
-WEFT_DEFINE_SCALAR_(hex16, uint16_t);
-WEFT_DEFINE_SCALAR_(hex32, uint32_t);
-WEFT_DEFINE_SCALAR_(hex64, uint64_t);
-WEFT_DEFINE_SCALAR_(float, float);
-WEFT_DEFINE_SCALAR_(double, double);
-WEFT_DEFINE_SCALAR_(bool, bool);
-WEFT_DEFINE_SCALAR_(pointer, const void*);
+#define WEFT_DEFINE_TYPE_(scalar) __attribute__((unused)) static const weft_type weft_type_##scalar = WEFT_TYPE_##scalar
+WEFT_DEFINE_TYPE_(int8);
+WEFT_DEFINE_TYPE_(int16);
+WEFT_DEFINE_TYPE_(int32);
+WEFT_DEFINE_TYPE_(int64);
+WEFT_DEFINE_TYPE_(uint8);
+WEFT_DEFINE_TYPE_(uint16);
+WEFT_DEFINE_TYPE_(uint32);
+WEFT_DEFINE_TYPE_(uint64);
+WEFT_DEFINE_TYPE_(hex8);
+WEFT_DEFINE_TYPE_(hex16);
+WEFT_DEFINE_TYPE_(hex32);
+WEFT_DEFINE_TYPE_(hex64);
+WEFT_DEFINE_TYPE_(float);
+WEFT_DEFINE_TYPE_(double);
+WEFT_DEFINE_TYPE_(bool);
+WEFT_DEFINE_TYPE_(pointer);
 
 /* A field is a tuple: (name, (weft_type), (parameters), (statements that measure it), (expression that writes it)). */
 #define WEFT_SCALAR_(name, description, type) \

@@ -1,30 +1,15 @@
 #include "analysis/symbols.hpp"
 
-#include <cxxabi.h>
 #include <elfutils/libdwfl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 
-#include <cstdlib>
 #include <utility>
 
+#include "analysis/elf.hpp"
 #include "reader/time_text.hpp"
 
 namespace weft::analysis {
-namespace {
-
-// Only the file's own symbols count: the standard search for debug information may go to a server.
-constexpr Dwfl_Callbacks callbacks{.find_debuginfo = [](Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*,
-                                                        const char*, GElf_Word, char**) { return -1; }};
-
-std::string demangled(const char* symbol) {
-    const std::unique_ptr<char, decltype(&std::free)> text{
-        std::string_view{symbol}.starts_with("_Z") ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr) : nullptr,
-        std::free};
-    return text ? text.get() : symbol;
-}
-
-}  // namespace
 
 class Symbols::File {
 public:
@@ -46,7 +31,7 @@ private:
         struct stat status {};
         if (stat(path_.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
         changed_ns_ = Int128{status.st_mtim.tv_sec} * reader::ns_per_second + status.st_mtim.tv_nsec;
-        session_.reset(dwfl_begin(&callbacks));
+        session_.reset(dwfl_begin(&offline_callbacks));
         module_ = dwfl_report_elf(session_.get(), path_.c_str(), path_.c_str(), -1, 0, true);
         dwfl_report_end(session_.get(), nullptr, nullptr);
     }

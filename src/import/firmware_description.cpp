@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "import/firmware_bytes.hpp"
-#include "import/trace_writer.hpp"
+#include "schema/packet_classes.hpp"
 #include "schema/query.hpp"
 #include "schema/spelling.hpp"
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <weft/detail/capture.h>
-#include <weft/schema.hpp>
 
 #include <deque>
 #include <string>
@@ -35,14 +34,5 @@ struct Packets {
 
 // Throws if the capture has more damaged packets than is worth the time.
 Packets find_packets(std::string_view capture);
-
-// The bytes that the lines of WEFT_SEND_TEXT in a log spell.
-struct TextCapture {
-    std::string bytes;
-    std::vector<std::pair<std::size_t, std::size_t>> lines;  // the offset in `bytes` at which each starts; its number
-
-    explicit TextCapture(std::string_view log);
-    std::size_t line_of(std::size_t offset) const;
-};
 
 }  // namespace weft::import

@@ -2,11 +2,12 @@
 
 #include <weft/schema.hpp>
 
-#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <string>
 #include <string_view>
+
+#include "schema/packet_classes.hpp"
 
 namespace weft::import {
 
@@ -17,8 +18,6 @@ std::string read_input(const std::string& path);
 
 // How messages call it.
 std::string input_name(const std::string& path);
-
-inline constexpr ByteOrder host_order = std::endian::native == std::endian::little ? ByteOrder::little : ByteOrder::big;
 
 // The caller has checked that the number lies within `bytes`.
 template <typename Number>

@@ -11,13 +11,14 @@
 #include "import/rtems_items.hpp"
 #include "import/symbols.hpp"
 #include "import/trace_writer.hpp"
+#include "reader/time_text.hpp"
+#include "schema/packet_classes.hpp"
 #include "schema/spelling.hpp"
 
 namespace weft::import {
 namespace {
 
 constexpr std::uint16_t sched_switch_id = loss_id + 1;
-constexpr std::uint64_t gigahertz = 1'000'000'000;
 
 bool is_idle(std::uint64_t thread) { return (thread >> 24 & 7) == 1; }
 
@@ -120,7 +121,7 @@ public:
             std::ranges::transform(name, name.begin(), [](char c) { return static_cast<char>(std::tolower(c)); });
             environment.push_back({name, valid_utf8(text)});
         }
-        trace_.finish(gigahertz, std::move(environment), std::move(classes_));
+        trace_.finish(reader::ns_per_second, std::move(environment), std::move(classes_));
     }
 
 private:

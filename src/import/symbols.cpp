@@ -1,6 +1,5 @@
 #include "import/symbols.hpp"
 
-#include <cxxabi.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fmt/core.h>
@@ -8,24 +7,15 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "analysis/elf.hpp"
+
 namespace weft::import {
 namespace {
 
 constexpr std::size_t max_known_places = 1 << 18;
 
-// The standard search for debugging information would ask servers for it.
-constexpr Dwfl_Callbacks callbacks = {.find_debuginfo = [](Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*,
-                                                           const char*, GElf_Word, char**) { return -1; },
-                                      .section_address = dwfl_offline_section_address};
-
 template <typename Type>
 using Allocated = std::unique_ptr<Type, void (*)(void*)>;
-
-std::string demangled(const char* name) {
-    if (!std::string_view{name}.starts_with("_Z")) return name;
-    const Allocated<char> text{abi::__cxa_demangle(name, nullptr, nullptr, nullptr), std::free};
-    return text ? text.get() : name;
-}
 
 // The innermost function, which may be inlined: the one that the line belongs to.
 const char* function_at(Dwarf_Die* unit, Dwarf_Addr address) {
@@ -54,7 +44,7 @@ Dwarf_Die* unit_at(Dwfl_Module* module, Dwarf_Addr address, Dwarf_Addr& bias) {
 
 }  // namespace
 
-Symbols::Symbols(const std::string& elf_path) : session_{dwfl_begin(&callbacks), dwfl_end} {
+Symbols::Symbols(const std::string& elf_path) : session_{dwfl_begin(&analysis::offline_callbacks), dwfl_end} {
     if (session_) module_ = dwfl_report_elf(session_.get(), "", elf_path.c_str(), -1, 0, true);
     if (module_ == nullptr) throw std::runtime_error{fmt::format("{}: {}", elf_path, dwfl_errmsg(-1))};
     dwfl_report_end(session_.get(), nullptr, nullptr);
@@ -93,7 +83,7 @@ Symbols::Place Symbols::look_up(std::uint64_t address) const {
         function = dwfl_module_addrinfo(module_, address | thumb_bit, &offset, &symbol, nullptr, nullptr, nullptr);
         if (function != nullptr && GELF_ST_TYPE(symbol.st_info) != STT_FUNC) function = nullptr;
     }
-    if (function != nullptr) place.function = demangled(function);
+    if (function != nullptr) place.function = analysis::demangled(function);
     return place;
 }
 

@@ -1,5 +1,7 @@
 #include "import/text.hpp"
 
+#include <weft/detail/capture.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -70,6 +72,24 @@ void decode_base64(std::string_view digits, std::string& bytes) {
         count -= 8;
         bytes += static_cast<char>(bits >> count);
     }
+}
+
+TextCapture::TextCapture(std::string_view log) {
+    constexpr std::string_view opening = WEFT_TEXT_OPENING;
+    const std::string text = plain_text(log);
+    std::size_t number = 1;
+    for (std::string_view rest = text; !rest.empty(); ++number) {
+        std::string_view line = take_line(rest);
+        for (std::size_t at = 0; (at = line.find(opening)) != std::string_view::npos;) {
+            line.remove_prefix(at + opening.size());
+            lines.emplace_back(bytes.size(), number);
+            decode_base64(line.substr(0, std::ranges::find_if_not(line, is_base64) - line.begin()), bytes);
+        }
+    }
+}
+
+std::size_t TextCapture::line_of(std::size_t offset) const {
+    return std::prev(std::ranges::upper_bound(lines, std::pair{offset, SIZE_MAX}))->second;
 }
 
 }  // namespace weft::import

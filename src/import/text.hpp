@@ -3,6 +3,8 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace weft::import {
 
@@ -21,5 +23,14 @@ bool is_base64(char c);
 
 // Appends the whole bytes that `digits` spell. Other characters are skipped, and padding ends a group.
 void decode_base64(std::string_view digits, std::string& bytes);
+
+// The bytes that the lines of WEFT_SEND_TEXT in a log spell.
+struct TextCapture {
+    std::string bytes;
+    std::vector<std::pair<std::size_t, std::size_t>> lines;  // the offset in `bytes` at which each starts; its number
+
+    explicit TextCapture(std::string_view log);
+    std::size_t line_of(std::size_t offset) const;
+};
 
 }  // namespace weft::import

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
-#include "output/ctf/clock.hpp"
+#include "schema/packet_classes.hpp"
 #include "schema/printer.hpp"
+#include "schema/uuid.hpp"
 
 namespace weft::import {
 namespace {
@@ -13,46 +15,7 @@ namespace {
 constexpr std::size_t trace_head_bytes = sizeof(weft_packet) + sizeof(std::uint32_t);  // with cpu_id
 constexpr std::size_t usual_packet_bytes = 64 << 10;
 
-Member with_role(std::string name, std::uint64_t bits, Role role) {
-    Member member{std::move(name), number_class(FieldKind::unsigned_integer, bits)};
-    member.type.roles = role;
-    return member;
-}
-
-// These three describe a weft_packet and a weft_event_header.
-FieldClass packet_header() {
-    const FieldClass uuid{.kind = FieldKind::blob, .roles = Role::metadata_uuid, .length = 16, .alignment_bits = 8};
-    return structure_class({with_role("magic", 32, Role::packet_magic),
-                            {"uuid", uuid},
-                            with_role("stream_id", 32, Role::stream_class_id),
-                            with_role("stream_instance_id", 64, Role::stream_id)});
-}
-
-FieldClass packet_context() {
-    return structure_class({with_role("timestamp_begin", 64, Role::timestamp),
-                            with_role("timestamp_end", 64, Role::packet_end_timestamp),
-                            with_role("content_size", 64, Role::packet_content_length),
-                            with_role("packet_size", 64, Role::packet_total_length),
-                            with_role("packet_seq_num", 64, Role::packet_sequence_number),
-                            with_role("events_discarded", 64, Role::discarded_events),
-                            {"cpu_id", number_class(FieldKind::unsigned_integer, 32)}});
-}
-
-FieldClass event_header() {
-    return structure_class({with_role("id", 16, Role::event_class_id), with_role("timestamp", 64, Role::timestamp)});
-}
-
 }  // namespace
-
-FieldClass number_class(FieldKind kind, std::uint64_t bits, ByteOrder order, std::uint8_t base) {
-    return {.kind = kind, .byte_order = order, .display_base = base, .length = bits, .alignment_bits = 8};
-}
-
-FieldClass string_class() {
-    return {.kind = FieldKind::string, .extent = Extent::self_delimiting, .alignment_bits = 8};
-}
-
-FieldClass structure_class(std::vector<Member> members) { return {.alignment_bits = 8, .members = std::move(members)}; }
 
 StreamWriter::StreamWriter(Output& output, const Uuid& uuid, std::uint32_t cpu)
     : output_{output}, file_{fmt::format("stream-{:010}", cpu)}, uuid_{uuid}, cpu_{cpu} {}
@@ -121,7 +84,7 @@ void StreamWriter::flush() {
     unwritten_.clear();
 }
 
-TraceWriter::TraceWriter(Output& output) : output_{output}, uuid_{output::ctf::random_uuid()} { output.start_trace(); }
+TraceWriter::TraceWriter(Output& output) : output_{output}, uuid_{random_uuid()} { output.start_trace(); }
 
 StreamWriter& TraceWriter::stream(std::uint32_t cpu) {
     return streams_.try_emplace(cpu, output_, uuid_, cpu).first->second;
@@ -130,10 +93,12 @@ StreamWriter& TraceWriter::stream(std::uint32_t cpu) {
 void TraceWriter::finish(std::uint64_t clock_hz, std::vector<EnvironmentEntry> environment,
                          std::vector<EventClass> events) {
     for (auto& [cpu, stream] : streams_) stream.finish();
-    Schema schema{.uuid = uuid_, .environment = std::move(environment), .packet_header = packet_header()};
+    Schema schema{.uuid = uuid_, .environment = std::move(environment), .packet_header = core_packet_header()};
     schema.clocks.push_back({.id = "monotonic", .frequency_hz = clock_hz});
-    schema.streams.push_back(
-        {.clock = 0, .packet_context = packet_context(), .event_header = event_header(), .events = std::move(events)});
+    schema.streams.push_back({.clock = 0,
+                              .packet_context = core_packet_context(),
+                              .event_header = core_event_header(),
+                              .events = std::move(events)});
     output_.append("metadata", tsdl_printer.schema(schema));
 }
 

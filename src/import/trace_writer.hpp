@@ -13,11 +13,6 @@
 
 namespace weft::import {
 
-// Field classes on byte boundaries.
-FieldClass number_class(FieldKind kind, std::uint64_t bits, ByteOrder order = host_order, std::uint8_t base = 10);
-FieldClass string_class();
-FieldClass structure_class(std::vector<Member> members);
-
 class StreamWriter {
 public:
     StreamWriter(Output& output, const Uuid& uuid, std::uint32_t cpu);

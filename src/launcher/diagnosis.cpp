@@ -1,7 +1,7 @@
 #include "launcher/diagnosis.hpp"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <notes.h>
 
 #include <cstring>
@@ -79,9 +79,7 @@ std::string supported_mpis(const fs::path& library) {
         const std::string name = file.path().filename();
         if (name.starts_with(prefix)) names.insert(name.substr(prefix.size()));
     }
-    std::string list;
-    for (const std::string& name : names) list += (list.empty() ? "" : ", ") + name;
-    return list.empty() ? "no MPI" : list;
+    return names.empty() ? "no MPI" : fmt::to_string(fmt::join(names, ", "));
 }
 
 // Any word of the command may be the program. Empty if none is at fault.

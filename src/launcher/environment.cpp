@@ -1,6 +1,6 @@
 #include "launcher/environment.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,9 +15,7 @@ namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
 
 std::string joined(const Names& names, const std::string& separator) {
-    std::string text;
-    for (const std::string& name : names) text += (text.empty() ? "" : separator) + name;
-    return text;
+    return fmt::to_string(fmt::join(names, separator));
 }
 
 // Returns the names of the variables that it has set.

@@ -8,6 +8,7 @@
 
 #include "inspect/describe.hpp"
 #include "reader/tail.hpp"
+#include "schema/entries.hpp"
 #include "schema/query.hpp"
 
 namespace weft::launcher {
@@ -140,7 +141,7 @@ std::vector<std::string> summarize(const std::filesystem::path& folder) {
     reader::visit_tails(reader, [&](const EventView& event) { streams[event.stream_index()].take(event); });
 
     const Int128* rank_count =
-        reader.traces().empty() ? nullptr : find_environment<Int128>(*reader.traces()[0].schema, "mpi_ranks");
+        reader.traces().empty() ? nullptr : find_environment<Int128>(*reader.traces()[0].schema, rank_count_entry);
     std::uint64_t bytes = 0, dropped = 0, traced = 0;
     std::optional<Range> times;
     for (const StreamInfo& stream : reader.streams()) {

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "metadata/suggest.hpp"
+#include "schema/ctf2_names.hpp"
 #include "schema/query.hpp"
 
 namespace weft::metadata {
@@ -57,11 +58,7 @@ std::uint64_t alignment_of(Object& object, std::string_view name) {
     return alignment != nullptr ? checked_alignment(unsigned_of(*alignment), alignment->position) : 1;
 }
 
-Scope scope_of(const Json& origin) {
-    return static_cast<Scope>(
-        choice_of(origin, {"packet-header", "packet-context", "event-record-header", "event-record-common-context",
-                           "event-record-specific-context", "event-record-payload"}));
-}
+Scope scope_of(const Json& origin) { return static_cast<Scope>(choice_of(origin, ctf2_scope_names)); }
 
 void check_disjoint(const Draft& variant) {
     std::vector<std::pair<Range, const DraftMember*>> all;
@@ -163,11 +160,7 @@ void FieldParser::parse_roles(Object& object, FieldClass& shape) {
     const Json* roles = object.find("roles", Json::array);
     if (roles == nullptr) return;
     for (const Json& name : roles->items) {
-        const auto role = static_cast<Role>(
-            choice_of(name, {"packet-magic-number", "metadata-stream-uuid", "data-stream-class-id", "data-stream-id",
-                             "packet-total-length", "packet-content-length", "default-clock-timestamp",
-                             "packet-end-default-clock-timestamp", "discarded-event-record-counter-snapshot",
-                             "packet-sequence-number", "event-record-class-id"}));
+        const auto role = static_cast<Role>(choice_of(name, ctf2_role_names));
         const bool is_uuid = role == Role::metadata_uuid;
         if (is_uuid != (shape.kind == FieldKind::blob) ||
             (is_uuid ? shape.length != sizeof(Uuid) : shape.length > 64)) {

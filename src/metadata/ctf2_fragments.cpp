@@ -7,16 +7,11 @@
 #include <unordered_set>
 
 #include "metadata/ctf2_fields.hpp"
+#include "schema/ctf2_names.hpp"
 #include "schema/uuid.hpp"
 
 namespace weft::metadata {
 namespace {
-
-constexpr std::string_view log_levels[] = {
-    "emergency",    "alert",      "critical",       "error",         "warning",
-    "notice",       "info",       "debug:system",   "debug:program", "debug:process",
-    "debug:module", "debug:unit", "debug:function", "debug:line",    "debug",
-};
 
 Uuid uuid_of(const Json& json) {
     Uuid uuid{};
@@ -43,9 +38,9 @@ void read_known_attributes(const Json& attributes, EventClass& event) {
         if (name_space.key != "lttng.org,2009" && name_space.key != "babeltrace.org,2020") continue;
         for (const Json& attribute : name_space.items) {
             if (attribute.key == "emf-uri") event.emf_uri = attribute.text;
-            const auto* level = std::ranges::find(log_levels, attribute.text);
-            if (attribute.key == "log-level" && level != std::end(log_levels))
-                event.log_level = static_cast<int>(level - log_levels);
+            const auto* level = std::ranges::find(ctf2_level_names, attribute.text);
+            if (attribute.key == "log-level" && level != ctf2_level_names.end())
+                event.log_level = static_cast<int>(level - ctf2_level_names.begin());
         }
     }
 }

@@ -27,8 +27,8 @@ std::uint64_t unsigned_of(const Json& value) {
     return static_cast<std::uint64_t>(value.number);
 }
 
-std::size_t choice_of(const Json& value, std::initializer_list<std::string_view> choices) {
-    const auto* found = std::ranges::find(choices, expect(value, Json::string).text);
+std::size_t choice_of(const Json& value, std::span<const std::string_view> choices) {
+    const auto found = std::ranges::find(choices, expect(value, Json::string).text);
     if (found != choices.end()) return found - choices.begin();
     Suggestion suggestion{value.text};
     for (const std::string_view choice : choices) suggestion.offer(choice);

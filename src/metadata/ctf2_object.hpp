@@ -3,6 +3,7 @@
 
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -14,7 +15,10 @@ namespace weft::metadata {
 const Json& expect(const Json& value, Json::Kind kind);
 std::uint64_t unsigned_of(const Json& value);
 // The index of the string among `choices`.
-std::size_t choice_of(const Json& value, std::initializer_list<std::string_view> choices);
+std::size_t choice_of(const Json& value, std::span<const std::string_view> choices);
+inline std::size_t choice_of(const Json& value, std::initializer_list<std::string_view> choices) {
+    return choice_of(value, std::span{choices.begin(), choices.size()});
+}
 
 class Object {
 public:

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "schema/unicode.hpp"
+
 namespace weft::output {
 namespace {
 
@@ -52,20 +54,11 @@ char* put_escape(char* out, unsigned char byte, std::string_view named, std::str
     return out + 2;
 }
 
-// Copies one character that is not ASCII, or replaces the longest start of one (Unicode's "maximal subpart").
+// Copies one character that is not ASCII, or replaces the longest start of one.
 char* put_utf8(char* out, std::string_view& text) {
-    const auto lead = static_cast<unsigned char>(text[0]);
-    const std::size_t size = lead < 0xC2 || lead > 0xF4 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-    // The second byte's range is narrower where that rules out long forms, surrogates and values past U+10FFFF.
-    unsigned low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-    unsigned high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-    std::size_t valid = 1;
-    for (; valid < std::min(size, text.size()); ++valid, low = 0x80, high = 0xBF) {
-        const auto byte = static_cast<unsigned char>(text[valid]);
-        if (byte < low || byte > high) break;
-    }
-    out = std::ranges::copy(valid == size ? text.substr(0, size) : "\xEF\xBF\xBD", out).out;
-    text.remove_prefix(valid);
+    const auto [bytes, is_whole] = scan_utf8(text);
+    out = std::ranges::copy(is_whole ? text.substr(0, bytes) : "\xEF\xBF\xBD", out).out;
+    text.remove_prefix(bytes);
     return out;
 }
 

@@ -6,6 +6,8 @@
 #include <optional>
 #include <sstream>
 
+#include "schema/entries.hpp"
+
 namespace weft::reader {
 namespace {
 
@@ -42,7 +44,7 @@ ClockCorrections::ClockCorrections(const Schema& schema, const std::string& meta
     };
     std::map<std::string, Series> by_ranks;
     for (const EnvironmentEntry& entry : schema.environment) {
-        if (!entry.name.starts_with("weft_clock_")) continue;
+        if (!entry.name.starts_with(clock_entry_prefix)) continue;
         const auto* text = std::get_if<std::string>(&entry.value);
         std::map<std::string, std::string> values = values_of(text != nullptr ? *text : "");
         const std::optional<std::int64_t> at = integer(values["at"]), added = integer(values["add"]);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "schema/entries.hpp"
 #include "schema/query.hpp"
 
 namespace weft::reader {

@@ -10,9 +10,6 @@
 
 namespace weft::reader {
 
-// The environment entry through which a trace names the field that records the order of its events.
-inline constexpr std::string_view order_field_entry = "weft_order_field";
-
 class TieBreaker {
 public:
     // Throws std::out_of_range for a field that no class has.

@@ -3,6 +3,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "schema/ctf2_names.hpp"
 #include "schema/printer.hpp"
 #include "schema/spelling.hpp"
 #include "schema/surroundings.hpp"
@@ -16,32 +17,6 @@ using std::to_string;
 constexpr std::string_view event_opening = "\x1e{\"type\": \"event-record-class\", \"id\": ";
 constexpr std::string_view environment_opening = ",\n  \"environment\": {\n";
 constexpr std::string_view environment_closing = "  }";
-
-// In the order of Role.
-constexpr std::array<std::string_view, role_count> role_names = {"packet-magic-number",
-                                                                 "metadata-stream-uuid",
-                                                                 "data-stream-class-id",
-                                                                 "data-stream-id",
-                                                                 "packet-total-length",
-                                                                 "packet-content-length",
-                                                                 "default-clock-timestamp",
-                                                                 "packet-end-default-clock-timestamp",
-                                                                 "discarded-event-record-counter-snapshot",
-                                                                 "packet-sequence-number",
-                                                                 "event-record-class-id"};
-
-// In the order of Scope.
-constexpr std::array<std::string_view, scope_count> scope_names = {"packet-header",
-                                                                   "packet-context",
-                                                                   "event-record-header",
-                                                                   "event-record-common-context",
-                                                                   "event-record-specific-context",
-                                                                   "event-record-payload"};
-
-constexpr std::array<std::string_view, 15> level_names = {
-    "emergency",    "alert",      "critical",       "error",         "warning",
-    "notice",       "info",       "debug:system",   "debug:program", "debug:process",
-    "debug:module", "debug:unit", "debug:function", "debug:line",    "debug"};
 
 template <class Items, class Print>
 string join(const Items& items, const string& separator, Print print) {
@@ -66,7 +41,7 @@ string identity(const Identity& names) {
 string roles(Roles set) {
     std::vector<std::string_view> names;
     for (std::size_t i = 0; i < role_count; ++i) {
-        if (set.has(static_cast<Role>(i))) names.push_back(role_names[i]);
+        if (set.has(static_cast<Role>(i))) names.push_back(ctf2_role_names[i]);
     }
     return names.empty() ? "" : property("roles", "[" + join(names, ", ", json_string) + "]");
 }
@@ -95,7 +70,7 @@ string location(const FieldClass& type, const Surroundings& where) {
     const std::vector<Surroundings::Level> way = where.way_to(*type.location);
     if (type.extent == Extent::dynamic && way.size() == 1 && way[0].structure == where.open.back().structure)
         return "{\"path\": [" + json_string(type.location->path.back()) + "]}";
-    return "{\"origin\": " + json_string(scope_names[static_cast<std::size_t>(type.location->origin)]) +
+    return "{\"origin\": " + json_string(ctf2_scope_names[static_cast<std::size_t>(type.location->origin)]) +
            property("path", "[" + join(type.location->path, ", ", json_string) + "]") + "}";
 }
 
@@ -200,7 +175,7 @@ string print_event(const EventClass& event, std::uint64_t stream_class_id, Surro
     string text = string{event_opening} + to_string(event.id) + property("name", json_string(event.name));
     text += property("data-stream-class-id", to_string(stream_class_id));
     const string attributes =
-        (event.log_level ? property("log-level", json_string(level_names.at(*event.log_level))) : "") +
+        (event.log_level ? property("log-level", json_string(ctf2_level_names.at(*event.log_level))) : "") +
         optional_text("emf-uri", event.emf_uri);
     if (!attributes.empty())
         text += property("attributes", R"({"babeltrace.org,2020": {)" + attributes.substr(2) + "}}");

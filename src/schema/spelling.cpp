@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "schema/unicode.hpp"
+
 namespace weft {
 namespace {
 
@@ -15,21 +17,6 @@ bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z')
 bool starts_with_escape(std::string_view text) {
     return text.size() >= 4 && text.starts_with("_x") &&
            text.substr(2, 2).find_first_not_of(hex_digits) == std::string_view::npos;
-}
-
-// The length of the character that starts the text, or 0 if it is malformed (Unicode, table 3-7).
-std::size_t utf8_length(std::string_view text) {
-    const auto lead = static_cast<unsigned char>(text[0]);
-    if (lead < 0x80) return 1;
-    const std::size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-    if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return 0;
-    int low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-    int high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-    for (std::size_t i = 1; i < length; ++i, low = 0x80, high = 0xBF) {
-        const auto byte = static_cast<unsigned char>(text[i]);
-        if (byte < low || byte > high) return 0;
-    }
-    return length;
 }
 
 std::string quote(std::string_view text, std::string (*escape_control)(unsigned char)) {
@@ -56,13 +43,13 @@ std::string decimal(Int128 value) {
 std::string valid_utf8(std::string_view text) {
     std::string valid;
     while (!text.empty()) {
-        const std::size_t length = utf8_length(text);
-        if (length == 0) {
-            const auto byte = static_cast<unsigned char>(text[0]);
-            valid += {static_cast<char>(0xC0 | byte >> 6), static_cast<char>(0x80 | (byte & 0x3F))};
+        const auto [bytes, is_whole] = scan_utf8(text);
+        if (is_whole) {
+            valid += text.substr(0, bytes);
+        } else {
+            append_utf8(valid, static_cast<unsigned char>(text[0]));
         }
-        valid += text.substr(0, length);
-        text.remove_prefix(std::max<std::size_t>(length, 1));
+        text.remove_prefix(is_whole ? bytes : 1);
     }
     return valid;
 }

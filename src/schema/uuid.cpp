@@ -1,6 +1,10 @@
 #include "schema/uuid.hpp"
 
+#include <sys/random.h>
+
+#include <cerrno>
 #include <charconv>
+#include <system_error>
 
 namespace weft {
 namespace {
@@ -8,6 +12,15 @@ namespace {
 constexpr bool follows_dash(std::size_t byte) { return byte == 4 || byte == 6 || byte == 8 || byte == 10; }
 
 }  // namespace
+
+Uuid random_uuid() {
+    Uuid uuid{};
+    if (getentropy(uuid.data(), uuid.size()) != 0)
+        throw std::system_error{errno, std::generic_category(), "cannot make a UUID"};
+    uuid[6] = (uuid[6] & 0x0F) | 0x40;  // version 4
+    uuid[8] = (uuid[8] & 0x3F) | 0x80;
+    return uuid;
+}
 
 std::string format_uuid(const Uuid& uuid) {
     constexpr std::string_view digits = "0123456789abcdef";

@@ -8,6 +8,9 @@
 
 namespace weft {
 
+// Throws std::system_error.
+Uuid random_uuid();
+
 // The usual 36 characters, in lower case.
 std::string format_uuid(const Uuid& uuid);
 

@@ -7,6 +7,8 @@
 #include <set>
 #include <span>
 
+#include "schema/entries.hpp"
+#include "schema/packet_classes.hpp"
 #include "schema/spelling.hpp"
 #include "schema/uuid.hpp"
 #include "writer/messages.hpp"
@@ -17,36 +19,15 @@ namespace {
 constexpr int max_depth = 16;
 constexpr std::size_t max_fields = 10'000;
 
-FieldClass compound(FieldKind kind, std::vector<Member> members = {}) {
-    return {.kind = kind, .alignment_bits = 8, .members = std::move(members)};
-}
-
-Member unsigned_member(std::string name, std::uint64_t length_bits, Roles roles = {}) {
-    Member member{std::move(name), number_class(FieldKind::unsigned_integer, length_bits)};
-    member.type.roles = roles;
-    return member;
-}
+FieldClass compound(FieldKind kind) { return {.kind = kind, .alignment_bits = 8}; }
 
 Member signed_member(std::string name) { return {std::move(name), number_class(FieldKind::signed_integer, 32)}; }
 
-std::vector<Member> packet_header() {
-    const FieldClass uuid{.kind = FieldKind::blob, .roles = Role::metadata_uuid, .length = 16, .alignment_bits = 8};
-    return {unsigned_member("magic", 32, Role::packet_magic),
-            {"uuid", uuid},
-            unsigned_member("stream_id", 32, Role::stream_class_id),
-            unsigned_member("stream_instance_id", 64, Role::stream_id)};
-}
-
 std::vector<Member> standard_packet_context() {
-    return {unsigned_member("timestamp_begin", 64, Role::timestamp),
-            unsigned_member("timestamp_end", 64, Role::packet_end_timestamp),
-            unsigned_member("content_size", 64, Role::packet_content_length),
-            unsigned_member("packet_size", 64, Role::packet_total_length),
-            unsigned_member("packet_seq_num", 64, Role::packet_sequence_number),
-            unsigned_member("events_discarded", 64, Role::discarded_events),
-            unsigned_member("cpu_id", 32),
-            signed_member("pid"),
-            signed_member("rank")};
+    std::vector<Member> members = core_packet_context().members;
+    members.push_back(signed_member("pid"));
+    members.push_back(signed_member("rank"));
+    return members;
 }
 
 // Turns the description of one event into field classes.
@@ -181,15 +162,6 @@ private:
 
 }  // namespace
 
-FieldClass number_class(FieldKind kind, std::uint64_t length_bits) {
-    constexpr ByteOrder order = std::endian::native == std::endian::little ? ByteOrder::little : ByteOrder::big;
-    return {.kind = kind, .byte_order = order, .length = length_bits, .alignment_bits = 8};
-}
-
-FieldClass string_class() {
-    return {.kind = FieldKind::string, .extent = Extent::self_delimiting, .alignment_bits = 8};
-}
-
 bool is_standard_context_name(std::string_view name) {
     const std::vector<Member> members = standard_packet_context();
     return name == "vtid" || name == "order" ||
@@ -205,24 +177,23 @@ Schema trace_schema(const Uuid& uuid, const Layout& layout, std::vector<Environm
     add_default({"tracer_name", "weft"});
     add_default({"tracer_major", WEFT_VERSION_MAJOR});
     add_default({"tracer_minor", WEFT_VERSION_MINOR});
-    if (layout.has_order) add_default({"weft_order_field", "order"});
+    if (layout.has_order) add_default({order_field_entry, "order"});
 
-    StreamClass stream{.clock = 0, .packet_context = compound(FieldKind::structure, standard_packet_context())};
+    StreamClass stream{.clock = 0, .packet_context = structure_class(standard_packet_context())};
     std::vector<Member>& packet_context = stream.packet_context->members;
     packet_context.insert(packet_context.end(), layout.packet_context.begin(), layout.packet_context.end());
-    stream.event_header = compound(FieldKind::structure, {unsigned_member("id", 16, Role::event_class_id),
-                                                          unsigned_member("timestamp", 64, Role::timestamp)});
+    stream.event_header = core_event_header();
     std::vector<Member> event_context;
     if (layout.has_thread_id) event_context.push_back(signed_member("vtid"));
     if (layout.has_order) event_context.push_back(unsigned_member("order", 64));
-    if (!event_context.empty()) stream.common_context = compound(FieldKind::structure, std::move(event_context));
+    if (!event_context.empty()) stream.common_context = structure_class(std::move(event_context));
 
     return {.version = layout.version,
             .uuid = uuid,
             .identity = {.name = "weft", .uid = format_uuid(uuid)},
             .environment = std::move(environment),
             .clocks = {{.id = "weft", .origin_is_unix_epoch = true}},
-            .packet_header = compound(FieldKind::structure, packet_header()),
+            .packet_header = core_packet_header(),
             .streams = {std::move(stream)}};
 }
 

@@ -21,8 +21,8 @@ struct PacketHead {
 };
 inline constexpr std::size_t fixed_head_bytes = offsetof(PacketHead, rank) + sizeof(PacketHead::rank);
 
-FieldClass number_class(FieldKind kind, std::uint64_t length_bits);
-FieldClass string_class();
+// Of a process, and of a trace. Ids have 16 bits, and the recording path keeps them plus 1.
+inline constexpr std::size_t max_classes = 65'535;
 
 bool is_standard_context_name(std::string_view name);
 

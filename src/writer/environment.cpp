@@ -2,13 +2,11 @@
 
 #include <dlfcn.h>
 #include <fnmatch.h>
-#include <sys/socket.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
-#include <fstream>
 #include <sstream>
 
 #include "writer/messages.hpp"
@@ -26,19 +24,6 @@ std::string trimmed(std::string_view text) {
 std::string lower_case(std::string text) {
     for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
     return text;
-}
-
-// Empty counts as not set. A set-user-ID program takes no orders from its caller's environment.
-std::optional<std::string> variable(const char* name) {
-    const char* value = secure_getenv(name);
-    std::string text = trimmed(value == nullptr ? "" : value);
-    return text.empty() ? std::nullopt : std::optional{std::move(text)};
-}
-
-std::optional<std::int32_t> natural_number(std::string_view text) {
-    std::int32_t number = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-    return error == std::errc{} && end == text.end() && number >= 0 ? std::optional{number} : std::nullopt;
 }
 
 template <class Value>
@@ -93,50 +78,25 @@ std::optional<int> parse_level(const std::string& text) {
                                {"all", WEFT_LEVEL_DEBUG}});
 }
 
-// MPICH's launcher names the job in no variable. But its proxy, which made the socket PMI_FD, has been told where to
-// find mpiexec, and which of its groups of processes to start.
-std::optional<std::string> job_from_hydra() {
-    const std::optional<std::int32_t> socket = natural_number(variable("PMI_FD").value_or(""));
-    ucred proxy{};
-    socklen_t size = sizeof proxy;
-    if (!socket || getsockopt(*socket, SOL_SOCKET, SO_PEERCRED, &proxy, &size) != 0) return std::nullopt;
-    std::ifstream words{"/proc/" + std::to_string(proxy.pid) + "/cmdline"};
-    std::string port, group;
-    for (std::string option, word; std::getline(words, word, '\0'); option = word) {
-        if (option == "--control-port") port = word;
-        if (option == "--pgid") group = word;
-    }
-    return port.empty() ? std::nullopt : std::optional{"hydra." + port + "." + group};
+}  // namespace
+
+std::optional<std::string> variable(const char* name) {
+    const char* value = secure_getenv(name);
+    std::string text = trimmed(value == nullptr ? "" : value);
+    return text.empty() ? std::nullopt : std::optional{std::move(text)};
 }
 
-}  // namespace
+std::optional<std::int32_t> natural_number(std::string_view text) {
+    std::int32_t number = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+    return error == std::errc{} && end == text.end() && number >= 0 ? std::optional{number} : std::nullopt;
+}
 
 bool is_recorded() { return dlsym(RTLD_DEFAULT, "weft_mpi_is_loaded") != nullptr && folder_from_environment(); }
 bool has_mpi() { return dlsym(RTLD_DEFAULT, "PMPI_Comm_rank") != nullptr; }
 
 std::optional<std::string> folder_from_environment() { return variable("WEFT_FOLDER"); }
 std::optional<std::string> run_from_environment() { return variable("WEFT_RUN"); }
-
-std::optional<std::string> run_from_launcher() {
-    // Open MPI, and Slurm with PMIx.
-    if (auto name_space = variable("PMIX_NAMESPACE")) return name_space;
-    const auto job = variable("SLURM_JOB_ID");
-    const auto step = variable("SLURM_STEP_ID");
-    return job && step ? std::optional{"slurm." + *job + "." + *step} : std::nullopt;
-}
-
-std::optional<std::string> job_from_launcher() {
-    const std::optional<std::string> job = job_from_hydra();
-    return job ? job : run_from_launcher();
-}
-
-std::optional<std::int32_t> rank_from_launcher() {
-    for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}) {
-        if (const auto rank = variable(name)) return natural_number(*rank);
-    }
-    // Outside a step, every process of a batch script has the SLURM_PROCID 0.
-    return variable("SLURM_STEP_ID") ? natural_number(variable("SLURM_PROCID").value_or("")) : std::nullopt;
-}
 
 std::optional<std::uint64_t> max_stream_bytes_from_environment() {
     return parsed_variable("WEFT_MAX_SIZE", "a size such as 64M or 1.5 GiB, of 16K or more", parse_size);

@@ -1,4 +1,4 @@
-// What the user and the launcher say through environment variables. A value that makes no sense is told and ignored.
+// What the user says through environment variables. A value that makes no sense is told and ignored.
 #pragma once
 
 #include <weft/trace.h>
@@ -6,16 +6,17 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace weft::writer {
 
+// Empty counts as not set. A set-user-ID program takes no orders from its caller's environment.
+std::optional<std::string> variable(const char* name);
+std::optional<std::int32_t> natural_number(std::string_view text);
+
 std::optional<std::string> folder_from_environment();
 std::optional<std::string> run_from_environment();
-std::optional<std::string> run_from_launcher();
-// Tells jobs apart under more launchers than run_from_launcher(), but not in every process of a job.
-std::optional<std::string> job_from_launcher();
-std::optional<std::int32_t> rank_from_launcher();
 std::optional<std::uint64_t> max_stream_bytes_from_environment();
 std::optional<weft_when_full> when_full_from_environment();
 std::optional<weft_buffering> buffering_from_environment();

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "schema/uuid.hpp"
+#include "writer/files.hpp"
 #include "writer/messages.hpp"
 #include "writer/posix.hpp"
 

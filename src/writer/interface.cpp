@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "schema/spelling.hpp"
+#include "writer/launcher.hpp"
 #include "writer/process.hpp"
 #include "writer/threads.hpp"
 #include "writer/values.hpp"
@@ -85,10 +85,7 @@ bool weft_is_blank(weft_stream* stream) { return stream == nullptr || StreamStat
 void weft_add_environment(weft_trace* trace, const weft_entry* entries, size_t count, weft_error* error) {
     reporting(error, [&] {
         std::vector<weft::EnvironmentEntry> added;
-        for (const weft_entry& entry : std::span{entries, count}) {
-            added.push_back({weft::valid_utf8(entry.name), weft::Int128{entry.integer}});
-            if (entry.text != nullptr) added.back().value = weft::valid_utf8(entry.text);
-        }
+        for (const weft_entry& entry : std::span{entries, count}) added.push_back(entry_of(entry));
         if (trace != nullptr) Process::instance().add_environment(TraceState::of(trace), added);
         return trace;
     });

@@ -1,5 +1,7 @@
 #include "writer/metadata_text.hpp"
 
+#include "writer/classes.hpp"
+
 namespace weft::writer {
 
 MetadataText::MetadataText(CtfVersion version, std::string text)

@@ -13,9 +13,6 @@ namespace weft::writer {
 // Two classes are the same if they print the same, so this needs no parser, and the text is the only record of ids.
 class MetadataText {
 public:
-    // Ids have 16 bits, and the recording path keeps them plus 1.
-    static constexpr std::size_t max_classes = 65'535;
-
     MetadataText(CtfVersion version, std::string text);
 
     const std::string& text() const { return text_; }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "schema/entries.hpp"
 #include "writer/threads.hpp"
 
 namespace weft::writer {

@@ -39,7 +39,8 @@ Registry::Class& Registry::add(const weft_event& description) {
     std::string text = json_printer.event(type, 0);
     if (const auto known = by_text_.find(text); known != by_text_.end()) return *known->second;
     if (classes_.size() == max_classes) {
-        throw Failure{EOVERFLOW, "event " + tsdl_string(type.name) + ": a process has at most 65535 event classes"};
+        throw Failure{EOVERFLOW, "event " + tsdl_string(type.name) + ": a process has at most " +
+                                     std::to_string(max_classes) + " event classes"};
     }
 
     const weft_type payload{.kind = WEFT_KIND_STRUCT, .length = description.field_count, .members = description.fields};

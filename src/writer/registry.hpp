@@ -16,8 +16,6 @@ namespace weft::writer {
 // description, so a library that has events can be unloaded.
 class Registry {
 public:
-    static constexpr std::size_t max_classes = 65'535;
-
     struct Class {
         EventClass type;
         weft_event description;  // a deep copy; its index is the position in classes(), plus 1

@@ -4,9 +4,12 @@
 #include <set>
 #include <span>
 
+#include "schema/entries.hpp"
+#include "schema/packet_classes.hpp"
 #include "schema/spelling.hpp"
 #include "writer/classes.hpp"
 #include "writer/environment.hpp"
+#include "writer/launcher.hpp"
 #include "writer/messages.hpp"
 
 namespace weft::writer {
@@ -25,11 +28,9 @@ std::vector<EnvironmentEntry> entries(std::span<const weft_entry> list, const st
     std::vector<EnvironmentEntry> result;
     std::set<std::string> names;
     for (const weft_entry& entry : list) {
-        std::string name = valid_utf8(entry.name == nullptr ? "" : entry.name);
+        const std::string& name = result.emplace_back(entry_of(entry)).name;
         require(!name.empty(), folder, "an entry of the " + what + " has no name");
         require(names.insert(name).second, folder, "the " + what + " has two entries named " + tsdl_string(name));
-        result.push_back({std::move(name), Int128{entry.integer}});
-        if (entry.text != nullptr) result.back().value = valid_utf8(entry.text);
     }
     return result;
 }
@@ -60,6 +61,12 @@ bool asks_for_more_than_recorded(const weft_options& asked) {
 }
 
 }  // namespace
+
+EnvironmentEntry entry_of(const weft_entry& entry) {
+    EnvironmentEntry result{valid_utf8(entry.name == nullptr ? "" : entry.name), Int128{entry.integer}};
+    if (entry.text != nullptr) result.value = valid_utf8(entry.text);
+    return result;
+}
 
 Part part_of_this_process() { return !is_recorded() ? Part::none : has_mpi() ? Part::rank : Part::bystander; }
 

@@ -13,9 +13,7 @@ namespace weft::writer {
 // Four files of one page each, which is the least that a flight recorder turns through.
 inline constexpr std::uint64_t min_stream_bytes = 16 << 10;
 
-// Environment entries that say which MPI job a trace is of.
-inline constexpr const char* job_entry = "mpi_job";
-inline constexpr const char* rank_count_entry = "mpi_ranks";
+EnvironmentEntry entry_of(const weft_entry& entry);
 
 // What all processes of a trace must agree on.
 struct Layout {

@@ -1,24 +1,20 @@
 #include "writer/shared_folder.hpp"
 
-#include <fcntl.h>
-#include <sys/random.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <cerrno>
 #include <chrono>
 #include <sstream>
 #include <thread>
+#include <utility>
 
 #include "schema/spelling.hpp"
 #include "schema/uuid.hpp"
 #include "writer/classes.hpp"
+#include "writer/files.hpp"
 #include "writer/messages.hpp"
-#include "writer/posix.hpp"
 
 namespace weft::writer {
 namespace {
@@ -35,42 +31,6 @@ constexpr const char* choose_another = "; choose another folder, or remove this 
 constexpr auto remote_patience = 70s;
 
 bool is_present(const fs::path& path) { return access(path.c_str(), F_OK) == 0; }
-
-// Whether other hosts may share the file system, going by its magic number.
-bool is_on_remote_file_system(const fs::path& path) {
-    static constexpr auto remote = std::to_array<std::uint32_t>({
-        0x00006969,  // NFS
-        0x0BD00BD0,  // Lustre
-        0x47504653,  // GPFS
-        0x19830326,  // BeeGFS
-        0xAAD7AAEA,  // PanFS
-        0x20030528,  // OrangeFS
-        0x00C36400,  // Ceph
-        0xFF534D42,  // CIFS
-        0xFE534D42,  // SMB2
-        0x01021997,  // 9P
-        0x5346414F,  // OpenAFS
-        0x6B414653,  // kAFS
-        0x01161970,  // GFS2
-        0x7461636F,  // OCFS2
-        0x65735546,  // FUSE: DAOS, GlusterFS, sshfs and the like
-    });
-    struct statfs status {};
-    return statfs(path.c_str(), &status) == 0 &&
-           std::find(remote.begin(), remote.end(), static_cast<std::uint32_t>(status.f_type)) != remote.end();
-}
-
-void make_folder(const fs::path& path) {
-    if (mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) fail_at(path, "cannot create the folder", errno);
-}
-
-void write_new_file(const fs::path& path, const std::string& content) {
-    File file{path.c_str(), O_WRONLY | O_CREAT | O_EXCL};
-    int error = file.error();
-    if (error == 0) error = file.write(content.data(), content.size(), 0);
-    if (error == 0) error = file.close();
-    if (error != 0) fail_at(path, "cannot write", error);
-}
 
 // Readers take every visible file for a stream.
 std::optional<std::string> any_visible_name(const fs::path& folder) {
@@ -217,28 +177,6 @@ void SharedFolder::extend_metadata(const std::function<void(MetadataText&)>& ame
             return Files{{proposed_text, text->text()}, {"claimed", ""}};
         }));
     }
-}
-
-std::optional<std::string> read_file(const fs::path& path) {
-    const File file{path.c_str(), O_RDONLY};
-    if (file.error() == ENOENT) return std::nullopt;
-    if (file.error() != 0) fail_at(path, "cannot open", file.error());
-    std::string content;
-    for (std::size_t size = 0;;) {
-        content.resize(std::max<std::size_t>(2 * size, 16 << 10));
-        const ssize_t count = read(file.descriptor(), &content[size], content.size() - size);
-        if (count < 0) fail_at(path, "cannot read", errno);
-        if (count == 0) return content.substr(0, size);
-        size += static_cast<std::size_t>(count);
-    }
-}
-
-Uuid random_uuid() {
-    Uuid uuid{};
-    if (getentropy(uuid.data(), uuid.size()) != 0) fail_at("getentropy", "cannot make a UUID", errno);
-    uuid[6] = (uuid[6] & 0x0F) | 0x40;  // version 4
-    uuid[8] = (uuid[8] & 0x3F) | 0x80;
-    return uuid;
 }
 
 }  // namespace weft::writer

@@ -14,7 +14,7 @@
 
 namespace weft::writer {
 
-// Everything here throws Failure, and runs under Uninterrupted.
+// Everything here throws Failure or std::system_error, and runs under Uninterrupted.
 class SharedFolder {
 public:
     using Files = std::map<std::string, std::string>;
@@ -49,10 +49,5 @@ private:
     Uuid uuid_{};
     std::optional<MetadataText> metadata_;  // a text that has been published; perhaps not the newest
 };
-
-// Nothing if the file does not exist.
-std::optional<std::string> read_file(const std::filesystem::path& path);
-
-Uuid random_uuid();
 
 }  // namespace weft::writer

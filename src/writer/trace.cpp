@@ -10,8 +10,10 @@
 #include <thread>
 #include <utility>
 
+#include "schema/entries.hpp"
 #include "schema/spelling.hpp"
-#include "writer/environment.hpp"
+#include "writer/classes.hpp"
+#include "writer/launcher.hpp"
 #include "writer/threads.hpp"
 
 namespace weft::writer {
@@ -48,7 +50,7 @@ TraceState::TraceState(SharedFolder folder, const Settings& settings)
       tuning_{settings.tuning},
       host_{folder_, settings},
       destination_{make_destination(folder_, tuning_)},
-      class_ids_{static_cast<std::uint16_t*>(allocate_pages((Registry::max_classes + 1) * sizeof(std::uint16_t)))},
+      class_ids_{static_cast<std::uint16_t*>(allocate_pages((max_classes + 1) * sizeof(std::uint16_t)))},
       rank_{tuning_.rank.value_or(rank_from_launcher().value_or(unknown_rank))},
       reserved_ids_{settings.part == Part::rank ? WEFT_FIRST_THREAD_STREAM : 0},
       rank_stream_is_due_{settings.part == Part::rank && rank_ != unknown_rank} {
@@ -95,7 +97,10 @@ void TraceState::declare(const Registry& registry, const std::vector<Environment
             const Registry::Class& known = registry.classes()[i];
             if (!weft_is_enabled(&known.description)) continue;
             const std::optional<std::uint16_t> id = text.add(known.type);
-            if (!id) throw Failure{EOVERFLOW, destination_.folder + ": a trace holds at most 65535 event classes"};
+            if (!id) {
+                throw Failure{EOVERFLOW, destination_.folder + ": a trace holds at most " +
+                                             std::to_string(max_classes) + " event classes"};
+            }
             ids[known.description.index] = *id;
         }
     });

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <random>
 
 #include "reader/reader_impl.hpp"
 #include "reader/time_text.hpp"
@@ -55,15 +54,6 @@ std::optional<std::uint64_t> Clock::cycles(const EventView& event, Int128 ns) co
     if (type_.frequency_hz != detail::Timeline::gigahertz) return event.cycles();
     const Int128 value = ns - zero_ns_;
     return value == static_cast<std::uint64_t>(value) ? std::optional{static_cast<std::uint64_t>(value)} : std::nullopt;
-}
-
-Uuid random_uuid() {
-    std::random_device random;
-    Uuid uuid{};
-    for (std::uint8_t& byte : uuid) byte = static_cast<std::uint8_t>(random());
-    uuid[6] = (uuid[6] & 0x0F) | 0x40;  // version 4
-    uuid[8] = (uuid[8] & 0x3F) | 0x80;
-    return uuid;
 }
 
 }  // namespace weft::output::ctf

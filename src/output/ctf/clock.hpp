@@ -24,6 +24,4 @@ private:
     Int128 start_ns_ = 0, zero_ns_ = 0;
 };
 
-Uuid random_uuid();
-
 }  // namespace weft::output::ctf

@@ -7,6 +7,7 @@
 
 #include "metadata/metadata.hpp"
 #include "output/ctf/clock.hpp"
+#include "schema/entries.hpp"
 #include "schema/printer.hpp"
 #include "schema/query.hpp"
 #include "schema/uuid.hpp"
@@ -16,9 +17,6 @@ namespace {
 
 // All open packets together.
 constexpr std::size_t all_packets_bytes = 32 << 20, least_packet_bytes = 4 << 10, most_packet_bytes = 256 << 10;
-
-// Entries that make Weft correct a trace's times, which a copy has been given already.
-constexpr std::string_view clock_correction_prefix = "weft_clock_";
 
 }  // namespace
 
@@ -90,7 +88,8 @@ void TraceCopy::merge_environments() {
     std::set<std::string> kept;
     for (std::size_t i = 0; i < originals.size(); ++i) {
         for (EnvironmentEntry entry : originals[i]->environment) {
-            if (entry.name.starts_with(clock_correction_prefix)) continue;
+            // A copy's times are corrected already.
+            if (entry.name.starts_with(clock_entry_prefix)) continue;
             if (disputed.contains(entry.name)) entry.name = fmt::format("trace{}_{}", i + 1, entry.name);
             if (kept.insert(entry.name).second) schema_.environment.push_back(std::move(entry));
         }

@@ -1,1 +1,0 @@
-# Nothing is built for the host: measure.py cross-compiles these programs itself.

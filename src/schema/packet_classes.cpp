@@ -1,0 +1,46 @@
+#include "schema/packet_classes.hpp"
+
+namespace weft {
+
+FieldClass number_class(FieldKind kind, std::uint64_t length_bits, ByteOrder order, std::uint8_t base) {
+    return {.kind = kind, .byte_order = order, .display_base = base, .length = length_bits, .alignment_bits = 8};
+}
+
+FieldClass string_class() {
+    return {.kind = FieldKind::string, .extent = Extent::self_delimiting, .alignment_bits = 8};
+}
+
+FieldClass structure_class(std::vector<Member> members) {
+    return {.kind = FieldKind::structure, .alignment_bits = 8, .members = std::move(members)};
+}
+
+Member unsigned_member(std::string name, std::uint64_t length_bits, Roles roles) {
+    Member member{std::move(name), number_class(FieldKind::unsigned_integer, length_bits)};
+    member.type.roles = roles;
+    return member;
+}
+
+FieldClass core_packet_header() {
+    const FieldClass uuid{.kind = FieldKind::blob, .roles = Role::metadata_uuid, .length = 16, .alignment_bits = 8};
+    return structure_class({unsigned_member("magic", 32, Role::packet_magic),
+                            {"uuid", uuid},
+                            unsigned_member("stream_id", 32, Role::stream_class_id),
+                            unsigned_member("stream_instance_id", 64, Role::stream_id)});
+}
+
+FieldClass core_packet_context() {
+    return structure_class({unsigned_member("timestamp_begin", 64, Role::timestamp),
+                            unsigned_member("timestamp_end", 64, Role::packet_end_timestamp),
+                            unsigned_member("content_size", 64, Role::packet_content_length),
+                            unsigned_member("packet_size", 64, Role::packet_total_length),
+                            unsigned_member("packet_seq_num", 64, Role::packet_sequence_number),
+                            unsigned_member("events_discarded", 64, Role::discarded_events),
+                            unsigned_member("cpu_id", 32)});
+}
+
+FieldClass core_event_header() {
+    return structure_class(
+        {unsigned_member("id", 16, Role::event_class_id), unsigned_member("timestamp", 64, Role::timestamp)});
+}
+
+}  // namespace weft

@@ -95,7 +95,7 @@ private:
     }
     std::optional<FieldView> view_of(detail::FoundField entry) const {
         if (entry.node == nullptr) return std::nullopt;
-        return FieldView{entry.in_packet ? state_.packet->context.at(entry.node) : state_.at(entry.node)};
+        return FieldView{state_.at(entry)};
     }
     [[noreturn]] void refuse_time() const;
 

@@ -34,7 +34,7 @@ public:
     }
 
     py::object value_at(const EventView& event, detail::FoundField field) {
-        return values.of(FieldView{output::place_of(event, field)}, field.in_packet);
+        return values.of(FieldView{event.state().at(field)}, field.in_packet);
     }
 
     // Null if there is no such field.

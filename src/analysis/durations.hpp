@@ -10,7 +10,6 @@ class Durations {
 public:
     void add(std::uint64_t ns);
 
-    std::uint64_t count() const { return count_; }
     std::uint64_t least() const { return least_; }
     std::uint64_t most() const { return most_; }
     // The lowest value that at least this share of the values do not exceed. It is exact for up to 1,024 values, and

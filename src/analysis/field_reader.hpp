@@ -44,10 +44,7 @@ public:
     }
 
 private:
-    FieldView view(const EventView& event) const {
-        const detail::EventState& state = event.state();
-        return FieldView{found_.in_packet ? state.packet->context.at(found_.node) : state.at(found_.node)};
-    }
+    FieldView view(const EventView& event) const { return FieldView{event.state().at(found_)}; }
 
     detail::FoundField found_;
 };

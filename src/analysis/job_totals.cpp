@@ -19,6 +19,12 @@ auto values_of(const Map& map) {
 
 }  // namespace
 
+std::int32_t JobTotals::last_rank() const {
+    std::int32_t last = ranks.empty() ? 0 : ranks.back().number;
+    for (const Traffic& pair : traffic) last = std::max({last, pair.from, pair.to});
+    return last;
+}
+
 std::optional<double> share(Int128 part, Int128 whole) {
     return whole > 0 ? std::optional{static_cast<double>(part) / static_cast<double>(whole)} : std::nullopt;
 }

@@ -50,6 +50,9 @@ struct JobTotals {
     std::vector<Traffic> traffic;      // by sender, then by receiver
     std::vector<WaitTotals> waits;     // the most time first
     std::vector<Unmatched> unmatched;  // the earliest first
+
+    // The highest that has events, or that a message names.
+    std::int32_t last_rank() const;
 };
 
 // None if the whole is nothing.

@@ -270,7 +270,6 @@ std::string_view MessageMatcher::State::intern(std::string_view name) {
 void MessageMatcher::State::finish() {
     for (Thread& thread : threads_) {
         if (std::exchange(thread.depth, 0) == 0) continue;
-        thread.call.is_unfinished = true;
         exit(thread, last_ns_[thread.call.rank.trace_index]);
     }
     posts_.finish();

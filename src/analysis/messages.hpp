@@ -62,7 +62,6 @@ struct MpiCall {
     std::size_t stream_index = 0;
     std::string_view name;
     Int128 begin_ns = 0, end_ns = 0;
-    bool is_unfinished = false;  // the events ran out; `end_ns` is the time of the last one in its trace
 };
 
 // A part of a call in which it could not have gone on, since another rank had not made its own call yet.

@@ -95,8 +95,6 @@ public:
     const Tracks& tracks() const { return tracks_; }
     const std::deque<SpanName>& names() const { return names_; }
     const SpanFaults& faults() const { return faults_; }
-    // Null if none is open. Valid until the next event is taken.
-    const Span* innermost(TrackId track) const;
     // What a stream lacks after the last of its events that was taken.
     reader::Gap gap_at_end(std::size_t stream_index) { return gaps_.at_end(stream_index); }
     // The track that a region would have if this event began one.
@@ -131,6 +129,8 @@ private:
     void load_object(const ClassRules& rules, const SpanRule& rule, const EventView& event);
     void pass_gap(const reader::Gap& gap, const EventView& event);
 
+    // Null if none is open. Valid until the next event is taken.
+    const Span* innermost(TrackId track) const;
     void open(TrackId track, NameId name, const SpanRule& rule, const EventView& event);
     void close(TrackId track, Span::Ending ending, const EventView* event);
     Stack& stack_of(TrackId track);

@@ -41,7 +41,6 @@ public:
 
     // References last as long as this object.
     const Track& operator[](TrackId id) const { return tracks_[id]; }
-    std::size_t size() const { return tracks_.size(); }
 
     TrackId of_stream(const EventView& event);
     // Where the event does not say, the thread that its CPU last switched to; and failing that, its stream.

@@ -17,8 +17,6 @@ using analysis::Traffic;
 
 // A wider one would not fit a terminal.
 constexpr std::int32_t most_ranks_in_matrix = 12;
-// As many as a table shows when it is cut.
-constexpr std::size_t most_sorted_rows = 32;
 
 std::string percent(Int128 part, Int128 whole) {
     const std::optional<double> share = analysis::share(part, whole);
@@ -46,8 +44,7 @@ std::string summary(const JobTotals& job) {
 
 std::string ranks_table(const JobTotals& job, bool all) {
     std::vector<RankTotals> ranks = job.ranks;
-    if (!all && ranks.size() > most_sorted_rows)
-        std::ranges::stable_sort(ranks, std::greater{}, &RankTotals::caused_ns);
+    if (!all && ranks.size() > short_list) std::ranges::stable_sort(ranks, std::greater{}, &RankTotals::caused_ns);
     const bool has_polls =
         std::ranges::any_of(ranks, [](const RankTotals& rank) { return rank.unrecorded_polls != 0; });
     std::vector<Row> rows{
@@ -104,13 +101,12 @@ std::string traffic_matrix(const JobTotals& job, std::size_t size) {
 
 std::string traffic_table(const JobTotals& job, bool all) {
     if (job.traffic.empty()) return "";
-    std::int32_t last_rank = job.ranks.empty() ? 0 : job.ranks.back().number;
-    for (const Traffic& pair : job.traffic) last_rank = std::max({last_rank, pair.from, pair.to});
+    const std::int32_t last_rank = job.last_rank();
     if (last_rank < most_ranks_in_matrix) return traffic_matrix(job, last_rank + 1);
 
     std::vector<Traffic> pairs = job.traffic;
     std::ranges::stable_sort(pairs, std::greater{}, &Traffic::bytes);
-    if (!all) pairs.resize(std::min(pairs.size(), most_sorted_rows));
+    if (!all) pairs.resize(std::min(pairs.size(), short_list));
     std::vector<Row> rows{{"From", "To", "Messages", "Bytes"}};
     for (const Traffic& pair : pairs)
         rows.push_back(

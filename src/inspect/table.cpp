@@ -11,7 +11,7 @@ namespace weft::inspect {
 namespace {
 
 // One cell that is wider than this pushes only its own row aside.
-constexpr std::size_t short_list = 32, widest_column = 60;
+constexpr std::size_t widest_column = 60;
 
 std::size_t characters(std::string_view text) {
     return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });

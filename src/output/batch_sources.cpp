@@ -109,7 +109,7 @@ private:
         context_ = '{';
         for (const NamedField& member : context_of(*event)) {
             context_ += member.name;
-            context_ += json_.text(FieldView{place_of(*event, member.field)}, member.field.in_packet);
+            context_ += json_.text(FieldView{event->state().at(member.field)}, member.field.in_packet);
         }
         add_text(context_ += '}');
         add_text(json_.text(event->payload(), false));

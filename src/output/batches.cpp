@@ -77,7 +77,7 @@ Batches::Batch& Batches::add(const EventView& event) {
     ArrowColumn* column = &batch.columns[fixed_columns - 1];
     for (const detail::FoundField cell : row.cells) {
         if ((++column)->holds_words() && cell.node != nullptr && cell.node->kind <= FieldKind::bit_array) [[likely]] {
-            column->add_bits(place_of(event, cell).number());
+            column->add_bits(event.state().at(cell).number());
         } else {
             column->add(cell_value(event, cell), cell.in_packet, tools_);
         }

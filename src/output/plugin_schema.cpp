@@ -119,7 +119,7 @@ weft_plugin_event PluginSchema::describe(const EventView& event) {
     std::vector<weft_plugin_value>& context = values_.next();
     context.clear();
     for (const auto& [name, field] : contexts_[event.class_index()]) {
-        const FieldView view{field.in_packet ? state.packet->context.at(field.node) : state.at(field.node)};
+        const FieldView view{state.at(field)};
         context.push_back(value_of(view, type.context->parts[context.size()]));
     }
     const std::optional<Int128> ns = event.wide_ns();

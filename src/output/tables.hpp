@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "reader/field_route.hpp"
+
 namespace weft::output {
 
 struct Column {
@@ -74,22 +76,10 @@ private:
     std::vector<Row> rows_;  // by class index
 };
 
-// What a variant or an optional holds, and any other field itself. None for an absent optional.
-inline std::optional<FieldView> held_value(FieldView field) {
-    while (field.kind() > FieldKind::array) {
-        if (field.size() == 0) return std::nullopt;
-        field = *field.begin();
-    }
-    return field;
-}
-
-inline detail::Place place_of(const EventView& event, detail::FoundField cell) {
-    const detail::EventState& state = event.state();
-    return cell.in_packet ? state.packet->context.at(cell.node) : state.at(cell.node);
-}
+using reader::held_value;
 
 inline std::optional<FieldView> cell_value(const EventView& event, detail::FoundField cell) {
-    return cell.node != nullptr ? held_value(FieldView{place_of(event, cell)}) : std::nullopt;
+    return cell.node != nullptr ? held_value(FieldView{event.state().at(cell)}) : std::nullopt;
 }
 
 // Valid UTF-8, which may point into `scratch`: a string, or an enumeration's labels with `|` between them.

@@ -10,6 +10,15 @@
 
 namespace weft::reader {
 
+// What a variant or an optional holds, and any other field itself. None for an absent optional.
+inline std::optional<FieldView> held_value(FieldView field) {
+    while (field.kind() > FieldKind::array) {
+        if (field.size() == 0) return std::nullopt;
+        field = *field.begin();
+    }
+    return field;
+}
+
 class FieldRoute {
 public:
     // Looks in the payload, then in the contexts from the innermost out; after `fields.` or `context.`, only there.
@@ -19,7 +28,7 @@ public:
 
     // None where this event has too few elements, or another option.
     std::optional<FieldView> follow(const detail::EventState& event) const {
-        const detail::Place start = in_packet_ ? event.packet->context.at(first_.node) : event.at(first_.node);
+        const detail::Place start = event.at(detail::FoundField{first_.node, in_packet_});
         if (first_.next.empty()) [[likely]]
             return FieldView{start};
         return follow(first_, start);

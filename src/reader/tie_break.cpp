@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "reader/field_route.hpp"
 #include "schema/entries.hpp"
 #include "schema/query.hpp"
 
@@ -31,12 +32,6 @@ int family_of(const std::optional<FieldView>& field) {
     if (field->kind() == FieldKind::floating_point) return field->as<double>() == field->as<double>() ? 1 : 0;
     if (field->kind() <= FieldKind::bit_array) return field->type().length <= 64 ? 1 : 0;
     return field->kind() == FieldKind::string ? 2 : 0;
-}
-
-std::optional<FieldView> chosen_value(std::optional<FieldView> field) {
-    while (field && field->kind() > FieldKind::array)
-        field = field->size() != 0 ? std::optional{(*field)[0]} : std::nullopt;
-    return field;
 }
 
 std::weak_ordering compare_fields(const std::optional<FieldView>& a, const std::optional<FieldView>& b) {
@@ -113,7 +108,8 @@ std::weak_ordering TieBreaker::compare(Cursor& a, Cursor& b) {
             loaded = true;
         }
         if (rule->by == TieBreak::By::field) {
-            order = compare_fields(chosen_value(x.find(rule->field)), chosen_value(y.find(rule->field)));
+            const std::optional<FieldView> of_x = x.find(rule->field), of_y = y.find(rule->field);
+            order = compare_fields(of_x ? held_value(*of_x) : std::nullopt, of_y ? held_value(*of_y) : std::nullopt);
         } else {
             order = order_of(rule->goes_first(y, x), rule->goes_first(x, y));
         }

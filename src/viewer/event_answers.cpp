@@ -19,9 +19,7 @@ public:
         const ClassRole role = index.roles[view.class_index()];
         const detail::EventState& state = view.state();
         const auto describe_context = [&](const output::NamedField& member) {
-            const detail::FoundField found = member.field;
-            const FieldView field{found.in_packet ? state.packet->context.at(found.node) : state.at(found.node)};
-            return describe(member.name, field, found.in_packet);
+            return describe(member.name, FieldView{state.at(member.field)}, member.field.in_packet);
         };
         const auto describe_payload = [&](const FieldView& field) { return describe(field.name(), field, false); };
         return fmt::format(

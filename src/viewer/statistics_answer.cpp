@@ -35,9 +35,7 @@ std::string describe_wait(const analysis::WaitTotals& wait) {
 
 // Where there are many ranks, a row or column of the matrix stands for several.
 std::string describe_job(const analysis::JobTotals& job) {
-    std::int64_t last_rank = job.ranks.empty() ? 0 : job.ranks.back().number;
-    for (const analysis::Traffic& pair : job.traffic)
-        last_rank = std::max<std::int64_t>({last_rank, pair.from, pair.to});
+    const std::int64_t last_rank = job.last_rank();
     const std::int64_t group = last_rank / most_matrix_side + 1;
     std::map<std::pair<std::int64_t, std::int64_t>, analysis::Traffic> cells;
     for (const analysis::Traffic& pair : job.traffic) {

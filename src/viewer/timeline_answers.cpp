@@ -129,11 +129,11 @@ std::string answer_summary(Session& session, const Query& /*query*/) {
         return fmt::format(R"({{"error":{},"text":{}}})", is_error(problem), json::text(to_string(problem)));
     };
     return fmt::format(
-        R"({{"title":{},"hasClock":{},"isDated":{},"origin":{},{},"now":"{}","events":{},"untimedEvents":{},)"
+        R"({{"title":{},"hasClock":{},"isDated":{},"origin":{},{},"events":{},"untimedEvents":{},)"
         R"("messages":{},"done":{},"share":{:.3f},"failure":{},"palette":["{}"],"lanes":{},"density":[{:.4g}],)"
         R"("lossyParts":[{}],"problems":{}}})",
         json::text(session.title()), index.has_clock, is_dated, json::exact(index.origin_ns), json::ends(axis),
-        index.now, index.events, index.untimed_events, index.messages.size(), session.is_done(), session.share_done(),
+        index.events, index.untimed_events, index.messages.size(), session.is_done(), session.share_done(),
         json::text(session.failure()), fmt::join(palette, R"(",")"),
         json::array(index.lane_order(), [&](LaneId id) { return describe_lane(index, id); }),
         fmt::join(index.density.resample(axis, overview_parts), ","), fmt::join(lossy_parts(index, axis), ","),

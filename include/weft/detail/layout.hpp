@@ -184,6 +184,7 @@ struct EventState {
     std::size_t frame_marks = 0;
 
     Place at(const Node* node) const { return {node, frame, address, 0}; }
+    Place at(FoundField field) const { return field.in_packet ? packet->context.at(field.node) : at(field.node); }
 };
 
 }  // namespace detail

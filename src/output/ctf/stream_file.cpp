@@ -3,11 +3,11 @@
 #include <utility>
 
 #include "output/ctf/recipe.hpp"
+#include "reader/packet_head.hpp"
 
 namespace weft::output::ctf {
 namespace {
 
-constexpr std::uint32_t magic = 0xC1FC1FC1;
 constexpr std::size_t header_bytes = 32, word_bytes = 8;
 
 }  // namespace
@@ -31,7 +31,7 @@ void StreamFile::add_losses(std::uint64_t events, std::uint64_t packets, std::ui
 std::string& StreamFile::packet_for(std::uint64_t cycles) {
     if (packet_.size() >= packet_bytes_) close_packet();
     if (packet_.empty()) {
-        put_number(packet_, magic, sizeof magic);
+        put_number(packet_, reader::packet_magic, sizeof reader::packet_magic);
         packet_.append(identity_.trace.begin(), identity_.trace.end());
         put_number(packet_, identity_.class_id, sizeof(std::uint32_t));
         put_number(packet_, identity_.id, word_bytes);

@@ -13,7 +13,6 @@
  * @property {string} origin the time of position 0
  * @property {string} begin
  * @property {string} end
- * @property {string} now how far indexing has come
  * @property {number} events
  * @property {number} untimedEvents
  * @property {number} messages

@@ -2,7 +2,7 @@
 !
 ! Usage: mpirun -n 4 pi TRACE_FOLDER
 program pi
-    use, intrinsic :: iso_fortran_env, only: real64
+    use, intrinsic :: iso_fortran_env, only: error_unit, real64
     use mpi_f08
     use weft
     implicit none
@@ -15,7 +15,10 @@ program pi
     real(real64) :: bounds(2), width, area
     integer :: rank, ranks, i
 
-    if (command_argument_count() /= 1) stop "usage: mpirun -n 4 pi TRACE_FOLDER"
+    if (command_argument_count() /= 1) then
+        write (error_unit, "(a)") "usage: mpirun -n 4 pi TRACE_FOLDER"
+        stop 2
+    end if
     call get_command_argument(1, folder)
     call MPI_Init()
     call MPI_Comm_rank(MPI_COMM_WORLD, rank)

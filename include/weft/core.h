@@ -61,7 +61,7 @@ void weft_packet_snapshot(weft_packet* copy, const weft_packet* packet);
 /* Goes on after the last event of `packet`. */
 void weft_cursor_attach(weft_cursor* cursor, weft_packet* packet);
 
-/* Moves the start of a stream that has no event yet to an earlier time. */
+/* Moves the start of a stream that has no event yet to another time. */
 void weft_cursor_rewind(weft_cursor* cursor, uint64_t time);
 
 /* Counts an event at the cursor's time that could not be written. */

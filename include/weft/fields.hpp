@@ -313,6 +313,9 @@ struct Codec<T> : detail::Enumerated<T> {
 };
 template <class T>
 struct Codec<Hex<T>> : detail::Number<T, WEFT_KIND_HEX> {};
+// Whether it has a sign depends on the processor, and the hosts of one trace must declare the same class.
+template <>
+struct Codec<char> : detail::Number<char, WEFT_KIND_SIGNED> {};
 template <>
 struct Codec<bool> : detail::Number<bool, WEFT_KIND_BOOL> {};
 template <>

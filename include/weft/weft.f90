@@ -205,8 +205,13 @@ contains
         count = 0
         if (present(fields)) count = size(fields)
         do i = 1, count
-            if (len_trim(fields(i)%name) < len(fields(i)%name)) cycle
-            call fail(invalid_argument, "a field's name has more than 255 characters", stat, errmsg)
+            if (len_trim(fields(i)%name) == len(fields(i)%name)) then
+                call fail(invalid_argument, "a field's name has more than 255 characters", stat, errmsg)
+            else if (fields(i)%is_array .and. fields(i)%type%kind == kind_string) then
+                call fail(invalid_argument, "a field cannot be an array of strings", stat, errmsg)
+            else
+                cycle
+            end if
             return
         end do
         allocate (names(0:count), scalars(count), described(0:count))
@@ -233,7 +238,7 @@ contains
         weft_enabled = description%disabled == 0
     end function
 
-    ! Takes one value for each field: an integer, real, logical or string, or an array of integers or reals of rank 1.
+    ! Takes one value for each field: an integer, real, logical or string, or an array of rank 1 of any but strings.
     ! `time` is in nanoseconds from the Unix epoch.
     recursive subroutine weft_record(stream, event, a, b, c, d, e, f, g, h, time, written)
         type(weft_stream), intent(in) :: stream
@@ -322,6 +327,12 @@ contains
         type(storage), intent(inout), target :: copy
 
         select type (argument)
+        type is (logical)
+            copy%integers = merge(1, 0, argument)
+        type is (integer(c_int8_t))
+            copy%integers = argument
+        type is (integer(c_int16_t))
+            copy%integers = argument
         type is (integer(c_int32_t))
             copy%integers = argument
         type is (integer(c_int64_t))

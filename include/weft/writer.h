@@ -54,10 +54,10 @@
 #define WEFT_FIELD(scalar, name) WEFT_SCALAR_(name, (WEFT_TYPE_##scalar), weft_##scalar##_t)
 
 /* `labels` is an array of weft_label. `scalar` is an integer. */
-#define WEFT_ENUM(scalar, name, labels)                                                                                \
-    WEFT_SCALAR_(name,                                                                                                 \
-                 ({(weft_##scalar##_t) - 1 > 0 ? WEFT_KIND_UNSIGNED : WEFT_KIND_SIGNED, 8 * sizeof(weft_##scalar##_t), \
-                   0, 0, labels, sizeof(labels) / sizeof(weft_label)}),                                                \
+#define WEFT_ENUM(scalar, name, labels)                                                        \
+    WEFT_SCALAR_(name,                                                                         \
+                 ({(weft_kind)weft_kind_##scalar, 8 * sizeof(weft_##scalar##_t), 0, 0, labels, \
+                   sizeof(labels) / sizeof(weft_label)}),                                      \
                  weft_##scalar##_t)
 
 #define WEFT_STRING(name)                                                                                            \

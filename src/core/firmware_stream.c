@@ -136,6 +136,7 @@ unsigned char* weft_begin_event(uint16_t class_id, uint32_t bytes) {
 bool weft_end_event(const unsigned char* end) {
     stream* self = &streams[this_cpu()];
     const uintptr_t interrupt_state = self->interrupt_state;
+    weft_fence(); /* another CPU may be copying the open packet, and weft_publish() need not order stores for it */
     weft_cursor_commit(&self->cursor, end);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     self->busy = false;

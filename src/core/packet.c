@@ -32,6 +32,8 @@ void weft_packet_snapshot(weft_packet* copy, const weft_packet* packet) {
 void weft_cursor_rewind(weft_cursor* cursor, uint64_t time) {
     cursor->time = time;
     if (cursor->packet == NULL) return;
+    /* The packet must never end before it begins. */
+    if (time > cursor->packet->time_end) weft_publish(&cursor->packet->time_end, time);
     weft_publish(&cursor->packet->time_begin, time);
     weft_publish(&cursor->packet->time_end, time);
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,7 +16,9 @@ namespace {
 
 volatile std::sig_atomic_t interrupted = 0;
 
-// An open input. While it is a pipe or a device, Ctrl-C makes read() return.
+constexpr std::array ending_signals{SIGINT, SIGTERM, SIGHUP};
+
+// An open input. While it is a pipe or a device, those signals end it, since what it has sent is nowhere but in memory.
 class Source {
 public:
     explicit Source(const std::string& path)
@@ -24,14 +27,34 @@ public:
         fstat(descriptor_, &status_);
         struct sigaction action {};
         action.sa_handler = [](int) { interrupted = 1; };
-        sigaction(SIGINT, S_ISREG(status_.st_mode) ? nullptr : &action, &earlier_action_);
+        for (std::size_t i = 0; i < ending_signals.size(); ++i) {
+            sigaction(ending_signals[i], nullptr, &earlier_actions_[i]);
+            const bool is_under_nohup = ending_signals[i] == SIGHUP && earlier_actions_[i].sa_handler == SIG_IGN;
+            if (!S_ISREG(status_.st_mode) && !is_under_nohup) sigaction(ending_signals[i], &action, nullptr);
+        }
     }
     ~Source() {
-        sigaction(SIGINT, &earlier_action_, nullptr);
+        for (std::size_t i = 0; i < ending_signals.size(); ++i) {
+            // `timeout` and a closing terminal send their signal twice. Only a second Ctrl-C means "give up".
+            if (interrupted == 0 || ending_signals[i] == SIGINT)
+                sigaction(ending_signals[i], &earlier_actions_[i], nullptr);
+        }
         close(descriptor_);
     }
     Source(const Source&) = delete;
     Source& operator=(const Source&) = delete;
+
+    // False once a signal has ended the input. They are blocked between the test and the wait, so that none is missed.
+    bool wait() const {
+        sigset_t ending, usual;
+        sigemptyset(&ending);
+        for (const int number : ending_signals) sigaddset(&ending, number);
+        pthread_sigmask(SIG_BLOCK, &ending, &usual);
+        pollfd request{.fd = descriptor_, .events = POLLIN};
+        while (interrupted == 0 && ppoll(&request, 1, nullptr, &usual) < 0 && errno == EINTR) continue;
+        pthread_sigmask(SIG_SETMASK, &usual, nullptr);
+        return interrupted == 0;
+    }
 
     int descriptor() const { return descriptor_; }
     std::size_t known_bytes() const { return S_ISREG(status_.st_mode) ? static_cast<std::size_t>(status_.st_size) : 0; }
@@ -39,7 +62,7 @@ public:
 private:
     int descriptor_;
     struct stat status_ {};
-    struct sigaction earlier_action_ {};
+    std::array<struct sigaction, ending_signals.size()> earlier_actions_{};
 };
 
 }  // namespace
@@ -55,7 +78,7 @@ std::string read_input(const std::string& path) {
     check_size(source.known_bytes());
     std::string bytes;
     bytes.reserve(source.known_bytes());
-    for (std::array<char, 1 << 16> block; interrupted == 0;) {
+    for (std::array<char, 1 << 16> block; source.wait();) {
         const ssize_t count = read(source.descriptor(), block.data(), block.size());
         // A serial port that is unplugged says EIO.
         if (count == 0 || (count < 0 && errno == EIO && source.known_bytes() == 0 && !bytes.empty())) break;

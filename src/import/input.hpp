@@ -13,7 +13,8 @@ namespace weft::import {
 
 inline constexpr std::size_t max_input_bytes = std::size_t{1} << 30;
 
-// All of a file, a device or, for "-", standard input. Ctrl-C ends an input that has no end of its own.
+// All of a file, a device or, for "-", standard input. SIGINT, SIGTERM and SIGHUP end an input that has no
+// end of its own.
 std::string read_input(const std::string& path);
 
 // How messages call it.

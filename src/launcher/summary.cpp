@@ -143,15 +143,17 @@ std::vector<std::string> summarize(const std::filesystem::path& folder) {
     const Int128* rank_count =
         reader.traces().empty() ? nullptr : find_environment<Int128>(*reader.traces()[0].schema, rank_count_entry);
     std::uint64_t bytes = 0, dropped = 0, traced = 0;
+    bool may_lack_calls = false;
     std::optional<Range> times;
     for (const StreamInfo& stream : reader.streams()) {
+        const std::size_t index = &stream - reader.streams().data();
         bytes += stream.bytes;
         dropped += stream.discarded_events;
+        if (stream.discarded_events != 0 && streams[index].has_called_mpi()) may_lack_calls = true;
         const bool is_of_rank = rank_count != nullptr && stream.id < *rank_count;
         if (is_of_rank) ++traced;
         // A program's own streams may have times of any kind.
-        if (is_of_rank || rank_count == nullptr)
-            times = hull(times, reader.time_range(&stream - reader.streams().data()));
+        if (is_of_rank || rank_count == nullptr) times = hull(times, reader.time_range(index));
     }
     std::string subject = "the program's own events, but no MPI call";
     if (rank_count != nullptr) {
@@ -163,9 +165,9 @@ std::vector<std::string> summarize(const std::filesystem::path& folder) {
                                                folder.string(), inspect::size_text(bytes))};
     if (rank_count != nullptr && traced != *rank_count)
         lines.emplace_back("the others are static programs, did not get the environment, or cannot see the folder");
-    if (dropped != 0) {
-        lines.push_back(count_of(dropped, "event") + " found no room, so the trace ends early");
-    } else {
+    if (dropped != 0) lines.push_back(count_of(dropped, "event") + " had to be dropped");
+    // The last event of such a stream need not be its thread's last.
+    if (!may_lack_calls) {
         for (std::string& line : describe_unfinished(streams)) lines.push_back(std::move(line));
     }
     lines.push_back("next, try: weft stats " + shell_word(folder));

@@ -28,7 +28,12 @@ auto kernel_get_time() {
     const bool is_replaced =
         c_library != nullptr && dlsym(c_library, "clock_gettime") != dlsym(RTLD_DEFAULT, "clock_gettime");
     void* kernel = sizeof(long) == 8 && !is_replaced ? dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD) : nullptr;
-    void* function = kernel != nullptr ? dlsym(kernel, "__vdso_clock_gettime") : nullptr;
+#ifdef __aarch64__
+    constexpr const char* name = "__kernel_clock_gettime";
+#else
+    constexpr const char* name = "__vdso_clock_gettime";
+#endif
+    void* function = kernel != nullptr ? dlsym(kernel, name) : nullptr;
     return reinterpret_cast<decltype(weft_clock::get_time)>(function);
 }
 

@@ -51,16 +51,21 @@ weft_stream* open_stream(weft_trace* trace, std::uint64_t id, std::optional<std:
 weft_trace* weft_open(const char* folder, const weft_options* options, weft_error* error) {
     return reporting(error, [&]() -> weft_trace* {
         const Part part = part_of_this_process();
+        // A recorded program has not chosen the folder, and must not fail because of it.
+        const auto is_harmless = [&](int code) {
+            return code == ENOSPC || code == EDQUOT || code == EFBIG || (part != Part::none && code != EINVAL);
+        };
+        constexpr const char* outcome = "; this process goes on without a trace";
         try {
             return &Process::instance().open(folder, options != nullptr ? *options : weft_options{}, part);
         } catch (const Failure& failure) {
-            // A recorded program has not chosen the folder, and must not fail because of it.
-            const bool is_harmless = failure.code == ENOSPC || failure.code == EDQUOT || failure.code == EFBIG ||
-                                     (part != Part::none && failure.code != EINVAL);
-            if (!is_harmless) throw;
-            tell({failure.what(), "; this process goes on without a trace"});
-            return nullptr;
+            if (!is_harmless(failure.code)) throw;
+            tell({failure.what(), outcome});
+        } catch (const std::system_error& failure) {
+            if (!is_harmless(failure.code().value())) throw;
+            tell({failure.what(), outcome});
         }
+        return nullptr;
     });
 }
 

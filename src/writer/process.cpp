@@ -26,13 +26,27 @@ Process& Process::instance() {
 
 Process::Process() {
     watch_thread_exits();
-    const auto lock = [] { instance().mutex_.lock(); };
-    const auto unlock = [] { instance().mutex_.unlock(); };
-    pthread_atfork(lock, unlock, [] {
-        const Uninterrupted uninterrupted;
-        for (TraceState& trace : instance().traces_) trace.leave_streams_to_parent();
-        forget_thread();
+    // A Lock in two halves. The mutex guards the saved mask too.
+    static sigset_t mask_before_fork;
+    static constexpr auto lock = [] {
+        sigset_t all, before;
+        sigfillset(&all);
+        pthread_sigmask(SIG_SETMASK, &all, &before);
+        instance().mutex_.lock();
+        mask_before_fork = before;
+    };
+    static constexpr auto unlock = [] {
+        const sigset_t before = mask_before_fork;
         instance().mutex_.unlock();
+        pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    };
+    pthread_atfork(lock, unlock, [] {
+        {
+            const Uninterrupted uninterrupted;
+            for (TraceState& trace : instance().traces_) trace.leave_streams_to_parent();
+            forget_thread();
+        }
+        unlock();
     });
 }
 

@@ -42,7 +42,7 @@ void check_choices(const weft_options& options, const std::string& folder) {
     require(options.now == nullptr || options.clock == WEFT_CLOCK_CALLER, folder,
             "the option `now` needs the caller's clock; set the option `clock` too");
     require(options.flush_interval_ms <= max_flush_interval_ms, folder,
-            "the option `flush_interval` must lie between zero and one hour");
+            "the flush interval must lie between zero and one hour");
     require(options.max_stream_bytes == 0 || options.max_stream_bytes >= min_stream_bytes, folder,
             "the option `max_stream_bytes` must be at least " + std::to_string(min_stream_bytes));
 }

@@ -34,10 +34,13 @@ bool is_present(const fs::path& path) { return access(path.c_str(), F_OK) == 0; 
 
 // Readers take every visible file for a stream.
 std::optional<std::string> any_visible_name(const fs::path& folder) {
-    for (const fs::directory_entry& entry : fs::directory_iterator{folder}) {
-        std::string name = entry.path().filename();
+    std::error_code error;
+    for (fs::directory_iterator entry{folder, error}; !error && entry != fs::directory_iterator{};
+         entry.increment(error)) {
+        std::string name = entry->path().filename();
         if (!name.starts_with('.')) return name;
     }
+    if (error) fail_at(folder, "cannot list", error.value());
     return std::nullopt;
 }
 

@@ -22,7 +22,8 @@ enum class StreamUse : std::uint8_t {
 // What lies behind a weft_stream. It is never freed, so no order of destruction at exit leaves a pointer dangling.
 //
 // Whoever has made the stream busy owns the cursor. The mutex guards which packet it points to, against the threads
-// that flush and close. Everything is async-signal-safe.
+// that flush and close. Everything is async-signal-safe, but for declaring a class late and starting the flusher
+// after fork().
 class StreamState : public weft_stream {
 public:
     StreamState(TraceState& parent, StreamUse how, const StreamOwner& owner) noexcept;

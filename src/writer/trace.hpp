@@ -43,7 +43,7 @@ public:
     StreamState* rank_stream(std::int32_t rank, std::int32_t rank_count);
     void leave_streams_to_parent();
 
-    // The rest is async-signal-safe, and for any thread.
+    // The rest is for any thread. It is async-signal-safe, but for starting the flusher after fork().
 
     // Null if there is no memory.
     StreamState* lease_thread_stream() noexcept;

@@ -301,15 +301,19 @@ TEST(Rtems, RecognisesEveryWrapper) {
     }
 }
 
-TEST(Rtems, ReadsStandardInputUntilCtrlC) {
-    const TemporaryFolder folder;
-    write_file(folder / "dump", small().dump.bytes);
-    // The pipe stays open. The padding is more than it holds, so the dump has been read when the signal is sent.
-    const std::string script = R"(cd "$1"; mkfifo pipe; "$0" import rtems -o trace - <pipe & exec 3>pipe
-        cat dump >&3; head -c 1048576 /dev/zero >&3; kill -INT $!; wait $!)";
-    const Outcome imported = run({"sh", "-c", script, weft_command, folder.path()});
-    EXPECT_EQ(imported.status, 0) << imported.err;
-    EXPECT_EQ(lines_of(run({weft_command, "--clock-cycles", "--no-delta", folder / "trace"}).out), small().events);
+TEST(Rtems, ReadsStandardInputUntilASignal) {
+    for (const char* signal : {"INT", "TERM", "HUP"}) {
+        SCOPED_TRACE(signal);
+        const TemporaryFolder folder;
+        write_file(folder / "dump", small().dump.bytes);
+        // The pipe stays open. The padding is more than it holds, so the dump has been read when the signal is sent.
+        const std::string script = R"(cd "$1"; mkfifo pipe; "$0" import rtems -o trace - <pipe & exec 3>pipe
+        cat dump >&3; head -c 1048576 /dev/zero >&3; kill -$2 $!; wait $!)";
+        const Outcome imported =
+            run({"env", "--default-signal=HUP", "sh", "-c", script, weft_command, folder.path(), signal});
+        EXPECT_EQ(imported.status, 0) << imported.err;
+        EXPECT_EQ(lines_of(run({weft_command, "--clock-cycles", "--no-delta", folder / "trace"}).out), small().events);
+    }
 }
 
 TEST(Rtems, GivesEachDumpOfAnInputItsOwnTrace) {

@@ -15,7 +15,7 @@ static const weft_label states[] = {{"idle", 0, 0}, {"busy", 1, 9}};
 
 WEFT_EVENT(empty, "c:empty")
 WEFT_EVENT(scalars, "c:scalars", WEFT_FIELD(int8, a), WEFT_FIELD(uint64, b), WEFT_FIELD(hex32, c), WEFT_FIELD(float, d),
-           WEFT_FIELD(pointer, e), WEFT_FIELD(bool, f), WEFT_ENUM(uint8, g, states))
+           WEFT_FIELD(pointer, e), WEFT_FIELD(bool, f), WEFT_ENUM(uint8, g, states), WEFT_ENUM(hex8, h, states))
 WEFT_EVENT_AT(WEFT_LEVEL_DEBUG, lists, "c:lists", WEFT_STRING(note), WEFT_STRING(none), WEFT_UTF8(text),
               WEFT_ARRAY(double, at, 2), WEFT_SEQUENCE(int32, some), WEFT_BLOB(data))
 WEFT_EVENT(user, "c:user", WEFT_STRUCT(struct point, where, point_members, point_size, point_write))
@@ -26,7 +26,7 @@ void record_from_c(weft_stream* stream) {
     const struct point where = {3, 4};
     weft_enter(stream, "from C");
     WEFT_RECORD(empty, stream);
-    WEFT_RECORD(scalars, stream, -1, UINT64_MAX, 255, 0.5F, NULL, true, 2);
+    WEFT_RECORD(scalars, stream, -1, UINT64_MAX, 255, 0.5F, NULL, true, 2, 3);
     WEFT_RECORD(lists, stream, "halo", NULL, "\xC3\xA9", 2, at, some, 1, NULL, 0);
     WEFT_RECORD(user, stream, &where);
     weft_exit(stream, "from C");

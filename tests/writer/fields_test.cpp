@@ -147,6 +147,8 @@ TEST_P(Fields, ANameCannotForgeAClass) {
     EXPECT_THAT(printed.out, testing::AllOf(HasSubstr(forgery + ": "), HasSubstr(" next: "), HasSubstr("{ n = 2 }")));
 }
 
+static_assert(Codec<char>::type.kind == WEFT_KIND_SIGNED, "on every processor");
+
 TEST_P(Fields, FromC) {
     const Trace trace{folder, {.version = GetParam()}};
     record_from_c(trace.stream(0).handle());
@@ -154,7 +156,8 @@ TEST_P(Fields, FromC) {
         texts(read_trace(folder)),
         ElementsAre("region_enter { name = \"from C\" }", "c:empty { }",
                     "c:scalars { a = -1, b = 18446744073709551615, c = 0xFF, d = 0.5, e = 0x0, f = " +
-                        by_version(R"(( "true" : container = 1 ))", "true") + R"(, g = ( "busy" : container = 2 ) })",
+                        by_version(R"(( "true" : container = 1 ))", "true") +
+                        R"(, g = ( "busy" : container = 2 ), h = ( "busy" : container = 0x3 ) })",
                     R"(c:lists { note = "halo", none = "", text_length = 2, text = "é", at = [ [0] = 1, [1] = 2 ], )"
                     "some_length = 1, some = [ [0] = 7 ], data_length = 0, data = " +
                         by_version("[ ]", "{ }") + " }",

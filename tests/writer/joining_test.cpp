@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <csignal>
 #include <set>
 
 #include "writer/events.hpp"
@@ -243,6 +244,19 @@ TEST_F(Joining, EachProcessAddsItsEnvironmentAndHasItsOwnContext) {
             .version = version, .packet_context = {{"host", ""}, {"socket", 0}}, .environment = {{"of3", 33}}};
         EXPECT_THAT([&] { Trace(folder, other); }, IsRefusedWith("the environment entry \"of3\" has another value"));
     }
+}
+
+TEST_F(Joining, ForkLeavesTheSignalMaskAsItWas) {
+    const Trace trace{folder};
+    const auto is_blocked = [](int number) {
+        sigset_t mask;
+        pthread_sigmask(SIG_SETMASK, nullptr, &mask);
+        return sigismember(&mask, number) == 1;
+    };
+    ASSERT_FALSE(is_blocked(SIGUSR2));
+    in_child([&] { trace.record<Count>(is_blocked(SIGUSR2) ? 1 : 0); });
+    EXPECT_FALSE(is_blocked(SIGUSR2));
+    EXPECT_THAT(texts(read_trace(folder)), ElementsAre("count { n = 0 }"));
 }
 
 }  // namespace

@@ -148,14 +148,17 @@ TEST_F(Programs, FunctionsAreTracedOnRequest) {
 TEST_F(Programs, Fortran) {
     WEFT_NEEDS_PROGRAM(program("values"));
     const Outcome outcome = run_with({program("values"), folder});
-    EXPECT_EQ(outcome.out, "F\n22 ids are below 2^30\n22 a field's name has more than 255 characters\n");
+    EXPECT_EQ(outcome.out,
+              "F\n22 ids are below 2^30\n22 a field's name has more than 255 characters\n"
+              "22 a field cannot be an array of strings\n");
     EXPECT_THAT(outcome.err, HasSubstr("the value for \"text\" does not suit its type"));
     const std::vector<Printed> events = read_trace(folder);
     ASSERT_THAT(texts(events),
                 ElementsAre(R"(all { text = "padded", flag = true, list_length = 2, list = [ [0] = 1, [1] = 5 ], )"
                             "bits = 0xFFFFFFFF, x = 1.5 }",
                             R"(all { text = "ap", flag = false, list_length = 0, list = [ ], bits = 0xFF, x = 0.25 })",
-                            "none { }"));
+                            "none { }",
+                            "small { a_length = 2, a = [ [0] = true, [1] = false ], b_length = 1, b = [ [0] = -7 ] }"));
     EXPECT_EQ(events[2].ns, 7);
     EXPECT_EQ(events[2]["rank"], 9);
     EXPECT_TRUE(fs::exists(folder / "stream-0000000003-0000000001")) << "the last of the options arrives too";

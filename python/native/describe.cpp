@@ -12,6 +12,15 @@ namespace {
 constexpr const char* kind_names[] = {"unsigned", "signed",    "boolean", "bits",     "real",   "string",
                                       "blob",     "structure", "array",   "optional", "variant"};
 constexpr const char* severity_names[] = {"warning", "violation", "error"};
+constexpr const char* cause_names[] = {
+    "metadata",         "unreadable_file",      "stray_file",       "foreign_bytes",
+    "blank_bytes",      "cut_packet",           "packet_lengths",   "wrong_magic",
+    "wrong_uuid",       "unclosed_packet",      "misplaced_packet", "overlapping_packets",
+    "mixed_streams",    "shared_stream_id",     "unknown_event",    "undecodable_event",
+    "time_goes_back",   "event_outside_packet", "unrelated_clocks", "implausible_time",
+    "discarded_events", "lost_packets",         "selection",        "awaited_field",
+    "unbalanced_spans", "conversion",           "message_order"};
+static_assert(std::size(cause_names) == static_cast<std::size_t>(Cause::message_order) + 1);
 
 py::object schema_class(const char* name) { return py::module_::import("weft._schema").attr(name); }
 
@@ -105,10 +114,11 @@ py::list problems(py::handle traces) {
     const py::object make = py::module_::import("weft._problems").attr("Problem");
     py::list described;
     for (const Problem& problem : from_handle<OpenTraces>(traces)->problems()) {
-        described.append(make(severity_names[static_cast<std::size_t>(problem.severity)], text_of(problem.file),
+        described.append(make(severity_names[static_cast<std::size_t>(problem.severity)],
+                              cause_names[static_cast<std::size_t>(problem.cause)], text_of(problem.file),
                               or_none(problem.byte), problem.line != 0 ? integer_of(problem.line) : py::none{},
-                              text_of(problem.message), text_of(problem.hint), problem.repeats,
-                              text_of(to_string(problem))));
+                              problem.column != 0 ? integer_of(problem.column) : py::none{}, text_of(problem.message),
+                              text_of(problem.hint), problem.repeats, text_of(to_string(problem))));
     }
     return described;
 }

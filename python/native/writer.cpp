@@ -84,14 +84,17 @@ public:
 private:
     static weft_value integer(const weft_type& type, py::handle value) {
         const py::object number = checked(call_python(PyNumber_Index, value.ptr()));
-        const bool is_signed = type.kind == WEFT_KIND_SIGNED;
-        const Int128 count = Int128{1} << type.length, lowest = is_signed ? -count / 2 : 0;
-        if (number < integer_of(lowest) || number > integer_of(lowest + count - 1)) {
-            throw std::overflow_error{
-                py::str{"{} does not fit in {}int{}"}.format(number, is_signed ? "" : "u", type.length)};
+        const bool is_signed = type.kind == WEFT_KIND_SIGNED, is_hex = type.kind == WEFT_KIND_HEX;
+        // Hexadecimal shows bits, which may be given with a sign.
+        const Int128 count = Int128{1} << type.length;
+        const Range taken{is_signed || is_hex ? -count / 2 : 0, (is_signed ? count / 2 : count) - 1};
+        if (number < integer_of(taken.low) || number > integer_of(taken.high)) {
+            const char* name = is_signed ? "int" : is_hex ? "hex" : "uint";
+            throw std::overflow_error{py::str{"{} does not fit in {}{}"}.format(number, name, type.length)};
         }
         const std::uint64_t bits = PyLong_AsUnsignedLongLongMask(number.ptr());
-        return is_signed ? DynamicValue(static_cast<std::int64_t>(bits)) : DynamicValue(bits);
+        const bool has_sign = is_signed || (is_hex && number < integer_of(0));
+        return has_sign ? DynamicValue(static_cast<std::int64_t>(bits)) : DynamicValue(bits);
     }
 
     weft_value bytes(PyObject* made) {

@@ -24,9 +24,12 @@ class Problem:
     """One problem and its place. str() gives it as the weft command shows it."""
 
     severity: Literal["warning", "violation", "error"]
+    cause: str
+    """A name of `Cause` in <weft/problem.hpp>, such as "discarded_events" or "stray_file"."""
     file: str
     byte: int | None
     line: int | None
+    column: int | None
     message: str
     hint: str
     repeats: int

@@ -21,6 +21,12 @@ if TYPE_CHECKING:
 Path = str | os.PathLike[str]
 
 
+def absolute(path: Path) -> str:
+    """Unlike os.path.abspath(), this keeps `..`, which may follow a link."""
+    name = os.path.expanduser(path)
+    return name if os.path.isabs(name) else os.path.join(os.getcwd(), name)
+
+
 class Trace:
     """One or more traces, as they were when open() found them, merged by time.
 
@@ -34,7 +40,7 @@ class Trace:
         if not paths:
             raise TypeError("give the folder of at least one trace")
         # Files are opened when they are read, by which time the working folder may be another.
-        self._paths = tuple(os.path.join(os.getcwd(), os.path.expanduser(path)) for path in paths)
+        self._paths = tuple(absolute(path) for path in paths)
         self._options = clock_offset_ns, clocks_share_origin
         self._traces = _native.open_traces([os.fsencode(path) for path in self._paths], *self._options)
 

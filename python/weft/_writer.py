@@ -96,6 +96,11 @@ class Writer(Recorder):
         for name, value in (*(packet_context or {}).items(), *(environment or {}).items()):
             if not isinstance(value, int | str):
                 raise TypeError(f"the entry {name!r} is an int or a str, not {value!r}")
+        for name, number, low, high in (("rank", rank or 0, -2**31, 2**31),
+                                        ("flush_interval_ms", flush_interval_ms, 0, 2**31),
+                                        ("max_stream_bytes", max_stream_bytes, 0, 2**64)):
+            if not low <= number < high:
+                raise ValueError(f"{name} is out of range: {number}")
         super().__init__(_native.open_writer(
             os.fsencode(os.path.expanduser(folder)), version=choice("version", version, "ctf1_8", "ctf2"),
             clock=choice("clock", clock, "monotonic", "cycle_counter", "caller"), record_thread_id=record_thread_id,
@@ -114,6 +119,10 @@ class Writer(Recorder):
         _native.flush(self._target)
 
     @property
-    def folder(self) -> Path:
-        """Where the trace really goes, since WEFT_FOLDER and `weft record` win over the program."""
-        return Path(os.fsdecode(_native.folder(self._target)))
+    def folder(self) -> Path | None:
+        """Where the trace really goes, since WEFT_FOLDER and `weft record` win over the program.
+
+        None if there is no trace, as when the disk was full.
+        """
+        name = _native.folder(self._target)
+        return Path(os.fsdecode(name)) if name else None

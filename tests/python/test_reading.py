@@ -169,3 +169,19 @@ def test_python_exits_beside_daemon_threads_that_read(big_ctf, key):
         for _ in range(4):
             threading.Thread(target=read, daemon=True).start()
         time.sleep(0.2)""", big_ctf)
+
+
+def test_an_absolute_path_needs_no_working_folder(run_ctf, tmp_path, monkeypatch):
+    (tmp_path / "gone").mkdir()
+    monkeypatch.chdir(tmp_path / "gone")
+    (tmp_path / "gone").rmdir()
+    assert weft.open(run_ctf).environment["model"] == "ocean"
+
+
+def test_a_problem_names_its_cause(run_ctf, tmp_path):
+    copy = shutil.copytree(run_ctf, tmp_path / "copy")
+    (copy / "notes.txt").write_text("hello\n")
+    with pytest.warns(weft.TraceWarning):
+        trace = weft.open(copy)
+        list(trace)
+    assert [(problem.cause, problem.column) for problem in trace.problems] == [("stray_file", None)]

@@ -128,3 +128,25 @@ def test_a_keyed_pair_ends_only_what_its_star_stands_for(tmp_path):
         stream.record_at(ns, weft.EventType(name, {"id": int}), 1)
     spans = weft.open(tmp_path).spans("*_start,*_stop,key=id")
     assert [(span.name, span.duration_ns) for span in spans] == [("read", 100), ("write", 990)]
+
+
+@pytest.mark.parametrize("name, value", [("rank", 2**31), ("flush_interval_ms", 2**31), ("max_stream_bytes", -1)])
+def test_an_option_out_of_range_is_named(tmp_path, name, value):
+    with pytest.raises(ValueError, match=f"{name} is out of range"):
+        weft.Writer(tmp_path, **{name: value})
+
+
+def test_hexadecimal_takes_bits_with_a_sign(tmp_path):
+    writer, mask = weft.Writer(tmp_path), weft.EventType("mask", {"bits": "hex32"})
+    assert writer.record(mask, -1)
+    with pytest.raises(OverflowError, match="does not fit in hex32"):
+        writer.record(mask, 2**32)
+    assert [event["bits"] for event in weft.open(tmp_path)] == [2**32 - 1]
+
+
+def test_a_writer_without_a_trace_has_no_folder(tmp_path):
+    assert weft.Writer(tmp_path / "roomy").folder == (tmp_path / "roomy").resolve()
+    script("""if True:
+        import resource, sys, weft
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+        assert weft.Writer(sys.argv[1]).folder is None""", tmp_path / "full")

@@ -96,7 +96,7 @@ public:
                    lane.runs.front().first.sequence_number.value_or(0) != 0;
         };
         may_lack_events_ = !selection.events.empty() || !selection.where.empty() || selection.begin_ns ||
-                           selection.stream_intersection ||
+                           selection.stream_intersection || selection.part.count > 1 ||
                            std::ranges::any_of(reader.impl().catalog.lanes, has_losses);
     }
 

@@ -61,7 +61,7 @@ struct MpiCall {
     Rank rank;
     std::size_t stream_index = 0;
     std::string_view name;
-    Int128 begin_ns = 0, end_ns = 0;
+    Int128 begin_ns = 0, end_ns = 0;  // if the events run out, it ends with the last one in its trace
 };
 
 // A part of a call in which it could not have gone on, since another rank had not made its own call yet.

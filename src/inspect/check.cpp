@@ -87,9 +87,9 @@ Verdict check(Reader& reader, bool strict, unsigned jobs) {
     const std::string found = errors + warnings == 0
                                   ? "no problems"
                                   : fmt::format("{}, {}", count_of(errors, "error"), count_of(warnings, "warning"));
-    verdict.report +=
-        fmt::format("Read {} in {} of {}: {}.\n", count_of(census.events, "event"),
-                    count_of(reader.streams().size(), "stream"), count_of(reader.traces().size(), "trace"), found);
+    verdict.report += fmt::format("Read {} in {} of {}: {}.\n", count_of(census.events, "event"),
+                                  count_of(reader.impl().selected_streams().size(), "stream"),
+                                  count_of(reader.traces().size(), "trace"), found);
     return verdict;
 }
 

@@ -32,10 +32,10 @@ Json describe(const Reader& reader, const Census& census, std::size_t index) {
     Json clocks = Json::array(), streams = Json::array(), classes = Json::array();
     for (const ClockClass& clock : schema.clocks) {
         clocks.push_back({{"name", clock.id},
-                          {"frequency", clock.frequency_hz},
+                          {"frequency_hz", clock.frequency_hz},
                           {"offset_seconds", clock.offset_seconds},
                           {"offset_cycles", clock.offset_cycles},
-                          {"unix_epoch", clock.origin_is_unix_epoch}});
+                          {"counts_from_unix_epoch", clock.origin_is_unix_epoch}});
     }
     std::uint64_t events = 0;
     for (std::size_t i = 0; i < census.streams.size(); ++i) {

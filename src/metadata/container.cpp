@@ -67,12 +67,12 @@ private:
             return is_long ? long_header_bytes : usual_header_bytes;
         }
         if (version == "\1\10") return usual_header_bytes;
-        if (version[0] >= '\t') {
+        const unsigned first = static_cast<unsigned char>(version[0]), second = static_cast<unsigned char>(version[1]);
+        if (first >= '\t') {
             report(Severity::violation, "this metadata packet has no version: it is older than CTF 1.8");
             return unversioned_header_bytes;
         }
-        report(Severity::violation,
-               fmt::format("this metadata packet has version {}.{}, not 1.8", int{version[0]}, int{version[1]}));
+        report(Severity::violation, fmt::format("this metadata packet has version {}.{}, not 1.8", first, second));
         return usual_header_bytes;
     }
 

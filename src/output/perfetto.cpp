@@ -52,6 +52,7 @@ public:
         now_ = ns ? timestamp_of(*ns) : 1000 * events_without_time_++;
         matcher_->take(event);
         if (!finder_->take(event)) put_instant(event);
+        departure_ = 0;  // a send that is the edge of a span has no instant to carry it
         put_arrivals();
     }
 

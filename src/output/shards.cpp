@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <fstream>
+#include <map>
 #include <system_error>
 
 #include "reader/reader_impl.hpp"
@@ -22,9 +23,12 @@ std::string shard_source(const Reader& reader, bool labels) {
     std::string text =
         fmt::format("{} {} {} {} {} {}", labels, selection.begin_ns.value_or(-1), selection.end_ns.value_or(-1),
                     selection.stream_intersection, fmt::join(selection.events, ","), selection.where);
+    std::map<const StreamInfo*, Int128> offsets_ns;
+    for (const auto& lane : reader.impl().catalog.lanes) offsets_ns[lane.stream] = lane.timeline.offset_ns;
     for (const std::size_t index : reader.impl().selected_streams()) {
         const StreamInfo& stream = reader.streams()[index];
-        text += fmt::format(" {} {} {}", stream.trace->schema->identity.uid, stream.files.front(), stream.bytes);
+        text += fmt::format(" {} {} {} {}", stream.trace->schema->identity.uid, stream.files.front(), stream.bytes,
+                            offsets_ns[&stream]);
     }
     return fmt::format("{:016x}", std::hash<std::string>{}(text));
 }

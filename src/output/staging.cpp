@@ -4,12 +4,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 #include <fstream>
 #include <random>
 #include <stdexcept>
 
+#include "metadata/metadata.hpp"
 #include "output/quote.hpp"
 
 namespace weft::output {
@@ -22,8 +22,8 @@ constexpr std::string_view staging_prefix = ".weft-partial-";
 bool is_metadata(const fs::path& file) {
     std::string start(256, '\0');
     std::ifstream{file, std::ios::binary}.read(start.data(), std::ssize(start));
-    return std::ranges::any_of(std::array{"/* CTF 1.", "\"preamble\"", "\x57\x1D\xD1\x75", "\x75\xD1\x1D\x57"},
-                               [&](const char* sign) { return start.find(sign) != std::string::npos; });
+    // The reader also takes TSDL that has something before its signature.
+    return metadata::has_signature(start) || start.find("/* CTF 1.") != std::string::npos;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <map>
 
 #include "metadata/metadata.hpp"
@@ -39,6 +40,11 @@ bool starts_with_packet(const File& file) {
     return bytes.starts_with("\xC1\x1F\xFC\xC1") || bytes.starts_with("\xC1\xFC\x1F\xC1");
 }
 
+void report_unreadable(const fs::path& file, std::error_code error, ProblemLog& problems) {
+    problems.add(Severity::error, Cause::unreadable_file, file, std::nullopt,
+                 "cannot read the file: " + error.message());
+}
+
 class Search {
 public:
     explicit Search(ProblemLog& problems) : problems_(problems) {}
@@ -50,13 +56,24 @@ public:
         struct stat status {};
         stat(folder.c_str(), &status);
         const auto [seen, is_new] = visited_.emplace(std::pair{status.st_dev, status.st_ino}, false);
-        if (!is_new || depth > deepest_folder) return seen->second;
+        if (!is_new) return seen->second;
+        if (depth > deepest_folder) {
+            problems_.add(
+                Severity::error, Cause::unreadable_file, folder, std::nullopt,
+                fmt::format("this folder is not searched: it lies deeper than the limit of {} levels", deepest_folder));
+            return false;
+        }
 
         TraceFolder trace{.path = folder, .subfolder = subfolder};
         std::vector<std::string> subfolders;
         for (const std::string& name : visible_names(folder)) {
             File file{folder / name, subfolder / name};
-            if (stat(file.path.c_str(), &status) != 0) continue;  // a dangling link, or just deleted
+            if (stat(file.path.c_str(), &status) != 0) {
+                const std::error_code error{errno, std::generic_category()};
+                // A dangling link, or a file that was just deleted, holds nothing.
+                if (error.value() != ENOENT && error.value() != ENOTDIR) report_unreadable(file.path, error, problems_);
+                continue;
+            }
             file.size = status.st_size;
             file.identity = {status.st_dev, status.st_ino};
             if (S_ISDIR(status.st_mode)) subfolders.push_back(name);
@@ -135,8 +152,14 @@ std::vector<TraceFolder> discover(std::span<const fs::path> roots, ProblemLog& p
 std::string metadata_texts(std::span<const fs::path> roots, ProblemLog& problems) {
     std::string texts;
     for (const TraceFolder& folder : discover(roots, problems)) {
-        const metadata::Metadata parsed =
-            metadata::parse(read_start(folder.metadata_path, limits::metadata_bytes + 1), folder.metadata_path);
+        std::string bytes;
+        try {
+            bytes = read_start(folder.metadata_path, limits::metadata_bytes + 1);
+        } catch (const std::system_error& error) {
+            report_unreadable(folder.metadata_path, error.code(), problems);
+            continue;
+        }
+        const metadata::Metadata parsed = metadata::parse(std::move(bytes), folder.metadata_path);
         for (const Problem& problem : parsed.problems) problems.add(problem);
         // Text needs the opening comment that packets make unnecessary.
         if (parsed.form.packetized && !metadata::has_signature(parsed.text)) texts += "/* CTF 1.8 */\n\n";

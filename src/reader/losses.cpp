@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "reader/count_text.hpp"
 #include "reader/gaps.hpp"
 #include "reader/time_text.hpp"
 
@@ -21,10 +22,9 @@ struct Loss {
 
     void report(Cause cause, const Lane& lane, ProblemLog& problems) const {
         if (count == 0) return;
-        std::string message = cause == Cause::lost_packets ? fmt::format("the stream lacks {} packet", count)
-                                                           : fmt::format("the tracer discarded {} event", count);
-        if (count > 1) message += 's';
-        if (places > 1) message += fmt::format(" in {} places, first", places);
+        std::string message = cause == Cause::lost_packets ? "the stream lacks " + count_of(count, "packet")
+                                                           : "the tracer discarded " + count_of(count, "event");
+        if (places > 1) message += fmt::format(" in {} places, first", grouped(places));
         const std::optional<std::uint64_t> time = first->first.start_time;
         message += time ? fmt::format(" near {} s", format_seconds(lane.timeline.ns(*time))) : " here";
         problems.add(Severity::warning, cause, first->file->path, first->first.offset_bytes, std::move(message));

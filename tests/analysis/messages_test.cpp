@@ -283,5 +283,12 @@ TEST(JobTotals, SurviveEventsInAnyOrder) {
         EXPECT_LE(rank.waited_ns[0] + rank.waited_ns[1] + rank.waited_ns[2], rank.mpi_ns);
 }
 
+TEST(JobTotalsOfAPart, SayThatTheyLackEvents) {
+    const SampleTrace trace{late_rank().files()};
+    Reader reader{trace.path()};
+    reader.select({.part = {0, 2}});
+    EXPECT_TRUE(add_up(reader, {}).jobs.at(0).lacks_events);
+}
+
 }  // namespace
 }  // namespace weft::test

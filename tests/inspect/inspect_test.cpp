@@ -29,6 +29,13 @@ TEST(Check, ACleanTraceHasNothingToReport) {
               "problems.\n");
 }
 
+TEST(Check, CountsOnlyTheStreamsThatItReads) {
+    const SampleTrace trace{Files{{"metadata", usual_metadata()}, {"a", usual_stream(0)}, {"b", usual_stream(1)}}};
+    Reader reader{trace.path()};
+    reader.select({.stream_files = {"b"}});
+    EXPECT_THAT(inspect::check(reader, false).report, HasSubstr("Read 12 events in 1 stream of"));
+}
+
 TEST(Check, StrictRefusesViolationsButNotWarnings) {
     const Files bent{{"metadata", usual_metadata()}, {"s", usual_stream(0) + std::string(99, '\0')}};
     EXPECT_TRUE(check(bent).passed);

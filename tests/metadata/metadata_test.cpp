@@ -260,5 +260,11 @@ TEST(Limits, AreRefusedByName) {
     EXPECT_THAT(messages_of(parse(tsdl_prelude + repeated("? ;", 5000))), HasSubstr("too many errors"));
 }
 
+TEST(Packets, HaveVersionsWithoutASign) {
+    const std::string tsdl = usual_metadata();
+    EXPECT_THAT(messages_of(parse(packetized(tsdl, tsdl.size() + 1, 0, "\1\xBB"))), HasSubstr("version 1.187"));
+    EXPECT_THAT(messages_of(parse(packetized(tsdl, tsdl.size() + 1, 0, "\xEF\xBB"))), HasSubstr("older than CTF 1.8"));
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -228,6 +228,14 @@ TEST_F(Export, PerfettoHasAnArrowForEachMessage) {
                                            "60 on 5, terminating_flow_ids: 1", "40 on 5, terminating_flow_ids: 2"));
 }
 
+TEST_F(Export, PerfettoStartsNoArrowAtAnotherEventThanTheSend) {
+    WEFT_NEEDS_PROGRAM("protoc");
+    ScriptedJob job;
+    job.send(0, 20, 1, 5).receive(1, 30, 40, 0, 5);
+    ASSERT_EQ(convert(job.files(), "perfetto", {"--span", "mpi:send,mpi:receive"}).status, 0);
+    EXPECT_THAT(decoded_by_protoc(out), testing::Not(HasSubstr(" flow_ids")));
+}
+
 TEST_F(Export, PerfettoHasEveryKindOfFieldAsAnArgument) {
     WEFT_NEEDS_PROGRAM("protoc");
     ASSERT_EQ(convert(every_kind(), "perfetto").status, 0);

@@ -7,6 +7,7 @@
 #include "output/jsonl.hpp"
 #include "output/numbers.hpp"
 #include "output/quote.hpp"
+#include "output/shards.hpp"
 #include "output/text.hpp"
 #include "reader/sample_trace.hpp"
 
@@ -142,6 +143,15 @@ TEST(Jsonl, ContextsJoinWithoutLosingAName) {
         "\n"
         R"({"ns":18446744073709551615,"name":"q\"","stream":0,"file":"run/a","context":{"cpu":1,"common.cpu":2,"tid":3,"specific.tid":4},"fields":{}})"
         "\n");
+}
+
+TEST(Shards, OfAnotherClockOffsetHaveAnotherSource) {
+    const SampleTrace trace{Files{{"metadata", usual_metadata()}, {"a", usual_stream(0)}}};
+    const auto source = [&](std::int64_t offset_ns) {
+        return output::shard_source(Reader{trace.path(), {.clock_offset_ns = offset_ns}}, false);
+    };
+    EXPECT_EQ(source(5), source(5));
+    EXPECT_NE(source(5), source(0));
 }
 
 }  // namespace

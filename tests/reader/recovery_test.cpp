@@ -294,5 +294,26 @@ TEST(Parts, CutWithinAStream) {
     EXPECT_THROW(read(files, {.part = {3, 3}}), std::invalid_argument);
 }
 
+TEST(Discovery, ReportsAFileThatItCannotLookAt) {
+    const SampleTrace trace{Files{{"metadata", usual_metadata()}, {"a", usual_stream(0)}}};
+    std::filesystem::create_symlink("loop", trace / "loop");
+    std::filesystem::create_symlink("nothing", trace / "dangling");
+    Reader reader{trace.path()};
+    const Reading reading = read_rest(reader);
+    EXPECT_EQ(reading.events.size(), 12);
+    EXPECT_THAT(reading.causes(), ElementsAre(Cause::unreadable_file));
+    EXPECT_THAT(reading.messages, HasSubstr("loop: error: cannot read the file"));
+}
+
+TEST(Discovery, ReportsAFolderThatIsTooDeep) {
+    std::string deep;
+    for (int i = 0; i < 200; ++i) deep += "d/";
+    const Reading reading = read({{deep + "metadata", usual_metadata()},
+                                  {deep + "a", usual_stream(0)},
+                                  {"e/" + deep + "metadata", usual_metadata()}});
+    EXPECT_EQ(reading.events.size(), 12);
+    EXPECT_THAT(reading.messages, HasSubstr("deeper than the limit of 200 levels"));
+}
+
 }  // namespace
 }  // namespace weft::test

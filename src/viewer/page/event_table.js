@@ -28,6 +28,8 @@ let events = [];
  */
 let next = null;
 let lacksEarlier = false;
+/** Whether the rows have reached the end of what was indexed. */
+let isAtEnd = false;
 
 /** @param {TraceEvent} event */
 function rowFor(event) {
@@ -81,6 +83,7 @@ function append(more) {
  */
 function load(from, replaces, delayMs = 0) {
   next = null;
+  if (replaces) isAtEnd = false;
   return loading.run(async signal => {
     const parameters = {...view(), where: state.where, count: pageRows};
     /** @type {number | null} */
@@ -100,6 +103,7 @@ function load(from, replaces, delayMs = 0) {
       if (at !== null) showEnd(`Searching… ${percent(at / state.summary.events)}`);
     }
     next = at;
+    isAtEnd = at === null;
     showHeading();
     const count = events.length === 0 ? 'No events' : countOf(events.length, 'event');
     showEnd(at !== null || lacksEarlier ? '' : `${count} in view${state.where && ' with this filter'}.`);
@@ -134,7 +138,10 @@ export function startEventTable() {
   watch(['zoom'], () => load(startForSelection(), true, events.length > 0 ? settleMs : 0));
   watch(['where'], () => load(0, true));
   // While the trace is being read, a list that had come to its end may have more.
-  watch(['summary'], () => next === null && events.length < pageRows && load(0, true));
+  watch(['summary'], () => {
+    if (next === null && events.length < pageRows) load(0, true);
+    else if (isAtEnd) load(events[events.length - 1].number + 1, false);
+  });
   watch(['selection', 'tab'], followSelection);
   table.addEventListener('keydown', onKey);
   byId('first-event').addEventListener('click', () => load(0, true));

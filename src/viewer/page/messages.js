@@ -165,7 +165,7 @@ class Matrix {
 function describeWaits({waits}) {
   const origin = BigInt(state.summary.origin);
   return tableOf(waits, [
-    ['Late rank', wait => numberCell(String(wait.cause))],
+    ['To blame', wait => numberCell(String(wait.cause))],
     ['Others wait in', wait => make('td', {}, wait.call)],
     ['Waits', wait => numberCell(grouped(wait.count))],
     ['Time', wait => timeCell(wait.time, Number(waits[0].time))],

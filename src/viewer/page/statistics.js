@@ -53,7 +53,7 @@ function describeSpans({spans}) {
     spans.some(span => span.kind !== spans[0].kind) && ['Kind', span => make('td', {className: 'faint'}, span.kind)],
     ['Calls', span => numberCell(grouped(span.calls))],
     spans.some(span => span.incomplete > 0) && [
-      'Cut off',
+      'Incomplete',
       span => numberCell(span.incomplete > 0 && grouped(span.incomplete)),
     ],
     hasClock && ['Inclusive', span => timeCell(span.inclusive, most)],

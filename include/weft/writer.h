@@ -143,7 +143,7 @@ WEFT_DEFINE_TYPE_(pointer);
     _Pragma("GCC diagnostic push")                                            \
     _Pragma("GCC diagnostic error \"-Wint-conversion\"")                      \
     _Pragma("GCC diagnostic error \"-Wincompatible-pointer-types\"")          \
-    const bool weft_written_ = call;                                          \
+    const bool weft_written_ __attribute__((unused)) = call;                  \
     _Pragma("GCC diagnostic pop")                                             \
     weft_written_; })
 #endif

@@ -63,6 +63,12 @@ int File::write(const void* data, std::size_t bytes, std::uint64_t offset) const
     return write({&piece, 1}, offset);
 }
 
+void File::try_to_reserve(std::uint64_t offset, std::uint64_t bytes) const noexcept {
+    const int result =
+        fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset), static_cast<off_t>(bytes));
+    if (result != 0 && errno == EFBIG) discard_signal(SIGXFSZ);
+}
+
 int File::close() noexcept { return descriptor_ >= 0 && ::close(std::exchange(descriptor_, -1)) != 0 ? errno : 0; }
 
 void discard_signal(int number) noexcept {

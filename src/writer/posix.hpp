@@ -58,6 +58,9 @@ public:
     int write(std::span<iovec> pieces, std::uint64_t offset) const noexcept;
     int write(const void* data, std::size_t bytes, std::uint64_t offset) const noexcept;
 
+    // Sets room aside past the end, which stays where it is. If that fails, the write that follows says why, or works.
+    void try_to_reserve(std::uint64_t offset, std::uint64_t bytes) const noexcept;
+
     // Network file systems report a failed write only here.
     int close() noexcept;
 

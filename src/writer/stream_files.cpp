@@ -20,8 +20,11 @@ constexpr std::size_t max_packet_bytes = 512 << 10;
 constexpr std::uint64_t files_in_ring = 4;
 static_assert(files_in_ring * page_bytes == min_stream_bytes);
 
-// Bounded by the stack that a signal handler may have.
-constexpr std::size_t pages_in_one_write = 16;
+// The kernel backs one write with one block of memory, which costs a third less than eight of 64 KiB.
+constexpr std::size_t pages_in_one_write = max_packet_bytes / page_bytes;
+
+// From this size on, taking a packet's blocks on the disk at once is cheaper than having each page reserve its own.
+constexpr std::size_t least_reserved_bytes = 128 << 10;
 
 constexpr std::uint64_t round_down(std::uint64_t bytes) { return bytes / page_bytes * page_bytes; }
 constexpr std::uint64_t round_up(std::uint64_t bytes, std::uint64_t unit = page_bytes) {
@@ -143,18 +146,25 @@ PacketHead StreamFiles::empty_page(std::uint64_t sequence_number) const noexcept
 
 // Each new page is an empty packet, so the file is valid wherever a kill stops this. And since the space is taken by
 // writing, a full disk shows here, and not as a SIGBUS in the middle of an event.
-int StreamFiles::append_pages(const File& file, std::uint64_t end) const noexcept {
-    std::array<PacketHead, pages_in_one_write> heads;
-    std::array<iovec, 2 * pages_in_one_write> pieces;
+int StreamFiles::append_pages(const File& file, std::uint64_t end) noexcept {
+    const std::uint64_t bytes = end - std::min(end, packet_.end());
+    const auto most = static_cast<std::size_t>(std::min<std::uint64_t>(pages_in_one_write, bytes / page_bytes));
+    const Place needed{0, static_cast<std::size_t>(round_up(most * (2 * sizeof(iovec) + sizeof(PacketHead))))};
+    if (!scratch_.covers(needed)) scratch_ = Window::instead_of(needed);
+    if (!scratch_.covers(needed)) return errno;
+    auto* const pieces = reinterpret_cast<iovec*>(scratch_.bytes_at(0));
+    auto* const heads = reinterpret_cast<PacketHead*>(pieces + 2 * most);
+
+    if (!destination_.is_buffered && bytes >= least_reserved_bytes) file.try_to_reserve(packet_.end(), bytes);
     std::uint64_t sequence_number = packet_count_;
     for (std::uint64_t offset = packet_.end(); offset < end;) {
-        const auto count = static_cast<std::size_t>(std::min<std::uint64_t>(heads.size(), (end - offset) / page_bytes));
+        const auto count = static_cast<std::size_t>(std::min<std::uint64_t>(most, (end - offset) / page_bytes));
         for (std::size_t i = 0; i < count; ++i) {
             heads[i] = empty_page(sequence_number++);
             pieces[2 * i] = {&heads[i], fixed_head_bytes};
             pieces[2 * i + 1] = {const_cast<char*>(destination_.rest_of_page.data()), destination_.rest_of_page.size()};
         }
-        if (const int error = file.write({pieces.data(), 2 * count}, offset)) return error;
+        if (const int error = file.write({pieces, 2 * count}, offset)) return error;
         offset += count * page_bytes;
     }
     return 0;
@@ -215,6 +225,7 @@ void StreamFiles::detach() noexcept {
     __atomic_store_n(&cursor_.capacity_bytes, 0, __ATOMIC_RELAXED);
     cursor_.packet = nullptr;
     window_ = {};
+    scratch_ = {};
 }
 
 }  // namespace weft::writer

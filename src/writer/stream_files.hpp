@@ -77,7 +77,7 @@ private:
 
     int reattach() noexcept;
     int grow(std::uint64_t bytes) noexcept;
-    int append_pages(const File& file, std::uint64_t end) const noexcept;
+    int append_pages(const File& file, std::uint64_t end) noexcept;
     int open_packet(const File& file, Place next) noexcept;
     PacketHead empty_page(std::uint64_t sequence_number) const noexcept;
 
@@ -90,6 +90,7 @@ private:
     std::uint64_t file_number_ = 0;  // from 1 in a flight recorder; otherwise 0
     std::uint64_t packet_count_ = 0;
     Window window_;          // covers the last packet, unless the cursor has none
+    Window scratch_;         // for the pieces of a write, which a signal handler's stack may have no room for
     Place packet_;           // the last one; empty if the current file has none
     weft_packet flushed_{};  // the head of a buffered packet, as the file has it
 };

@@ -49,12 +49,6 @@ function(inspect_mpi compiler)
   endif()
 endfunction()
 
-# The most frequent calls are flattened, which across files saves a sixth of their cost. CMake's own switch for this
-# adds an option that clang-tidy refuses.
-set(across_files $<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>:-flto>)
-set(hot_sources call.cpp communicators.cpp requests.cpp transfers.cpp wrappers.cpp)
-set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS "${across_files}")
-
 set(sonames)
 foreach(compiler IN LISTS WEFT_MPI_COMPILERS)
   inspect_mpi(${compiler})
@@ -71,12 +65,13 @@ foreach(compiler IN LISTS WEFT_MPI_COMPILERS)
   set_target_properties(mpi-${soname} PROPERTIES WEFT_COMPILER ${compiler})
 
   set(wrappers pmpi-${soname})
-  add_library(${wrappers} MODULE ${hot_sources} clocks.cpp roll_call.cpp session.cpp)
+  add_library(${wrappers} MODULE call.cpp clocks.cpp communicators.cpp requests.cpp roll_call.cpp session.cpp
+                                 transfers.cpp wrappers.cpp)
   target_link_libraries(${wrappers} PRIVATE weft::writer mpi-${soname})
-  target_link_options(${wrappers} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-                                          $<$<CXX_COMPILER_ID:GNU>:-flto=auto>)
+  target_link_options(${wrappers} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   target_compile_options(${wrappers} PRIVATE -fno-plt)
-  set_target_properties(${wrappers} PROPERTIES PREFIX "" SUFFIX "" INSTALL_RPATH $ORIGIN/..
+  # Always as one file: the most frequent calls are flattened, which across files saves a sixth of their cost.
+  set_target_properties(${wrappers} PROPERTIES PREFIX "" SUFFIX "" INSTALL_RPATH $ORIGIN/.. UNITY_BUILD ON
                                                LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/weft)
   add_dependencies(weft-mpi ${wrappers})
   install(TARGETS ${wrappers} DESTINATION ${CMAKE_INSTALL_LIBDIR}/weft)

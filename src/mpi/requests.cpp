@@ -8,18 +8,18 @@
 namespace weft::mpi {
 namespace {
 
-struct Shared {
+struct Kept {
     std::mutex mutex;
     HandleTable<MPI_Request, Request> requests;
     HandleTable<MPI_Message, Request> messages;
     std::vector<RequestPointer> spare;
 };
 // Never destroyed: a program may call MPI from a destructor of its own.
-Shared& shared = *new Shared;
+Kept& kept = *new Kept;
 std::atomic<RequestId> last_id = no_request;
 
 std::unique_lock<std::mutex> lock_if_needed() {
-    return has_concurrent_calls ? std::unique_lock{shared.mutex} : std::unique_lock<std::mutex>{};
+    return has_concurrent_calls ? std::unique_lock{kept.mutex} : std::unique_lock<std::mutex>{};
 }
 
 RequestId next_id() {
@@ -81,9 +81,9 @@ void Request::settle(Call& call, MPI_Request handle) const {
 
 RequestPointer new_request(Request::Kind kind) {
     RequestPointer request;
-    if (const auto lock = lock_if_needed(); !shared.spare.empty()) {
-        request = std::move(shared.spare.back());
-        shared.spare.pop_back();
+    if (const auto lock = lock_if_needed(); !kept.spare.empty()) {
+        request = std::move(kept.spare.back());
+        kept.spare.pop_back();
     }
     if (!request) request = std::make_unique<Request>();
     request->kind = kind;
@@ -95,7 +95,7 @@ RequestPointer new_request(Request::Kind kind) {
 void keep_request(Call& call, MPI_Request handle, RequestPointer request) {
     {
         const auto lock = lock_if_needed();
-        request = shared.requests.put(handle, std::move(request));
+        request = kept.requests.put(handle, std::move(request));
     }
     // Operations that are complete from the start may share one handle.
     if (request) request->abandon(call);
@@ -103,36 +103,36 @@ void keep_request(Call& call, MPI_Request handle, RequestPointer request) {
 
 RequestPointer take_request(MPI_Request handle) {
     const auto lock = lock_if_needed();
-    return shared.requests.take(handle);
+    return kept.requests.take(handle);
 }
 
 void keep_message(MPI_Message handle, RequestPointer request) {
     const auto lock = lock_if_needed();
-    shared.messages.put(handle, std::move(request));
+    kept.messages.put(handle, std::move(request));
 }
 
 RequestPointer take_message(MPI_Message handle) {
     const auto lock = lock_if_needed();
-    return shared.messages.take(handle);
+    return kept.messages.take(handle);
 }
 
 [[gnu::noinline]] void Completion::take_all() {
     taken_.resize(count_);
     const auto lock = lock_if_needed();
-    for (int i = 0; i < count_; ++i) taken_[i] = shared.requests.take(handles_.data()[i]);
+    for (int i = 0; i < count_; ++i) taken_[i] = kept.requests.take(handles_.data()[i]);
 }
 
 [[gnu::noinline]] void Completion::return_rest() {
     const auto lock = lock_if_needed();
     for (int i = 0; i < count_; ++i) {
-        if (taken_[i]) shared.requests.put(handles_.data()[i], std::move(taken_[i]));
+        if (taken_[i]) kept.requests.put(handles_.data()[i], std::move(taken_[i]));
     }
 }
 
 void Completion::complete(Call& call, int index, const MPI_Status& status, int error) {
     if (index < 0 || index >= count_) return;
     const MPI_Request handle = handles_.data()[index];
-    RequestPointer request = taken_.empty() ? shared.requests.take(handle) : std::move(taken_[index]);
+    RequestPointer request = taken_.empty() ? kept.requests.take(handle) : std::move(taken_[index]);
     if (!request) return;
     if (std::exchange(request->is_active, false)) finish(call, *request, status, error);
     // Open MPI frees a persistent request that has failed, and gives its handle to another.
@@ -140,7 +140,7 @@ void Completion::complete(Call& call, int index, const MPI_Status& status, int e
         return keep_request(call, handle, std::move(request));
     request->incoming.peers.reset();
     const auto lock = lock_if_needed();
-    shared.spare.push_back(std::move(request));
+    kept.spare.push_back(std::move(request));
 }
 
 void Completion::complete_many(Call& call, int count, const int* indexes, const MPI_Status* statuses, int result) {

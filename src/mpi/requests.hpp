@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -64,7 +65,11 @@ public:
     [[gnu::always_inline]] Completion(const MPI_Request* handles, int count)
         : count_{handles != nullptr && count > 0 ? count : 0}, live_{handles}, handles_{count_} {
         // A call to memcpy() would be a good part of the cost of a poll.
-        for (int i = 0; i < count_; ++i) handles_.data()[i] = static_cast<const volatile MPI_Request*>(handles)[i];
+        constexpr int step = 4;
+        MPI_Request* const copy = handles_.data();
+        int i = 0;
+        for (; i + step <= count_; i += step) std::memcpy(copy + i, handles + i, step * sizeof(MPI_Request));
+        for (; i < count_; ++i) copy[i] = static_cast<const volatile MPI_Request*>(handles)[i];
         if (has_concurrent_calls) take_all();
     }
     Completion(const Completion&) = delete;

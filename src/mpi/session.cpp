@@ -2,13 +2,15 @@
 
 #include <weft/rank.h>
 
+#include <strings.h>
+
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
 
 #include "clocks.hpp"
-#include "requests.hpp"
+#include "communicators.hpp"
 #include "roll_call.hpp"
 
 namespace weft::mpi {
@@ -23,8 +25,8 @@ void tell(const std::string& message) { std::fprintf(stderr, "weft: %s\n", messa
 
 void read_poll_setting() {
     const std::string_view setting = variable("WEFT_MPI_POLLS");
-    Poll::records_all = setting == "all";
-    if (!setting.empty() && setting != "all" && setting != "first" && world.member == 0)
+    Poll::records_all = strcasecmp(setting.data(), "all") == 0;
+    if (!setting.empty() && !Poll::records_all && strcasecmp(setting.data(), "first") != 0 && world.member == 0)
         tell("WEFT_MPI_POLLS is ignored; expected first or all");
 }
 

@@ -66,8 +66,9 @@ struct Selection {
 
 struct ReaderOptions {
     Int128 clock_offset_ns = 0;  // added to every time
-    bool clocks_share_origin =
-        false;  // vouches for clocks that the metadata does not relate, so that none is warned of
+    // Vouches for clocks that the metadata does not relate, so that none is warned of.
+    bool clocks_share_origin = false;
+    unsigned jobs = 1;  // the threads that may look through the files while a large trace is opened
 };
 
 // A path leads to no trace. What is wrong inside a trace is never thrown: see Reader::problems().
@@ -96,7 +97,7 @@ public:
     std::span<const TraceInfo> traces() const;
     std::span<const StreamInfo> streams() const;
     std::size_t event_class_count() const;
-    // When a stream's first packet starts and its last ends, in nanoseconds; none without a clock.
+    // When a stream's first packet starts and its last ends, in nanoseconds; none if it holds no time.
     std::optional<Range> time_range(std::size_t stream_index) const;
     // The same over all streams.
     std::optional<Range> time_range() const;

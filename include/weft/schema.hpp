@@ -57,6 +57,10 @@ public:
     constexpr void add(Roles roles) { bits_ |= roles.bits_; }
     constexpr bool has(Role role) const { return (bits_ & bit(role)) != 0; }
     constexpr bool empty() const { return bits_ == 0; }
+    template <typename Visit>
+    constexpr void visit(const Visit& on_role) const {
+        for (unsigned left = bits_; left != 0; left &= left - 1) on_role(static_cast<Role>(__builtin_ctz(left)));
+    }
     friend constexpr bool operator==(Roles, Roles) = default;
 
 private:

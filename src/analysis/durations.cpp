@@ -27,11 +27,28 @@ void Durations::add(std::uint64_t ns) {
     add_to_bin(ns);
 }
 
+void Durations::add(const Durations& other) {
+    for (const std::uint64_t ns : other.exact_) add(ns);
+    if (other.octaves_.empty()) return;
+    for (const std::uint64_t earlier : std::exchange(exact_, {})) add_to_bin(earlier);
+    for (std::size_t octave = 0; octave < other.octaves_.size(); ++octave) {
+        for (std::size_t bin = 0; bin < other.octaves_[octave].size(); ++bin)
+            bins_of(octave)[bin] += other.octaves_[octave][bin];
+    }
+    count_ += other.count_;
+    least_ = std::min(least_, other.least_);
+    most_ = std::max(most_, other.most_);
+}
+
 void Durations::add_to_bin(std::uint64_t ns) {
     const auto octave = static_cast<std::size_t>(std::bit_width(ns >> bin_bits));
+    ++bins_of(octave)[ns >> width_bits(octave) & (bins - 1)];
+}
+
+inline std::vector<std::uint64_t>& Durations::bins_of(std::size_t octave) {
     if (octave >= octaves_.size()) octaves_.resize(octave + 1);
     if (octaves_[octave].empty()) octaves_[octave].resize(bins);
-    ++octaves_[octave][ns >> width_bits(octave) & (bins - 1)];
+    return octaves_[octave];
 }
 
 std::uint64_t Durations::percentile(unsigned percent) const {

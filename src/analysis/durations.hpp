@@ -9,6 +9,8 @@ namespace weft::analysis {
 class Durations {
 public:
     void add(std::uint64_t ns);
+    // The result is as if the values had come one by one.
+    void add(const Durations& other);
 
     std::uint64_t least() const { return least_; }
     std::uint64_t most() const { return most_; }
@@ -18,6 +20,7 @@ public:
 
 private:
     void add_to_bin(std::uint64_t ns);
+    std::vector<std::uint64_t>& bins_of(std::size_t octave);
 
     std::uint64_t count_ = 0, least_ = ~std::uint64_t{0}, most_ = 0;
     std::vector<std::uint64_t> exact_;

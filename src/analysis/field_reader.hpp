@@ -15,18 +15,18 @@ public:
     // Looks where EventView::find() does. Only an integer of up to 64 bits or a string counts.
     FieldReader(const detail::EventLayout& layout, const detail::Node* packet_context, std::string_view name)
         : found_(detail::find_field(layout, packet_context, name)) {
+        is_integer_ = *this && found_.node->kind <= FieldKind::bit_array && found_.node->type->length <= 64;
         if (found_.node != nullptr && !is_integer() && !is_text()) found_ = {};
     }
 
     explicit operator bool() const { return found_.node != nullptr; }
-    bool is_integer() const {
-        return *this && found_.node->kind <= FieldKind::bit_array && found_.node->type->length <= 64;
-    }
+    bool is_integer() const { return is_integer_; }
     bool is_text() const { return *this && found_.node->kind == FieldKind::string; }
     bool has_labels() const { return *this && found_.node->type->mappings != nullptr; }
 
-    std::optional<std::int64_t> integer(const EventView& event) const {
-        return is_integer() ? std::optional{static_cast<std::int64_t>(view(event).bits())} : std::nullopt;
+    [[gnu::always_inline]] std::optional<std::int64_t> integer(const EventView& event) const {
+        return is_integer() ? std::optional{static_cast<std::int64_t>(event.state().at(found_).number())}
+                            : std::nullopt;
     }
 
     // A string, an enumeration's label, or a number's digits; empty if there is no field. It may point into `scratch`.
@@ -47,6 +47,7 @@ private:
     FieldView view(const EventView& event) const { return FieldView{event.state().at(found_)}; }
 
     detail::FoundField found_;
+    bool is_integer_ = false;
 };
 
 }  // namespace weft::analysis

@@ -95,9 +95,9 @@ public:
             return lane.stream->discarded_events != 0 || lane.stream->lost_packets != 0 ||
                    lane.runs.front().first.sequence_number.value_or(0) != 0;
         };
-        may_lack_events_ = !selection.events.empty() || !selection.where.empty() || selection.begin_ns ||
-                           selection.stream_intersection || selection.part.count > 1 ||
-                           std::ranges::any_of(reader.impl().catalog.lanes, has_losses);
+        may_lack_events_ = reader.impl().catalog.opened_with_errors || !selection.events.empty() ||
+                           !selection.where.empty() || selection.begin_ns || selection.stream_intersection ||
+                           selection.part.count > 1 || std::ranges::any_of(reader.impl().catalog.lanes, has_losses);
     }
 
     void take(const EventView& event);
@@ -276,7 +276,7 @@ void MessageMatcher::State::finish() {
     channels_.finish();
     if (!posts_.has_overflowed() && !channels_.has_overflowed()) return;
     reader_.impl().catalog.problems.add(
-        Severity::warning, Cause::message_order, "weft", std::nullopt,
+        Severity::warning, Cause::message_order,
         "over " + reader::grouped(limit_) + " messages are in flight at once, so some are not followed",
         "their waits are left out; select a shorter time, and all the ranks");
 }

@@ -30,6 +30,15 @@ constexpr FaultText fault_texts[] = {
     {&SpanFaults::over_limit, "span is not followed", "spans are not followed", "a million are open already"},
 };
 
+// A function's name depends on what its process has loaded. That matters only if there are functions.
+bool stays_in_stream(const ClassRules& rules) {
+    return !rules.thread_id && std::ranges::all_of(rules.rules, [](const SpanRule& rule) {
+        const bool is_edge = rule.action == Action::begin || rule.action == Action::end;
+        return rule.action == Action::load_object ||
+               (is_edge && !rule.key && rule.kind != SpanKind::function && rule.kind != SpanKind::interrupt);
+    });
+}
+
 }  // namespace
 
 SpanFinder::SpanFinder(const Reader& reader, const std::vector<Pair>& pairs, SpanObserver& observer)
@@ -43,6 +52,8 @@ SpanFinder::SpanFinder(const Reader& reader, const std::vector<Pair>& pairs, Spa
       gaps_by_stream_(reader.streams().size()),
       gaps_by_trace_(reader.traces().size()),
       irq_names_(reader.traces().size()) {
+    keeps_streams_apart_ = !tracks_.has_scheduler() && std::ranges::all_of(by_class_, stays_in_stream) &&
+                           reader.impl().catalog.lanes.size() == reader.streams().size();
     reader.impl().catalog.on_unselected = [this](const EventView& event) { learn_from(event); };
 }
 
@@ -221,7 +232,7 @@ void SpanFinder::close(TrackId track, Ending ending, const EventView* event) {
     observer_.closed(span, event);
 }
 
-void SpanFinder::finish() {
+void SpanFinder::close_all() {
     for (TrackId track = 0; track < stacks_.size(); ++track) {
         while (const Span* span = innermost(track)) {
             // A CPU always runs something.
@@ -230,13 +241,22 @@ void SpanFinder::finish() {
             close(track, Ending::unfinished, nullptr);
         }
     }
+}
+
+void SpanFinder::add_faults_of(const SpanFinder& other) {
+    for (const FaultText& text : fault_texts) faults_.*text.count += other.faults_.*text.count;
+    first_faults_.insert(first_faults_.end(), other.first_faults_.begin(), other.first_faults_.end());
+}
+
+void SpanFinder::finish() {
+    close_all();
     for (const FaultText& text : fault_texts) {
         const auto example =
             std::ranges::find(first_faults_, text.count, [](const auto& first) { return first.first; });
         if (example == first_faults_.end()) continue;
         const std::uint64_t total = faults_.*text.count;
         reader_.impl().catalog.problems.add(
-            Severity::warning, Cause::unbalanced_spans, "weft", std::nullopt,
+            Severity::warning, Cause::unbalanced_spans,
             fmt::format("{} {}{} {}", reader::grouped(total), total == 1 ? text.one : text.many,
                         total == 1 ? ":" : ", such as", example->second),
             std::string{text.consequence});
@@ -269,8 +289,7 @@ std::uint64_t& SpanFinder::gap_count(const Track& track) {
 }
 
 TrackId SpanFinder::home_of(const ClassRules& rules, const SpanRule& rule, const EventView& event) {
-    return rule.kind == SpanKind::interrupt ? tracks_.of_cpu(event, rules, Track::Kind::interrupts)
-                                            : tracks_.of_thread(event, rules);
+    return rule.kind == SpanKind::interrupt ? tracks_.of_cpu(event, rules, Track::Kind::interrupts) : track_of(event);
 }
 
 std::optional<NameId> SpanFinder::name_of(const ClassRules& rules, const SpanRule& rule, const EventView& event) {

@@ -81,15 +81,23 @@ public:
     ~SpanFinder();
 
     // Takes every event, in order. Returns whether the observer was shown it as a span's begin or end.
-    bool take(const EventView& event) {
+    [[gnu::always_inline]] bool take(const EventView& event) {
         if (const reader::Gap gap = gaps_.before(event)) [[unlikely]]
             pass_gap(gap, event);
         now_ns_ = event.wide_ns().value_or(0);
         const ClassRules& rules = by_class_[event.class_index()];
         return !rules.rules.empty() && apply(rules, event);
     }
+    // Otherwise, only the first event of each packet needs to be taken.
+    bool has_rules(std::size_t class_index) const { return !by_class_[class_index].rules.empty(); }
     // Closes what is still open, and adds a warning to the reader's problems for each kind of fault.
     void finish();
+
+    // Whether each stream is one track, on which no other stream bears. Then streams may be taken in any order, and by
+    // several finders: each of those closes its spans, and one takes over their faults and finishes.
+    bool keeps_streams_apart() const { return keeps_streams_apart_; }
+    void close_all();
+    void add_faults_of(const SpanFinder& other);
 
     Tracks& tracks() { return tracks_; }
     const Tracks& tracks() const { return tracks_; }
@@ -98,7 +106,10 @@ public:
     // What a stream lacks after the last of its events that was taken.
     reader::Gap gap_at_end(std::size_t stream_index) { return gaps_.at_end(stream_index); }
     // The track that a region would have if this event began one.
-    TrackId track_of(const EventView& event) { return tracks_.of_thread(event, by_class_[event.class_index()]); }
+    TrackId track_of(const EventView& event) {
+        return keeps_streams_apart_ ? tracks_.of_stream(event)
+                                    : tracks_.of_thread(event, by_class_[event.class_index()]);
+    }
 
 private:
     struct Frame {
@@ -153,6 +164,7 @@ private:
     Tracks tracks_;
     Symbols symbols_;
     Int128 now_ns_ = 0;
+    bool keeps_streams_apart_ = false;
 
     std::vector<Stack> stacks_;  // by track
     std::vector<KeyedFamily> keyed_;

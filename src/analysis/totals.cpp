@@ -1,103 +1,108 @@
 #include "analysis/totals.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <map>
-#include <set>
 
-#include "reader/reader_impl.hpp"
+#include "reader/unmerged.hpp"
 #include "schema/query.hpp"
 
 namespace weft::analysis {
 namespace {
 
-void add(SpanTimes& sum, const SpanTimes& more) {
-    sum.calls += more.calls;
-    sum.inclusive_ns += more.inclusive_ns;
-    sum.exclusive_ns += more.exclusive_ns;
+// The counts and spans of some streams, or of all.
+struct Tally {
+    Tally(const Reader& reader, const std::vector<Pair>& pairs)
+        : finder(reader, pairs, adder), by_class(reader.event_class_count()) {}
+
+    void take(const EventView& event, StreamTotals& stream) {
+        ++by_class[event.class_index()];
+        ++stream.events;
+        if (const std::optional<Int128> ns = event.wide_ns()) {
+            Range& times = stream.times ? *stream.times : stream.times.emplace(Range{*ns, *ns});
+            times = {std::min(times.low, *ns), std::max(times.high, *ns)};
+        }
+        finder.take(event);
+    }
+
+    SpanAdder adder;
+    SpanFinder finder;
+    std::vector<std::uint64_t> by_class;
+};
+
+struct Sums {
+    explicit Sums(const Reader& reader) : by_class(reader.event_class_count()), streams(reader.streams().size()) {}
+
+    void add(const Tally& tally) {
+        tally.adder.add_to(spans, tally.finder);
+        for (std::size_t i = 0; i < by_class.size(); ++i) by_class[i] += tally.by_class[i];
+    }
+
+    std::vector<std::uint64_t> by_class;
+    std::vector<StreamTotals> streams;
+    SpanSums spans;
+    std::vector<JobTotals> jobs;
+};
+
+// Shows each event to `take` too.
+template <typename Take>
+std::vector<JobTotals> match_messages(Reader& reader, const Take& take) {
+    JobAdder jobs{reader};
+    MessageMatcher matcher{reader, jobs};
+    for (const EventView& event : reader) {
+        take(event);
+        matcher.take(event);
+    }
+    matcher.finish();
+    return jobs.totals(matcher.lacks_events());
 }
 
-class SpanAdder final : public SpanObserver {
-public:
-    void opened(const Span& /*span*/, const EventView& /*event*/) override {}
+Sums sum_in_order(Reader& reader, Tally& whole) {
+    Sums sums{reader};
+    sums.jobs =
+        match_messages(reader, [&](const EventView& event) { whole.take(event, sums.streams[event.stream_index()]); });
+    whole.finder.close_all();
+    sums.add(whole);
+    return sums;
+}
 
-    // The time of a recursive call waits with the call around it, and counts only if that one is never completed.
-    void closed(const Span& span, const EventView* /*event*/) override {
-        if (span.cell >= cells_.size()) cells_.resize(span.cell + 1);
-        if (span.name >= by_name_.size()) by_name_.resize(span.name + 1);
-        Cell& cell = cells_[span.cell];
-        cell.name = span.name;
-        cell.track = span.track;
-        const bool is_complete = span.ending == Span::Ending::complete;
-        const std::uint64_t call = std::uint64_t{span.cell} << 32 | span.recursion;
-        Int128 waiting_ns = 0;
-        if (const auto found = recursive_ns_.find(call); found != recursive_ns_.end()) {
-            waiting_ns = found->second;
-            recursive_ns_.erase(found);
-        }
-        (span.recursion != 0 ? recursive_ns_[call - 1] : cell.times.inclusive_ns) +=
-            is_complete ? span.duration_ns() : waiting_ns;
-        if (!is_complete) {
-            ++by_name_[span.name].incomplete;
+// Spans are found in groups of streams, and beside those tasks one more matches the messages, which takes the merge.
+// None if there is a problem. Otherwise `whole` gets the faults, with the first stream's as their examples.
+std::optional<Sums> sum_in_parts(const Reader& reader, const std::vector<Pair>& pairs, unsigned jobs,
+                                 SpanFinder& whole) {
+    const Selection& selection = reader.impl().selection;
+    const auto lanes = reader::chosen_lanes(reader.impl().catalog.lanes, selection);
+    MessageObserver nobody;
+    const unsigned matchers = MessageMatcher{reader, nobody}.has_work() ? 1 : 0;
+    const std::size_t groups = std::min<std::size_t>(jobs == 1 ? 1 : 2 * jobs, lanes.size());
+
+    // A finder refers to a reader, which is not the one that its thread reads with.
+    std::deque<Reader> owners;
+    std::deque<Tally> tallies;
+    while (tallies.size() < groups) tallies.emplace_back(owners.emplace_back(reader.clone()), pairs);
+    Sums sums{reader};
+    const auto work = [&](Reader& clone, std::size_t task) {
+        if (task < matchers) {
+            clone.select(selection);
+            sums.jobs = match_messages(clone, [](const EventView& /*event*/) {});
             return;
         }
-        add(cell.times, {1, 0, span.exclusive_ns()});
-        by_name_[span.name].durations.add(span.duration_ns());
-    }
-
-    std::vector<SpanTotals> totals(const SpanFinder& finder) {
-        const Tracks& tracks = finder.tracks();
-        std::array<std::set<std::string_view>, span_kind_count> owners, track_names;
-        std::erase_if(cells_, [](const Cell& cell) { return !cell.name; });
-        const auto kind_of = [&](NameId name) { return static_cast<std::size_t>(finder.names()[name].kind); };
-        for (const Cell& cell : cells_) {
-            if (tracks[cell.track].kind == Track::Kind::overlap) continue;
-            owners[kind_of(*cell.name)].insert(tracks[cell.track].owner);
-            track_names[kind_of(*cell.name)].insert(tracks[cell.track].name);
+        const std::size_t group = task - matchers;
+        Tally& tally = tallies[group];
+        for (std::size_t i = group * lanes.size() / groups; i < (group + 1) * lanes.size() / groups; ++i) {
+            StreamTotals stream;
+            reader::read_lane(clone, *lanes[i], {}, [&](const EventView& event) { tally.take(event, stream); });
+            sums.streams[lanes[i]->stream_index] = stream;
         }
-        // Within a single rank, the threads are compared.
-        const auto is_by_track = [&](NameId name) { return owners[kind_of(name)].size() == 1; };
-
-        std::vector<std::map<std::string_view, SpanTimes>> by_owner(by_name_.size());
-        for (const Cell& cell : cells_) {
-            const Track& track = tracks[cell.track];
-            add(by_name_[*cell.name].times, cell.times);
-            if (track.kind != Track::Kind::overlap)
-                add(by_owner[*cell.name][is_by_track(*cell.name) ? track.name : track.owner], cell.times);
-        }
-        for (NameId name = 0; name < by_name_.size(); ++name) {
-            SpanTotals& totals = by_name_[name];
-            totals.name = finder.names()[name];
-            for (const auto& [owner, times] : by_owner[name]) totals.by_owner.push_back({std::string{owner}, times});
-            std::ranges::stable_sort(totals.by_owner, std::greater{},
-                                     [](const OwnerTimes& owner) { return owner.times.inclusive_ns; });
-            totals.imbalance = imbalance(totals, (is_by_track(name) ? track_names : owners)[kind_of(name)].size());
-        }
-        std::erase_if(by_name_, [](const SpanTotals& totals) { return totals.times.calls + totals.incomplete == 0; });
-        std::ranges::sort(by_name_, {}, [](const SpanTotals& totals) {
-            return std::tuple{totals.name.kind, -totals.times.inclusive_ns, std::string_view{totals.name.text}};
-        });
-        return std::move(by_name_);
-    }
-
-private:
-    struct Cell {
-        std::optional<NameId> name;  // none if no span was opened in it
-        TrackId track = 0;
-        SpanTimes times;
+        tally.finder.close_all();
     };
-
-    static std::optional<double> imbalance(const SpanTotals& totals, std::size_t owners) {
-        const bool is_balanced = totals.name.kind != SpanKind::system_call && totals.name.kind != SpanKind::running;
-        if (!is_balanced || owners < 2 || totals.by_owner.empty() || totals.times.inclusive_ns == 0)
-            return std::nullopt;
-        const Int128 excess = totals.by_owner.front().times.inclusive_ns * owners - totals.times.inclusive_ns;
-        return static_cast<double>(excess) / static_cast<double>(totals.times.inclusive_ns);
+    if (!reader::run_on_clones(reader, jobs, matchers + groups, matchers + 1, work)) return std::nullopt;
+    for (const Tally& tally : tallies) {
+        sums.add(tally);
+        whole.add_faults_of(tally.finder);
     }
-
-    std::vector<Cell> cells_;
-    FlatMap<std::uint64_t, Int128> recursive_ns_;  // by the cell and the recursion of an open call
-    std::vector<SpanTotals> by_name_;
-};
+    return sums;
+}
 
 std::vector<NameCount> count_names(const Reader& reader, const std::vector<std::uint64_t>& by_class) {
     std::map<std::string_view, std::uint64_t> counts;
@@ -114,31 +119,21 @@ std::vector<NameCount> count_names(const Reader& reader, const std::vector<std::
 
 }  // namespace
 
-Totals add_up(Reader& reader, const std::vector<Pair>& pairs) {
-    SpanAdder adder;
-    SpanFinder finder{reader, pairs, adder};
-    JobAdder jobs{reader};
-    MessageMatcher matcher{reader, jobs};
-    std::vector<StreamTotals> streams(reader.streams().size());
-    std::vector<std::uint64_t> by_class(reader.event_class_count());
-    for (const EventView& event : reader) {
-        ++by_class[event.class_index()];
-        StreamTotals& stream = streams[event.stream_index()];
-        ++stream.events;
-        if (const std::optional<Int128> ns = event.wide_ns()) stream.times = hull(stream.times, Range{*ns, *ns});
-        finder.take(event);
-        matcher.take(event);
-    }
-    finder.finish();
-    matcher.finish();
+Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs) {
+    Tally whole{reader, pairs};
+    std::optional<Sums> of_parts;
+    if (whole.finder.keeps_streams_apart() && reader::takes_whole_streams(reader.impl().selection))
+        of_parts = sum_in_parts(reader, pairs, jobs, whole.finder);
+    Sums sums = of_parts ? std::move(*of_parts) : sum_in_order(reader, whole);
+    whole.finder.finish();
 
-    Totals totals{.by_name = count_names(reader, by_class),
-                  .spans = adder.totals(finder),
-                  .faults = finder.faults(),
-                  .jobs = jobs.totals(matcher.lacks_events())};
+    Totals totals{.by_name = count_names(reader, sums.by_class),
+                  .spans = sums.spans.take_totals(),
+                  .faults = whole.finder.faults(),
+                  .jobs = std::move(sums.jobs)};
     reader::GapWatch gaps = reader.impl().watch_gaps();
     for (const std::size_t index : reader.impl().selected_streams()) {
-        StreamTotals& stream = streams[index];
+        StreamTotals& stream = sums.streams[index];
         const reader::Gap lost = gaps.at_end(index);
         stream.stream = &reader.streams()[index];
         totals.discarded_events += stream.discarded_events = lost.discarded_events;

@@ -7,9 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/durations.hpp"
 #include "analysis/job_totals.hpp"
-#include "analysis/spans.hpp"
+#include "analysis/span_totals.hpp"
 
 namespace weft::analysis {
 
@@ -24,28 +23,6 @@ struct NameCount {
     std::uint64_t events = 0;
 };
 
-// Only complete spans count as calls. A recursive call's time is inclusive time only once.
-struct SpanTimes {
-    std::uint64_t calls = 0;
-    Int128 inclusive_ns = 0, exclusive_ns = 0;
-};
-
-struct OwnerTimes {
-    std::string owner;  // a rank, or else a stream, thread or CPU
-    SpanTimes times;
-};
-
-struct SpanTotals {
-    SpanName name;
-    SpanTimes times;
-    std::uint64_t incomplete = 0;
-    Durations durations;
-    std::vector<OwnerTimes> by_owner;  // the most inclusive time first
-    // How far the first of those is above the mean, as a share of it. The mean is over all owners that have any span of
-    // this kind. None if that is only one, and for kinds that nobody tries to balance.
-    std::optional<double> imbalance;
-};
-
 struct Totals {
     std::uint64_t events = 0, discarded_events = 0, lost_packets = 0;
     std::optional<Range> times;
@@ -56,8 +33,9 @@ struct Totals {
     std::vector<JobTotals> jobs;  // for each trace that has MPI calls
 };
 
-// Decodes all that the reader has left. Throws std::invalid_argument for a pair that does not fit the traces.
-Totals add_up(Reader& reader, const std::vector<Pair>& pairs);
+// Decodes the selected events; the reader must be at its start. Throws std::invalid_argument for a pair that does not
+// fit the traces.
+Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs = 1);
 
 // For each second of `times`; none if that is no time at all.
 std::optional<double> rate(std::uint64_t count, std::optional<Range> times);

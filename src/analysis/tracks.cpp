@@ -35,10 +35,8 @@ TrackId Tracks::add(Track track) {
     return static_cast<TrackId>(tracks_.size() - 1);
 }
 
-TrackId Tracks::of_stream(const EventView& event) {
+TrackId Tracks::add_stream(const EventView& event) {
     Stream& stream = streams_[event.stream_index()];
-    if (stream.track) [[likely]]
-        return *stream.track;
     Track track{.name = std::filesystem::path{event.stream().files.front()}.filename(),
                 .trace_index = stream.trace_index,
                 .stream_index = event.stream_index(),

@@ -3,6 +3,7 @@
 
 #include <weft/reader.hpp>
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <optional>
@@ -39,10 +40,16 @@ class Tracks {
 public:
     explicit Tracks(const Reader& reader);
 
+    // Whether a thread is known by what its CPU has switched to, in any trace.
+    bool has_scheduler() const { return std::ranges::any_of(traces_, &Trace::has_scheduler); }
+
     // References last as long as this object.
     const Track& operator[](TrackId id) const { return tracks_[id]; }
 
-    TrackId of_stream(const EventView& event);
+    TrackId of_stream(const EventView& event) {
+        const std::optional<TrackId>& track = streams_[event.stream_index()].track;
+        return track ? *track : add_stream(event);
+    }
     // Where the event does not say, the thread that its CPU last switched to; and failing that, its stream.
     TrackId of_thread(const EventView& event, const ClassRules& rules);
     std::optional<TrackId> find_thread(const EventView& event, std::int64_t thread_id) const;
@@ -71,6 +78,7 @@ private:
     };
 
     TrackId add(Track track);
+    TrackId add_stream(const EventView& event);
     Trace& trace_of(const EventView& event) { return traces_[streams_[event.stream_index()].trace_index]; }
     Cpu& cpu_of(const EventView& event, const ClassRules& rules);
     TrackId thread_in_stream(const EventView& event, std::int64_t thread_id);

@@ -1,25 +1,47 @@
 find_package(CLI11 REQUIRED)
 
-set(libexec ${CMAKE_INSTALL_LIBEXECDIR}/weft)
-file(RELATIVE_PATH bin_to_libexec ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/weft)
+set(helpers ${CMAKE_INSTALL_LIBEXECDIR}/weft)
+file(RELATIVE_PATH bin_to_helpers ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/weft)
 
-add_library(weft_cli STATIC arguments.cpp commands.cpp import_command.cpp program.cpp progress.cpp record_command.cpp)
+add_library(weft_cli STATIC arguments.cpp commands.cpp import_command.cpp program.cpp progress.cpp record_command.cpp
+                            self_description.cpp)
 target_link_libraries(weft_cli PUBLIC weft_output PRIVATE weft_import weft_inspect weft_launcher CLI11::CLI11)
-target_compile_definitions(weft_cli PRIVATE WEFT_VERSION="${PROJECT_VERSION}"
-                                            WEFT_PARQUET_PROGRAM="${bin_to_libexec}/weft-parquet")
+target_compile_definitions(weft_cli PRIVATE WEFT_VERSION="${PROJECT_VERSION}" WEFT_PROGRAM_TO_HELPERS="${bin_to_helpers}")
 # CLI11 is large, and runs once.
-set_source_files_properties(arguments.cpp import_command.cpp record_command.cpp PROPERTIES COMPILE_OPTIONS -O1)
+target_compile_options(weft_cli PRIVATE $<$<CONFIG:Release>:-O1>)
+set_target_properties(weft_cli PROPERTIES UNITY_BUILD ${WEFT_UNITY})
 
-# weft-parquet goes without the viewer, whose HTTP library would load another OpenSSL than Arrow needs.
-add_executable(weft main.cpp view_command.cpp)
-target_link_libraries(weft PRIVATE weft_cli weft_viewer)
+add_executable(weft main.cpp)
+target_link_libraries(weft PRIVATE weft_cli)
 install(TARGETS weft)
 
+# The program weft-NAME, to which `weft` hands over what needs that library.
+function(weft_helper name library)
+  add_executable(weft-${name} ${name}_main.cpp)
+  target_link_libraries(weft-${name} PRIVATE weft_cli ${library})
+  set_target_properties(weft-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${bin_to_helpers})
+  add_dependencies(weft weft-${name})
+  install(TARGETS weft-${name} DESTINATION ${helpers})
+endfunction()
+
+weft_helper(view weft_viewer)
+
 if(TARGET weft_parquet)
-  add_executable(weft-parquet parquet_main.cpp)
-  target_link_libraries(weft-parquet PRIVATE weft_cli weft_parquet)
-  set_target_properties(weft-parquet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${bin_to_libexec}
-                                                SKIP_BUILD_RPATH ON)
-  add_dependencies(weft weft-parquet)
-  install(TARGETS weft-parquet DESTINATION ${libexec})
+  weft_helper(parquet weft_parquet)
+  # An Arrow from the cache of scripts/setup is in one user's home, so an installation takes a copy with all it needs.
+  get_target_property(cached_arrow weft_parquet WEFT_CACHED_ARROW)
+  if(cached_arrow)
+    set_target_properties(weft-parquet PROPERTIES INSTALL_RPATH $ORIGIN/arrow)
+    install(CODE "set(from [[${cached_arrow}]])\nset(to [[${helpers}/arrow]])")
+    install(SCRIPT ${PROJECT_SOURCE_DIR}/cmake/InstallArrow.cmake)
+  else()
+    set_target_properties(weft-parquet PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  endif()
+endif()
+
+install(FILES completion/weft.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME weft)
+install(FILES completion/_weft DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_custom_command(TARGET weft POST_BUILD COMMAND weft --man-page > weft.1 BYPRODUCTS weft.1)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/weft.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()

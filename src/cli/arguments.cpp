@@ -9,6 +9,7 @@
 #include "metadata/suggest.hpp"
 #include "output/plugin.hpp"
 #include "reader/workers.hpp"
+#include "self_description.hpp"
 
 namespace weft::cli {
 namespace {
@@ -58,7 +59,7 @@ CLI::Validator one_of(const std::set<std::string>& words) {
                    ? ""
                    : fmt::format("`{}` is not supported; use one of {}", typed, fmt::join(words, ", "));
     };
-    return CLI::Validator{check, ""};
+    return CLI::Validator{check, "", fmt::format("{}", fmt::join(words, " "))};  // the name is for completion
 }
 
 // An option that may be repeated, and takes one word each time.
@@ -143,8 +144,11 @@ void add_text_options(CLI::App& app, Arguments& arguments, const std::string& gr
 }
 
 CLI::Option* add_output(CLI::App& app, Arguments& arguments, const std::string& help, const std::string& force_help) {
+    // Where Babeltrace's options are taken, -o is the format.
+    const bool is_like_babeltrace = app.get_name() == "print" || app.get_name() == "convert";
     CLI::Option* path = app.add_option_function<std::string>(
-        "-w,--output", [&](const std::string& typed) { arguments.output.path = typed; }, help);
+        is_like_babeltrace ? "-w,--output" : "-o,-w,--output",
+        [&](const std::string& typed) { arguments.output.path = typed; }, help);
     app.add_flag_callback(
         "--force", [&] { arguments.output.mode = Mode::replace; }, force_help);
     return path->type_name("PATH");
@@ -176,7 +180,7 @@ void declare_convert(CLI::App& app, Arguments& arguments) {
         convert
             .add_option("--to", arguments.output.format, "jsonl, csv, parquet, perfetto, ctf, ctf2, or a plugin's path")
             ->type_name("FORMAT")
-            ->transform(CLI::Validator{check_format, ""});
+            ->transform(CLI::Validator{check_format, "", built_in.get_name()});
     add_output(convert, arguments, "The file, or for csv, parquet, ctf and ctf2 the folder", "Replace earlier output");
     convert.add_flag("--labels", arguments.output.labels, "Give enumerations as labels, not integers");
     convert
@@ -339,6 +343,9 @@ void settle_output(const CLI::App& command, Arguments& arguments) {
             "--span goes with --to perfetto, and with --for tracecompass");
     require(!has("--shard") || output.format == "parquet" || output.format == "csv",
             "--shard goes with --to parquet and --to csv");
+    require(!has("--follow-delay") || arguments.follow, "--follow-delay goes with --follow");
+    require(!has("--labels") || (!output.format.starts_with("ctf") && output.format != "text"),
+            "--labels goes with --to jsonl, csv, parquet and perfetto");
     require(!has("--option") || output::names_plugin(output.format), "--option goes with a plugin");
 }
 
@@ -346,8 +353,14 @@ void settle_output(const CLI::App& command, Arguments& arguments) {
 
 std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
     Arguments arguments;
-    CLI::App app{"Weft reads traces in the Common Trace Format, versions 1.8 and 2.", "weft"};
+    CLI::App app{"Record, read, check and convert traces in the Common Trace Format", "weft"};
     declare(app, arguments);
+    // For the build, and for the shell.
+    if (!words.empty() && (words[0] == "--man-page" || words[0] == "--complete")) {
+        std::fputs((words[0] == "--man-page" ? man_page(app) : completions(app, std::span{words}.subspan(1))).c_str(),
+                   stdout);
+        return std::nullopt;
+    }
     imply_command(app, words);
     std::ranges::reverse(words);
     try {

@@ -31,14 +31,17 @@ struct Arguments {
     bool json = false, all = false;
     std::string place;
 
-    // See view_command.hpp. Null in a program that lacks the viewer.
-    using View = void (*)(const Arguments&, Reader&, const ReaderOptions&, const std::function<void(std::uint64_t)>&);
-    View view = nullptr;
     std::uint16_t port = 0;
     bool no_open = false;
 };
 
-// None after --help or --version, which it has printed. Throws std::invalid_argument.
+// The jobs whose libraries take longer to load than most commands take to run. Each is null in all programs but one.
+struct Extras {
+    output::OutputOptions::MakeTables make_parquet = nullptr;
+    void (*view)(const Arguments&, Reader&, const std::function<void(std::uint64_t)>&) = nullptr;  // see view_main.cpp
+};
+
+// None after --help, --version and their like, which it has printed. Throws std::invalid_argument.
 std::optional<Arguments> parse_arguments(std::vector<std::string> words);
 
 }  // namespace weft::cli

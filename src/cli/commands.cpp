@@ -1,5 +1,6 @@
 #include "commands.hpp"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -16,14 +17,13 @@ namespace weft::cli {
 namespace {
 
 using Command = Arguments::Command;
+using reader::show;
 
 struct Result {
     std::uint64_t events = 0;
     std::string report;
     bool passed = true;
 };
-
-void show(const Problem& problem, bool strict) { std::fputs((to_string(problem, strict) + '\n').c_str(), stderr); }
 
 // What is wrong with metadata is final once the traces are open, and is said then. The counts of other problems grow
 // while events are read, so those wait for the end.
@@ -35,7 +35,16 @@ void show_problems(std::span<const Problem> problems, bool of_metadata, bool str
 
 ReaderOptions reader_options(const Arguments& arguments) {
     return {.clock_offset_ns = Int128{arguments.clock_offset_s} * reader::ns_per_second + arguments.clock_offset_ns,
-            .clocks_share_origin = arguments.clock_force_correlate};
+            .clocks_share_origin = arguments.clock_force_correlate,
+            .jobs = arguments.output.jobs};
+}
+
+// The usual soft limit is for the sake of select(). Under it, most files of a large job are opened for each read anew.
+void allow_many_open_files() {
+    rlimit limit{};
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 ExitStatus follow(const Arguments& arguments) {
@@ -55,12 +64,15 @@ ExitStatus follow(const Arguments& arguments) {
 
     catch_one_interrupt();
     for (bool is_first = true; !is_interrupted() && !follower.is_past_end(); is_first = false) {
-        if (!follower.poll(Clock::now(), print) && is_first)
-            std::fputs("weft: there is no trace yet; waiting for one\n", stderr);
+        if (!follower.poll(Clock::now(), print) && is_first) reader::tell("there is no trace yet; waiting for one");
         show_new_problems();
         if (!is_interrupted() && !output.file()->wait(reader::Follower::interval)) return nothing_lost;
     }
     follower.finish(print);
+    // Their counts have grown since they were shown.
+    for (const Problem& problem : std::span{follower.problems().problems()}.first(shown)) {
+        if (problem.repeats != 0) show(problem);
+    }
     show_new_problems();
     output.publish();
     return follower.problems().has_errors() ? damaged : nothing_lost;
@@ -83,7 +95,6 @@ Result convert(const Arguments& arguments, Reader& reader) {
         inputs.insert(inputs.end(), trace.folders.begin(), trace.folders.end());
     const bool is_named = !arguments.output.path.empty() && arguments.output.path != "-";
     if (is_named) catch_one_interrupt();
-    std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on the size of files is an error like a full disk
     output::OutputOptions options = arguments.output;
     if (options.shard) options.shard_source = output::shard_source(reader, options.labels);
     output::Output output{options, inputs};
@@ -92,7 +103,7 @@ Result convert(const Arguments& arguments, Reader& reader) {
     const std::uint64_t events = output.write_all(reader);
     throw_if_interrupted();
     output.publish();
-    return {events, output.format().report()};
+    return {events, output.report()};
 }
 
 Result examine(const Arguments& arguments, Reader& reader) {
@@ -104,7 +115,7 @@ Result examine(const Arguments& arguments, Reader& reader) {
     if (arguments.command == Command::explain)
         return {0, reader.traces().empty() ? "" : inspect::explain(reader, arguments.place)};
     if (arguments.command == Command::stats) {
-        const analysis::Totals totals = analysis::add_up(reader, arguments.output.pairs);
+        const analysis::Totals totals = analysis::add_up(reader, arguments.output.pairs, arguments.output.jobs);
         return {totals.events,
                 arguments.json ? inspect::stats_json(totals) : inspect::stats_text(totals, arguments.all)};
     }
@@ -116,7 +127,9 @@ Result examine(const Arguments& arguments, Reader& reader) {
 
 }  // namespace
 
-ExitStatus run(const Arguments& arguments) {
+ExitStatus run(const Arguments& arguments, const Extras& extras) {
+    std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on the size of files is an error like a full disk
+    allow_many_open_files();
     if (arguments.command == Command::print_metadata) return print_metadata(arguments);
     if (arguments.follow) return follow(arguments);
     const reader::TypedSelection selection{arguments.selection};
@@ -124,11 +137,13 @@ ExitStatus run(const Arguments& arguments) {
     show_problems(reader.problems(), true, arguments.strict);
     if (arguments.command != Command::explain) reader::TypedSelection::apply(selection.resolve(reader), reader);
     if (arguments.command == Command::view) {
-        if (arguments.view == nullptr) throw std::runtime_error{"this program only writes Parquet; run `weft view`"};
-        arguments.view(arguments, reader, reader_options(arguments), [&](std::uint64_t events) {
+        bool is_read = false;  // which it is not after an early Ctrl-C
+        extras.view(arguments, reader, [&](std::uint64_t events) {
+            is_read = true;
             if (events == 0) selection.explain_emptiness(reader);
             show_problems(reader.problems(), false, false);
         });
+        if (!is_read) show_problems(reader.problems(), false, false);
         return reader.has_errors() ? damaged : nothing_lost;
     }
 

@@ -1,5 +1,5 @@
 #include <CLI/CLI.hpp>
-#include <cstdio>
+#include <csignal>
 #include <memory>
 
 #include "commands.hpp"
@@ -12,20 +12,23 @@ namespace {
 using Importer = std::string (*)(const import::Job&, reader::ProblemLog&);
 
 int run_import(Importer importer, const import::Job& job) {
+    std::signal(SIGXFSZ, SIG_IGN);  // as in run()
     reader::ProblemLog problems;
     const std::string summary = importer(job, problems);
-    for (const Problem& problem : problems.problems()) std::fputs((to_string(problem) + '\n').c_str(), stderr);
-    if (!summary.empty()) std::puts(reader::printable(summary).c_str());
+    for (const Problem& problem : problems.problems()) reader::show(problem);
+    output::Destination standard_output{{}, output::Destination::Mode::create};
+    if (!summary.empty()) standard_output.put(reader::printable(summary) + '\n');
+    standard_output.finish();
     return problems.has_errors() ? damaged : nothing_lost;
 }
 
-struct Format {
+struct ImportFormat {
     const char* name;
     Importer importer;
     const char *help, *input, *input_help, *elf_help, *example;
 };
 
-constexpr Format formats[] = {
+constexpr ImportFormat formats[] = {
     {"firmware", import::import_firmware, "The packets of Weft's firmware writer", "CAPTURE",
      "What a serial line gave, or a dump of memory; - is standard input",
      "The firmware, which describes its events; not needed if it sent that description",
@@ -41,7 +44,7 @@ constexpr Format formats[] = {
 void declare_import(CLI::App& app, Producer& chosen) {
     CLI::App& command = *app.add_subcommand("import", "Make a trace of a capture from firmware or RTEMS");
     command.footer("Example: weft import rtems --output run.ctf console.log")->require_subcommand(0, 1)->allow_extras();
-    for (const Format& format : formats) {
+    for (const ImportFormat& format : formats) {
         const auto job = std::make_shared<import::Job>();
         CLI::App& added = *command.add_subcommand(format.name, format.help)->allow_extras(false);
         added.footer(std::string{"Example: "} + format.example);

@@ -15,43 +15,47 @@
 namespace weft::cli {
 namespace {
 
-void complain(std::string_view message) { std::fprintf(stderr, "weft: %s\n", reader::printable(message).c_str()); }
+using reader::tell;
 
-[[noreturn]] void hand_over_to_parquet(char** argv) {
+[[noreturn]] void hand_over(const char* name, char** argv, const char* if_missing) {
     const std::filesystem::path program =
-        std::filesystem::read_symlink("/proc/self/exe").parent_path() / WEFT_PARQUET_PROGRAM;
+        std::filesystem::read_symlink("/proc/self/exe").parent_path() / WEFT_PROGRAM_TO_HELPERS / name;
     execv(program.c_str(), argv);
     if (errno != ENOENT) throw std::system_error{errno, std::generic_category(), program};
-    throw std::runtime_error{
-        "this Weft was built without Apache Arrow, which Parquet needs; get it with `scripts/setup parquet`, or as "
-        "conda-forge's libarrow and libparquet, and build again"};
+    throw std::runtime_error{if_missing};
 }
 
 }  // namespace
 
-int run_program(int argc, char** argv, output::OutputOptions::MakeTables make_parquet, Arguments::View view) {
+int run_program(int argc, char** argv, const Extras& extras) {
     std::signal(SIGPIPE, SIG_IGN);
     try {
         std::optional<Arguments> arguments = parse_arguments({argv + 1, argv + argc});
         if (!arguments) return nothing_lost;
         if (arguments->producer) return arguments->producer();
-        if (arguments->output.format == "parquet" && make_parquet == nullptr) hand_over_to_parquet(argv);
-        arguments->output.make_parquet = make_parquet;
-        arguments->view = view;
-        return run(*arguments);
+        if (arguments->output.format == "parquet" && extras.make_parquet == nullptr) {
+            hand_over("weft-parquet", argv,
+                      "this Weft was built without Apache Arrow, which Parquet needs; get it with `scripts/setup "
+                      "parquet`, or as conda-forge's libarrow and libparquet, and build again");
+        }
+        if (arguments->command == Arguments::Command::view && extras.view == nullptr)
+            hand_over("weft-view", argv,
+                      "the viewer's program, libexec/weft/weft-view, is missing; install Weft again");
+        arguments->output.make_parquet = extras.make_parquet;
+        return run(*arguments, extras);
     } catch (const Interrupted& interrupt) {
         std::raise(interrupt.signal);  // so that a shell knows
     } catch (const std::invalid_argument& error) {
-        complain(error.what());
+        tell(error.what());
         std::fputs("Try `weft --help`.\n", stderr);
         return wrong_usage;
     } catch (const std::system_error& error) {
         if (error.code() == std::errc::broken_pipe) return nothing_lost;  // `weft print | head` has all that it wants
-        complain(error.what());
+        tell(error.what());
     } catch (const std::bad_alloc&) {
-        complain("out of memory");
+        tell("out of memory");
     } catch (const std::exception& error) {
-        complain(error.what());
+        tell(error.what());
     }
     return damaged;
 }

@@ -4,7 +4,7 @@
 
 namespace weft::cli {
 
-// The whole command. Without `make_parquet`, it hands a conversion to Parquet over to the program that has it.
-int run_program(int argc, char** argv, output::OutputOptions::MakeTables make_parquet, Arguments::View view);
+// The whole command. What needs a library that this program lacks is handed over to the program that has it.
+int run_program(int argc, char** argv, const Extras& extras);
 
 }  // namespace weft::cli

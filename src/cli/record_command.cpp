@@ -10,7 +10,7 @@ namespace weft::cli {
 void declare_record(CLI::App& app, Producer& chosen) {
     const auto recording = std::make_shared<launcher::Recording>();
     CLI::App& command = *app.add_subcommand("record", "Trace an unmodified MPI program");
-    command.add_option("-o,--output", recording->folder, "The trace's folder, which must be new or empty")
+    command.add_option("-o,-w,--output", recording->folder, "The trace's folder, which must be new or empty")
         ->type_name("DIR")
         ->required();
     command.add_flag("--all-polls", recording->records_all_polls,

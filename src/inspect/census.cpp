@@ -1,12 +1,9 @@
 #include "inspect/census.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <mutex>
 
-#include "reader/parts.hpp"
-#include "reader/reader_impl.hpp"
-#include "reader/workers.hpp"
+#include "reader/unmerged.hpp"
 #include "schema/query.hpp"
 
 namespace weft::inspect {
@@ -16,9 +13,17 @@ bool is_terminated_utf8(const FieldClass& type) {
     return type.kind == FieldKind::string && type.extent == Extent::self_delimiting && type.encoding == Encoding::utf8;
 }
 
+// A word at a time, which the slack after a trace's bytes allows.
+bool has_high_bit(std::span<const char> text) {
+    const std::size_t rest = text.size() % 8;
+    std::uint64_t bits =
+        detail::load_word(text.data() + text.size() - rest) & reader::low_bits(8 * static_cast<unsigned>(rest));
+    for (std::size_t at = 0; at + 8 <= text.size(); at += 8) bits |= detail::load_word(&text[at]);
+    return (bits & 0x8080808080808080) != 0;
+}
+
 bool holds_non_ascii(const FieldView& field) {
-    if (is_terminated_utf8(field.type()))
-        return std::ranges::any_of(field.bytes(), [](char byte) { return (byte & 0x80) != 0; });
+    if (is_terminated_utf8(field.type())) return has_high_bit(field.bytes());
     for (const FieldView part : field) {
         if (part.kind() >= FieldKind::string && holds_non_ascii(part)) return true;
     }
@@ -36,16 +41,20 @@ public:
     explicit ClassCounter(const Reader& reader) : classes_(reader.event_class_count()) {
         reader.impl().catalog.visit_event_classes(
             [&](const reader::StreamPlan& /*stream*/, const detail::EventLayout& layout) {
-                classes_[layout.index].needs_a_look =
-                    layout.payload != nullptr && find_field(*layout.payload->type, is_terminated_utf8) != nullptr;
+                for (std::size_t i = 0; layout.payload != nullptr && i < layout.payload->count; ++i) {
+                    const detail::Node& member = layout.payload->children[i];
+                    if (find_field(*member.type, is_terminated_utf8) != nullptr)
+                        classes_[layout.index].strings.push_back(&member);
+                }
             });
     }
 
-    void count(const EventView& event, Census::Stream& stream) {
+    [[gnu::always_inline]] void count(const EventView& event, Census::Stream& stream) {
         add_to(stream, {1, event.cycles(), event.cycles()});
         Class& type = classes_[event.class_index()];
         ++type.events;
-        if (type.needs_a_look && holds_non_ascii(event.payload())) type = {type.events, false, true};
+        for (const detail::Node* member : type.strings)
+            type.has_non_ascii_string |= holds_non_ascii(FieldView{event.state().at(member)});
     }
 
     void report_to(Census& census) const {
@@ -58,7 +67,8 @@ public:
 private:
     struct Class {
         std::uint64_t events = 0;
-        bool needs_a_look = false, has_non_ascii_string = false;
+        std::vector<const detail::Node*> strings;  // the members of the payload that are or have some
+        bool has_non_ascii_string = false;
     };
 
     std::vector<Class> classes_;
@@ -81,92 +91,37 @@ Census count_in_order(Reader& reader, analysis::MessageMatcher* matcher) {
     return census;
 }
 
-// Counts whole streams without merging them, part by part. Which problems are listed, and in what order, follows from
-// the merge, so it gives up at the first.
-class UnorderedCount {
-public:
-    UnorderedCount(const Reader& reader, unsigned jobs)
-        : reader_(reader), census_(empty_census(reader)), by_part_(jobs == 1 ? 1 : parts_for_a_job * jobs) {
-        for (const reader::Lane& lane : reader.impl().catalog.lanes) {
-            if (reader::is_chosen(*lane.stream, reader.impl().selection)) lanes_.push_back(&lane);
+// None if there is a problem, which the merge then has to find again.
+std::optional<Census> count_in_parts(const Reader& reader, unsigned jobs) {
+    constexpr unsigned parts_for_a_job = 4;  // so that none is left to finish alone for long
+    using LaneCount = std::pair<const reader::Lane*, Census::Stream>;
+    const auto lanes = reader::chosen_lanes(reader.impl().catalog.lanes, reader.impl().selection);
+    const std::uint32_t parts = jobs == 1 ? 1 : parts_for_a_job * jobs;
+    std::vector<std::vector<LaneCount>> by_part(parts);
+    Census census = empty_census(reader);
+    std::mutex mutex;
+    const auto count_part = [&](const Reader& clone, std::size_t part) {
+        ClassCounter counter{clone};
+        for (const auto& [lane, share] : reader::shares_of({static_cast<std::uint32_t>(part), parts}, lanes)) {
+            Census::Stream stream;
+            reader::read_lane(clone, *lane, share, [&](const EventView& event) { counter.count(event, stream); });
+            if (stream.events != 0) by_part[part].emplace_back(lane, stream);
         }
-        reader::run_workers(jobs, [this] { work(); });
-    }
-
-    std::optional<Census> result() {
-        const LaneCount* before = nullptr;
-        for (const std::vector<LaneCount>& part : by_part_) {
-            for (const LaneCount& counted : part) {
-                const bool goes_back = before != nullptr && before->lane == counted.lane &&
-                                       counted.stream.lowest_cycles < before->stream.highest_cycles;
-                if (goes_back) return std::nullopt;
-                add_to(census_.streams[counted.lane->stream_index], counted.stream);
-                before = &counted;
-            }
-        }
-        return has_given_up_ ? std::nullopt : std::optional{std::move(census_)};
-    }
-
-private:
-    static constexpr unsigned parts_for_a_job = 4;  // so that none is left to finish alone for long
-
-    struct LaneCount {
-        const reader::Lane* lane = nullptr;
-        Census::Stream stream;
+        const std::lock_guard lock{mutex};
+        counter.report_to(census);
     };
-    struct GivenUp {};
+    if (!reader::run_on_clones(reader, jobs, parts, 1, count_part)) return std::nullopt;
 
-    void work() {
-        const Reader own = reader_.clone();
-        reader::Catalog& catalog = own.impl().catalog;
-        catalog.pool.on_read = [&](std::size_t bytes) {
-            if (has_given_up_ || !own.problems().empty()) throw GivenUp{};
-            const std::lock_guard lock{mutex_};
-            if (const auto& on_read = reader_.impl().catalog.pool.on_read) on_read(bytes);
-        };
-        ClassCounter counter{own};
-        const auto count = static_cast<std::uint32_t>(by_part_.size());
-        try {
-            for (std::uint32_t index = 0; (index = next_part_++) < count;) {
-                for (const auto& [lane, share] : reader::shares_of({index, count}, lanes_)) {
-                    const Census::Stream stream = count_share(catalog, *lane, share, counter);
-                    if (stream.events != 0) by_part_[index].push_back({lane, stream});
-                }
-            }
-        } catch (const GivenUp&) {
-            has_given_up_ = true;
+    LaneCount before{};
+    for (const std::vector<LaneCount>& part : by_part) {
+        for (const auto& [lane, stream] : part) {
+            const bool goes_back = before.first == lane && stream.lowest_cycles < before.second.highest_cycles;
+            if (goes_back) return std::nullopt;
+            add_to(census.streams[lane->stream_index], stream);
+            before = {lane, stream};
         }
-        if (!own.problems().empty()) has_given_up_ = true;
-        const std::lock_guard lock{mutex_};
-        counter.report_to(census_);
     }
-
-    static Census::Stream count_share(reader::Catalog& catalog, const reader::Lane& lane, reader::LaneShare share,
-                                      ClassCounter& counter) {
-        reader::CursorContext context = catalog.cursor_context(catalog.problems);
-        context.window_bytes = 64 << 10;
-        reader::Cursor cursor{lane, context};
-        cursor.keep_bytes(share.begin, share.end);
-        Census::Stream stream;
-        reader::Tape tape(1);
-        for (EventView event; cursor.advance() != reader::end_key;) {
-            if (cursor.load(tape, event.state())) counter.count(event, stream);
-        }
-        return stream;
-    }
-
-    const Reader& reader_;
-    std::vector<const reader::Lane*> lanes_;
-    std::mutex mutex_;
-    Census census_;
-    std::vector<std::vector<LaneCount>> by_part_;
-    std::atomic<std::uint32_t> next_part_ = 0;
-    std::atomic<bool> has_given_up_ = false;
-};
-
-bool takes_whole_streams(const Selection& selection) {
-    return !selection.begin_ns && !selection.end_ns && !selection.stream_intersection && selection.events.empty() &&
-           selection.where.empty() && selection.part.count == 1;
+    return census;
 }
 
 }  // namespace
@@ -186,8 +141,8 @@ std::optional<Range> Census::times(const Reader& reader, const TraceInfo* trace)
 
 Census take_census(Reader& reader, unsigned jobs, analysis::MessageMatcher* matcher) {
     std::optional<Census> unordered;
-    if (takes_whole_streams(reader.impl().selection) && (matcher == nullptr || !matcher->has_work()))
-        unordered = UnorderedCount{reader, jobs}.result();
+    if (reader::takes_whole_streams(reader.impl().selection) && (matcher == nullptr || !matcher->has_work()))
+        unordered = count_in_parts(reader, jobs);
     Census census = unordered ? std::move(*unordered) : count_in_order(reader, matcher);
 
     for (const reader::Lane& lane : reader.impl().catalog.lanes) {

@@ -246,6 +246,10 @@ private:
         reader::Window window{catalog_.pool, reader::usual_head_bytes};
         bool seen_events = false, in_empty_stretch = false;
         for (const reader::PacketRun& run : lane.runs) {
+            if (run.is_ordinary && !in_empty_stretch) {
+                seen_events = true;
+                continue;
+            }
             const std::string& file = run.file->path;
             heads.visit(
                 window, *run.file, run.first.offset_bytes, run.last.offset_bytes,

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <notes.h>
 
-#include <cstdio>
-
 #include "launcher/child.hpp"
 #include "launcher/diagnosis.hpp"
 #include "launcher/environment.hpp"
@@ -17,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 void tell(const std::vector<std::string>& lines) {
-    for (const std::string& line : lines) std::fprintf(stderr, "weft: %s\n", reader::printable(line).c_str());
+    for (const std::string& line : lines) reader::tell(line);
 }
 
 fs::path find_library() {

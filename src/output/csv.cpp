@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "output/json_value.hpp"
 #include "output/numbers.hpp"
 #include "output/quote.hpp"
 #include "output/staging.hpp"
 #include "output/tables.hpp"
+#include "reader/relay.hpp"
 
 namespace weft::output {
 namespace {
@@ -36,7 +39,7 @@ void put_text(std::string& line, std::string_view text) { put_quoted(line, text,
 
 void put_integer(std::string& line, std::uint64_t bits, bool is_signed) {
     char digits[64];
-    line.append(digits, put_decimal(digits, bits, is_signed));
+    line.append(digits, static_cast<std::size_t>(put_decimal(digits, bits, is_signed) - digits));
 }
 
 void put_real(std::string& line, double value) {
@@ -45,40 +48,39 @@ void put_real(std::string& line, double value) {
     line += text.starts_with('"') ? text.substr(1, text.size() - 2) : text;
 }
 
-class CsvFormat final : public Format {
+std::string heading_of(const Table& table) {
+    std::string line = "ns,stream,file", scratch;
+    for (const Column& column : table.columns) {
+        const std::string_view name = valid_text(column.name, scratch);
+        const bool is_plain = !name.empty() && name.find_first_of("\",;\t\r\n ") == std::string_view::npos;
+        if (line += ','; is_plain && !looks_like_formula(name)) {
+            line += name;
+        } else {
+            put_text(line, name);
+        }
+    }
+    return line + '\n';
+}
+
+class CsvFiles {
 public:
-    CsvFormat(Folder& folder, bool labels) : folder_(folder), labels_(labels), json_(labels) {}
+    explicit CsvFiles(Folder& folder) : folder_(folder) {}
 
-    void start(const Reader& reader) override { files_.resize(tables_.emplace(reader, labels_).size()); }
-
-    void write(const EventView& event) override {
-        const Tables::Row& row = tables_->row_of(event);
-        File& file = files_[row.table->index];
-        std::string& text = file.pending;
-        const std::size_t before = text.size();
-        if (file.name.empty()) put_heading(file, *row.table);
-
-        if (const std::optional<Int128> ns = event.wide_ns(); ns && *ns == static_cast<std::int64_t>(*ns)) {
-            put_integer(text, static_cast<std::uint64_t>(*ns), true);
-        } else if (ns) {
-            text += fmt::format("{}", *ns);
+    void add(const Table& table, std::string_view rows) {
+        const auto [entry, is_new] = files_.try_emplace(table.name);
+        File& file = entry->second;
+        if (is_new) {
+            file = {file_name_for(table.name) + ".csv", heading_of(table)};
+            pending_bytes_ += file.pending.size();
         }
-        put_integer(text += ',', event.stream().id, false);
-        put_text(text += ',', valid_text(event.file(), scratch_));
-        for (std::size_t i = 0; i < row.cells.size(); ++i) {
-            text += ',';
-            if (const std::optional<FieldView> value = cell_value(event, row.cells[i]))
-                put_cell(text, row.table->columns[i].kind, *value, row.cells[i].in_packet);
-        }
-        text += '\n';
-
-        pending_bytes_ += text.size() - before;
-        if (text.size() > file_buffer_bytes) flush(file);
-        if (pending_bytes_ > all_buffers_bytes) finish();
+        file.pending += rows;
+        pending_bytes_ += rows.size();
+        if (file.pending.size() > file_buffer_bytes) flush(file);
+        if (pending_bytes_ > all_buffers_bytes) flush_all();
     }
 
-    void finish() override {
-        for (File& file : files_) flush(file);
+    void flush_all() {
+        for (auto& [name, file] : files_) flush(file);
     }
 
 private:
@@ -86,19 +88,61 @@ private:
         std::string name, pending;
     };
 
-    void put_heading(File& file, const Table& table) {
-        file.name = file_name_for(table.name) + ".csv";
-        file.pending = "ns,stream,file";
-        for (const Column& column : table.columns) {
-            const std::string_view name = valid_text(column.name, scratch_);
-            const bool is_plain = !name.empty() && name.find_first_of("\",;\t\r\n ") == std::string_view::npos;
-            if (file.pending += ','; is_plain && !looks_like_formula(name)) {
-                file.pending += name;
-            } else {
-                put_text(file.pending, name);
-            }
+    void flush(File& file) {
+        if (file.pending.empty()) return;
+        folder_.append(file.name, file.pending);
+        pending_bytes_ -= file.pending.size();
+        std::string{}.swap(file.pending);
+    }
+
+    Folder& folder_;
+    std::map<std::string, File> files_;  // by the table's name
+    std::size_t pending_bytes_ = 0;
+};
+
+// The rows of one batch of events.
+class CsvRows {
+public:
+    CsvRows(const Reader& reader, bool labels)
+        : json_(labels), tables_(reader, labels), by_table_(tables_.size()), sources_(reader.streams().size()) {}
+
+    void add(const EventView& event) {
+        const Tables::Row& row = tables_.row_of(event);
+        std::string& text = by_table_[row.table->index];
+        if (text.empty()) used_.push_back(row.table);
+
+        if (const std::optional<Int128> ns = event.wide_ns(); ns && *ns == static_cast<std::int64_t>(*ns)) {
+            put_integer(text, static_cast<std::uint64_t>(*ns), true);
+        } else if (ns) {
+            text += fmt::format("{}", *ns);
         }
-        file.pending += '\n';
+        text += source_of(event);
+        for (std::size_t i = 0; i < row.cells.size(); ++i) {
+            text += ',';
+            if (const std::optional<FieldView> value = cell_value(event, row.cells[i]))
+                put_cell(text, row.table->columns[i].kind, *value, row.cells[i].in_packet);
+        }
+        text += '\n';
+    }
+
+    void move_to(CsvFiles& files) {
+        for (const Table* table : used_) files.add(*table, std::exchange(by_table_[table->index], {}));
+        used_.clear();
+    }
+
+private:
+    struct Source {
+        const char* file = nullptr;
+        std::string cells;
+    };
+
+    const std::string& source_of(const EventView& event) {
+        Source& source = sources_[event.stream_index()];
+        if (source.file != event.file().data()) [[unlikely]] {
+            source = {event.file().data(), fmt::format(",{},", event.stream().id)};
+            put_text(source.cells, valid_text(event.file(), scratch_));
+        }
+        return source.cells;
     }
 
     void put_cell(std::string& line, Kind kind, const FieldView& field, bool in_packet) {
@@ -113,26 +157,27 @@ private:
         }
     }
 
-    void flush(File& file) {
-        if (file.pending.empty()) return;
-        folder_.append(file.name, file.pending);
-        pending_bytes_ -= file.pending.size();
-        std::string{}.swap(file.pending);
-    }
-
-    Folder& folder_;
-    bool labels_;
     JsonValues json_;
-    std::optional<Tables> tables_;
-    std::vector<File> files_;  // by table
-    std::size_t pending_bytes_ = 0;
+    Tables tables_;
+    std::vector<std::string> by_table_;
+    std::vector<const Table*> used_;
+    std::vector<Source> sources_;  // by stream
     std::string scratch_;
 };
 
 }  // namespace
 
-std::unique_ptr<Format> make_csv_format(Folder& folder, bool labels) {
-    return std::make_unique<CsvFormat>(folder, labels);
+std::uint64_t write_csv(Reader& reader, Folder& folder, bool labels, unsigned jobs) {
+    CsvFiles files{folder};
+    const std::uint64_t events = reader::Runner::run(reader, jobs, [&](reader::Runner& runner) {
+        for (CsvRows rows{reader, labels}; runner.take();) {
+            for (const EventView& event : runner.events()) rows.add(event);
+            runner.await_turn();
+            rows.move_to(files);
+        }
+    });
+    files.flush_all();
+    return events;
 }
 
 }  // namespace weft::output

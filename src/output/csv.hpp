@@ -8,6 +8,7 @@
 
 namespace weft::output {
 
-std::unique_ptr<Format> make_csv_format(Folder& folder, bool labels);
+// One file for each event name, of the events that the reader has left. Returns how many those were.
+std::uint64_t write_csv(Reader& reader, Folder& folder, bool labels, unsigned jobs);
 
 }  // namespace weft::output

@@ -16,8 +16,7 @@ std::uint64_t write_all(Reader& reader, Format& format) {
 }
 
 void note_conversion(const Reader& reader, Severity severity, std::string message, std::string hint) {
-    reader.impl().catalog.problems.add(severity, Cause::conversion, "weft", std::nullopt, std::move(message),
-                                       std::move(hint));
+    reader.impl().catalog.problems.add(severity, Cause::conversion, std::move(message), std::move(hint));
 }
 
 }  // namespace weft::output

@@ -4,6 +4,7 @@
 
 #include <weft/reader.hpp>
 
+#include <array>
 #include <map>
 #include <optional>
 #include <vector>
@@ -32,15 +33,17 @@ protected:
     virtual std::string packet_prefix(const EventView& /*event*/) { return {}; }
 
     // `out` is where the time ends.
-    void finish_line(char* out, const EventView& event) {
+    [[gnu::always_inline]] void finish_line(char* out, const EventView& event) {
         const detail::EventState& state = event.state();
         std::optional<Pattern>& pattern = classes_[state.layout->index];
         if (!pattern) [[unlikely]]
             (pattern = compile_event(event))->finish();
         PacketText& packet = streams_[state.packet->stream_index];
         if (packet.serial != state.packet->serial) [[unlikely]]
-            packet = {state.packet->serial, packet_text(event)};
-        buffer_.set_position(pattern->put(out, buffer_, state.at(nullptr), packet.text));
+            renew(packet, event);
+        const char* const text =
+            packet.size <= packet.short_text.size() ? packet.short_text.data() : packet.text.data();
+        buffer_.set_position(pattern->put(out, buffer_, state.at(nullptr), {text, packet.size}));
     }
 
     // One for each named type, however often it is used.
@@ -52,17 +55,21 @@ protected:
 
 private:
     struct PacketText {
-        std::uint64_t serial = 0;
+        std::uint64_t serial = 0, size = 0;
+        std::array<char, Pattern::short_insert_bytes> short_text{};  // its start
         std::string text;
     };
 
-    std::string packet_text(const EventView& event) {
+    void renew(PacketText& packet, const EventView& event) {
         const auto [entry, is_new] = packets_.try_emplace(event.stream().stream_class);
         Pattern& pattern = entry->second;
         if (is_new) (pattern = compile_packet(event)).finish();
-        return packet_prefix(event) + written_by([&](char* out, Buffer& buffer) {
-                   return pattern.put(out, buffer, event.state().packet->context);
-               });
+        packet.serial = event.state().packet->serial;
+        packet.text = packet_prefix(event) + written_by([&](char* out, Buffer& buffer) {
+                          return pattern.put(out, buffer, event.state().packet->context);
+                      });
+        packet.size = packet.text.size();
+        packet.text.copy(packet.short_text.data(), packet.short_text.size());
     }
 
     std::vector<std::optional<Pattern>> classes_;

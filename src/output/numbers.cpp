@@ -7,6 +7,14 @@
 
 namespace weft::output {
 
+constexpr std::array<std::uint32_t, 10000> digits::fours = [] {
+    std::array<std::uint32_t, 10000> table{};
+    std::uint32_t* const entries = table.data();
+    for (std::uint32_t n = 0; n < 10000; ++n)
+        entries[n] = n / 1000 | n / 100 % 10 << 8 | n / 10 % 10 << 16 | n % 10 << 24;
+    return table;
+}();
+
 char* put_long_decimal(char* out, std::uint64_t value) {
     return put_eight_digits(put_decimal(out, value / digits::eight_digits), value % digits::eight_digits);
 }

@@ -4,6 +4,7 @@
 // make eight digits at once in a 64-bit word, and drop the leading zeros with a shift.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -15,67 +16,67 @@ inline constexpr std::uint64_t ones = 0x0101010101010101;
 inline constexpr std::uint64_t eight_digits = 100'000'000;
 
 // The first digit is in the lowest byte.
-inline char* put(char* out, std::uint64_t characters, unsigned count) {
+[[gnu::always_inline]] inline char* put(char* out, std::uint64_t characters, unsigned count) {
     if constexpr (std::endian::native == std::endian::big) characters = __builtin_bswap64(characters);
     std::memcpy(out, &characters, sizeof characters);
     return out + count;
 }
 
-// One digit in each byte, for a value below 10^8. It halves every lane three times, dividing by multiplication.
-inline std::uint64_t decimal(std::uint64_t value) {
-    const std::uint64_t fours = value / 10000 | value % 10000 << 32;
-    const std::uint64_t hundreds = fours * 10486 >> 20 & 0x0000007F0000007F;
-    const std::uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-    const std::uint64_t tens = twos * 103 >> 10 & 0x000F000F000F000F;
-    return tens | (twos - 10 * tens) << 8;
+// For each value below 10,000, one digit in each byte.
+[[gnu::visibility("hidden")]] extern const std::array<std::uint32_t, 10000> fours;
+
+// The same for a value below 10^8. Two loads take a third of the time of dividing further.
+[[gnu::always_inline]] inline std::uint64_t decimal(std::uint64_t value) {
+    const std::uint64_t high = value * 109'951'163 >> 40;  // divided by 10,000
+    return fours[high] | std::uint64_t{fours[value - 10000 * high]} << 32;
 }
 
-inline std::uint64_t hexadecimal(std::uint32_t value) {
+[[gnu::always_inline]] inline std::uint64_t hexadecimal(std::uint32_t value) {
     std::uint64_t spread = value;
     spread = (spread | spread << 16) & 0x0000FFFF0000FFFF;
     spread = (spread | spread << 8) & 0x00FF00FF00FF00FF;
     return __builtin_bswap64((spread | spread << 4) & 15 * ones);
 }
 
-inline std::uint64_t decimal_characters(std::uint64_t values) { return values | '0' * ones; }
-inline std::uint64_t hexadecimal_characters(std::uint64_t values) {
+[[gnu::always_inline]] inline std::uint64_t decimal_characters(std::uint64_t values) { return values | '0' * ones; }
+[[gnu::always_inline]] inline std::uint64_t hexadecimal_characters(std::uint64_t values) {
     return values + '0' * ones + ((values + 6 * ones) >> 4 & ones) * 7;
 }
 
 // Leaves out leading zeros, but for the last digit.
-inline char* put_trimmed(char* out, std::uint64_t values, std::uint64_t characters) {
+[[gnu::always_inline]] inline char* put_trimmed(char* out, std::uint64_t values, std::uint64_t characters) {
     const unsigned zeros = std::countr_zero(values | std::uint64_t{1} << 56) / 8;
     return put(out, characters >> 8 * zeros, 8 - zeros);
 }
 
 }  // namespace digits
 
-inline char* put_eight_digits(char* out, std::uint64_t value) {
+[[gnu::always_inline]] inline char* put_eight_digits(char* out, std::uint64_t value) {
     return digits::put(out, digits::decimal_characters(digits::decimal(value)), 8);
 }
 
 // For a value below 10^9.
-inline char* put_nine_digits(char* out, std::uint64_t value) {
+[[gnu::always_inline]] inline char* put_nine_digits(char* out, std::uint64_t value) {
     *out = static_cast<char>('0' + value / digits::eight_digits);
     return put_eight_digits(out + 1, value % digits::eight_digits);
 }
 
 char* put_long_decimal(char* out, std::uint64_t value);
 
-inline char* put_decimal(char* out, std::uint64_t value) {
+[[gnu::always_inline]] inline char* put_decimal(char* out, std::uint64_t value) {
     if (value >= digits::eight_digits) return put_long_decimal(out, value);
     const std::uint64_t values = digits::decimal(value);
     return digits::put_trimmed(out, values, digits::decimal_characters(values));
 }
 
-inline char* put_decimal(char* out, std::uint64_t bits, bool is_signed) {
+[[gnu::always_inline]] inline char* put_decimal(char* out, std::uint64_t bits, bool is_signed) {
     const std::uint64_t negative = is_signed ? bits >> 63 : 0;
     *out = '-';
     return put_decimal(out + negative, (bits ^ -negative) + negative);
 }
 
 // In upper case.
-inline char* put_hexadecimal(char* out, std::uint64_t value) {
+[[gnu::always_inline]] inline char* put_hexadecimal(char* out, std::uint64_t value) {
     const bool is_long = value >> 32 != 0;
     const std::uint64_t first = digits::hexadecimal(static_cast<std::uint32_t>(is_long ? value >> 32 : value));
     out = digits::put_trimmed(out, first, digits::hexadecimal_characters(first));

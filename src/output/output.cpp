@@ -9,6 +9,7 @@
 #include "output/jsonl.hpp"
 #include "output/perfetto.hpp"
 #include "output/plugin.hpp"
+#include "reader/relay.hpp"
 
 namespace weft::output {
 namespace {
@@ -24,7 +25,8 @@ TextOptions text_options(const OutputOptions& options, const Destination& destin
 
 }  // namespace
 
-Output::Output(const OutputOptions& options, std::span<const std::filesystem::path> inputs) : jobs_(options.jobs) {
+Output::Output(const OutputOptions& options, std::span<const std::filesystem::path> inputs)
+    : labels_(options.labels), jobs_(options.jobs) {
     const std::string& format = options.format;
     const auto folder = [&]() -> Folder& {
         if (options.path.empty() || options.path == "-")
@@ -43,7 +45,7 @@ Output::Output(const OutputOptions& options, std::span<const std::filesystem::pa
         format_ = make_ctf_format(
             folder(), {format == "ctf" ? CtfVersion::ctf1_8 : CtfVersion::ctf2, options.purpose, options.pairs});
     } else if (format == "csv") {
-        format_ = make_csv_format(folder(), options.labels);
+        folder();
     } else if (format == "parquet") {
         format_ = options.make_parquet(folder(), options.labels, options.jobs);
     } else if (format == "perfetto") {
@@ -59,8 +61,23 @@ Output::Output(const OutputOptions& options, std::span<const std::filesystem::pa
 }
 
 std::uint64_t Output::write_all(Reader& reader) {
-    if (make_lines_ && jobs_ > 1) return write_lines(reader, file_->descriptor(), make_lines_, jobs_);
-    return output::write_all(reader, *format_);
+    if (!format_) return write_csv(reader, *folder_, labels_, jobs_);
+    return make_lines_ && jobs_ > 1 ? write_lines(reader) : output::write_all(reader, *format_);
+}
+
+std::uint64_t Output::write_lines(Reader& reader) {
+    // The text of nearly any batch. A longer one waits for its turn before it is whole.
+    constexpr std::size_t text_bytes = 2 << 20;
+    return reader::Runner::run(reader, jobs_, [&](reader::Runner& runner) {
+        Buffer buffer{file_->descriptor(), text_bytes, [&] { runner.await_turn(); }};
+        const std::unique_ptr<Format> lines = make_lines_(buffer);
+        lines->start(reader);
+        while (runner.take()) {
+            if (const auto& time = runner.time_before()) lines->go_on_after(time->first, time->second);
+            for (const EventView& event : runner.events()) lines->write(event);
+            buffer.flush();
+        }
+    });
 }
 
 void Output::publish() { file_ ? file_->finish() : folder_->finish(); }

@@ -4,6 +4,7 @@
 #include <weft/reader.hpp>
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,7 +14,6 @@
 #include "output/destination.hpp"
 #include "output/folder.hpp"
 #include "output/format.hpp"
-#include "output/parallel_lines.hpp"
 #include "output/text.hpp"
 
 namespace weft::output {
@@ -46,17 +46,22 @@ public:
 
     // Takes the format through its steps with the events that the reader has left, and returns how many those were.
     std::uint64_t write_all(Reader& reader);
+    // For text, which can also be written by hand, in rounds.
     Format& format() { return *format_; }
+    std::string report() const { return format_ ? format_->report() : ""; }
     // Null if the output is a folder.
     Destination* file() { return file_ ? &*file_ : nullptr; }
     // Due after the format's own finish(). Until then, the output is not under its name.
     void publish();
 
 private:
+    std::uint64_t write_lines(Reader& reader);
+
     std::optional<Destination> file_;
     std::optional<Folder> folder_;
-    std::unique_ptr<Format> format_;
-    MakeLineFormat make_lines_;  // empty for other formats
+    std::unique_ptr<Format> format_;                              // null for CSV, which takes the events in batches
+    std::function<std::unique_ptr<Format>(Buffer&)> make_lines_;  // empty for other formats
+    bool labels_;
     unsigned jobs_;
 };
 

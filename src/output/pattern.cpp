@@ -53,15 +53,28 @@ Conversion decimal_conversion(const FieldClass& type) {
     return type.length > 64 ? Conversion::wide_decimal : Conversion::decimal;
 }
 
+void Pattern::add_piece(Snippet<32> text, Conversion conversion, const Node* node) {
+    constexpr unsigned most_in_a_row = 32;
+    static_assert((most_in_a_row + 8) * (32 + short_insert_bytes) < Buffer::room_bytes);
+    Piece& piece = pieces_.emplace_back(Piece{.text = text, .conversion = conversion, .node = node});
+    if (conversion == Conversion::insert) {
+        piece.way = Way::insert;
+    } else if (bounded_in_a_row_ < most_in_a_row && node != nullptr && node->access == detail::Access::little_word) {
+        if (conversion == Conversion::decimal) piece.way = Way::decimal;
+        if (conversion == Conversion::hexadecimal && node->sign == 0) piece.way = Way::hexadecimal;
+        piece.mark = node->mark;
+        piece.offset_bits = node->offset_bits;
+        piece.mask = node->mask;
+        piece.sign = node->sign;
+    }
+    bounded_in_a_row_ = piece.way == Way::other ? 0 : bounded_in_a_row_ + 1;
+}
+
 void Pattern::add_value(Conversion conversion, const Node* node) {
     std::string_view text = pending_;
-    do {
-        text.remove_prefix(pieces_.emplace_back(Piece{decltype(Piece::text){text}}).text.size());
-    } while (!text.empty());
+    for (; text.size() > 32; text.remove_prefix(32)) add_piece(Snippet<32>{text}, Conversion::none, nullptr);
+    add_piece(Snippet<32>{text}, conversion, node);
     pending_.clear();
-    pieces_.back().conversion = conversion;
-    pieces_.back().node = node;
-    if (conversion == Conversion::hexadecimal) pieces_.back().mask = digit_mask(*node, 4);
 }
 
 void Pattern::add_part(Conversion conversion, const Node& node, Part part) {
@@ -88,28 +101,48 @@ void Pattern::add_choice(const Node& node, std::vector<Pattern> options) {
 }
 
 void Pattern::finish() {
-    if (!pending_.empty()) add_value(Conversion::none, nullptr);
+    if (pending_.size() > 16) add_value(Conversion::none, nullptr);
+    tail_ = Snippet<16>{pending_};
 }
 
 char* Pattern::put(char* out, Buffer& buffer, const Place& record, std::string_view insert) const {
-    const Place base = record;  // a local, so that stores through `out` are known not to change it
+    // Locals, so that stores through `out` are known not to change them.
+    const std::uint64_t* const frame = record.frame;
+    const detail::PacketAddress packet = record.packet;
+    const std::uint64_t shift_bits = record.shift_bits;
+    const auto bits_of = [&](const Piece& piece) {
+        const std::uint64_t at = frame[piece.mark] + piece.offset_bits + shift_bits;
+        return detail::load_word(packet.at_bit(at)) >> at % 8;
+    };
     for (const Piece& piece : pieces_) {
-        const Conversion conversion = piece.conversion;
-        const Place place = base.at(piece.node);
-        out = piece.text.put(buffer.room(out));
-        if (conversion == Conversion::decimal) [[likely]] {
-            out = put_decimal(out, place.number(), place.node->kind == FieldKind::signed_integer);
-        } else if (conversion == Conversion::none) {
-            continue;
-        } else if (conversion == Conversion::insert) {
-            out = buffer.append(out, insert);
-        } else if (conversion == Conversion::hexadecimal) {
-            out = put_hexadecimal(out, place.number() & piece.mask);
-        } else if (conversion == Conversion::c_string) {
-            out = put_c_string(out, buffer, {place.bytes(), place.count()});
+        if (piece.way == Way::decimal) [[likely]] {
+            const std::uint64_t bits = bits_of(piece), negative = (bits & piece.sign) != 0 ? 1 : 0;
+            const std::uint64_t magnitude = ((bits ^ -negative) + negative) & piece.mask;
+            out = piece.text.put(out);
+            *out = '-';
+            out = put_decimal(out + negative, magnitude);
+        } else if (piece.way == Way::other) {
+            out = put_other(piece.text.put(out), buffer, piece, record);
+        } else if (piece.way == Way::hexadecimal) {
+            const std::uint64_t bits = bits_of(piece) & piece.mask;
+            out = put_hexadecimal(piece.text.put(out), bits);
+        } else if (out = piece.text.put(out); insert.size() <= short_insert_bytes) {
+            std::memcpy(out, insert.data(), short_insert_bytes);
+            out += insert.size();
         } else {
-            out = put_rare(out, buffer, piece, place);
+            out = buffer.append(out, insert);
         }
+    }
+    return buffer.room(tail_.put(out));
+}
+
+char* Pattern::put_other(char* out, Buffer& buffer, const Piece& piece, const Place& record) const {
+    const Place place = record.at(piece.node);
+    out = buffer.room(out);
+    if (piece.conversion == Conversion::c_string) {
+        out = put_c_string(out, buffer, {place.bytes(), place.count()});
+    } else if (piece.conversion != Conversion::none) {
+        out = put_rare(out, buffer, piece, place);
     }
     return buffer.room(out);
 }
@@ -117,6 +150,8 @@ char* Pattern::put(char* out, Buffer& buffer, const Place& record, std::string_v
 char* Pattern::put_rare(char* out, Buffer& buffer, const Piece& piece, const Place& place) const {
     const FieldView field{place};
     switch (piece.conversion) {
+        case Conversion::decimal: return put_decimal(out, place.number(), field.kind() == FieldKind::signed_integer);
+        case Conversion::hexadecimal: return put_hexadecimal(out, place.number() & digit_mask(*place.node, 4));
         case Conversion::six_digit_real: return put_six_digits(out, field.as<double>());
         case Conversion::json_real: return put_json_real(out, field.as<double>());
         case Conversion::json_string: return put_json_string(out, buffer, {place.bytes(), place.count()});

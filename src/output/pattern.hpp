@@ -52,16 +52,24 @@ public:
     // Due after the last addition.
     void finish();
 
-    // `record` is any place in the frame that the pattern's nodes belong to. Leaves the buffer with room.
+    static constexpr std::size_t short_insert_bytes = 48;
+
+    // `record` is any place in the frame that the pattern's nodes belong to. However short `insert` is, that many of
+    // its bytes may be read. The buffer must have room, less what a line's time takes, and is left with room.
     char* put(char* out, Buffer& buffer, const detail::Place& record, std::string_view insert = {}) const;
 
 private:
+    // The most frequent values are little-endian integers. What reads them is copied from the node, and they and
+    // short inserts take a bounded number of bytes, so that a row of them needs no look at the buffer's room.
+    enum class Way : std::uint8_t { decimal, hexadecimal, insert, other };
     struct Piece {
         Snippet<32> text;
+        Way way = Way::other;
         Conversion conversion = Conversion::none;
-        std::uint32_t part = 0;  // an index into parts_
+        std::uint32_t mark = 0;
+        std::uint64_t offset_bits = 0, mask = 0, sign = 0;
         const detail::Node* node = nullptr;
-        std::uint64_t mask = 0;  // of the bits that hexadecimal digits show
+        std::uint32_t part = 0;  // an index into parts_
     };
     struct Part {
         Labels* labels = nullptr;
@@ -71,11 +79,15 @@ private:
     };
 
     void add_part(Conversion conversion, const detail::Node& node, Part part);
-    char* put_rare(char* out, Buffer& buffer, const Piece& piece, const detail::Place& place) const;
+    void add_piece(Snippet<32> text, Conversion conversion, const detail::Node* node);
+    [[gnu::noinline]] char* put_other(char* out, Buffer& buffer, const Piece& piece, const detail::Place& record) const;
+    [[gnu::noinline]] char* put_rare(char* out, Buffer& buffer, const Piece& piece, const detail::Place& place) const;
 
     std::vector<Piece> pieces_;
     std::vector<Part> parts_;
+    Snippet<16> tail_;
     std::string pending_;
+    unsigned bounded_in_a_row_ = 0;
 };
 
 // Conversion::decimal, or what stands in for it where a number has more than 64 bits.

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "reader/time_text.hpp"
-
 namespace weft::output {
+
+using reader::ns_per_second;
 
 TimeColumn::TimeColumn(const TextOptions& options, Frame frame)
     : short_delta_(frame.between + "+0."), after_(frame.after), options_(options), frame_(std::move(frame)) {}

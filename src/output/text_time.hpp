@@ -7,6 +7,7 @@
 
 #include "output/numbers.hpp"
 #include "output/text.hpp"
+#include "reader/time_text.hpp"
 
 namespace weft::output {
 
@@ -20,13 +21,13 @@ public:
     TimeColumn(const TextOptions& options, Frame frame);
 
     // Nearly every event is in the same second as the one before it, and then only two fractions need making.
-    char* put(char* out, const detail::EventState& event) {
+    [[gnu::always_inline]] char* put(char* out, const detail::EventState& event) {
         const Int128 ns = event.packet->timeline.ns(event.cycles);
         if (ns < previous_ || ns >= second_end_) [[unlikely]]
             return put_slowly(out, ns, event.cycles);
         const auto delta = static_cast<std::uint64_t>(ns - previous_);
         previous_ = ns;
-        out = put_nine_digits(second_.put(out), ns_per_second - static_cast<std::uint64_t>(second_end_ - ns));
+        out = put_nine_digits(second_.put(out), reader::ns_per_second - static_cast<std::uint64_t>(second_end_ - ns));
         if (!options_.no_delta) out = put_nine_digits(short_delta_.put(out), delta);
         return after_.put(out);
     }
@@ -37,8 +38,6 @@ public:
     }
 
 private:
-    static constexpr std::int64_t ns_per_second = 1'000'000'000;
-
     char* put_slowly(char* out, Int128 ns, std::uint64_t cycles);
     std::string whole_seconds(Int128 seconds) const;
 

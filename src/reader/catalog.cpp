@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <tuple>
 #include <unordered_map>
@@ -13,6 +14,7 @@
 #include "reader/losses.hpp"
 #include "reader/scan.hpp"
 #include "reader/strays.hpp"
+#include "reader/workers.hpp"
 #include "schema/limits.hpp"
 #include "schema/query.hpp"
 #include "schema/uuid.hpp"
@@ -90,6 +92,9 @@ Catalog::Catalog(std::span<const std::filesystem::path> roots, const ReaderOptio
     : bookmarks_(bookmarks) {
     pool.on_read = std::move(on_read);
     folders = discover(roots, problems);
+    std::size_t file_count = 0;
+    for (const TraceFolder& folder : folders) file_count += folder.files.size();
+    pool.expect(file_count);
     read_metadata();
     std::vector<IndexedStream> found;
     for (std::size_t i = 0; i < traces.size(); ++i) index(i, options, found);
@@ -112,12 +117,14 @@ Catalog::Catalog(std::span<const std::filesystem::path> roots, const ReaderOptio
     }
     earliest_zero_ns_ = earliest.value_or(0);
     if (!options.clocks_share_origin) check_clocks();
+    opened_with_errors = problems.has_errors();
     pool.on_read = nullptr;
 }
 
 Catalog::Catalog(const Catalog& other)
     : shared_(other.shared_),
       event_class_count(other.event_class_count),
+      opened_with_errors(other.opened_with_errors),
       earliest_zero_ns_(other.earliest_zero_ns_),
       time_ranges_(other.time_ranges_) {}
 
@@ -179,24 +186,23 @@ void Catalog::index(std::size_t trace_index, const ReaderOptions& options, std::
     std::map<std::pair<std::uint64_t, std::uint64_t>, std::vector<PacketRun>> by_stream;  // by class id and stream id
     // Where packets have no stream id, files of one name in several chunks or snapshots are one stream.
     std::map<std::string, std::uint64_t> positions_by_name;
-    for (const TraceFolder* folder : trace.folders) {
-        for (const File& file : folder->files) {
-            const std::vector<PacketRun> runs = scan(file, trace, search);
-            if (runs.empty()) continue;
-            const std::uint64_t file_position =
-                positions_by_name.emplace(file.path.substr(file.path.rfind('/') + 1), positions_by_name.size())
-                    .first->second;
-            const auto is_foreign = [&](const PacketRun& run) {
-                return run.stream != runs[0].stream || run.stream_id != runs[0].stream_id;
-            };
-            if (const auto foreign = std::ranges::find_if(runs, is_foreign); foreign != runs.end()) {
-                problems.add(Severity::violation, Cause::mixed_streams, file.path, foreign->first.offset_bytes,
-                             "this packet is of another stream than the file's first",
-                             "each stream is read by itself, but needs a file of its own");
-            }
-            for (const PacketRun& run : runs)
-                by_stream[{run.stream->stream_class->id, run.stream_id.value_or(file_position)}].push_back(run);
+    for (Scanned& scanned : scan(trace, search, options.jobs)) {
+        if (!accept(scanned, trace)) continue;
+        const File& file = *scanned.file;
+        const std::vector<PacketRun> runs = std::move(scanned.runs);
+        const std::uint64_t file_position =
+            positions_by_name.emplace(file.path.substr(file.path.rfind('/') + 1), positions_by_name.size())
+                .first->second;
+        const auto is_foreign = [&](const PacketRun& run) {
+            return run.stream != runs[0].stream || run.stream_id != runs[0].stream_id;
+        };
+        if (const auto foreign = std::ranges::find_if(runs, is_foreign); foreign != runs.end()) {
+            problems.add(Severity::violation, Cause::mixed_streams, file.path, foreign->first.offset_bytes,
+                         "this packet is of another stream than the file's first",
+                         "each stream is read by itself, but needs a file of its own");
         }
+        for (const PacketRun& run : runs)
+            by_stream[{run.stream->stream_class->id, run.stream_id.value_or(file_position)}].push_back(run);
     }
 
     const ClockCorrections corrections{trace.plan->schema(), trace.metadata_path, problems};
@@ -273,27 +279,54 @@ void Catalog::start_at_bookmark(Lane& lane) const {
     lane.runs.erase(lane.runs.begin(), std::find_if_not(lane.runs.begin(), lane.runs.end() - 1, is_read));
 }
 
-std::vector<PacketRun> Catalog::scan(const File& file, const Trace& trace, PacketSearch& search) {
-    ProblemLog found;
-    std::vector<PacketRun> runs = scan_file(file, bookmarks_ != nullptr ? resume(file, search) : 0, search, found);
+std::vector<Catalog::Scanned> Catalog::scan(const Trace& trace, PacketSearch& search, unsigned jobs) {
+    constexpr std::uint64_t bytes_worth_a_thread = 8 << 20;
+    std::vector<Scanned> files;
+    std::uint64_t bytes = 0;
+    for (const TraceFolder* folder : trace.folders) {
+        for (const File& file : folder->files) bytes += files.emplace_back(Scanned{&file}).file->size;
+    }
+    std::atomic<std::size_t> next = 0;
+    const auto scan_with = [&](PacketSearch& own) {
+        for (std::size_t index = 0; (index = next++) < files.size();) {
+            auto& [file, runs, found] = files[index];
+            runs = scan_file(*file, bookmarks_ != nullptr ? resume(*file, own) : 0, own, found);
+        }
+    };
+    const auto threads = std::min<std::uint64_t>({jobs, files.size(), bytes / bytes_worth_a_thread});
+    if (threads <= 1 || bookmarks_ != nullptr) {
+        scan_with(search);
+        return files;
+    }
+    run_workers(static_cast<unsigned>(threads), [&] {
+        FilePool own_pool;
+        PacketSearch own{*trace.plan, own_pool};
+        scan_with(own);
+    });
+    return files;
+}
+
+// Reports what the scan has found, and says whether the file is a stream's.
+bool Catalog::accept(const Scanned& scanned, const Trace& trace) {
+    const auto& [file, runs, found] = scanned;
     // Without a magic number, any file looks like a packet until its events are tried.
     if (runs.empty() || find_role(trace.plan->schema().packet_header, Role::packet_magic) == nullptr) {
         std::optional<std::string_view> type;
         try {
-            type = well_known_type(Window{pool, stray_sample_bytes}.fetch(file, 0, 1));
+            type = well_known_type(Window{pool, stray_sample_bytes}.fetch(*file, 0, 1));
         } catch (const std::system_error&) {
             // The scan has reported this.
         }
         if (type &&
-            (runs.empty() || found.has_errors() || is_named_as_text(file.path) || !decodes_cleanly(trace, runs))) {
-            problems.add(Severity::violation, Cause::stray_file, file.path, std::nullopt,
+            (runs.empty() || found.has_errors() || is_named_as_text(file->path) || !decodes_cleanly(trace, runs))) {
+            problems.add(Severity::violation, Cause::stray_file, file->path, std::nullopt,
                          fmt::format("this is {}, not a stream, so it is ignored", *type),
                          "other readers refuse the trace unless it is moved out or hidden");
-            return {};
+            return false;
         }
     }
     for (const Problem& problem : found.problems()) problems.add(problem);
-    return runs;
+    return !runs.empty();
 }
 
 bool Catalog::decodes_cleanly(const Trace& trace, const std::vector<PacketRun>& runs) {
@@ -324,7 +357,7 @@ void Catalog::check_clocks() {
             Severity::warning, Cause::unrelated_clocks, folder, std::nullopt,
             fmt::format("nothing relates the clock of {} to that of {}, so they are merged as if they had one origin",
                         stream.files.front(), timed->files.front()),
-            "--clock-force-correlate says that they do");
+            "--clock-force-correlate, or the option `clocks_share_origin`, says that they do");
     }
 }
 
@@ -364,7 +397,7 @@ std::optional<Range> Catalog::time_range(std::size_t stream_index) {
 }
 
 // Tracers have left events on either side of a packet's times, so the events at both ends are looked at too.
-Range Catalog::time_range(const Lane& lane) {
+std::optional<Range> Catalog::time_range(const Lane& lane) {
     std::optional<std::uint64_t> low, high;
     const auto include = [&](std::optional<std::uint64_t> cycles) {
         if (cycles) low = std::min(low.value_or(*cycles), *cycles);
@@ -377,15 +410,15 @@ Range Catalog::time_range(const Lane& lane) {
     CursorContext context = cursor_context(unheard);
     Cursor cursor{lane, context};
     if (lane.is_seekable) {
-        context.window_bytes = 4096;
-        if (Cursor first{lane, context}; first.advance() != end_key) include(first.cycles());
+        if (Cursor first{lane, context, {pool, 4096}}; first.advance() != end_key) include(first.cycles());
         cursor.start_at(lane.runs.size() - 1, lane.runs.back().last.offset_bytes);
     }
     Tape tape(1);
     for (detail::EventState event; cursor.advance() != end_key;) {
         if (cursor.load(tape, event)) include(event.cycles);
     }
-    return {lane.timeline.ns(low.value_or(0)), lane.timeline.ns(high.value_or(0))};
+    if (!low || !high) return std::nullopt;
+    return Range{lane.timeline.ns(*low), lane.timeline.ns(*high)};
 }
 
 }  // namespace weft::reader

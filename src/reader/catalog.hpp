@@ -64,12 +64,18 @@ public:
     std::vector<StreamInfo>& streams = shared_->streams;  // in Babeltrace's order for equal times
     std::vector<Lane>& lanes = shared_->lanes;            // in the same order
     std::size_t event_class_count = 0;
+    bool opened_with_errors = false;  // which a clone does not list
     ProblemLog problems;
     FilePool pool;
     std::function<void(const EventView&)> on_unselected;  // shown each event that is decoded and then left out
     bool waits_for_more = false;                          // see CursorContext
 
 private:
+    struct Scanned {
+        const File* file = nullptr;
+        std::vector<PacketRun> runs;
+        ProblemLog problems;
+    };
     struct IndexedStream {
         StreamInfo info;
         std::vector<Lane> lanes;
@@ -77,13 +83,14 @@ private:
 
     void read_metadata();
     void index(std::size_t trace_index, const ReaderOptions& options, std::vector<IndexedStream>& found);
-    std::vector<PacketRun> scan(const File& file, const Trace& trace, PacketSearch& search);
+    std::vector<Scanned> scan(const Trace& trace, PacketSearch& search, unsigned jobs);
+    bool accept(const Scanned& scanned, const Trace& trace);
     std::int64_t rank_of(const TracePlan& trace, const PacketRun& run);
     std::uint64_t resume(const File& file, PacketSearch& search);
     void start_at_bookmark(Lane& lane) const;
     bool decodes_cleanly(const Trace& trace, const std::vector<PacketRun>& runs);
     void check_clocks();
-    Range time_range(const Lane& lane);
+    std::optional<Range> time_range(const Lane& lane);
 
     Bookmarks* bookmarks_ = nullptr;  // only while it is being constructed
     Int128 earliest_zero_ns_ = 0;

@@ -25,7 +25,7 @@ std::string describe_ids(const StreamPlan& stream) {
 
 }  // namespace
 
-Cursor::Cursor(const Lane& lane, CursorContext& context)
+Cursor::Cursor(const Lane& lane, CursorContext& context, Window window)
     : quick_(&lane.runs.front().stream->quick_header),
       by_small_id_(lane.runs.front().stream->by_small_id.data()),
       packet_{.stream = lane.stream,
@@ -36,7 +36,7 @@ Cursor::Cursor(const Lane& lane, CursorContext& context)
       plan_(lane.runs.front().stream),
       context_(&context),
       heads_(*lane.trace),
-      window_(context.pool, context.window_bytes),
+      window_(std::move(window)),
       next_offset_(std::max(lane.runs.front().first.offset_bytes, lane.start.packet_offset_bytes)),
       last_read_(lane.start) {
     last_read_.packet_offset_bytes = next_offset_;
@@ -72,7 +72,7 @@ void Cursor::keep_bytes(std::uint64_t begin, std::uint64_t end) {
     if (start <= std::pair{run_index_, next_offset_}) return;
     if (start < stop_ && start.second != runs[start.first].first.offset_bytes) {
         const PacketRun& run = runs[start.first];
-        heads_.visit(window_, *run.file, run.first.offset_bytes, run.last.offset_bytes,
+        heads_.visit(window_, *run.file, run.packet_not_after(start.second), run.last.offset_bytes,
                      [&](const PacketHead& /*head*/, std::uint64_t at) {
                          if (at < start.second) return true;
                          start.second = at;
@@ -147,8 +147,23 @@ void Cursor::restrict_to(Range ns) {
         if (last.end_time && lane_->timeline.ns(*last.end_time) >= ns.low) return;
     }
     const PacketRun& run = runs[last_index];
-    heads_.visit(window_, *run.file, run.first.offset_bytes, run.last.offset_bytes,
+    heads_.visit(window_, *run.file, skip_early_packets(run, ns.low), run.last.offset_bytes,
                  [&](const PacketHead& head, std::uint64_t at) { return pass(last_index, stamp_of(head, at)); });
+}
+
+// Where packets are all of one size, bisection finds the last but one that starts before a time.
+std::uint64_t Cursor::skip_early_packets(const PacketRun& run, Int128 ns) {
+    std::uint64_t early = 0;
+    for (std::uint64_t late = run.stride_bytes != 0 ? run.packets : 0; early + 1 < late;) {
+        const std::uint64_t middle = (early + late) / 2, offset = run.first.offset_bytes + middle * run.stride_bytes;
+        bool is_early = false;
+        heads_.visit(window_, *run.file, offset, offset, [&](const PacketHead& head, std::uint64_t /*offset*/) {
+            is_early = lane_->timeline.ns(head.start_time().value_or(0)) < ns;
+            return false;
+        });
+        (is_early ? early : late) = middle;
+    }
+    return run.first.offset_bytes + (std::max<std::uint64_t>(early, 1) - 1) * run.stride_bytes;
 }
 
 void Cursor::report(Severity severity, Cause cause, std::uint64_t position_bits, std::string message,
@@ -231,6 +246,16 @@ void Cursor::check_time(std::uint64_t clock) {
         report(Severity::violation, Cause::event_outside_packet, event_start_,
                "this event is older than its packet's start time", hint_for_packet_times(lane_->trace->schema()));
     }
+}
+
+bool Cursor::load_by_steps(Tape& tape, detail::EventState& event) {
+    Decoder decoder{{address_, limit_}, tape, heads_.slots(), nullptr};
+    const std::uint64_t end = event_->sets_clock ? Decoder::failed : decoder.decode(event_->body, position_);
+    if (end > limit_ || end == event_start_) [[unlikely]]
+        return load_slowly(tape, event, true);
+    position_ = end;
+    describe_event(tape, decoder.used_marks(), end, event);
+    return true;
 }
 
 bool Cursor::load_slowly(Tape& tape, detail::EventState& event, bool commit) {

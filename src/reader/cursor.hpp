@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "reader/lanes.hpp"
 
@@ -24,7 +25,6 @@ struct CursorContext {
     // The traces are still being written, so an event that cannot be decoded may only be early: its class or its last
     // bytes may be on their way. The cursor then stops there.
     bool waits_for_more = false;
-    std::size_t window_bytes = 256 << 10;
     std::uint64_t packets_entered = 0;
     Tape header_tape;
 };
@@ -41,7 +41,8 @@ struct CursorPlace {
 
 class alignas(64) Cursor {
 public:
-    Cursor(const Lane& lane, CursorContext& context);
+    Cursor(const Lane& lane, CursorContext& context) : Cursor{lane, context, {context.pool, 64 << 10}} {}
+    Cursor(const Lane& lane, CursorContext& context, Window window);
 
     // Leaves out the packets that are sure to be outside a range of time. Due before the first advance().
     void restrict_to(Range ns);
@@ -53,46 +54,50 @@ public:
     void keep_bytes(std::uint64_t begin, std::uint64_t end);
 
     // Goes to the next event, after load() of this one, and returns its key or else end_key.
-    Key advance() {
+    [[gnu::always_inline]] Key advance() { return advance_in_place() ? key() : advance_slowly(); }
+
+    // The same if it takes no other packet, no read and no message, so that the loaded event stays valid.
+    [[gnu::always_inline]] bool advance_in_place() {
         const QuickHeader& quick = *quick_;
-        const std::uint64_t start = align(position_, quick.align_mask);
-        if (position_ < events_end_ && start + quick.size_bits <= limit_) [[likely]] {
-            const std::uint64_t id = read_bits(quick.id, address_, start + quick.id.offset_bits);
-            const std::uint64_t timestamp = read_bits(quick.timestamp, address_, start + quick.timestamp.offset_bits);
-            const std::uint64_t clock = advance_clock(clock_, timestamp, quick.timestamp.mask);
-            // Time going back needs a message, and a header of zeros a closer look.
-            const bool is_ordinary = clock >= clock_ && (id | timestamp | quick.untimed) != 0;
-            if (id < quick.id_limit && by_small_id_[id] != nullptr && is_ordinary) [[likely]] {
-                event_ = by_small_id_[id];
-                event_start_ = position_;
-                position_ = start + quick.size_bits;
-                clock_ = clock;
-                // With many streams, this one's next turn is far enough off for its bytes to arrive.
-                __builtin_prefetch(address_.at_bit(position_ + 8 * 64));
-                return key();
-            }
-        }
-        return advance_slowly();
+        const std::uint64_t start = align(position_, quick.align_mask), end = start + quick.size_bits;
+        if (position_ >= events_end_ || end > limit_) [[unlikely]]
+            return false;
+        const char* const header = address_.at_bit(start);
+        const std::uint64_t id = quick.id.read(header), timestamp = quick.timestamp.read(header);
+        const std::uint64_t clock = advance_clock(clock_, timestamp, quick.timestamp.mask);
+        // Time going back needs a message, and a header of zeros a closer look.
+        if (id >= quick.id_limit || clock < clock_ || (id | timestamp | quick.untimed) == 0) [[unlikely]]
+            return false;
+        const EventPlan* const event = by_small_id_[id];
+        if (event == nullptr || start % 8 != 0) [[unlikely]]
+            return false;
+        event_ = event;
+        event_start_ = std::exchange(position_, end);
+        clock_ = clock;
+        // With many streams, this one's next turn is far enough off for its bytes to arrive.
+        __builtin_prefetch(header + 80);
+        return true;
+    }
+
+    // Of the event that advance() went to.
+    [[gnu::always_inline]] Key key() const {
+        Key key = 0;
+        if (has_plain_key_ && !__builtin_add_overflow(clock_, key_offset_, &key) && key <= last_key) [[likely]]
+            return key;
+        return scaled_key();
     }
 
     // Finds the event's fields. If that fails, it is reported, and the next advance() goes to the next packet.
     // `event` is valid until then, or until the tape, which must not be empty, is used again.
-    bool load(Tape& tape, detail::EventState& event) {
+    [[gnu::always_inline]] bool load(Tape& tape, detail::EventState& event) {
         const Plan& body = event_->body;
-        const std::uint64_t start = align(position_, body.align_mask);
-        std::uint64_t end = start + body.size_bits;
-        std::size_t marks = 1;
-        if (body.is_fixed) {
-            tape[0] = start;
-        } else {
-            Decoder decoder{{address_, limit_}, tape, heads_.slots(), nullptr};
-            end = event_->sets_clock ? Decoder::failed : decoder.decode(body, position_);
-            marks = decoder.used_marks();
-        }
+        if (!body.is_fixed) return load_by_steps(tape, event);
+        const std::uint64_t start = align(position_, body.align_mask), end = start + body.size_bits;
         if (end > limit_ || end == event_start_) [[unlikely]]
             return load_slowly(tape, event, true);
+        tape[0] = start;
         position_ = end;
-        describe_event(tape, marks, end, event);
+        describe_event(tape, 1, end, event);
         return true;
     }
 
@@ -105,9 +110,11 @@ public:
     CursorPlace place() const;
     void resume(const CursorPlace& place);
 
-    void prefetch() const {
+    // GCC takes a function that only prefetches for one without effect, and drops the calls that it has not inlined.
+    [[gnu::always_inline]] void prefetch() const {
         for (const std::size_t offset : {0, 64, 128}) __builtin_prefetch(reinterpret_cast<const char*>(this) + offset);
     }
+    [[gnu::always_inline]] void prefetch_event() const { __builtin_prefetch(address_.at_bit(position_ + 8 * 24)); }
 
     const Lane& lane() const { return *lane_; }
     // Of the event that advance() went to.
@@ -115,19 +122,15 @@ public:
     std::size_t class_index() const { return event_->layout.index; }
 
 private:
-    Key key() const {
-        Key key = 0;
-        if (has_plain_key_ && !__builtin_add_overflow(clock_, key_offset_, &key) && key <= last_key) [[likely]]
-            return key;
-        return scaled_key();
-    }
     void describe_event(const Tape& tape, std::size_t marks, std::uint64_t end, detail::EventState& event) const {
         event = {&event_->layout, &packet_, tape.data(), address_, clock_, event_start_, end, marks};
     }
 
-    Key scaled_key() const;
-    Key advance_slowly();
-    bool load_slowly(Tape& tape, detail::EventState& event, bool commit);
+    [[gnu::noinline]] Key scaled_key() const;
+    [[gnu::noinline]] Key advance_slowly();
+    [[gnu::noinline]] bool load_by_steps(Tape& tape, detail::EventState& event);
+    [[gnu::noinline]] bool load_slowly(Tape& tape, detail::EventState& event, bool commit);
+    std::uint64_t skip_early_packets(const PacketRun& run, Int128 ns);
     bool read_header();
     std::uint64_t decode_with_refills(const Plan& plan, std::uint64_t position, Tape& tape, Registers& registers,
                                       Fault& fault);

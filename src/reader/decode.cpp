@@ -164,9 +164,7 @@ void Decoder::take_roles(const Place& place) {
     const bool is_leb128 = node.access == detail::Access::marked;
     const auto bits = static_cast<unsigned>(is_leb128 ? 7 * place.frame[node.mark + extra_mark] : node.count);
     const std::uint64_t value = place.number() & low_bits(bits);
-    for (std::size_t number = 0; number < role_count; ++number) {
-        if (node.type->roles.has(static_cast<Role>(number))) registers_->set(static_cast<Role>(number), value, bits);
-    }
+    node.type->roles.visit([&](Role role) { registers_->set(role, value, bits); });
     if (node.type->roles.has(Role::timestamp))
         registers_->clock = advance_clock(registers_->clock, value, low_bits(bits));
 }

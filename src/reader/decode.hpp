@@ -65,7 +65,7 @@ public:
         : input_(input), tape_(tape), slots_(slots), registers_(registers) {}
 
     // Fills the tape, and returns the position after the record, or `failed`.
-    std::uint64_t decode(const Plan& plan, std::uint64_t position) {
+    [[gnu::always_inline]] std::uint64_t decode(const Plan& plan, std::uint64_t position) {
         if (tape_.size() < plan.frame_marks) [[unlikely]]
             tape_.resize(plan.frame_marks);
         plan_ = &plan;
@@ -77,7 +77,7 @@ public:
     const Fault& fault() const { return fault_; }
 
 private:
-    std::uint64_t run(const Step* step, std::size_t frame_index, std::uint64_t position);
+    [[gnu::noinline]] std::uint64_t run(const Step* step, std::size_t frame_index, std::uint64_t position);
     std::uint64_t pass_wide_text(const Step& step, std::uint64_t* marks, std::uint64_t position);
     std::uint64_t pass_leb128(const Step& step, std::uint64_t* marks, std::uint64_t position);
     std::uint64_t run_loop(const Step& step, std::size_t frame_index, std::uint64_t position);

@@ -23,7 +23,16 @@ FilePool::FilePool() {
     // The rest is left to the program that we are part of.
     rlimit limit{};
     getrlimit(RLIMIT_NOFILE, &limit);
-    capacity_ = std::clamp<rlim_t>(limit.rlim_cur / 4, 1, 4096);
+    capacity_ = std::clamp<rlim_t>(limit.rlim_cur / 4, 1, 65536);
+}
+
+// Linux doubles the table as descriptors are opened, and with several threads each doubling waits for a grace period.
+void FilePool::expect(std::size_t files) const {
+    constexpr std::size_t first_table = 64;
+    if (2 * files < first_table) return;
+    const int root = ::open("/", O_PATH | O_CLOEXEC);
+    close(fcntl(root, F_DUPFD_CLOEXEC, static_cast<int>(first_table + std::min(2 * files, capacity_))));
+    close(root);
 }
 
 FilePool::~FilePool() {
@@ -69,18 +78,22 @@ std::string_view Window::fetch(const File& file, std::uint64_t offset, std::size
         const std::uint64_t useful = std::max(std::min(useful_end, file.size), offset) - offset;
         const std::size_t wanted = std::max<std::size_t>(needed, std::min<std::uint64_t>(usual_bytes_, useful));
         // After a huge event, the buffer goes back to its usual size.
-        if (!buffer_ || wanted > capacity_ || (capacity_ > 2 * usual_bytes_ && wanted <= usual_bytes_)) {
+        if (home_ != nullptr && wanted <= usual_bytes_) {
+            release();
+            bytes_ = home_;
+        } else if (!buffer_ || wanted > capacity_ || (capacity_ > 2 * usual_bytes_ && wanted <= usual_bytes_)) {
             release();
             buffer_ = std::make_unique_for_overwrite<char[]>(wanted + detail::slack_bytes);
+            bytes_ = buffer_.get();
             capacity_ = wanted;
         }
         file_ = nullptr;  // in case the read throws
-        size_ = pool_->read(file, offset, buffer_.get(), wanted);
-        std::memset(buffer_.get() + size_, 0, detail::slack_bytes);
+        size_ = pool_->read(file, offset, bytes_, wanted);
+        std::memset(bytes_ + size_, 0, detail::slack_bytes);
         file_ = &file;
         offset_ = offset;
     }
-    return std::string_view{buffer_.get(), size_}.substr(offset - offset_);
+    return std::string_view{bytes_, size_}.substr(offset - offset_);
 }
 
 void Window::release() {

@@ -31,6 +31,9 @@ public:
     FilePool(const FilePool&) = delete;
     FilePool& operator=(const FilePool&) = delete;
 
+    // Makes opening that many quicker, also in a second pool. Due before threads are started.
+    void expect(std::size_t files) const;
+
     // Returns fewer bytes only at the end of the file. Throws std::system_error. The file must outlive the pool.
     std::size_t read(const File& file, std::uint64_t offset, char* into, std::size_t size);
 
@@ -51,7 +54,9 @@ private:
 class Window {
 public:
     // Reads `usual_bytes` at a time, unless more is needed.
-    Window(FilePool& pool, std::size_t usual_bytes) : pool_(&pool), usual_bytes_(usual_bytes) {}
+    // `home`, unless it is null, has room for that many and the slack, and outlives the window.
+    Window(FilePool& pool, std::size_t usual_bytes, char* home = nullptr)
+        : pool_(&pool), usual_bytes_(usual_bytes), home_(home) {}
 
     // The bytes from `offset` on: at least `needed`, unless the file ends first. It does not read ahead past
     // `useful_end`. Valid until the next call.
@@ -62,6 +67,8 @@ public:
 private:
     FilePool* pool_;
     std::size_t usual_bytes_;
+    char* home_;
+    char* bytes_ = nullptr;  // the home, or else the buffer
     std::unique_ptr<char[]> buffer_;
     std::size_t capacity_ = 0, size_ = 0;
     const File* file_ = nullptr;

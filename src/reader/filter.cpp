@@ -25,7 +25,8 @@ std::string_view fact_named_by(const FieldPath& path) {
 // Looks for the mistakes in an expression that would otherwise just select nothing.
 class Checker {
 public:
-    Checker(Catalog& catalog, std::set<std::string>& event_facts) : catalog_(catalog), event_facts_(event_facts) {}
+    Checker(Catalog& catalog, ProblemLog& warnings, std::set<std::string>& event_facts)
+        : catalog_(catalog), warnings_(warnings), event_facts_(event_facts) {}
 
     void check(const Expression& expression) {
         for (const Expression& part : expression.parts) check(part);
@@ -157,7 +158,7 @@ private:
     }
 
     void warn(std::string message, std::string hint, Cause cause = Cause::selection) {
-        catalog_.problems.add(Severity::warning, cause, "weft", std::nullopt, std::move(message), std::move(hint));
+        warnings_.add(Severity::warning, cause, std::move(message), std::move(hint));
     }
 
     void refuse_unknown(const std::string& message, const std::string& hint) {
@@ -166,15 +167,16 @@ private:
     }
 
     Catalog& catalog_;
+    ProblemLog& warnings_;
     std::set<std::string>& event_facts_;
     std::map<std::string, Possible> known_;  // by the operand as typed
 };
 
 }  // namespace
 
-Filter::Filter(Catalog& catalog, std::string_view text)
+Filter::Filter(Catalog& catalog, std::string_view text, ProblemLog& warnings)
     : expression_(parse_expression(text)), by_class_(catalog.event_class_count) {
-    if (catalog.event_class_count != 0) Checker{catalog, event_facts_}.check(expression_);
+    if (catalog.event_class_count != 0) Checker{catalog, warnings, event_facts_}.check(expression_);
 }
 
 Condition Filter::compile(const Expression& expression, const detail::EventLayout& layout,

@@ -14,7 +14,7 @@ class Filter {
 public:
     // Throws std::invalid_argument for a comparison that no event could make sense of, and std::out_of_range for a
     // field or label that no class has. In a growing trace those may yet come, so they are only warned of.
-    Filter(Catalog& catalog, std::string_view text);
+    Filter(Catalog& catalog, std::string_view text, ProblemLog& warnings);
     Filter(const Filter&) = delete;
     Filter& operator=(const Filter&) = delete;
     ~Filter() = default;

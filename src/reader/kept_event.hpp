@@ -19,7 +19,8 @@ inline std::size_t words_to_copy(const EventView& event) {
 }
 
 // `packet` is the copy of the event's. It and `room` must last as long as the result.
-inline EventView copy_of(const EventView& event, const detail::PacketState* packet, std::uint64_t* room) {
+[[gnu::always_inline]] inline EventView copy_of(const EventView& event, const detail::PacketState* packet,
+                                                std::uint64_t* room) {
     EventView copy = event;
     detail::EventState& state = copy.state();
     room[0] = state.frame[0];

@@ -15,8 +15,7 @@ constexpr std::size_t all_windows_bytes = 16 << 20, least_window_bytes = 4 << 10
 constexpr Range all_time{-(Int128{1} << 126), Int128{1} << 126};
 
 void warn(Catalog& catalog, std::string message, std::string hint = {}) {
-    catalog.problems.add(Severity::warning, Cause::selection, "weft", std::nullopt, std::move(message),
-                         std::move(hint));
+    catalog.problems.add(Severity::warning, Cause::selection, std::move(message), std::move(hint));
 }
 
 void warn_of_streams(Catalog& catalog, const Selection& selection, std::size_t lanes_taken) {
@@ -66,7 +65,7 @@ Merge::Merge(Catalog& catalog, const Selection& selection, ProblemLog& log, cons
     : context_(catalog.cursor_context(log)),
       tie_breaker_(catalog, selection.tie_breaks),
       classes_(chosen_classes(catalog, selection.events)),
-      on_unselected_(catalog.on_unselected) {
+      on_unselected_(&log == &catalog.problems ? &catalog.on_unselected : nullptr) {
     for (const TieBreak& tie_break : selection.tie_breaks) {
         if (tie_break.by == TieBreak::By::event) chosen_classes(catalog, tie_break.names);
     }
@@ -78,18 +77,25 @@ Merge::Merge(Catalog& catalog, const Selection& selection, ProblemLog& log, cons
     tie_breaker_.rank(lanes);
     rank_decides_ = tie_breaker_.rank_decides(lanes);
     has_many_cursors_ = lanes.size() > 64;
-    const bool by_time = selection.begin_ns || selection.end_ns || selection.stream_intersection;
-    if (!selection.where.empty()) filter_.emplace(catalog, selection.where);
+    const bool by_time = selects_by_time(selection);
+    if (!selection.where.empty()) filter_.emplace(catalog, selection.where, log);
     selects_all_ = !by_time && classes_.empty() && !filter_;
-    context_.window_bytes =
+    const std::size_t usual_bytes =
         std::clamp(all_windows_bytes / std::max<std::size_t>(lanes.size(), 1), least_window_bytes, most_window_bytes);
+    const auto window_bytes = [&](const Lane* lane) { return std::min<std::size_t>(usual_bytes, lane->stream->bytes); };
+    std::size_t arena_bytes = 0;
+    for (const Lane* lane : lanes) arena_bytes += window_bytes(lane) + detail::slack_bytes;
+    arena_.emplace(arena_bytes);
 
     std::map<const TraceInfo*, Range> active;
     if (selection.stream_intersection) active = intersections(catalog, chosen);
-    std::vector<Key> keys;
+    if (selection.begin_ns && from == nullptr) begin_key_ = key_of(*selection.begin_ns, context_);
+    if (lanes.size() == 1) horizon_ = last_key;
+    last_player_ = lanes.size() - 1;
     cursors_.reserve(lanes.size());  // a cursor must not move once it has started
     for (const Lane* lane : lanes) {
-        Cursor& cursor = cursors_.emplace_back(*lane, context_);
+        char* const home = arena_->take(window_bytes(lane) + detail::slack_bytes);
+        Cursor& cursor = cursors_.emplace_back(*lane, context_, Window{catalog.pool, window_bytes(lane), home});
         if (by_time) {
             const Range common = selection.stream_intersection ? active[lane->stream->trace] : all_time;
             times_.push_back({std::max(common.low, selection.begin_ns.value_or(all_time.low)),
@@ -97,17 +103,32 @@ Merge::Merge(Catalog& catalog, const Selection& selection, ProblemLog& log, cons
             if (from == nullptr) cursor.restrict_to(times_.back());
         }
         if (selection.part.count > 1) cursor.keep_bytes(shares.at(lane).begin, shares.at(lane).end);
-        if (from != nullptr) cursor.resume(from->at(keys.size()));
-        keys.push_back(cursor.advance());
+        if (from != nullptr) cursor.resume(from->at(cursors_.size() - 1));
     }
-    if (keys.empty()) keys.push_back(end_key);
-    tree_.start(keys, GoesFirst{this});
+}
+
+void Merge::catch_up() {
+    static_assert(LoserTree::absent == end_key);
+    if (current_ != nullptr) {
+        play(current_->advance());
+    } else {
+        // Events before the selected time need no order, unless they are shown to someone.
+        if (on_unselected_ == nullptr || !*on_unselected_) horizon_ = std::max(horizon_, begin_key_);
+        std::vector<Key> keys;
+        for (Cursor& cursor : cursors_) keys.push_back(cursor.advance());
+        tree_.start(std::move(keys), GoesFirst{this});
+    }
+    is_behind_ = false;
 }
 
 Checkpoint Merge::checkpoint() const {
     Checkpoint places;
     places.reserve(cursors_.size());
     for (const Cursor& cursor : cursors_) places.push_back(cursor.place());
+    // That cursor may have gone on, within its packet.
+    CursorPlace& delivered = places[current_ - cursors_.data()];
+    delivered.position_bits = event_.state().start_bits;
+    delivered.clock = event_.cycles();
     return places;
 }
 
@@ -121,7 +142,7 @@ bool Merge::is_selected(std::size_t player) {
     const bool is_taken = (classes_.empty() || classes_[event.layout->index]) &&
                           (times_.empty() || times_[player].contains(event.packet->timeline.ns(event.cycles))) &&
                           (!filter_ || filter_->selects(event_));
-    if (!is_taken && on_unselected_) on_unselected_(event_);
+    if (!is_taken && on_unselected_ != nullptr && *on_unselected_) (*on_unselected_)(event_);
     return is_taken;
 }
 

@@ -31,7 +31,10 @@ Stamp stamp_of(const PacketHead& head, std::uint64_t offset_bytes) {
 
 PacketRun run_of(const File& file, const PacketHead& head, std::uint64_t offset_bytes, std::uint64_t end_bytes) {
     const Stamp stamp = stamp_of(head, offset_bytes);
-    return {&file, head.stream, value_of(head, Role::stream_id), stamp, stamp, end_bytes};
+    PacketRun run{&file, head.stream, value_of(head, Role::stream_id), stamp, stamp, end_bytes};
+    run.is_ordinary = head.flaw == PacketHead::none && head.content_bits > head.head_bits &&
+                      head.roles.has(Role::packet_total_length) && head.head_bytes() <= usual_head_bytes;
+    return run;
 }
 
 }  // namespace weft::reader

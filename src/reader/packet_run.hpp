@@ -43,12 +43,18 @@ struct PacketRun {
     Stamp first, last;
     std::uint64_t end_bytes = 0;
     std::uint64_t packets = 1;
+    std::uint64_t stride_bytes = 0;  // the size of every packet but the last; 0 if they differ
+    bool is_ordinary = false;        // each packet has events, a size of its own, and a head of the usual size
     Condition condition = Condition::regular;
     std::uint64_t content_bits = 0;
     std::uint64_t events_end_bits = endless_bits;  // where only zeros follow, if the content's end is a guess
 
     bool is_regular() const { return condition == Condition::regular; }
     std::uint64_t last_packet_bytes() const { return end_bytes - last.offset_bytes; }
+    // The nearest start of a packet that is known without reading.
+    std::uint64_t packet_not_after(std::uint64_t offset) const {
+        return stride_bytes == 0 ? first.offset_bytes : offset - (offset - first.offset_bytes) % stride_bytes;
+    }
 };
 
 // The regular run of one packet.

@@ -7,6 +7,8 @@ namespace weft::reader {
 namespace {
 
 constexpr std::size_t read_bytes = 128 << 10;
+// Copying a packet of up to this size costs less than a system call of its own for its head.
+constexpr std::uint64_t small_packet_bytes = 4 << 10;
 // Without a magic number every offset has to be decoded. Further on, only multiples of the usual size are.
 constexpr std::uint64_t blind_search_bytes = 256 << 10;
 
@@ -15,7 +17,7 @@ constexpr std::uint64_t blind_search_bytes = 256 << 10;
 PacketSearch::PacketSearch(const TracePlan& trace, FilePool& pool)
     : trace_(trace),
       heads_(trace),
-      head_window_(pool, usual_head_bytes),
+      head_window_(pool, read_bytes),
       window_(pool, read_bytes),
       other_window_(pool, read_bytes) {
     for (const Step& step : trace.packet_header().steps) {
@@ -24,6 +26,11 @@ PacketSearch::PacketSearch(const TracePlan& trace, FilePool& pool)
         magic_bytes_ = step.node->type->byte_order == ByteOrder::big ? "\xC1\xFC\x1F\xC1" : "\xC1\x1F\xFC\xC1";
         magic_offset_ = step.node->offset_bits / 8;
     }
+}
+
+PacketHead PacketSearch::head_at(const File& file, std::uint64_t offset, std::uint64_t usual_bytes) {
+    const bool reads_ahead = usual_bytes != 0 && usual_bytes <= small_packet_bytes;
+    return heads_.read(head_window_, file, offset, 0, offset + (reads_ahead ? read_bytes : usual_head_bytes));
 }
 
 // Where the packet would start that the next magic number belongs to.
@@ -98,7 +105,7 @@ std::string PacketSearch::opening(const File& file) {
     // Bytes of the first event too, as far as they are written.
     const std::uint64_t written = std::min(head.content_bits / 8, file.size);
     const std::size_t size = std::min<std::uint64_t>(written - std::min(written, head.head_bytes()), telling_bytes);
-    const std::string_view event = head_window_.fetch(file, head.head_bytes(), size).substr(0, size);
+    const std::string_view event = head_window_.fetch(file, head.head_bytes(), size, 0).substr(0, size);
     return opening += event.substr(0, event.find_last_not_of('\0') + 1);
 }
 

@@ -17,9 +17,10 @@ public:
     bool has_magic() const { return !magic_bytes_.empty(); }
 
     // These throw std::system_error if the file cannot be read.
-    PacketHead head_at(const File& file, std::uint64_t offset) { return heads_.read(head_window_, file, offset); }
-    // The first packet that starts in [from, before), or else `before`. `usual_bytes` is the size of the file's other
-    // packets, or 0. With `newer_than`, only a later packet that has events counts.
+    // `usual_bytes` is the size of the file's other packets, or 0.
+    PacketHead head_at(const File& file, std::uint64_t offset, std::uint64_t usual_bytes = 0);
+    // The first packet that starts in [from, before), or else `before`. With `newer_than`, only a later packet that has
+    // events counts.
     std::uint64_t find_packet(const File& file, std::uint64_t from, std::uint64_t before, std::uint64_t usual_bytes,
                               const Stamp* newer_than = nullptr);
     // Where the bytes before `end` start to be all `fill`; at least `from`.

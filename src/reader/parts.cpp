@@ -33,7 +33,7 @@ bool is_chosen(const StreamInfo& stream, const Selection& selection) {
 }
 
 std::vector<const Lane*> chosen_lanes(const std::vector<Lane>& lanes, const Selection& selection) {
-    const bool needs_time = selection.begin_ns || selection.end_ns || selection.stream_intersection;
+    const bool needs_time = selects_by_time(selection);
     std::vector<const Lane*> chosen;
     for (const Lane& lane : lanes) {
         if (is_chosen(*lane.stream, selection) && (!needs_time || lane.stream->clock != nullptr))

@@ -10,6 +10,10 @@
 
 namespace weft::reader {
 
+inline bool selects_by_time(const Selection& selection) {
+    return selection.begin_ns || selection.end_ns || selection.stream_intersection;
+}
+
 bool is_chosen(const StreamInfo& stream, const Selection& selection);
 // Those of the selected streams. A range of time leaves out the ones that have no clock.
 std::vector<const Lane*> chosen_lanes(const std::vector<Lane>& lanes, const Selection& selection);

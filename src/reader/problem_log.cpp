@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cstdio>
+
 namespace weft {
 namespace reader {
 namespace {
@@ -54,13 +56,17 @@ std::string printable(std::string_view text) {
     return shown;
 }
 
+void tell(std::string_view message) { std::fprintf(stderr, "weft: %s\n", printable(message).c_str()); }
+
+void show(const Problem& problem, bool strict) { std::fputs((to_string(problem, strict) + '\n').c_str(), stderr); }
+
 }  // namespace reader
 
 std::string to_string(const Problem& problem, bool strict) {
     std::string line = problem.file;
     if (problem.line != 0) line += fmt::format(":{}:{}", problem.line, problem.column);
     if (problem.byte) line += fmt::format(": byte {}", *problem.byte);
-    line += fmt::format("{}{}: {}", line.empty() ? "" : ": ", is_error(problem, strict) ? "error" : "warning",
+    line += fmt::format("{}: {}: {}", line.empty() ? "weft" : "", is_error(problem, strict) ? "error" : "warning",
                         problem.message);
     if (!problem.hint.empty()) line += "; " + problem.hint;
     if (problem.repeats != 0) line += fmt::format(" (and {} more like it)", problem.repeats);

@@ -23,6 +23,11 @@ public:
              .hint = std::move(hint)});
     }
 
+    // For one that is not in any one file.
+    void add(Severity severity, Cause cause, std::string message, std::string hint = {}) {
+        add(severity, cause, {}, std::nullopt, std::move(message), std::move(hint));
+    }
+
     const std::vector<Problem>& problems() const { return problems_; }
     bool has_errors() const { return has_errors_; }
 
@@ -39,5 +44,9 @@ private:
 
 // Text from a trace, with its control characters spelled out so that a terminal only shows it.
 std::string printable(std::string_view text);
+
+// One line to standard error.
+void tell(std::string_view message);
+void show(const Problem& problem, bool strict = false);
 
 }  // namespace weft::reader

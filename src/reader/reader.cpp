@@ -57,20 +57,16 @@ std::optional<Range> Reader::time_range() const {
 }
 
 void Reader::select(Selection selection) {
-    impl_->merge.emplace(impl_->catalog, selection);
+    impl_->merge = std::make_unique<reader::Merge>(impl_->catalog, selection);
     impl_->selection = std::move(selection);
 }
 
 void Reader::seek(Int128 ns) {
     Selection from_there = impl_->selection;
     from_there.begin_ns = std::max(from_there.begin_ns.value_or(ns), ns);
-    impl_->merge.emplace(impl_->catalog, from_there);
+    impl_->merge = std::make_unique<reader::Merge>(impl_->catalog, from_there);
 }
 
-const EventView* Reader::next() {
-    if (!impl_->merge) [[unlikely]]
-        impl_->merge.emplace(impl_->catalog, impl_->selection);
-    return impl_->merge->next();
-}
+const EventView* Reader::next() { return impl_->current_merge().next(); }
 
 }  // namespace weft

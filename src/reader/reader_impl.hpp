@@ -11,7 +11,7 @@
 
 namespace weft {
 
-class Reader::Impl {
+class [[gnu::visibility("hidden")]] Reader::Impl {
 public:
     Impl(std::span<const std::filesystem::path> folders, const ReaderOptions& options,
          reader::Bookmarks* bookmarks = nullptr, reader::FilePool::OnRead while_opening = {})
@@ -20,6 +20,12 @@ public:
 
     reader::GapWatch watch_gaps() const { return {catalog.lanes, catalog.streams.size(), selection}; }
 
+    reader::Merge& current_merge() {
+        if (!merge) [[unlikely]]
+            merge = std::make_unique<reader::Merge>(catalog, selection);
+        return *merge;
+    }
+
     // Their indexes, in order.
     std::vector<std::size_t> selected_streams() const;
     // An estimate, as if each stream's bytes were spread evenly over its time.
@@ -27,7 +33,7 @@ public:
 
     reader::Catalog catalog;
     Selection selection;
-    std::optional<reader::Merge> merge;  // from the first event asked for
+    std::unique_ptr<reader::Merge> merge;  // from the first event asked for
 };
 
 }  // namespace weft

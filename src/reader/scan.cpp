@@ -56,7 +56,7 @@ public:
 private:
     // None at the end of the file.
     std::optional<PacketHead> head_at(std::uint64_t offset) {
-        return offset < file_.size ? std::optional{search_.head_at(file_, offset)} : std::nullopt;
+        return offset < file_.size ? std::optional{search_.head_at(file_, offset, usual_bytes())} : std::nullopt;
     }
     std::uint64_t usual_bytes() const { return runs_.empty() ? 0 : runs_.back().last_packet_bytes(); }
     // Without a magic number, a search through data that is misread as a whole would only find look-alikes.
@@ -298,6 +298,9 @@ private:
             return runs_.push_back(packet);
         }
         end_before_last_ = run->last.end_time;
+        const std::uint64_t stride = run->last_packet_bytes();
+        run->stride_bytes = run->packets == 1 || run->stride_bytes == stride ? stride : 0;
+        run->is_ordinary &= packet.is_ordinary;
         run->last = packet.last;
         run->end_bytes = packet.end_bytes;
         ++run->packets;

@@ -141,8 +141,7 @@ void TypedSelection::explain_emptiness(Reader& reader) const {
         const std::optional<std::string> date = ns >= 0 ? format_date_and_time(ns / ns_per_second, utc_) : std::nullopt;
         return format_seconds(ns) + (date ? fmt::format(" s ({})", *date) : " s");
     };
-    reader.impl().catalog.problems.add(Severity::warning, Cause::selection, "weft", std::nullopt,
-                                       "the range of time is outside the trace",
+    reader.impl().catalog.problems.add(Severity::warning, Cause::selection, "the range of time is outside the trace",
                                        fmt::format("that runs from {} to {}", show(range->low), show(range->high)));
 }
 

@@ -70,9 +70,14 @@ QuickHeader find_quick_header(const StreamPlan& stream, const SlotBases& slot_ba
         if (step.op == Op::end || (step.op == Op::run && &step == plan.steps.data())) continue;
         if (step.op != Op::take_role || step.node->access > detail::Access::big_word) return {};
         const Roles roles = step.node->type->roles;
-        Node& field = roles == Role::timestamp ? quick.timestamp : quick.id;
+        QuickHeader::Field& field = roles == Role::timestamp ? quick.timestamp : quick.id;
         if (field.mask != 0 || (roles != Role::timestamp && roles != Role::event_class_id)) return {};
-        field = {.access = step.node->access, .offset_bits = step.node->offset_bits, .mask = step.node->mask};
+        const Node& node = *step.node;
+        if (node.offset_bits / 8 > UINT32_MAX) return {};
+        const bool is_big = node.access == detail::Access::big_word;
+        const std::uint64_t first_bit = node.offset_bits % 8;
+        field = {node.mask, static_cast<std::uint32_t>(node.offset_bits / 8),
+                 static_cast<std::uint8_t>(is_big ? 64 - first_bit - node.count : first_bit), is_big};
     }
     if (quick.id.mask == 0 && stream.default_event() != stream.find_event(0)) return {};
     quick.untimed = quick.timestamp.mask == 0 ? 1 : 0;

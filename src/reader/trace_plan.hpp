@@ -16,15 +16,27 @@ struct EventPlan {
     bool sets_clock = false;  // a CTF 1.8 context or payload may
 };
 
-// The usual form of an event header, where that is an id and a timestamp at constant offsets. It covers plain headers
-// and the short form of LTTng's, and spares them the plan's steps.
+// The usual form of an event header, where that is an id and a timestamp at constant offsets from a whole byte. It
+// covers plain headers and the short form of LTTng's, and spares them the plan's steps.
 struct QuickHeader {
+    struct Field {
+        std::uint64_t mask = 0;
+        std::uint32_t offset_bytes = 0;
+        std::uint8_t shift_bits = 0;
+        bool is_big = false;
+
+        [[gnu::always_inline]] std::uint64_t read(const char* header) const {
+            std::uint64_t word = detail::load_word(header + offset_bytes);
+            if (is_big) [[unlikely]]
+                word = __builtin_bswap64(word);
+            return word >> shift_bits & mask;
+        }
+    };
+
     std::uint64_t align_mask = 0, size_bits = 0;
     std::uint64_t id_limit = 0;  // ids from here up need the plan; 0 if all do
     std::uint64_t untimed = 0;   // 1 if there is no timestamp
-    // A header that lacks one of these has a node that reads 0.
-    Node id{.access = detail::Access::little_word};
-    Node timestamp{.access = detail::Access::little_word};
+    Field id, timestamp;         // one that the header lacks reads 0
 };
 
 struct StreamPlan {

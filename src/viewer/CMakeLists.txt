@@ -16,7 +16,5 @@ weft_layer(viewer
     server.cpp session.cpp statistics_answer.cpp svg.cpp timeline_answers.cpp ${CMAKE_CURRENT_BINARY_DIR}/page.cpp
   USES weft_output)
 target_link_libraries(weft_viewer PRIVATE PkgConfig::httplib Threads::Threads ZLIB::ZLIB)
-# These run once for a request, and compile in half the time this way.
-set_source_files_properties(browser.cpp server.cpp statistics_answer.cpp svg.cpp PROPERTIES COMPILE_OPTIONS -O1)
 # clang-tidy runs before it is made.
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/page.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -59,6 +59,7 @@ struct Lane {
 
 // Events in a row, at whose first the reader can start again. Events are numbered from 0, in the reader's order.
 struct Stretch {
+    std::uint64_t first = 0;
     std::optional<Interval> when;  // none if no event of it is on the axis
     reader::Checkpoint checkpoint;
 };
@@ -93,7 +94,7 @@ public:
     std::vector<double> resample(Interval range, std::size_t count) const;
 
 private:
-    void widen();
+    [[gnu::noinline]] void widen();
 
     std::optional<Position> first_;
     unsigned shift_ = 0;
@@ -115,6 +116,10 @@ struct Index {
     Position position_of(Int128 ns) const {
         return static_cast<Position>(std::clamp<Int128>(ns - origin_ns, 0, last_position - 1));
     }
+    // The index of the one that has the event, which must be below `events`.
+    std::size_t stretch_of(std::uint64_t event) const {
+        return std::ranges::upper_bound(stretches, event, {}, &Stretch::first) - stretches.begin() - 1;
+    }
     // Those that have anything to show, from top to bottom.
     std::vector<LaneId> lane_order() const;
     std::string_view lane_name(LaneId id) const;
@@ -132,7 +137,6 @@ struct Index {
     MessageLog messages;
     Density density;
 
-    std::uint64_t stretch_events = 1;  // a power of two
     std::deque<Stretch> stretches;
     std::vector<LaneHistory> histories;  // by stream
     std::vector<ClassRole> roles;        // by class

@@ -19,6 +19,11 @@ std::string common_folder(std::span<const TraceInfo> traces) {
     return common.substr(0, common.rfind('/') + 1);
 }
 
+void include(std::optional<Interval>& when, Position position) {
+    const Interval point{position, position};
+    (when ? *when : when.emplace(point)).include(point);
+}
+
 }  // namespace
 
 Indexer::Indexer(Reader& reader, const std::vector<analysis::Pair>& pairs, Index& index)
@@ -44,6 +49,7 @@ void Indexer::set_axis() {
     index_.origin_ns = reader_.time_range().value_or(Range{}).low;
     std::optional<Range> times;
     for (const std::size_t stream : reader_.impl().selected_streams()) times = hull(times, reader_.time_range(stream));
+    if (!times) return;
     const Selection& selection = reader_.impl().selection;
     const Position begin = index_.position_of(std::max(times->low, selection.begin_ns.value_or(times->low)));
     const Position end = index_.position_of(std::min(times->high, selection.end_ns.value_or(times->high)));
@@ -52,28 +58,114 @@ void Indexer::set_axis() {
 
 void Indexer::run(const std::function<void()>& pause) {
     set_axis();
+    const std::size_t lanes = reader_.impl().catalog.lanes.size();
     // A checkpoint then takes a quarter of a byte for each event, and replaying a stretch about as long as resuming.
-    index_.stretch_events = std::bit_ceil(std::max<std::uint64_t>(8192, 128 * reader_.impl().catalog.lanes.size()));
-    for (const EventView& event : reader_) {
-        if ((index_.events & (index_.stretch_events - 1)) == 0) [[unlikely]]
-            index_.stretches.push_back({std::nullopt, reader_.impl().merge->checkpoint()});
-        take(event);
-        if (++index_.events % events_between_pauses == 0) pause();
+    stretch_events_ = std::max<std::uint64_t>(8192, 128 * lanes);
+    const bool all_have_times = std::ranges::all_of(reader_.streams(), &StreamInfo::clock);
+    if (lanes > 1 && expected_ && all_have_times && finder_.keeps_streams_apart()) {
+        take_in_slabs(pause);
+    } else {
+        for (const EventView& event : reader_) {
+            const std::optional<Position> position = index_.position_of(event, index_.events);
+            if (position) place(event, *position);
+            follow(event, position, *reader_.impl().merge);
+            if (index_.events % events_between_pauses == 0) pause();
+        }
     }
     finish();
 }
 
-void Indexer::take(const EventView& event) {
-    const std::optional<Position> position = index_.position_of(event, index_.events);
+// The events of a short time are placed stream by stream. That spares them the merge, and keeps a lane in the cache for
+// more than one event. Only where a slab has messages, or too many events for one stretch, is it read again in order.
+void Indexer::take_in_slabs(const std::function<void()>& pause) {
+    reader::Merge& merge = reader_.impl().current_merge();
+    reader::ProblemLog known_problems;
+    std::optional<reader::Merge> in_order;  // if there is one, it has come to the slab's start
+    Position width = 1000;
+    for (const EventView* event = reader_.next(); event != nullptr;) {
+        const Int128 start_ns = *event->wide_ns();
+        const Position start = index_.position_of(start_ns);
+        Stretch slab{index_.events, Interval{start, start}, merge.checkpoint()};
+        merge.loosen_before(start_ns + width);
+        std::uint64_t count = 0, next_pause = events_between_pauses;
+        for (Int128 ns = 0; event != nullptr && (ns = *event->wide_ns()) < start_ns + width; event = merge.next()) {
+            const Position position = index_.position_of(ns);
+            place(*event, position);
+            const std::size_t stream_index = event->stream_index();
+            count += 1 + add_run_of_marks(merge, stream_index);
+            slab.when->include({position, streams_[stream_index].position});
+            if (count >= next_pause) {
+                next_pause = count + events_between_pauses;
+                pause();
+            }
+        }
+        index_.now = slab.when->end;
+        // By the time in which its events lie, so that a pause at its end is not taken for a lower rate.
+        const UInt128 fitting = (UInt128{slab.when->length()} + 1) * stretch_events_ / count;
+        const Position widest = std::max(expected_->length(), index_.when->length()) / 64;  // so that the picture grows
+        width = std::max<Position>(static_cast<Position>(std::min<UInt128>(fitting, std::min(2 * width, widest))), 1);
+
+        if (matcher_.has_work() || count > stretch_events_ * 3 / 2) {
+            if (!in_order)
+                in_order.emplace(reader_.impl().catalog, reader_.impl().selection, known_problems, &slab.checkpoint);
+            follow_again(*in_order, count, pause);
+        } else {
+            in_order.reset();
+            add_stretch(std::move(slab), count);
+        }
+    }
+}
+
+// What place() would do for the plain events that follow one in its packet.
+[[gnu::flatten]] std::uint64_t Indexer::add_run_of_marks(reader::Merge& merge, std::size_t stream_index) {
+    Series& marks = index_.lanes[event_lane_].marks;
+    Position position = streams_[stream_index].position;
+    std::uint64_t count = 0;
+    const auto is_mark = [&](std::size_t type) { return class_labels_[type] && !finder_.has_rules(type); };
+    merge.take_run(is_mark, [&](const EventView& event) {
+        position = index_.position_of(event.state().packet->timeline.ns(event.cycles()));
+        index_.density.add(position);
+        marks.add({{position, position}, item_value(*class_labels_[event.class_index()])});
+        ++count;
+    });
+    include(index_.when, streams_[stream_index].position = position);
+    return count;
+}
+
+// It has fewer events only if its files have changed.
+void Indexer::follow_again(reader::Merge& merge, std::uint64_t count, const std::function<void()>& pause) {
+    for (const EventView* event = nullptr; count > 0 && (event = merge.next()) != nullptr; --count) {
+        follow(*event, index_.position_of(*event, index_.events), merge);
+        if (index_.events % events_between_pauses == 0) pause();
+    }
+}
+
+void Indexer::add_stretch(Stretch stretch, std::uint64_t events) {
+    index_.events += events;
+    if (index_.stretches.empty() || index_.events - index_.stretches.back().first > stretch_events_)
+        return index_.stretches.push_back(std::move(stretch));
+    index_.stretches.back().when->include(*stretch.when);
+}
+
+// What needs the events in order: their numbers, and their messages.
+void Indexer::follow(const EventView& event, std::optional<Position> position, const reader::Merge& merge) {
+    if (index_.stretches.empty() || index_.events - index_.stretches.back().first >= stretch_events_) [[unlikely]]
+        index_.stretches.push_back({index_.events, std::nullopt, merge.checkpoint()});
+    ++index_.events;
     if (!position) [[unlikely]] {
         ++index_.untimed_events;
         return;
     }
-    const Interval now{*position, *position};
-    index_.now = *position;
-    index_.density.add(*position);
-    for (std::optional<Interval>* when : {&index_.when, &index_.stretches.back().when})
-        (*when ? **when : when->emplace(now)).include(now);
+    include(index_.stretches.back().when, *position);
+    matcher_.take(event);
+}
+
+// In a slab, an event counts as having the number of the slab's first. Its stream has only one lane then.
+void Indexer::place(const EventView& event, Position position) {
+    const Interval now{position, position};
+    index_.now = position;
+    index_.density.add(position);
+    include(index_.when, position);
 
     if (!finder_.take(event)) {
         event_lane_ = finder_.track_of(event);
@@ -84,16 +176,14 @@ void Indexer::take(const EventView& event) {
     if (const bool is_damaged = damage_.before(event); is_damaged || gap_) [[unlikely]] {
         const reader::Gap gap = std::exchange(gap_, {});
         const bool is_first = !history.last();
-        const Position since = is_first ? index_.when->begin : std::min(streams_[stream_index].position, *position);
+        const Position since = is_first ? index_.when->begin : std::min(streams_[stream_index].position, position);
         // Damage before the first event of a selected time may be anywhere before that time.
         const bool is_damage = gap.is_damage || (is_damaged && !(is_first && reader_.impl().selection.begin_ns));
         if (gap || is_damage)
-            add_loss(stream_index, {{since, *position}, gap.discarded_events, gap.lost_packets, is_damage},
-                     event_lane_);
+            add_loss(stream_index, {{since, position}, gap.discarded_events, gap.lost_packets, is_damage}, event_lane_);
     }
-    streams_[stream_index].position = *position;
+    streams_[stream_index].position = position;
     history.add(index_.events, event_lane_);
-    matcher_.take(event);
 }
 
 void Indexer::finish() {

@@ -29,7 +29,12 @@ private:
     };
 
     void set_axis();
-    void take(const EventView& event);
+    void take_in_slabs(const std::function<void()>& pause);
+    void place(const EventView& event, Position position);
+    std::uint64_t add_run_of_marks(reader::Merge& merge, std::size_t stream_index);
+    void follow(const EventView& event, std::optional<Position> position, const reader::Merge& merge);
+    void follow_again(reader::Merge& merge, std::uint64_t count, const std::function<void()>& pause);
+    void add_stretch(Stretch stretch, std::uint64_t events);
     void finish();
 
     void opened(const analysis::Span& span, const EventView& event) override;
@@ -54,6 +59,7 @@ private:
     DamageWatch damage_;
     std::optional<FieldHandle> next_thread_;
     std::optional<Interval> expected_;
+    std::uint64_t stretch_events_ = 0;
 
     std::vector<Stream> streams_;
     std::vector<LabelId> span_labels_;                  // by name

@@ -27,7 +27,7 @@ public:
     std::uint32_t end() const { return settled_size_ + recent_size_; }
 
     // Throws std::length_error at 4 GiB.
-    void append(const Triple& triple) {
+    [[gnu::always_inline]] void append(const Triple& triple) {
         if (recent_size_ + room_bytes > recent_.size()) [[unlikely]]
             settle();
         const unsigned first = size_of(triple.first), second = size_of(triple.second), third = size_of(triple.third);
@@ -62,7 +62,7 @@ private:
     }
 
     // It grows by a quarter, since these bytes are most of the viewer's memory.
-    void settle() {
+    [[gnu::noinline]] void settle() {
         const std::size_t needed = std::size_t{end()} + sizeof(std::uint64_t);  // a load reads a whole word
         if (needed + recent_.size() > UINT32_MAX) throw std::length_error{"one row of the timeline takes over 4 GiB"};
         if (needed > settled_.capacity()) settled_.reserve(needed + needed / 4);

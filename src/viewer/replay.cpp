@@ -8,29 +8,37 @@ Replay::Replay(Reader& reader, const Index& index, std::function<void()> pause, 
                std::uint64_t from)
     : reader_(reader), index_(index), pause_(std::move(pause)), range_(range), reached_(from) {
     try {
-        if (!where.empty()) filter_.emplace(reader.impl().catalog, where);
+        if (!where.empty()) filter_.emplace(reader.impl().catalog, where, known_problems_);
     } catch (const std::out_of_range& unknown_field) {
         throw std::invalid_argument{unknown_field.what()};
     }
 }
 
-void Replay::resume(std::size_t stretch) {
-    merge_.emplace(reader_.impl().catalog, reader_.impl().selection, known_problems_,
-                   &index_.stretches[stretch].checkpoint);
-    for (std::uint64_t number = stretch * index_.stretch_events; number < reached_; ++number) merge_->next();
+// Goes to the next stretch that overlaps the range, unless it is in one. False at the end.
+bool Replay::find_stretch() {
+    while (!is_at_end()) {
+        const std::size_t place = index_.stretch_of(reached_);
+        const Stretch& stretch = index_.stretches[place];
+        stretch_end_ = place + 1 < index_.stretches.size() ? index_.stretches[place + 1].first : index_.events;
+        if (stretch.when && stretch.when->overlaps(range_)) {
+            if (merge_) return true;
+            merge_.emplace(reader_.impl().catalog, reader_.impl().selection, known_problems_, &stretch.checkpoint);
+            for (std::uint64_t number = stretch.first; number < reached_; ++number) merge_->next();
+            return true;
+        }
+        merge_.reset();
+        reached_ = stretch_end_;
+    }
+    return false;
 }
 
 std::optional<ReplayedEvent> Replay::next(Deadline deadline) {
-    while (!is_at_end()) {
-        const std::size_t stretch = reached_ >> std::countr_zero(index_.stretch_events);
-        const std::optional<Interval>& when = index_.stretches[stretch].when;
-        const bool is_wanted = when && when->overlaps(range_);
-        if (is_wanted && !merge_) resume(stretch);
+    while (reached_ < stretch_end_ || find_stretch()) {
+        const EventView* const event = merge_->next();
         // A stretch ends early only if its files have changed.
-        const EventView* const event = is_wanted ? merge_->next() : nullptr;
         if (event == nullptr) {
             merge_.reset();
-            reached_ = std::min((stretch + 1) * index_.stretch_events, index_.events);
+            reached_ = stretch_end_;
             continue;
         }
         const std::uint64_t number = reached_++;

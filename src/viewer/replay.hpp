@@ -33,15 +33,15 @@ public:
     bool is_at_end() const { return reached_ >= index_.events; }
 
 private:
-    void resume(std::size_t stretch);
+    bool find_stretch();
 
     Reader& reader_;
     const Index& index_;
     std::function<void()> pause_;
     Interval range_;
-    std::uint64_t reached_;
+    std::uint64_t reached_, stretch_end_ = 0;
+    reader::ProblemLog known_problems_;  // the indexer has reported them, or they are the filter's
     std::optional<reader::Filter> filter_;
-    reader::ProblemLog known_problems_;  // the indexer has reported them
     std::optional<reader::Merge> merge_;
 };
 

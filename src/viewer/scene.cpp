@@ -295,7 +295,7 @@ private:
 
 }  // namespace
 
-Scene compose(const Index& index, const Viewport& viewport, const std::vector<Series>* matches) {
+Scene compose(const Index& index, const Viewport& viewport, const std::vector<Series>* matches, unsigned jobs) {
     Scene scene{.lanes = std::vector<LaneScene>(viewport.lanes.size())};
     std::atomic<std::size_t> next = 0;
     const auto take_lanes = [&] {
@@ -307,7 +307,7 @@ Scene compose(const Index& index, const Viewport& viewport, const std::vector<Se
         }
         return composer;
     };
-    const unsigned threads = is_large(viewport) ? std::clamp(std::thread::hardware_concurrency(), 1U, most_threads) : 1;
+    const unsigned threads = is_large(viewport) ? std::min(jobs, most_threads) : 1;
     std::vector<std::future<Composer>> others(threads - 1);
     for (std::future<Composer>& other : others) other = std::async(take_lanes);
     Composer composer = take_lanes();

@@ -68,7 +68,8 @@ struct Scene {
 };
 
 // `matches` has a series for each lane with events that a filter selects, or is null.
-Scene compose(const Index& index, const Viewport& viewport, const std::vector<Series>* matches = nullptr);
+Scene compose(const Index& index, const Viewport& viewport, const std::vector<Series>* matches = nullptr,
+              unsigned jobs = 1);
 
 // The span that holds a position or is nearest to it, be it still open.
 std::optional<Item> span_near(const Index& index, const Row& row, Position position, Position reach);

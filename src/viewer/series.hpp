@@ -68,7 +68,7 @@ public:
     // series; one that fits none of those is moved to the end of the last.
     static constexpr unsigned most_rewinds = 32;
 
-    void add(const Item& item) {
+    [[gnu::always_inline]] void add(const Item& item) {
         if (item.when.begin < tail_.cluster.when.end) [[unlikely]]
             return add_earlier(item);
         append(item);
@@ -94,15 +94,15 @@ private:
         std::uint32_t offset = 0;  // of its first item
     };
 
-    void append(const Item& item) {
+    [[gnu::always_inline]] void append(const Item& item) {
         Cluster& cluster = tail_.cluster;
         if (tail_items_ == 0) cluster = {{item.when.begin, item.when.begin}};
         bytes_.append({item.when.begin - cluster.when.end, item.when.length(), item.value});
         cluster.append(Cluster::of(item));
         if (++tail_items_ == leaf_items) close_leaf();
     }
-    void add_earlier(Item item);
-    void close_leaf();
+    [[gnu::noinline]] void add_earlier(Item item);
+    [[gnu::noinline]] void close_leaf();
 
     // The tail counts as the leaf after the last whole one.
     std::size_t whole_leaves() const { return leaves_.size(); }

@@ -111,7 +111,7 @@ public:
             setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
             fcntl(socket, F_SETFD, FD_CLOEXEC);
         });
-        http_.set_tcp_nodelay(true).set_keep_alive_max_count(1000).set_keep_alive_timeout(1).set_payload_max_length(0);
+        http_.set_tcp_nodelay(true).set_keep_alive_max_count(1000).set_keep_alive_timeout(2).set_payload_max_length(0);
         http_.set_default_headers({{"Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'"},
                                    {"Referrer-Policy", "no-referrer"},
                                    {"X-Content-Type-Options", "nosniff"},

@@ -112,12 +112,11 @@ void Session::add_up(std::optional<Interval> range, const std::string& where,
 
     const std::uint64_t own = ++latest_sum_;
     const std::lock_guard alone{adding_up_};
-    if (!sum_reader_) sum_reader_.emplace(source_.folders, source_.options);
-    sum_reader_->impl().catalog.pool.on_read = [this, own](std::size_t /*bytes*/) {
+    sum_reader_.impl().catalog.pool.on_read = [this, own](std::size_t /*bytes*/) {
         if (latest_sum_ != own || should_stop_()) throw Abandoned{};
     };
-    reader::TypedSelection::apply(selection, *sum_reader_);
-    use(analysis::add_up(*sum_reader_, source_.pairs));
+    reader::TypedSelection::apply(selection, sum_reader_);
+    use(analysis::add_up(sum_reader_, source_.pairs, source_.jobs));
 }
 
 }  // namespace weft::viewer

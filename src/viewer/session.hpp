@@ -37,11 +37,11 @@ private:
 // Thrown out of work that is no longer wanted.
 struct Abandoned {};
 
-// How the reader was opened, and what spans to look for.
+// What the reader has opened, what spans to look for, and how many cores an answer may take.
 struct Source {
     std::vector<std::filesystem::path> folders;
-    ReaderOptions options;
     std::vector<analysis::Pair> pairs;
+    unsigned jobs = 1;
 };
 
 std::string title_of(const std::vector<std::filesystem::path>& folders);
@@ -73,6 +73,7 @@ public:
     const Reader& reader() const { return reader_; }
     const Index& index() const { return index_; }
     std::string title() const { return title_of(source_.folders); }
+    unsigned jobs() const { return source_.jobs; }
     bool is_done() const { return is_done_; }
     const std::string& failure() const { return failure_; }
     double share_done() const;
@@ -104,7 +105,7 @@ private:
 
     std::mutex adding_up_;
     std::atomic<std::uint64_t> latest_sum_ = 0;
-    std::optional<Reader> sum_reader_;
+    Reader sum_reader_ = reader_.clone();
 };
 
 }  // namespace weft::viewer

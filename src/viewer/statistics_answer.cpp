@@ -6,7 +6,7 @@
 namespace weft::viewer {
 namespace {
 
-constexpr std::size_t most_rows = 500, most_waits = 20;
+constexpr std::size_t most_table_rows = 500, most_waits = 20;
 constexpr std::int64_t most_matrix_side = 128;
 
 std::string describe_span(const analysis::SpanTotals& span) {
@@ -64,8 +64,8 @@ std::string answer_statistics(Session& session, const Query& query) {
             R"({{"events":{},"discarded":"{}","spanNames":{},"eventNames":{},"spans":{},"names":{},"jobs":{}}})",
             totals.events, totals.discarded_events, spans.size(), totals.by_name.size(),
             json::array(
-                spans, [](const auto* span) { return describe_span(*span); }, most_rows),
-            json::array(totals.by_name, describe_name, most_rows), json::array(totals.jobs, describe_job));
+                spans, [](const auto* span) { return describe_span(*span); }, most_table_rows),
+            json::array(totals.by_name, describe_name, most_table_rows), json::array(totals.jobs, describe_job));
     };
     session.add_up(query.has("begin") ? std::optional{query.range()} : std::nullopt, query.text("where"), describe);
     return answer;

@@ -143,7 +143,8 @@ std::string answer_summary(Session& session, const Query& /*query*/) {
 std::string answer_scene(Session& session, const Query& query) {
     const auto turn = session.take_turn();
     const Index& index = session.index();
-    return SceneWriter{index}.write(compose(index, viewport_of(query, index), session.matches(query.text("where"))));
+    return SceneWriter{index}.write(
+        compose(index, viewport_of(query, index), session.matches(query.text("where")), session.jobs()));
 }
 
 std::string answer_at(Session& session, const Query& query) {

@@ -25,9 +25,9 @@ struct Copy {
         reader.select(selection);
         options.path = path;
         output::Output output{options, {}};
-        write_all(reader, output.format());
+        output.write_all(reader);
         output.publish();
-        report = output.format().report();
+        report = output.report();
     }
     Reading read() const {
         Reader reader{path};

@@ -2,9 +2,10 @@
 #include <gmock/gmock.h>
 
 #include "inspect/check.hpp"
+#include "inspect/stats.hpp"
 #include "output/output.hpp"
 #include "reader/reader_impl.hpp"
-#include "reader/sample_trace.hpp"
+#include "reader/scripted_job.hpp"
 
 namespace weft::test {
 namespace {
@@ -33,13 +34,17 @@ std::string written(const SampleTrace& trace, output::OutputOptions options, uns
     output::Output output{options, {}};
     EXPECT_EQ(output.write_all(reader), 27'000);
     output.publish();
+    if (options.format == "csv") return read_file(options.path / "tick.csv") + read_file(options.path / "tock.csv");
     return read_file(options.path);
 }
 
 TEST(Jobs, LinesAreTheSameBytes) {
     const SampleTrace trace{long_trace()};
-    for (const output::OutputOptions& options : std::initializer_list<output::OutputOptions>{
-             {.format = "text"}, {.format = "text", .text = {.clock_cycles = true}}, {.format = "jsonl"}}) {
+    for (const output::OutputOptions& options :
+         std::initializer_list<output::OutputOptions>{{.format = "text"},
+                                                      {.format = "text", .text = {.clock_cycles = true}},
+                                                      {.format = "jsonl"},
+                                                      {.format = "csv"}}) {
         const std::string expected = written(trace, options, 1);
         for (const unsigned jobs : {2, 7}) EXPECT_TRUE(written(trace, options, jobs) == expected) << jobs;
     }
@@ -78,6 +83,61 @@ TEST(Jobs, ChecksAgree) {
     expect_same_verdict(files, "27,000 events");
     for (const char* stream : {"0", "2"}) files[stream].replace(stream[0] == '0' ? 90'000 : 20'000, 99, 99, '\x77');
     expect_same_verdict(files, "error");
+}
+
+TEST(Jobs, OpeningFindsTheSame) {
+    Files files{{"metadata", usual_metadata()}, {"notes.txt", "no stream"}};
+    for (std::uint64_t stream = 0; stream < 8; ++stream) {
+        for (std::uint64_t sequence = 0; sequence < 4; ++sequence) {
+            UsualPacket packet = usual_packet(stream, sequence);
+            packet.size = 1 << 20;
+            files[std::to_string(stream)] += overwritten(packet, 0, sequence == stream ? std::string(99, '?') : "");
+        }
+    }
+    const SampleTrace trace{files};
+    const auto reading = [&](unsigned jobs) {
+        Reader reader{trace.path(), {.jobs = jobs}};
+        return read_rest(reader);
+    };
+    const Reading alone = reading(1), together = reading(4);
+    EXPECT_EQ(alone.events.size(), 4 * (8 * 4 - 4));
+    EXPECT_EQ(together.events, alone.events);
+    EXPECT_EQ(together.messages, alone.messages);
+}
+
+void expect_same_stats(const Files& files, std::string_view expected) {
+    const SampleTrace trace{files};
+    const auto stats = [&](unsigned jobs, std::string where) {
+        Reader reader{trace.path()};
+        reader.select({.where = std::move(where)});
+        analysis::Totals totals = analysis::add_up(reader, {}, jobs);
+        for (analysis::JobTotals& job : totals.jobs) job.lacks_events = false;  // as under any condition
+        std::string text = inspect::stats_json(totals);
+        for (const Problem& problem : reader.problems()) text += to_string(problem) + '\n';
+        return text;
+    };
+    const std::string merged = stats(1, "has(event.name)");
+    EXPECT_THAT(merged, testing::HasSubstr(expected));
+    for (const unsigned jobs : {1, 2, 7}) EXPECT_EQ(stats(jobs, ""), merged) << jobs;
+}
+
+// Some ranks have more calls than are kept exactly, and the last one ends inside a region.
+TEST(Jobs, StatsAgree) {
+    std::vector<ScriptedEvent> events;
+    for (std::uint64_t rank = 0; rank < 6; ++rank) {
+        for (std::uint64_t call = 0; call < 10 + 300 * rank; ++call) {
+            const char* const name = call % 50 == 0 ? "rare" : "usual";
+            events.push_back({rank, 10'000 * call, "region_enter", {{"name", name}}});
+            events.push_back({rank, 10'000 * call + call * (rank + 1), "region_exit", {{"name", name}}});
+        }
+    }
+    events.push_back({5, 1'000'000'000, "region_enter", {{"name", "last"}}});
+    expect_same_stats(scripted_trace(events, true), "still open at the last event: `last` on rank 5");
+    expect_same_stats(late_rank().files(), "late_sender");
+
+    Files damaged = long_trace();
+    damaged["0"].replace(90'000, 99, 99, '\x77');
+    expect_same_stats(damaged, "error");
 }
 
 TEST(Jobs, TimeGoingBackIsSeenWhereAStreamIsCut) {

@@ -47,11 +47,15 @@ def test_a_selection_is_that_of_the_command(run_ctf, selection, options):
     ({"part": (0.5, 2)}, TypeError, "integer"),
     ({"streams": []}, ValueError, "empty"),
     ({"tie_break": 3}, TypeError, "key function"),
-    ({"tie_break": lambda event: 1 / 0}, ZeroDivisionError, "zero"),
 ])
 def test_a_mistake_is_raised_at_once(run_ctf, selection, error, message):
     with pytest.raises(error, match=message):
         weft.open(run_ctf).events(**selection)
+
+
+def test_what_a_key_function_raises_reaches_the_loop(run_ctf):
+    with pytest.raises(ZeroDivisionError):
+        list(weft.open(run_ctf).events(tie_break=lambda event: 1 / 0))
 
 
 def test_kept_events_outlive_their_reader(big_ctf):

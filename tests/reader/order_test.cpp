@@ -207,6 +207,51 @@ TEST(Merge, TimesPastSixtyFourBitsKeepTheirOrder) {
     EXPECT_THAT(reading.numbers, ElementsAre(1, 2, 3));
 }
 
+// The merge's words hold 58 bits of time beside this many streams.
+TEST(Merge, TimesFarFromTheFirstKeepTheirOrder) {
+    Files files{{"metadata", usual_metadata()}};
+    constexpr std::uint64_t streams = 40, far = std::uint64_t{1} << 60;
+    for (std::uint32_t n = 0; n < streams; ++n)
+        files[std::to_string(n)] = UsualPacket{n, 0, {{100 + n, n}, {far - n, 79 - n}, {far + 1, 80 + n}}};
+    const Reading reading = read(files);
+    EXPECT_EQ(reading.numbers.size(), 3 * streams);
+    EXPECT_TRUE(std::ranges::is_sorted(reading.numbers));
+}
+
+TEST(Selection, ThatIsRefusedLeavesTheReaderWhereItWas) {
+    const SampleTrace trace{{{"metadata", usual_metadata()}, {"s", usual_stream(0)}}};
+    Reader reader{trace.path()};
+    EXPECT_EQ(reader.next()->ns(), 0);
+    EXPECT_THROW(reader.select({.where = "m == 1"}), std::out_of_range);
+    EXPECT_EQ(reader.next()->ns(), 10);
+}
+
+TEST(Selection, AStreamWithoutAnyTimeIsNoPartOfTheTracesRange) {
+    const SampleTrace trace{{{"metadata", tsdl_prelude + R"(
+        stream { packet.context := struct { u32 packet_size; }; event.header := struct { u64 timestamp; }; };
+        event { name = e; };)"},
+                             {"busy", Bytes{}.u32(96).u64(500)},
+                             {"idle", Bytes{}.u32(32)}}};
+    EXPECT_EQ(static_cast<std::int64_t>(Reader{trace.path()}.time_range()->low), 500);
+}
+
+TEST(Selection, SeekingFindsEveryEventAmongPacketsOfOneSizeOrSeveral) {
+    for (const std::size_t odd_size : {256, 512}) {
+        std::string stream;
+        for (std::uint64_t sequence = 0; sequence < 23; ++sequence) {
+            UsualPacket packet = usual_packet(0, sequence);
+            if (sequence == 9) packet.size = odd_size;
+            stream += packet;
+        }
+        const SampleTrace trace{{{"metadata", usual_metadata()}, {"s", stream}}};
+        Reader reader{trace.path()};
+        for (const std::int64_t time : read_rest(reader).times) {
+            reader.seek(time - 1);
+            ASSERT_EQ(reader.next()->ns(), time);
+        }
+    }
+}
+
 TEST(Selection, ByNameStreamAndIntersection) {
     const Files files{{"metadata", usual_metadata()}, {"a", packets(0, {0, 1})}, {"sub_b", packets(1, {1, 2})}};
     EXPECT_THAT(read(files, {.events = {"to*"}, .stream_ids = {{1, 5}}}).numbers, ElementsAre(111, 131, 211, 231));

@@ -3,6 +3,7 @@
 
 #include <future>
 
+#include "reader/reader_impl.hpp"
 #include "reader/scripted_job.hpp"
 #include "viewer/answers.hpp"
 #include "viewer/scene.hpp"
@@ -192,6 +193,41 @@ TEST(Replay, GivesTheReadersEventsFromAnywhere) {
         }
         EXPECT_EQ(indexed.reader.problems().size(), problems);
     }
+}
+
+// Slabs grow wide over the sparse start, so that one takes in the whole burst.
+TEST(Index, ABurstIsCutIntoStretchesAndLosesNoMark) {
+    Files files{{"metadata", usual_metadata()}};
+    for (std::uint64_t stream = 0; stream < 4; ++stream) {
+        UsualPacket packet{.stream = stream};
+        for (std::uint32_t n = 0; n < 10'000; ++n)
+            packet.events.push_back({n < 500 ? 1'000'000 * std::uint64_t{n} : 499'000'000 + std::uint64_t{n}, n});
+        files[std::to_string(stream)] = packet;
+    }
+    const Indexed indexed{files};
+    const Index& index = indexed.index;
+    ASSERT_EQ(index.events, 40'000);
+    for (std::size_t i = 0; i < index.stretches.size(); ++i) {
+        const std::uint64_t end = i + 1 < index.stretches.size() ? index.stretches[i + 1].first : index.events;
+        EXPECT_LE(end - index.stretches[i].first, 8192 * 3 / 2);
+    }
+    for (const Lane& lane : index.lanes) {
+        std::size_t marks = 0;
+        lane.marks.visit(
+            {0, last_position}, std::nullopt, [&](const Item& /*item*/) { ++marks; },
+            [](const Cluster& /*several*/) {});
+        EXPECT_EQ(marks, 10'000);
+    }
+}
+
+TEST(Replay, NeitherInformsTheIndexerNorAddsToTheProblems) {
+    Indexed indexed{long_trace(), {.events = {"tick"}}};
+    const std::size_t problems = indexed.reader.problems().size();
+    indexed.reader.impl().catalog.on_unselected = [](const EventView& /*event*/) { ADD_FAILURE(); };
+    Search search{indexed.reader, indexed.index, [] {}, R"(event.name == "tack")"};
+    search.advance(Replay::Deadline::max());
+    EXPECT_EQ(search.searched(), indexed.index.events);
+    EXPECT_EQ(indexed.reader.problems().size(), problems);
 }
 
 TEST(Replay, GoesOnAfterADeadline) {

@@ -76,17 +76,6 @@ struct Node {
 // The low 64 bits of any fixed-length number. Throws for a field that is no number.
 WEFT_API std::uint64_t read_unusual(const Node& node, PacketAddress packet, std::uint64_t position);
 
-// The bits of a number that is not Access::marked, without sign extension.
-inline std::uint64_t read_bits(const Node& node, PacketAddress packet, std::uint64_t position) {
-    if (node.access == Access::little_word) [[likely]] {
-        return load_word(packet.at_bit(position)) >> position % 8 & node.mask;
-    }
-    if (node.access == Access::big_word) {
-        return load_word<std::endian::big>(packet.at_bit(position)) << position % 8 >> std::countl_zero(node.mask);
-    }
-    return read_unusual(node, packet, position);
-}
-
 // A field of one record: all that is needed to read it.
 struct Place {
     const Node* node = nullptr;
@@ -99,10 +88,17 @@ struct Place {
     const char* bytes() const { return packet.at_bit(position()); }
 
     // Sign-extended for a signed integer.
-    std::uint64_t number() const {
-        if (node->access == Access::marked) [[unlikely]]
-            return frame[node->mark + value_mark];
-        return (read_bits(*node, packet, position()) ^ node->sign) - node->sign;
+    [[gnu::always_inline]] std::uint64_t number() const {
+        const std::uint64_t at = position();
+        std::uint64_t bits = 0;
+        if (node->access == Access::little_word) [[likely]] {
+            bits = load_word(packet.at_bit(at)) >> at % 8 & node->mask;
+        } else if (node->access == Access::big_word) {
+            bits = load_word<std::endian::big>(packet.at_bit(at)) << at % 8 >> (64 - node->count);
+        } else {
+            bits = node->access == Access::marked ? frame[node->mark + value_mark] : read_unusual(*node, packet, at);
+        }
+        return (bits ^ node->sign) - node->sign;
     }
 
     // Another field of the same frame.
@@ -136,7 +132,7 @@ struct Timeline {
 
     UInt128 scaled(std::uint64_t cycles) const { return (UInt128{cycles} + offset_cycles) * gigahertz; }
     // Rounded down.
-    Int128 ns(std::uint64_t cycles) const {
+    [[gnu::always_inline]] Int128 ns(std::uint64_t cycles) const {
         if (is_plain) [[likely]]
             return offset_ns + cycles;
         if (frequency_hz == gigahertz) return offset_ns + cycles + drift.ns(cycles);

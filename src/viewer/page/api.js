@@ -70,6 +70,9 @@
 /** The server has said what is wrong with a question. */
 export class Refusal extends Error {}
 
+/** The server adds up one range at a time, and has dropped this question for one that reached it later. */
+export class Overtaken extends Refusal {}
+
 /**
  * @template {keyof Answers} Name
  * @param {Name} name
@@ -84,6 +87,7 @@ export async function ask(name, parameters = {}, signal = undefined) {
   const response = await fetch(`api/${name}?${query.join('&')}`, {signal}).catch(error => {
     throw signal?.aborted ? error : new Error('`weft view` does not answer. It has ended, or the tunnel has closed.');
   });
+  if (response.status === 409) throw new Overtaken((await response.text()).trim());
   if (!response.ok) throw new Refusal((await response.text()).trim() || response.statusText);
   return response.json();
 }

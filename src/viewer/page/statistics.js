@@ -1,6 +1,6 @@
 // What `weft stats` says of the selected range, or else of the visible one: the tabs for statistics and for messages.
 
-import {ask} from './api.js';
+import {ask, Overtaken} from './api.js';
 import {byId, fill, make} from './dom.js';
 import {countOf, duration, grouped, percent, place} from './format.js';
 import {describeJob} from './messages.js';
@@ -98,6 +98,17 @@ function render(totals) {
   );
 }
 
+/**
+ * A question that the page has given up may reach the server after this one, and take its place.
+ * @param {Parameters<typeof ask>[1]} parameters
+ * @param {AbortSignal} signal
+ * @returns {Promise<Statistics>}
+ */
+function askForTotals(parameters, signal) {
+  const once = () => ask('statistics', parameters, signal);
+  return once().catch(error => (error instanceof Overtaken ? once() : Promise.reject(error)));
+}
+
 function refresh() {
   if (state.tab !== 'statistics' && state.tab !== 'messages') return loading.cancel();
   const parameters = {...scope(), where: state.where};
@@ -109,7 +120,7 @@ function refresh() {
   }
   loading.run(
     async signal => {
-      if (known?.question !== question) known = {question, totals: await ask('statistics', parameters, signal)};
+      if (known?.question !== question) known = {question, totals: await askForTotals(parameters, signal)};
       render(known.totals);
       for (const panel of panels) panel.classList.remove('stale');
     },

@@ -1,9 +1,7 @@
-#include "view_command.hpp"
-
-#include <csignal>
-#include <cstdio>
+// weft-view: the command with the viewer linked in, whose HTTP library brings OpenSSL and Brotli.
 #include <thread>
 
+#include "program.hpp"
 #include "progress.hpp"
 #include "reader/problem_log.hpp"
 #include "viewer/browser.hpp"
@@ -13,11 +11,10 @@
 namespace weft::cli {
 namespace {
 
-void tell(const std::string& message) { std::fprintf(stderr, "weft: %s\n", reader::printable(message).c_str()); }
+using reader::tell;
 
 std::uint64_t draw(const Arguments& arguments, Reader& reader) {
     if (reader.traces().empty()) return 0;
-    std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on the size of files is an error like a full disk
     viewer::Index index;
     viewer::Indexer indexer{reader, arguments.output.pairs, index};
     output::Destination picture{arguments.output.path, arguments.output.mode};
@@ -29,14 +26,13 @@ std::uint64_t draw(const Arguments& arguments, Reader& reader) {
     return index.events;
 }
 
-}  // namespace
-
-void view(const Arguments& arguments, Reader& reader, const ReaderOptions& options,
-          const std::function<void(std::uint64_t)>& when_read) {
+// Draws the picture, or serves the page until a signal comes. The reader's selection must be set. `when_read` is told
+// the number of events once the reader's problems are final.
+void view(const Arguments& arguments, Reader& reader, const std::function<void(std::uint64_t)>& when_read) {
     catch_one_interrupt();
     if (!arguments.output.path.empty() || reader.traces().empty()) return when_read(draw(arguments, reader));
 
-    viewer::Session session{reader, {arguments.traces, options, arguments.output.pairs}, is_interrupted};
+    viewer::Session session{reader, {arguments.traces, arguments.output.pairs, arguments.output.jobs}, is_interrupted};
     const viewer::Server server{session, arguments.port};
     output::Destination standard_output{{}, output::Destination::Mode::create};
     standard_output.put(server.address() + '\n');
@@ -52,4 +48,7 @@ void view(const Arguments& arguments, Reader& reader, const ReaderOptions& optio
     session.throw_if_failed();
 }
 
+}  // namespace
 }  // namespace weft::cli
+
+int main(int argc, char** argv) { return weft::cli::run_program(argc, argv, {.view = weft::cli::view}); }

@@ -1,8 +1,13 @@
-# The headers, the CMake package and the pkg-config file. Each target installs itself where it is declared.
+# The headers, the manual, the CMake package and the pkg-config file. Each target installs itself where it is declared.
 
 include(CMakePackageConfigHelpers)
 
 install(DIRECTORY include/weft DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(WEFT_COMMAND)
+  set(manual_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/weft)
+  install(FILES README.md LICENSE DESTINATION ${manual_folder})
+  install(DIRECTORY docs examples DESTINATION ${manual_folder} PATTERN .gitignore EXCLUDE PATTERN build EXCLUDE)
+endif()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
 install(EXPORT weft NAMESPACE weft:: FILE weft-config.cmake DESTINATION ${package_folder})
@@ -12,7 +17,7 @@ install(FILES ${PROJECT_BINARY_DIR}/weft-config-version.cmake DESTINATION ${pack
 # The prefix may be chosen at install time, so weft.pc finds it from its own place.
 file(RELATIVE_PATH pc_to_includes ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 set(pc_libraries -lweft-writer)
-if(WEFT_READER)
+if(TARGET weft-reader)
   string(APPEND pc_libraries " -lweft-reader")
 endif()
 configure_file(cmake/weft.pc.in weft.pc @ONLY)

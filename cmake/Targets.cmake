@@ -12,6 +12,9 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+# The hot paths say themselves what is inlined, so -O3 would only lengthen the build.
+string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-Wconversion;-Wno-sign-conversion>"
                     "$<$<COMPILE_LANGUAGE:C,CXX>:-Wno-missing-field-initializers>")
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
@@ -19,6 +22,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)
   # It takes the sources that WEFT_UNITY includes for headers.
   add_compile_options($<$<AND:$<BOOL:${WEFT_UNITY}>,$<COMPILE_LANGUAGE:CXX>>:-Wno-subobject-linkage>)
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # It blames the caller for what libstdc++ 12 uses inside std::stable_sort.
+  add_compile_options(-Wno-deprecated-declarations)
 endif()
 # Pairing two 64-bit fields into one vector load stalls when they were just stored one by one, as a cursor's are.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-tree-slp-vectorize>)
@@ -57,6 +63,7 @@ function(weft_public_library name)
   add_library(${target} SHARED $<TARGET_OBJECTS:weft_${name}>)
   add_library(weft::${name} ALIAS ${target})
   target_link_libraries(${target} PRIVATE weft_${name})
+  target_link_options(${target} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   target_compile_features(${target} INTERFACE cxx_std_20)
   target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

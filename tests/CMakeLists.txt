@@ -9,6 +9,15 @@ configure_file(.clang-tidy .clang-tidy COPYONLY)
 
 add_subdirectory(support)
 
+set(test_environment RC_PARAMS=seed=1 TZ=UTC)
+if(CMAKE_CROSSCOMPILING)
+  # QEMU 7.2 aborts if the child of a process with threads starts one, as a buffered writer does. It cannot exec() a
+  # foreign program, and takes minutes for ten thousand processes. The toolchain has no Fortran.
+  set(left_out Buffered.* Disk.*/Buffered Fork.* *AcrossExec *TenThousandProcesses* Programs.Fortran)
+  list(JOIN left_out : left_out)
+  set(test_environment "RC_PARAMS=seed=1 max_success=15" TZ=UTC GTEST_FILTER=-${left_out})
+endif()
+
 # weft_test(NAME SOURCES file... [USES target...]): one GoogleTest program, which is one CTest test.
 function(weft_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
@@ -18,15 +27,20 @@ function(weft_test name)
   target_compile_options(${name}_test PRIVATE -O0)
   set_target_properties(${name}_test PROPERTIES UNITY_BUILD ${WEFT_UNITY} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   add_test(NAME ${name} COMMAND ${name}_test)
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;TZ=UTC")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}")
 endfunction()
 
 add_subdirectory(core)
 add_subdirectory(schema)
 add_subdirectory(writer)
-add_subdirectory(examples)
 add_subdirectory(metadata)
 add_subdirectory(reader)
+if(NOT WEFT_COMMAND)
+  return()
+endif()
+
+add_subdirectory(examples)
+add_subdirectory(packaging)
 add_subdirectory(analysis)
 add_subdirectory(output)
 add_subdirectory(inspect)

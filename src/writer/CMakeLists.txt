@@ -27,9 +27,9 @@ target_link_libraries(weft-fortran INTERFACE weft::writer)
 set_target_properties(weft-fortran PROPERTIES EXPORT_NAME fortran)
 install(TARGETS weft-fortran EXPORT weft)
 
+target_link_options(weft-functions PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 foreach(library IN ITEMS weft-writer weft-functions)
   # Never unloaded, since threads call into it as they end. Bound at load time, since binding later takes more stack
   # than a signal handler may have.
-  target_link_options(${library} PRIVATE LINKER:-z,nodelete,-z,now
-                                         LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  target_link_options(${library} PRIVATE LINKER:-z,nodelete,-z,now)
 endforeach()

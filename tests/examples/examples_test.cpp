@@ -156,7 +156,7 @@ TEST_F(Installed, TheCProgramOfTheManual) {
 
 TEST_F(Installed, AllEventsCanBeCompiledOut) {
     expect_to_work({listings("writing-c.md").at(0).source, ""}, "a.c",
-                   "$CC -std=c99 -DWEFT_DISABLE a.c" + strict + "-Wno-unused-but-set-variable" + flags);
+                   "$CC -std=c99 -DWEFT_DISABLE a.c" + strict + flags);
 }
 
 TEST_F(Installed, TheFortranProgramOfTheManual) {
@@ -238,6 +238,15 @@ TEST_F(Installed, TheLibraryNeedsOnlyTheRuntimeAndExportsOnlyItsInterface) {
         testing::MatchesRegex("((libstdc..|libm|libgcc_s|libc|libpthread|ld-linux.*|lib[a-z]*san)\\.so[.0-9]*\n)+"));
     EXPECT_THAT(shell("nm -D --defined-only " + library + " | awk '{ print $3 }'").out,
                 testing::MatchesRegex("(weft_[a-z_]+\n)+"));
+}
+
+TEST_F(Installed, TheReaderExportsOnlyItsInterfaceUnderAVersion) {
+    const std::string library = (prefix() / WEFT_LIBDIR / "libweft-reader.so").string();
+    EXPECT_THAT(shell("objdump -p " + library + " | grep SONAME").out,
+                testing::ContainsRegex("reader.so.[0-9]+.[0-9]+"));
+    const std::string symbols = shell("nm -DC --defined-only " + library + " | cut -c 20-").out;
+    EXPECT_THAT(symbols, testing::MatchesRegex("(((typeinfo|typeinfo name|vtable) for )?weft::[^\n]*\n)+"));
+    EXPECT_THAT(symbols, testing::Not(testing::ContainsRegex("\nweft::(reader::|metadata::|Reader::Impl::)")));
 }
 
 TEST_F(Installed, WrongCppIsOneReadableError) {

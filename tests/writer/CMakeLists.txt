@@ -3,7 +3,7 @@ target_link_libraries(weft_writer_test_helpers PUBLIC weft_test_support weft::wr
 target_compile_options(weft_writer_test_helpers PRIVATE -O1)
 
 # The preset `tsan` does not build the command.
-if(WEFT_READER AND NOT WEFT_SANITIZERS STREQUAL "thread")
+if(WEFT_COMMAND AND NOT WEFT_SANITIZERS STREQUAL "thread")
   target_compile_definitions(weft_writer_test_helpers PUBLIC WEFT_HAS_COMMAND)
 endif()
 
@@ -25,6 +25,12 @@ function(test_program name source library)
   target_link_libraries(writer_${name} PRIVATE ${library})
   set_target_properties(writer_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_dependencies(writer_programs_test writer_${name})
+  if(CMAKE_CROSSCOMPILING)
+    set_target_properties(writer_${name} PROPERTIES SUFFIX .foreign)
+    list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+    file(GENERATE OUTPUT writer_${name} CONTENT "#!/bin/sh\nexec ${emulator} \"$0.foreign\" \"$@\"\n"
+         FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  endif()
 endfunction()
 
 test_program(levels levels.cpp weft::writer)

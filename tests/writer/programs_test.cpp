@@ -110,16 +110,18 @@ TEST_F(Programs, RecordFromStaticConstructionToExitAndAcrossExec) {
 // The calls of the program's own functions, by name, and its other events.
 Names calls(const fs::path& folder) {
     std::map<std::int64_t, std::string> symbols;
-    std::istringstream table{run({"nm", "--defined-only", program("functions")}).out};
-    for (std::string address, kind, name; table >> address >> kind >> name;)
-        symbols[std::stoll(address, nullptr, 16)] = name;
+    const fs::path foreign = program("functions") + ".foreign";  // behind a script, under an emulator
+    std::istringstream table{run({"nm", "--defined-only", fs::exists(foreign) ? foreign.string() : program("functions")}).out};
+    for (std::string address, kind, name; table >> address >> kind >> name;) {
+        if (!name.starts_with('$')) symbols[std::stoll(address, nullptr, 16)] = name;
+    }
 
     Names result;
     std::int64_t base = 0;
     int depth = 0;
     for (const Printed& event : read_with({"babeltrace21", folder})) {
         if (event.name == "object_loaded") {
-            if (event.fields.find("writer_functions\"") != std::string::npos) base = event["base"];
+            if (event.fields.find("/writer_functions") != std::string::npos) base = event["base"];
         } else if (event.name.starts_with("func_")) {
             EXPECT_EQ(event["vtid"], event["pid"]);
             depth += event.name == "func_entry" ? 1 : -1;

@@ -50,7 +50,11 @@ void count_in_turns(const std::filesystem::path& folder, const TraceOptions& opt
 }
 
 TEST_F(Time, ProcessesShareOneClockFromTheEpoch) {
-    for (const Clock clock : {Clock::monotonic, Clock::cycle_counter}) {
+    std::vector clocks{Clock::monotonic};
+#ifdef __x86_64__
+    clocks.push_back(Clock::cycle_counter);
+#endif
+    for (const Clock clock : clocks) {
         std::filesystem::remove_all(folder);
         const std::chrono::nanoseconds offset = wall_clock_offset();
         const std::uint64_t before = wall_ns();

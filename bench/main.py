@@ -16,6 +16,9 @@ from reader import compare
 from viewer import explore
 from writer import measure
 
+# The largest traces of real programs among other projects' test data.
+REAL_TRACES = ("tracecompass/hello-lost", "tracecompass/ctfwriter_JF8nq3", "tracecompass/synctraces-scp_src")
+
 
 def workload(cache: Path, name: str, events: int) -> tuple[Path, str]:
     """The trace, which is made once and kept, and the time at which its last 1% starts."""
@@ -40,22 +43,27 @@ def milliseconds(seconds: float | None) -> str:
     return "" if seconds is None else "stopped" if seconds == math.inf else f"{seconds * 1e3:,.0f}"
 
 
-def run_reader(build: Path, events: int, rounds: int, scratch: Path) -> None:
+def run_reader(build: Path, corpus: Path, events: int, rounds: int, scratch: Path) -> None:
     versions = list(compare.BABELTRACES)
 
     def print_rows(name: str, rows: list[compare.Row]) -> None:
         for row in rows:
             own = (row.one_core_seconds, row.all_cores_seconds)
-            print_row(name, row.job, *(f"{seconds * 1e3:,.1f}" if seconds else "" for seconds in own),
+            print_row(name, row.job, *(f"{seconds * 1e3:,.1f}" if seconds else "" for seconds in (*own, row.limit_seconds)),
                       *(milliseconds(row.peer_seconds.get(version)) for version in versions),
                       *(f"{ratio:.1f}" if ratio else "" for ratio in map(row.ratio, own)))
 
     print_heading(f"Reading {events:,} events: ms, best of {rounds}", "Trace", "Job", "One core", "All cores",
-                  *(f"Babeltrace {version}" for version in versions), "Times as fast, one core", "All cores")
+                  "Limit", *(f"Babeltrace {version}" for version in versions), "Times as fast, one core", "All cores")
     for name in workloads.SHAPES:
         print_rows(name, compare.compare(build, *workload(build / "workloads", name, events), rounds, scratch))
     workloads.write_trace(scratch / "classes", 20_000, workloads.MANY_CLASSES)
     print_rows("classes", compare.compare_printing(build, scratch / "classes", rounds))
+    workloads.write_trace(scratch / "wide", events, workloads.MANY_STREAMS)
+    print_rows("wide", compare.compare_printing(build, scratch / "wide", rounds, ("1.5",)))
+    for trace in (corpus / name for name in REAL_TRACES):
+        if trace.exists():
+            print_rows(trace.name, compare.compare_on_small_trace(build, trace, 3 * rounds))
 
 
 def run_memory(build: Path, events: int, scratch: Path) -> None:
@@ -66,6 +74,22 @@ def run_memory(build: Path, events: int, scratch: Path) -> None:
         traces = [workload(build / "workloads", name, count)[0] for count in counts]
         print_row(name, *(" / ".join(f"{compare.peak_megabytes([*command, trace]):.1f}" for trace in traces)
                           for command in jobs.values()))
+
+
+def run_growth(build: Path, events: int, rounds: int) -> None:
+    """The small trace is read ten times for each time of the large one, so that both get as much of the noise."""
+    weft = build / "bin" / "weft"
+    jobs: dict[str, compare.Command] = {"print": [weft, "print"], "check": [weft, "check"], "stats": [weft, "stats"]}
+    print_heading(f"CPU time for an event, at {10 * events:,} against {events:,}: best of {rounds}", "Trace", *jobs)
+    for name in workloads.SHAPES:
+        small, large = (workload(build / "workloads", name, count)[0] for count in (events, 10 * events))
+
+        def growth(command: compare.Command) -> float:
+            turns = [(sum(compare.cpu_seconds([*command, small]) for _ in range(10)),
+                      compare.cpu_seconds([*command, large])) for _ in range(rounds)]
+            return min(turn[1] for turn in turns) / min(turn[0] for turn in turns)
+
+        print_row(name, *(f"{growth(command):.2f}" for command in jobs.values()))
 
 
 def run_python(build: Path, events: int) -> None:
@@ -101,6 +125,7 @@ def run_writer(build: Path, events: int, scratch: Path) -> None:
     for row in measure.measure(build, scratch, events):
         ratio = f"{row.ratio_to_barectf:.2f}" if row.ratio_to_barectf else ""
         print_row(row.name, f"{row.cpu_ns:.1f}", ratio, f"{row.p9999_ns:,.0f}", f"{row.longest_ns / 1e3:,.0f}")
+    print(f"\nTwo threads record {measure.measure_threads(build, scratch, events):.2f} times as many events as one.")
     first, last = measure.measure_joining(build, scratch, processes)
     print(f"\nOf {processes:,} processes, the first joined a trace in {first:.0f} µs and the last in {last:.0f} µs.")
 
@@ -115,8 +140,10 @@ def run_firmware(build: Path, scratch: Path) -> None:
 
 def main() -> None:
     parts: dict[str, Callable[[Path], None]] = {
-        "reader": lambda scratch: run_reader(arguments.build, arguments.events, arguments.rounds, scratch),
+        "reader": lambda scratch: run_reader(arguments.build, arguments.corpus, arguments.events, arguments.rounds,
+                                             scratch),
         "memory": lambda scratch: run_memory(arguments.build, arguments.events, scratch),
+        "growth": lambda _: run_growth(arguments.build, arguments.events, arguments.rounds),
         "python": lambda _: run_python(arguments.build, arguments.events),
         "firmware": lambda scratch: run_firmware(arguments.build, scratch),
         "mpi": lambda _: overhead.measure(arguments.build, list(overhead.PARTS), 11),
@@ -125,6 +152,7 @@ def main() -> None:
     }
     parser = argparse.ArgumentParser(prog="bench/run", description="Runs Weft and its peers side by side.")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--corpus", type=Path, default=Path("../shared/corpus"), help="of other projects' traces")
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--events", type=int, default=3_000_000, help="in each trace (default: %(default)s)")
     parser.add_argument("--rounds", type=int, default=3, help="for each reader (default: %(default)s)")

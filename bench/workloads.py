@@ -181,6 +181,7 @@ SHAPES = {
     "flat": Shape(FLAT_CLASSES, 1, 64 << 10),
     "ranks": Shape(RANKS_CLASSES, 1024, 4 << 10, "rank"),
 }
+MANY_STREAMS = Shape(RANKS_CLASSES, 10_000, 4 << 10, "rank")
 MANY_CLASSES = Shape([(f"event_{n}", 1, KERNEL_CLASSES[n % len(KERNEL_CLASSES)][2]) for n in range(20_000)],
                      8, 64 << 10)
 

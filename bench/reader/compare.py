@@ -27,6 +27,7 @@ class Job:
     weft: dict[str, Command]
     babeltrace_options: list[str]
     versions: tuple[str, ...] = tuple(BABELTRACES)
+    reads_all: bool = True
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Row:
     job: str
     one_core_seconds: float  # CPU time
     all_cores_seconds: float | None  # wall time; None for a program that has no --jobs
+    limit_seconds: float  # to read the same bytes, and to copy the same text
     peer_seconds: dict[str, float]  # by version
 
     def ratio(self, seconds: float | None) -> float | None:
@@ -42,7 +44,7 @@ class Row:
 
 def cpu_seconds(command: Command, limit: float = math.inf) -> float:
     """User plus system time, with the output thrown away. Infinite if the program was stopped at the limit."""
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=ENVIRONMENT) as process:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=ENVIRONMENT) as process:
         if limit < math.inf:
             resource.prlimit(process.pid, resource.RLIMIT_CPU, (math.ceil(limit),) * 2)
         _, status, usage = os.wait4(process.pid, 0)
@@ -66,8 +68,16 @@ def peak_megabytes(command: Command) -> float:
         return int(report.read()) * 1024 / 1e6
 
 
+def limit_seconds(command: Command, trace: Path, reads_all: bool) -> float:
+    """What `cat` takes for the trace's files and the command's text. The first run brings them into memory."""
+    files = [file for file in trace.rglob("*") if reads_all and file.is_file()]
+    with tempfile.NamedTemporaryFile() as text:
+        subprocess.run([*command, trace], stdout=text, stderr=subprocess.DEVNULL, env=ENVIRONMENT, check=True)
+        return min(cpu_seconds(["cat", *files, text.name]) for _ in range(3))
+
+
 def output_digest(command: Command) -> str:
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=ENVIRONMENT) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=ENVIRONMENT) as process:
         assert process.stdout is not None
         digest = hashlib.sha256()
         while block := process.stdout.read(1 << 20):
@@ -106,7 +116,8 @@ def race(job: Job, trace: Path, rounds: int) -> list[Row]:
             if turn == 0 or best < math.inf:
                 command: Command = [BABELTRACES[version], *job.babeltrace_options, trace]
                 peers[version] = min(best, cpu_seconds(command, PATIENCE * min(peers.values())))
-    return [Row(name, min(one_core[name]), min(all_cores[name], default=None), peers) for name in job.weft]
+    return [Row(name, min(one_core[name]), min(all_cores[name], default=None), limit_seconds(own, trace, job.reads_all),
+                peers) for name, own in job.weft.items()]
 
 
 def compare(build: Path, trace: Path, tail_begin: str, rounds: int, scratch: Path) -> list[Row]:
@@ -115,14 +126,21 @@ def compare(build: Path, trace: Path, tail_begin: str, rounds: int, scratch: Pat
     check_same_text(weft, trace, [])
     check_same_text(weft, trace, tail)
     jobs = (
-        Job(export_jobs(weft, scratch), []),
+        Job({**export_jobs(weft, scratch), "CSV": [weft, "convert", "--to", "csv", "--force", "-w", scratch / "csv"]},
+            []),
         Job({"decode every field": [build / "bin" / "bench-decode"], "check": [weft, "check"]}, ["-o", "dummy"]),
-        Job({"print the last 1%": [weft, "print", *tail]}, tail, ("2.1",)),
+        Job({"print the last 1%": [weft, "print", *tail]}, tail, ("2.1",), reads_all=False),
     )
     return [row for job in jobs for row in race(job, trace, rounds)]
 
 
-def compare_printing(build: Path, trace: Path, rounds: int) -> list[Row]:
+def compare_printing(build: Path, trace: Path, rounds: int, versions: tuple[str, ...] = tuple(BABELTRACES)) -> list[Row]:
     weft = build / "bin" / "weft"
-    check_same_text(weft, trace, [])
-    return race(Job({"print": [weft, "print"]}, []), trace, rounds)
+    if "2.1" in versions:
+        check_same_text(weft, trace, [])
+    return race(Job({"print": [weft, "print"]}, [], versions), trace, rounds)
+
+
+def compare_on_small_trace(build: Path, trace: Path, rounds: int) -> list[Row]:
+    checking = Job({"check": [build / "bin" / "weft", "check"]}, ["-o", "dummy"])
+    return compare_printing(build, trace, rounds) + race(checking, trace, rounds)

@@ -13,6 +13,8 @@ endfunction()
 add_custom_target(bench_writer)
 writer_benchmark(cpp SOURCES weft_cpp.cpp USES bench_writer_harness weft::writer)
 writer_benchmark(c SOURCES weft_c.c USES bench_writer_harness weft::writer)
+writer_benchmark(clock SOURCES clock.c USES bench_writer_harness)
+writer_benchmark(threads SOURCES threads.cpp USES weft::writer)
 writer_benchmark(join SOURCES join.cpp USES weft::writer)
 
 find_program(BARECTF barectf)

@@ -1,7 +1,5 @@
-#!/usr/bin/env python3
 """Records the same event with Weft and its peers, in turns, and compares their costs."""
 
-import argparse
 import contextlib
 import dataclasses
 import itertools
@@ -11,7 +9,6 @@ import re
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -54,6 +51,8 @@ WRITERS = [
     Writer("Weft, C, disabled", "c", enabled=False),
     BARECTF,
     Writer("LTTng-UST", "lttng"),
+    Writer("Only reading the clock", "clock"),
+    Writer("Only reading the cycle counter", "clock", "cycles"),
 ]
 
 
@@ -151,7 +150,7 @@ def run_once(writer: Writer, build: pathlib.Path, scratch: pathlib.Path, lttng: 
         if not writer.enabled and mode == "cost":
             events *= 20  # or opening the trace would be most of it
         figures = numbers(output_of([program, mode, trace, str(events), writer.variant], env))
-    if check:
+    if check and writer.program != "clock":
         check_event_count(writer, trace, events)
     shutil.rmtree(trace)
     return figures
@@ -192,24 +191,10 @@ def measure_joining(build: pathlib.Path, scratch: pathlib.Path, processes: int) 
     return first, last
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=pathlib.Path, help="a build folder with the benchmarks, such as build/test")
-    parser.add_argument("--events", type=int, default=5_000_000)
-    parser.add_argument("--processes", type=int, default=10_000)
-    arguments = parser.parse_args()
-    if not program_path(arguments.build, "cpp").exists():
-        sys.exit(f"{arguments.build}: build the target bench_writer first")
+def measure_threads(build: pathlib.Path, scratch: pathlib.Path, events: int) -> float:
+    """How many times as many events two threads record in a second as one does: the median of pairs of runs."""
+    def events_per_second(threads: int) -> float:
+        with tempfile.TemporaryDirectory(dir=scratch) as trace:
+            return float(output_of([program_path(build, "threads"), trace, str(threads), str(events)], {}))
 
-    with tempfile.TemporaryDirectory(prefix="weft-bench-") as scratch:
-        rows = measure(arguments.build, pathlib.Path(scratch), arguments.events)
-        first, last = measure_joining(arguments.build, pathlib.Path(scratch), arguments.processes)
-    print(f"{'Writer':<28}{'CPU ns':>8}{'/ barectf':>11}{'99.99% ns':>11}{'longest µs':>12}")
-    for row in rows:
-        ratio = "" if row.ratio_to_barectf is None else f"{row.ratio_to_barectf:.2f}"
-        print(f"{row.name:<28}{row.cpu_ns:>8.2f}{ratio:>11}{row.p9999_ns:>11.0f}{row.longest_ns / 1000:>12.0f}")
-    print(f"\nOf {arguments.processes} processes, the first joined in {first:.0f} µs and the last in {last:.0f} µs.")
-
-
-if __name__ == "__main__":
-    main()
+    return statistics.median(events_per_second(2) / events_per_second(1) for _ in range(2 * COST_ROUNDS + 1))

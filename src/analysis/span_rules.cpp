@@ -144,8 +144,7 @@ void apply(const Pair& pair, Action action, std::uint32_t family, const std::vec
         by_class[type.layout.index].rules.push_back(std::move(rule));
     }
     if (any) return;
-    const std::string hint = suggestion.hint();
-    throw std::invalid_argument{fmt::format("no event is named `{}`{}{}", pattern, hint.empty() ? "" : "; ", hint)};
+    throw std::invalid_argument{metadata::with_hint(fmt::format("no event is named `{}`", pattern), suggestion.hint())};
 }
 
 }  // namespace

@@ -313,9 +313,8 @@ void refuse_leftovers(const CLI::App& command) {
         refuse_if_babeltrace_only(name);
         metadata::Suggestion suggestion{name};
         for (const CLI::Option* option : command.get_options()) suggestion.offer(option->get_name());
-        const std::string hint = suggestion.hint();
-        throw std::invalid_argument{
-            fmt::format("`weft {}` does not take `{}`{}{}", command.get_name(), name, hint.empty() ? "" : "; ", hint)};
+        throw std::invalid_argument{metadata::with_hint(
+            fmt::format("`weft {}` does not take `{}`", command.get_name(), name), suggestion.hint())};
     }
 }
 

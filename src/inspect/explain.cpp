@@ -62,8 +62,8 @@ Target find_target(const Catalog& catalog, std::string_view place) {
     }
     const std::vector<Target>& found = exact.empty() ? by_own_name : exact;
     if (found.empty())
-        throw std::invalid_argument{fmt::format("the trace has no stream file `{}`{}{}", name,
-                                                suggestion.hint().empty() ? "" : "; ", suggestion.hint())};
+        throw std::invalid_argument{
+            metadata::with_hint(fmt::format("the trace has no stream file `{}`", name), suggestion.hint())};
     if (found.size() > 1)
         throw std::invalid_argument{
             fmt::format("`{}` may be {} or {}", name, found[0].file->path, found[1].file->path)};
@@ -217,7 +217,7 @@ private:
         }
         if (!head.is_sound()) {
             const auto [cause, hint] = explain_flaw(head, plan_);
-            add_note(cause + (hint.empty() ? "" : "; " + hint));
+            add_note(metadata::with_hint(cause, hint));
         }
         return head;
     }

@@ -22,4 +22,9 @@ private:
     std::size_t offers_left_ = 2000;  // a hint is not worth a long search
 };
 
+// "MESSAGE; HINT", or the message alone if the hint is empty.
+inline std::string with_hint(const std::string& message, const std::string& hint) {
+    return hint.empty() ? message : message + "; " + hint;
+}
+
 }  // namespace weft::metadata

@@ -27,8 +27,7 @@ public:
             [&](const reader::StreamPlan& /*stream*/, const detail::EventLayout& layout) {
                 suggestion.offer(layout.event_class->name);
             });
-        const std::string hint = suggestion.hint();
-        throw std::out_of_range{fmt::format("no event is named `{}`{}{}", name, hint.empty() ? "" : "; ", hint)};
+        throw std::out_of_range{metadata::with_hint(fmt::format("no event is named `{}`", name), suggestion.hint())};
     }
 
     ArrowSchema schema() override { return batches_.schema(*table_); }

@@ -6,51 +6,20 @@
 #include <atomic>
 #include <map>
 #include <tuple>
-#include <unordered_map>
 #include <utility>
 
 #include "metadata/suggest.hpp"
 #include "reader/clock_correction.hpp"
 #include "reader/losses.hpp"
+#include "reader/same_trace.hpp"
 #include "reader/scan.hpp"
 #include "reader/strays.hpp"
 #include "reader/workers.hpp"
 #include "schema/limits.hpp"
 #include "schema/query.hpp"
-#include "schema/uuid.hpp"
 
 namespace weft::reader {
 namespace {
-
-// Empty if the trace has no identity, so that it is never part of another.
-std::string identity_of(const Schema& schema) {
-    const Identity& identity = schema.identity;
-    if (!identity.uid.empty()) return fmt::format("{}\n{}\n{}", identity.uid, identity.name_space, identity.name);
-    return schema.uuid ? format_uuid(*schema.uuid) : "";
-}
-
-// Whether data written under `part` reads the same under `whole`. Tracers that bake a UUID into a program give it to
-// unrelated traces, so the identity alone does not settle this.
-bool extends(const Schema& whole, const Schema& part) {
-    // LTTng samples the clock's offset again when it is told to regenerate its metadata.
-    if (whole.clocks != part.clocks && !tracer_name(whole).starts_with("lttng")) return false;
-    const auto* whole_host = find_environment<std::string>(whole, "hostname");
-    const auto* part_host = find_environment<std::string>(part, "hostname");
-    if (whole_host != nullptr && part_host != nullptr && *whole_host != *part_host) return false;
-
-    std::unordered_map<std::uint64_t, const StreamClass*> streams;
-    for (const StreamClass& stream : whole.streams) streams.emplace(stream.id, &stream);
-    return same_class(whole.packet_header, part.packet_header) &&
-           std::ranges::all_of(part.streams, [&](const StreamClass& stream) {
-               const StreamClass* other = streams[stream.id];
-               if (other == nullptr || !same_layout(*other, stream)) return false;
-               std::unordered_map<std::uint64_t, const EventClass*> events;
-               for (const EventClass& event : other->events) events.emplace(event.id, &event);
-               return std::ranges::all_of(stream.events, [&](const EventClass& event) {
-                   return events[event.id] != nullptr && same_class(*events[event.id], event);
-               });
-           });
-}
 
 std::string name_of(const Schema& schema, const std::vector<const TraceFolder*>& folders) {
     const auto* host = find_environment<std::string>(schema, "hostname");
@@ -380,8 +349,7 @@ FieldHandle Catalog::field(std::string_view name) const {
             for (std::size_t i = 0; root != nullptr && i < root->count; ++i) suggestion.offer(*root->children[i].name);
         }
     });
-    const std::string hint = suggestion.hint();
-    throw std::out_of_range{fmt::format("no event has a field `{}`{}{}", name, hint.empty() ? "" : "; ", hint)};
+    throw std::out_of_range{metadata::with_hint(fmt::format("no event has a field `{}`", name), suggestion.hint())};
 }
 
 std::optional<Range> Catalog::time_range(std::size_t stream_index) {

@@ -4,7 +4,7 @@
 #include <compare>
 #include <cstdlib>
 
-#include "reader/tie_break.hpp"
+#include "reader/glob.hpp"
 
 namespace weft::reader {
 namespace {

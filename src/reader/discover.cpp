@@ -168,11 +168,4 @@ std::string metadata_texts(std::span<const fs::path> roots, ProblemLog& problems
     return texts;
 }
 
-std::string read_start(const fs::path& path, std::size_t limit) {
-    const File file{.path = path, .size = fs::file_size(path)};
-    std::string bytes(std::min<std::uint64_t>(file.size, limit), '\0');
-    bytes.resize(FilePool{}.read(file, 0, bytes.data(), bytes.size()));
-    return bytes;
-}
-
 }  // namespace weft::reader

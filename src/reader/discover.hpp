@@ -24,7 +24,4 @@ std::vector<TraceFolder> discover(std::span<const std::filesystem::path> roots, 
 // The metadata of each of those traces as plain text, without its packets, and each followed by a line feed.
 std::string metadata_texts(std::span<const std::filesystem::path> roots, ProblemLog& problems);
 
-// At most `limit` bytes from the start of a file. Throws std::system_error.
-std::string read_start(const std::filesystem::path& path, std::size_t limit);
-
 }  // namespace weft::reader

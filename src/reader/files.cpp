@@ -73,6 +73,13 @@ std::size_t FilePool::read(const File& file, std::uint64_t offset, char* into, s
     return done;
 }
 
+std::string read_start(const std::filesystem::path& path, std::size_t limit) {
+    const File file{.path = path, .size = std::filesystem::file_size(path)};
+    std::string bytes(std::min<std::uint64_t>(file.size, limit), '\0');
+    bytes.resize(FilePool{}.read(file, 0, bytes.data(), bytes.size()));
+    return bytes;
+}
+
 std::string_view Window::fetch(const File& file, std::uint64_t offset, std::size_t needed, std::uint64_t useful_end) {
     if (file_ != &file || offset < offset_ || offset + needed > offset_ + size_) {
         const std::uint64_t useful = std::max(std::min(useful_end, file.size), offset) - offset;

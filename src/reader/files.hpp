@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
@@ -49,6 +50,9 @@ private:
     std::deque<const File*> open_;  // the oldest first
     std::unordered_map<const File*, int> descriptors_;
 };
+
+// At most `limit` bytes from the start of a file. Throws std::system_error.
+std::string read_start(const std::filesystem::path& path, std::size_t limit);
 
 // A stretch of one file in memory, with detail::slack_bytes after it.
 class Window {

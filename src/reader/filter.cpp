@@ -163,7 +163,7 @@ private:
 
     void refuse_unknown(const std::string& message, const std::string& hint) {
         if (catalog_.waits_for_more) return warn(message + " yet", hint, Cause::awaited_field);
-        throw std::out_of_range{hint.empty() ? message : message + "; " + hint};
+        throw std::out_of_range{metadata::with_hint(message, hint)};
     }
 
     Catalog& catalog_;

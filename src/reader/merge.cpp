@@ -6,6 +6,7 @@
 #include <map>
 
 #include "metadata/suggest.hpp"
+#include "reader/glob.hpp"
 
 namespace weft::reader {
 namespace {

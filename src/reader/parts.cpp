@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "reader/tie_break.hpp"
+#include "reader/glob.hpp"
 
 namespace weft::reader {
 namespace {

@@ -1,11 +1,10 @@
 #include "reader/tie_break.hpp"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <set>
 
 #include "reader/field_route.hpp"
+#include "reader/glob.hpp"
 #include "schema/entries.hpp"
 #include "schema/query.hpp"
 
@@ -54,10 +53,6 @@ std::vector<std::size_t> places_by_class(const Catalog& catalog, const std::vect
 }
 
 }  // namespace
-
-bool matches(const std::string& glob, const std::string& name) {
-    return glob == name || fnmatch(glob.c_str(), name.c_str(), 0) == 0;
-}
 
 TieBreaker::TieBreaker(const Catalog& catalog, const std::vector<TieBreak>& tie_breaks) {
     if (tie_breaks.empty()) {

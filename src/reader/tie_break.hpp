@@ -36,7 +36,4 @@ private:
     Tape tape_a_, tape_b_;
 };
 
-// A glob as the shell has it, except that `*` also matches `/`.
-bool matches(const std::string& glob, const std::string& name);
-
 }  // namespace weft::reader

@@ -6,3 +6,7 @@ weft_test(output SOURCES ctf_test.cpp exports_test.cpp output_test.cpp USES weft
 add_dependencies(output_test logfmt probe_plugin weft weft-writer)
 
 weft_test(jobs SOURCES jobs_test.cpp USES weft_sample_traces weft_inspect weft_output)
+if(TARGET weft_parquet)
+  target_sources(jobs_test PRIVATE parquet_jobs_test.cpp)
+  target_link_libraries(jobs_test PRIVATE weft_parquet)
+endif()

@@ -145,10 +145,6 @@ TEST_F(Export, ManyRowsOfManyTablesNeedFewDescriptors) {
             query(fmt::format("select count(*), sum(ns), sum(length(text)) from '{}/*.{}'", out.string(), format)),
             "2000|1999000|20001000\n");
     }
-    for (const std::string jobs : {"1", "5"}) {
-        run({weft_command, "convert", "--to", "parquet", "--jobs", jobs, "-w", parent / jobs, trace.path()});
-        EXPECT_EQ(run({"diff", "-r", out, parent / jobs}).status, 0);
-    }
 }
 
 TEST_F(Export, TextThatASpreadsheetWouldRunStaysText) {

@@ -145,6 +145,17 @@ TEST_F(Installed, TheProgramOfTheReadme) {
     expect_to_work(listings("../README.md").at(0), "a.cpp", "$CXX -std=c++20 a.cpp" + strict + flags);
 }
 
+TEST_F(Installed, TheCommandsOfTheReadme) {
+    write_file(scratch / "send.cpp", listings("../README.md").at(0).source);
+    fs::create_directory(scratch / "build");
+    fs::create_directory_symlink(WEFT_BINARY_DIR, scratch / "build" / "release");
+    const Outcome outcome =
+        shell("HOME=$PWD; unset PKG_CONFIG_PATH; alias g++='$CXX $SANITIZE' cmake='" WEFT_CMAKE " >log'\n" +
+              block_with("../README.md", "--install"));
+    EXPECT_EQ(outcome.err, "");
+    EXPECT_THAT(outcome.out, testing::MatchesRegex("([^\n]* send: [^\n]* note = \"halo\" \\}\n){2}"));
+}
+
 TEST_F(Installed, TheFlagsMayComeBeforeTheSource) {
     expect_to_work(listings("writing.md").at(0), "a.cpp",
                    "$CXX -std=c++20 $SANITIZE -Wl,--as-needed" + flags + "a.cpp");

@@ -49,7 +49,8 @@ def run_reader(build: Path, corpus: Path, events: int, rounds: int, scratch: Pat
     def print_rows(name: str, rows: list[compare.Row]) -> None:
         for row in rows:
             own = (row.one_core_seconds, row.all_cores_seconds)
-            print_row(name, row.job, *(f"{seconds * 1e3:,.1f}" if seconds else "" for seconds in (*own, row.limit_seconds)),
+            print_row(name, row.job,
+                      *(f"{seconds * 1e3:,.1f}" if seconds else "" for seconds in (*own, row.limit_seconds)),
                       *(milliseconds(row.peer_seconds.get(version)) for version in versions),
                       *(f"{ratio:.1f}" if ratio else "" for ratio in map(row.ratio, own)))
 

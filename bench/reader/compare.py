@@ -134,7 +134,8 @@ def compare(build: Path, trace: Path, tail_begin: str, rounds: int, scratch: Pat
     return [row for job in jobs for row in race(job, trace, rounds)]
 
 
-def compare_printing(build: Path, trace: Path, rounds: int, versions: tuple[str, ...] = tuple(BABELTRACES)) -> list[Row]:
+def compare_printing(build: Path, trace: Path, rounds: int,
+                     versions: tuple[str, ...] = tuple(BABELTRACES)) -> list[Row]:
     weft = build / "bin" / "weft"
     if "2.1" in versions:
         check_same_text(weft, trace, [])

@@ -111,7 +111,8 @@ TEST_F(Programs, RecordFromStaticConstructionToExitAndAcrossExec) {
 Names calls(const fs::path& folder) {
     std::map<std::int64_t, std::string> symbols;
     const fs::path foreign = program("functions") + ".foreign";  // behind a script, under an emulator
-    std::istringstream table{run({"nm", "--defined-only", fs::exists(foreign) ? foreign.string() : program("functions")}).out};
+    std::istringstream table{
+        run({"nm", "--defined-only", fs::exists(foreign) ? foreign.string() : program("functions")}).out};
     for (std::string address, kind, name; table >> address >> kind >> name;) {
         if (!name.starts_with('$')) symbols[std::stoll(address, nullptr, 16)] = name;
     }

@@ -1,8 +1,15 @@
 #include "analysis/channels.hpp"
 
+#include <algorithm>
 #include <queue>
 
 namespace weft::analysis {
+
+std::size_t Channels::RouteHash::operator()(const Route& route) const {
+    const auto word = [](std::uint32_t high, std::uint32_t low) { return std::uint64_t{high} << 32 | low; };
+    const MixingHash mix;
+    return mix(mix(mix(seed + word(route.from, route.to)) + word(route.trace_index, route.tag)) + route.communicator);
+}
 
 void Channels::send(const Route& route, const Moment& moment, std::uint64_t bytes, SharedCall call) {
     End end{moment, bytes, ++last_id_, std::move(call)};
@@ -15,7 +22,7 @@ void Channels::send(const Route& route, const Moment& moment, std::uint64_t byte
 void Channels::unsend(const Route& route) {
     const auto channel = channels_.find(route);
     if (channel == channels_.end() || !channel->second.holds_sends) return;
-    std::list<End>& ends = channel->second.ends;
+    std::list<End>& ends = channel.value().ends;
     observer_.unsent(route, ends.back().count == 1 ? ends.back().bytes : 0);
     ends.splice(ends.begin(), ends, std::prev(ends.end()));
     take_first(channel);
@@ -65,7 +72,7 @@ void Channels::keep(const Route& route, bool is_send, End end) {
 }
 
 Channels::End Channels::take_first(Map::iterator channel) {
-    std::list<End>& ends = channel->second.ends;
+    std::list<End>& ends = channel.value().ends;
     if (--ends.front().count != 0) return ends.front();
     End first = std::move(ends.front());
     ends.pop_front();
@@ -87,7 +94,11 @@ void Channels::match(const Route& route, End send, End receipt) {
 }
 
 void Channels::finish() {
-    for (auto& [route, channel] : channels_) {
+    std::vector<Route> routes;
+    for (const auto& entry : channels_) routes.push_back(entry.first);
+    std::ranges::sort(routes);
+    for (const Route& route : routes) {
+        Channel& channel = channels_.at(route);
         Unmatched rest{channel.holds_sends ? Unmatched::Kind::send : Unmatched::Kind::receive, route, 0,
                        channel.ends.front().moment.ns};
         for (End& end : channel.ends) {
@@ -101,39 +112,41 @@ void Channels::finish() {
 
 Posts::Ticket Posts::post(std::size_t stream_index, const Route& wanted, Int128 ns) {
     // One receive that is never completed could hold back all later ones.
-    if (posts_.size() >= limit_) [[unlikely]] {
+    if (kept_++ >= limit_) [[unlikely]] {
         has_overflowed_ = true;
         while (!held_.empty()) release(*held_.begin());
     }
-    const Ticket ticket = next_ticket_++;
-    posts_.emplace_hint(posts_.end(), ticket, Post{stream_index, wanted, ns});
-    by_route_.emplace(stream_index, wanted, ticket);
+    const Ticket ticket{posted_++, stream_index};
+    Thread& thread = threads_[stream_index];
+    thread.posts.emplace_hint(thread.posts.end(), ticket, Post{wanted, ns});
+    thread.by_route.emplace(wanted, ticket);
     return ticket;
 }
 
-std::optional<Posts::Ticket> Posts::last_obstacle(Ticket ticket, const Post& post, Route route) const {
+std::optional<Posts::Ticket> Posts::last_obstacle(Ticket ticket, Route route) const {
+    const Thread& thread = threads_[ticket.stream_index];
     std::optional<Ticket> last;
-    if (posts_.begin()->first == ticket) return last;
+    if (thread.posts.begin()->first == ticket) return last;
     for (const std::int32_t from : {route.from, -1}) {
         for (const std::int32_t tag : {route.tag, -1}) {
             const Route wanted{route.trace_index, from, route.to, tag, route.communicator};
-            const auto after = by_route_.lower_bound({post.stream_index, wanted, ticket});
-            if (after == by_route_.begin()) continue;
-            const auto& [stream_index, theirs, earlier] = *std::prev(after);
-            if (stream_index == post.stream_index && theirs == wanted) last = std::max(last.value_or(0), earlier);
+            const auto after = thread.by_route.lower_bound({wanted, ticket});
+            if (after == thread.by_route.begin()) continue;
+            const auto& [theirs, earlier] = *std::prev(after);
+            if (theirs == wanted) last = std::max(last.value_or(earlier), earlier);
         }
     }
     return last;
 }
 
 void Posts::complete(Ticket ticket, Receipt receipt) {
-    Post& post = posts_.at(ticket);
-    const std::optional<Ticket> obstacle = last_obstacle(ticket, post, receipt.route);
+    Post& post = post_of(ticket);
+    const std::optional<Ticket> obstacle = last_obstacle(ticket, receipt.route);
     receipt.posted_ns = post.ns;
     post.receipt = std::move(receipt);
     if (!obstacle) return release(ticket);
     // Those that were let go for lack of room are still listed.
-    std::vector<Ticket>& holds = posts_.at(*obstacle).holds;
+    std::vector<Ticket>& holds = post_of(*obstacle).holds;
     if (held_.empty()) holds.clear();
     holds.push_back(ticket);
     held_.insert(ticket);
@@ -143,21 +156,23 @@ void Posts::cancel(Ticket ticket) { release(ticket); }
 
 // Then those that it has held back, the oldest first, unless there is another obstacle.
 void Posts::release(Ticket ticket) {
+    Thread& thread = threads_[ticket.stream_index];
     std::priority_queue<Ticket, std::vector<Ticket>, std::greater<>> freed;
     const auto pass_on = [&](Ticket next) {
-        Post post = std::move(posts_.extract(next).mapped());
-        by_route_.erase({post.stream_index, post.wanted, next});
+        Post post = std::move(thread.posts.extract(next).mapped());
+        thread.by_route.erase({post.wanted, next});
         held_.erase(next);
+        --kept_;
         if (post.receipt) channels_.receive(std::move(*post.receipt));
         for (const Ticket later : post.holds) freed.push(later);
     };
     for (pass_on(ticket); !freed.empty();) {
         const Ticket next = freed.top();
         freed.pop();
-        const auto post = posts_.find(next);
-        if (post == posts_.end()) continue;
-        if (const std::optional<Ticket> obstacle = last_obstacle(next, post->second, post->second.receipt->route)) {
-            posts_.at(*obstacle).holds.push_back(next);
+        const auto post = thread.posts.find(next);
+        if (post == thread.posts.end()) continue;
+        if (const std::optional<Ticket> obstacle = last_obstacle(next, post->second.receipt->route)) {
+            post_of(*obstacle).holds.push_back(next);
         } else {
             pass_on(next);
         }
@@ -166,15 +181,16 @@ void Posts::release(Ticket ticket) {
 
 // The oldest post is never one that is held back. One that has held back another for its very route has had a message.
 void Posts::finish() {
-    while (!posts_.empty()) {
-        const Ticket ticket = posts_.begin()->first;
-        Post& post = posts_.begin()->second;
-        if (!post.holds.empty() && post.wanted.from >= 0 && post.wanted.tag >= 0) {
-            post.receipt = Receipt{.route = post.wanted, .moment = {post.ns}, .is_seen = false};
-        } else {
-            observer_.unmatched({Unmatched::Kind::pending, post.wanted, 1, post.ns});
+    for (Thread& thread : threads_) {
+        while (!thread.posts.empty()) {
+            auto& [ticket, post] = *thread.posts.begin();
+            if (!post.holds.empty() && post.wanted.from >= 0 && post.wanted.tag >= 0) {
+                post.receipt = Receipt{.route = post.wanted, .moment = {post.ns}, .is_seen = false};
+            } else {
+                observer_.unmatched({Unmatched::Kind::pending, post.wanted, 1, post.ns});
+            }
+            release(ticket);
         }
-        release(ticket);
     }
 }
 

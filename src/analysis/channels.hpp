@@ -5,8 +5,10 @@
 #include <list>
 #include <map>
 #include <optional>
+#include <random>
 #include <set>
 
+#include "analysis/flat_map.hpp"
 #include "analysis/waits.hpp"
 
 namespace weft::analysis {
@@ -51,7 +53,12 @@ private:
         bool holds_sends = true;
         std::list<End> ends;
     };
-    using Map = std::map<Route, Channel>;
+    struct RouteHash {
+        std::size_t operator()(const Route& route) const;
+
+        std::uint64_t seed = std::random_device{}();  // so that no trace can have many routes with one hash
+    };
+    using Map = tsl::robin_map<Route, Channel, RouteHash>;
 
     void keep(const Route& route, bool is_send, End end);
     End take_first(Map::iterator channel);
@@ -70,13 +77,18 @@ private:
 // MPI gives the posts of different threads no order, so neither does this.
 class Posts {
 public:
-    using Ticket = std::uint64_t;
+    struct Ticket {
+        std::uint64_t number = 0;  // in the order of posting
+        std::size_t stream_index = 0;
 
-    Posts(MessageObserver& observer, Channels& channels, std::size_t limit)
-        : observer_(observer), channels_(channels), limit_(limit) {}
+        auto operator<=>(const Ticket&) const = default;
+    };
+
+    Posts(MessageObserver& observer, Channels& channels, std::size_t streams, std::size_t limit)
+        : observer_(observer), channels_(channels), limit_(limit), threads_(streams) {}
 
     Ticket post(std::size_t stream_index, const Route& wanted, Int128 ns);
-    const Route& wanted(Ticket ticket) const { return posts_.at(ticket).wanted; }
+    const Route& wanted(Ticket ticket) { return post_of(ticket).wanted; }
     // Each ends the ticket's use.
     void complete(Ticket ticket, Receipt receipt);
     void cancel(Ticket ticket);
@@ -87,23 +99,26 @@ public:
 
 private:
     struct Post {
-        std::size_t stream_index = 0;
         Route wanted;
         Int128 ns = 0;
         std::optional<Receipt> receipt;
         std::vector<Ticket> holds;
     };
-    using Key = std::tuple<std::size_t, Route, Ticket>;
+    struct Thread {
+        std::map<Ticket, Post> posts;
+        std::set<std::pair<Route, Ticket>> by_route;
+    };
 
-    std::optional<Ticket> last_obstacle(Ticket ticket, const Post& post, Route route) const;
+    Post& post_of(Ticket ticket) { return threads_[ticket.stream_index].posts.at(ticket); }
+    std::optional<Ticket> last_obstacle(Ticket ticket, Route route) const;
     void release(Ticket ticket);
 
     MessageObserver& observer_;
     Channels& channels_;
     const std::size_t limit_;
-    Ticket next_ticket_ = 0;
-    std::map<Ticket, Post> posts_;
-    std::set<Key> by_route_;
+    std::vector<Thread> threads_;  // by stream
+    std::uint64_t posted_ = 0;
+    std::size_t kept_ = 0;
     std::set<Ticket> held_;
     bool has_overflowed_ = false;
 };

@@ -5,9 +5,9 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
+#include "analysis/flat_map.hpp"
 #include "analysis/messages.hpp"
 
 namespace weft::analysis {
@@ -75,8 +75,8 @@ private:
     };
     struct Job {
         JobTotals totals;
-        std::unordered_map<std::int32_t, RankState> ranks;
-        std::unordered_map<std::uint64_t, Traffic> traffic;
+        FlatMap<std::int32_t, RankState> ranks;
+        FlatMap<std::uint64_t, Traffic> traffic;
         std::map<std::tuple<std::int32_t, Wait::Kind, std::string_view>, WaitTotals> waits;
         std::map<std::pair<Unmatched::Kind, Route>, Unmatched> unmatched;
     };

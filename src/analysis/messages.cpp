@@ -64,7 +64,7 @@ struct ClassPlan {
 };
 
 // Anything that is no rank or tag reads as the wildcard.
-std::int32_t small_number(const FieldReader& field, const EventView& event) {
+[[gnu::always_inline]] inline std::int32_t small_number(const FieldReader& field, const EventView& event) {
     const std::int64_t value = field.integer(event).value_or(-1);
     return value >= 0 && value <= INT32_MAX ? static_cast<std::int32_t>(value) : -1;
 }
@@ -136,7 +136,7 @@ private:
     WaitFinder waits_{observer_};
     Collectives collectives_;
     Channels channels_{observer_, waits_, limit_};
-    Posts posts_{observer_, channels_, limit_};
+    Posts posts_{observer_, channels_, threads_.size(), limit_};
     std::map<RequestKey, Posts::Ticket> receives_;
     std::map<RequestKey, Participation> operations_;
 };
@@ -229,7 +229,7 @@ void MessageMatcher::State::exit(Thread& thread, Int128 ns) {
 }
 
 const SharedCall& MessageMatcher::State::waiting(Thread& thread) {
-    if (!thread.waiting && thread.depth > 0 && observer_.wants_waits()) thread.waiting = follow(thread.call);
+    if (!thread.waiting && thread.depth > 0) thread.waiting = follow(thread.call);
     return thread.waiting;
 }
 
@@ -285,8 +285,9 @@ MessageMatcher::MessageMatcher(const Reader& reader, MessageObserver& observer, 
     std::vector<ClassPlan> plans(reader.event_class_count());
     bool has_mpi = false;
     reader.impl().catalog.visit_event_classes([&](const reader::StreamPlan& stream, const detail::EventLayout& layout) {
-        plans[layout.index] = {layout, stream.packet_context.root(Scope::packet_context)};
-        has_mpi = has_mpi || plans[layout.index].action > MpiAction::exit;
+        const ClassPlan plan{layout, stream.packet_context.root(Scope::packet_context)};
+        has_mpi = has_mpi || plan.action > MpiAction::exit;
+        if (plan.action > MpiAction::exit || observer.wants_calls_and_waits()) plans[layout.index] = plan;
     });
     if (has_mpi)
         state_ = std::make_unique<State>(reader, observer, std::move(plans),

@@ -99,8 +99,8 @@ public:
     // flight.
     virtual void matched_unseen(const Route& /*route*/) {}
     virtual void waited(const Wait& /*wait*/) {}
-    // Without them, matching is faster.
-    virtual bool wants_waits() const { return true; }
+    // Otherwise it is told of neither, which is faster.
+    virtual bool wants_calls_and_waits() const { return true; }
     // One route may be reported several times.
     virtual void unmatched(const Unmatched& /*rest*/) {}
 };

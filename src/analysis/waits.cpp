@@ -8,9 +8,18 @@ namespace {
 // For what lies before these, a late rank is itself taken to be the cause.
 constexpr std::size_t remembered_waits = 256;
 
+// It is nearly always one of the last, and the others are not in the cache.
 template <class Stretches>
 auto first_after(const Stretches& stretches, Int128 ns) {
-    return std::ranges::partition_point(stretches, [ns](const auto& stretch) { return stretch.end_ns <= ns; });
+    const auto is_before = [ns](const auto& stretch) { return stretch.end_ns <= ns; };
+    const std::ptrdiff_t all = std::ssize(stretches);
+    std::ptrdiff_t last = 1;
+    while (last < all && !is_before(stretches.end()[-last])) last *= 2;
+    return std::partition_point(stretches.end() - std::min(last, all), stretches.end(), is_before);
+}
+
+std::uint64_t key_of(Rank rank) {
+    return std::uint64_t{rank.trace_index} << 32 | static_cast<std::uint32_t>(rank.number);
 }
 
 }  // namespace
@@ -36,7 +45,7 @@ void WaitFinder::settle(const WaitingCall& call) {
     const Int128 end_ns = std::min(call.wait.end_ns, call.exit_ns);
     if (end_ns <= call.wait.begin_ns) return;
 
-    std::deque<Stretch>& own = recent_[call.wait.rank];
+    std::deque<Stretch>& own = recent_[key_of(call.wait.rank)];
     Wait part = call.wait;
     part.end_ns = part.begin_ns;
     const auto report = [&] {
@@ -55,7 +64,7 @@ void WaitFinder::settle(const WaitingCall& call) {
         part.end_ns = until_ns;
     };
 
-    const std::deque<Stretch>& theirs = recent_[part.late];
+    const std::deque<Stretch>& theirs = recent_[key_of(part.late)];
     for (auto stretch = first_after(theirs, part.begin_ns); stretch != theirs.end() && stretch->begin_ns < end_ns;
          ++stretch) {
         blame(part.late, stretch->begin_ns);

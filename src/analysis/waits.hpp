@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "analysis/messages.hpp"
@@ -43,7 +44,7 @@ private:
     void settle(const WaitingCall& call);
 
     MessageObserver& observer_;
-    std::map<Rank, std::deque<Stretch>> recent_;  // each rank's last waits, in order and apart
+    std::unordered_map<std::uint64_t, std::deque<Stretch>> recent_;  // each rank's last waits, in order and apart
 };
 
 // Whom a member of a collective operation may have to wait for. The values are those of the trace.

@@ -38,7 +38,7 @@ class MessageOrderCheck final : public analysis::MessageObserver {
 public:
     explicit MessageOrderCheck(reader::Catalog& catalog) : catalog_(catalog) {}
 
-    bool wants_waits() const override { return false; }
+    bool wants_calls_and_waits() const override { return false; }
 
     void matched(const analysis::Message& message) override {
         if (message.received.ns >= message.sent.ns) return;

@@ -19,7 +19,7 @@ std::uint64_t draw(const Arguments& arguments, Reader& reader) {
     viewer::Indexer indexer{reader, arguments.output.pairs, index};
     output::Destination picture{arguments.output.path, arguments.output.mode};
     const Progress progress{reader, true};
-    indexer.run();
+    indexer.run(arguments.output.jobs);
     picture.put(viewer::draw_svg(index, viewer::title_of(arguments.traces)));
     throw_if_interrupted();
     picture.finish();

@@ -13,7 +13,8 @@ add_custom_command(
 weft_layer(viewer
   SOURCES
     browser.cpp damage_watch.cpp event_answers.cpp index.cpp indexer.cpp message_log.cpp replay.cpp scene.cpp series.cpp
-    server.cpp session.cpp statistics_answer.cpp svg.cpp timeline_answers.cpp ${CMAKE_CURRENT_BINARY_DIR}/page.cpp
+    server.cpp session.cpp slab_order.cpp statistics_answer.cpp svg.cpp timeline_answers.cpp
+    ${CMAKE_CURRENT_BINARY_DIR}/page.cpp
   USES weft_output)
 target_link_libraries(weft_viewer PRIVATE PkgConfig::httplib Threads::Threads ZLIB::ZLIB)
 # clang-tidy runs before it is made.

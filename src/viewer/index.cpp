@@ -41,6 +41,17 @@ std::string_view Index::lane_name(LaneId id) const {
     return name.substr(name.starts_with(common_folder) ? common_folder.size() : 0);
 }
 
+void Index::take_arrows(std::vector<Arrow>& arrows) {
+    for (Arrow& arrow : arrows) {
+        const std::optional<LaneId> from = histories[arrow.from].last(), to = histories[arrow.to].last();
+        if (!from || !to) continue;
+        arrow.from = *from;
+        arrow.to = *to;
+        messages.add(arrow);
+    }
+    arrows.clear();
+}
+
 // In each trace the CPUs come first, each with its interrupts, and then the ranks, each with its threads.
 std::vector<LaneId> Index::lane_order() const {
     using Kind = analysis::Track::Kind;

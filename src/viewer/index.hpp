@@ -120,6 +120,8 @@ struct Index {
     std::size_t stretch_of(std::uint64_t event) const {
         return std::ranges::upper_bound(stretches, event, {}, &Stretch::first) - stretches.begin() - 1;
     }
+    // Empties them into `messages`. Their ends are streams, which stand for the lanes of their last events.
+    void take_arrows(std::vector<Arrow>& arrows);
     // Those that have anything to show, from top to bottom.
     std::vector<LaneId> lane_order() const;
     std::string_view lane_name(LaneId id) const;

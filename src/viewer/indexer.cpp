@@ -2,6 +2,7 @@
 
 #include "reader/reader_impl.hpp"
 #include "schema/query.hpp"
+#include "viewer/slab_order.hpp"
 
 namespace weft::viewer {
 
@@ -19,18 +20,12 @@ std::string common_folder(std::span<const TraceInfo> traces) {
     return common.substr(0, common.rfind('/') + 1);
 }
 
-void include(std::optional<Interval>& when, Position position) {
-    const Interval point{position, position};
-    (when ? *when : when.emplace(point)).include(point);
-}
-
 }  // namespace
 
 Indexer::Indexer(Reader& reader, const std::vector<analysis::Pair>& pairs, Index& index)
     : reader_(reader),
       index_(index),
       finder_(reader, pairs, *this),
-      matcher_(reader, *this),
       damage_(reader.impl().catalog),
       next_thread_(reader.impl().catalog.find_field("next_tid")),
       streams_(reader.streams().size()),
@@ -56,36 +51,50 @@ void Indexer::set_axis() {
     expected_ = {begin, std::max(begin, end)};
 }
 
-void Indexer::run(const std::function<void()>& pause) {
+void Indexer::run(unsigned jobs, const std::function<void()>& pause) {
     set_axis();
     const std::size_t lanes = reader_.impl().catalog.lanes.size();
     // A checkpoint then takes a quarter of a byte for each event, and replaying a stretch about as long as resuming.
     stretch_events_ = std::max<std::uint64_t>(8192, 128 * lanes);
     const bool all_have_times = std::ranges::all_of(reader_.streams(), &StreamInfo::clock);
     if (lanes > 1 && expected_ && all_have_times && finder_.keeps_streams_apart()) {
-        take_in_slabs(pause);
+        take_in_slabs(jobs, pause);
     } else {
-        for (const EventView& event : reader_) {
-            const std::optional<Position> position = index_.position_of(event, index_.events);
-            if (position) place(event, *position);
-            follow(event, position, *reader_.impl().merge);
-            if (index_.events % events_between_pauses == 0) pause();
-        }
+        take_in_order(pause);
     }
     finish();
 }
 
+void Indexer::take_in_order(const std::function<void()>& pause) {
+    ArrowFinder arrows{reader_, index_};
+    for (const EventView& event : reader_) {
+        const std::optional<Position> position = index_.position_of(event, index_.events);
+        if (index_.stretches.empty() || index_.events - index_.stretches.back().first >= stretch_events_) [[unlikely]]
+            index_.stretches.push_back({index_.events, std::nullopt, reader_.impl().merge->checkpoint()});
+        if (position) [[likely]] {
+            place(event, *position);
+            include(index_.stretches.back().when, *position);
+            arrows.matcher().take(event);
+            if (!arrows.found().empty()) index_.take_arrows(arrows.found());
+        } else {
+            ++index_.untimed_events;
+        }
+        if (++index_.events % events_between_pauses == 0) pause();
+    }
+    arrows.matcher().finish();
+    index_.take_arrows(arrows.found());
+}
+
 // The events of a short time are placed stream by stream. That spares them the merge, and keeps a lane in the cache for
-// more than one event. Only where a slab has messages, or too many events for one stretch, is it read again in order.
-void Indexer::take_in_slabs(const std::function<void()>& pause) {
+// more than one event.
+void Indexer::take_in_slabs(unsigned jobs, const std::function<void()>& pause) {
     reader::Merge& merge = reader_.impl().current_merge();
-    reader::ProblemLog known_problems;
-    std::optional<reader::Merge> in_order;  // if there is one, it has come to the slab's start
+    SlabOrder order{reader_, index_, stretch_events_, jobs};
     Position width = 1000;
     for (const EventView* event = reader_.next(); event != nullptr;) {
         const Int128 start_ns = *event->wide_ns();
         const Position start = index_.position_of(start_ns);
-        Stretch slab{index_.events, Interval{start, start}, merge.checkpoint()};
+        Stretch slab{.when = Interval{start, start}, .checkpoint = merge.checkpoint()};
         merge.loosen_before(start_ns + width);
         std::uint64_t count = 0, next_pause = events_between_pauses;
         for (Int128 ns = 0; event != nullptr && (ns = *event->wide_ns()) < start_ns + width; event = merge.next()) {
@@ -104,16 +113,9 @@ void Indexer::take_in_slabs(const std::function<void()>& pause) {
         const UInt128 fitting = (UInt128{slab.when->length()} + 1) * stretch_events_ / count;
         const Position widest = std::max(expected_->length(), index_.when->length()) / 64;  // so that the picture grows
         width = std::max<Position>(static_cast<Position>(std::min<UInt128>(fitting, std::min(2 * width, widest))), 1);
-
-        if (matcher_.has_work() || count > stretch_events_ * 3 / 2) {
-            if (!in_order)
-                in_order.emplace(reader_.impl().catalog, reader_.impl().selection, known_problems, &slab.checkpoint);
-            follow_again(*in_order, count, pause);
-        } else {
-            in_order.reset();
-            add_stretch(std::move(slab), count);
-        }
+        order.add(std::move(slab), count, pause);
     }
+    order.finish();
 }
 
 // What place() would do for the plain events that follow one in its packet.
@@ -132,35 +134,7 @@ void Indexer::take_in_slabs(const std::function<void()>& pause) {
     return count;
 }
 
-// It has fewer events only if its files have changed.
-void Indexer::follow_again(reader::Merge& merge, std::uint64_t count, const std::function<void()>& pause) {
-    for (const EventView* event = nullptr; count > 0 && (event = merge.next()) != nullptr; --count) {
-        follow(*event, index_.position_of(*event, index_.events), merge);
-        if (index_.events % events_between_pauses == 0) pause();
-    }
-}
-
-void Indexer::add_stretch(Stretch stretch, std::uint64_t events) {
-    index_.events += events;
-    if (index_.stretches.empty() || index_.events - index_.stretches.back().first > stretch_events_)
-        return index_.stretches.push_back(std::move(stretch));
-    index_.stretches.back().when->include(*stretch.when);
-}
-
-// What needs the events in order: their numbers, and their messages.
-void Indexer::follow(const EventView& event, std::optional<Position> position, const reader::Merge& merge) {
-    if (index_.stretches.empty() || index_.events - index_.stretches.back().first >= stretch_events_) [[unlikely]]
-        index_.stretches.push_back({index_.events, std::nullopt, merge.checkpoint()});
-    ++index_.events;
-    if (!position) [[unlikely]] {
-        ++index_.untimed_events;
-        return;
-    }
-    include(index_.stretches.back().when, *position);
-    matcher_.take(event);
-}
-
-// In a slab, an event counts as having the number of the slab's first. Its stream has only one lane then.
+// In a slab, an event counts as having an earlier one's number. Its stream has only one lane then.
 void Indexer::place(const EventView& event, Position position) {
     const Interval now{position, position};
     index_.now = position;
@@ -188,7 +162,6 @@ void Indexer::place(const EventView& event, Position position) {
 
 void Indexer::finish() {
     finder_.finish();
-    matcher_.finish();
     for (const std::size_t stream_index : reader_.impl().selected_streams()) {
         if (!index_.histories[stream_index].last()) continue;
         const reader::Gap gap = finder_.gap_at_end(stream_index);
@@ -252,14 +225,6 @@ void Indexer::stop_running(LaneId cpu, bool is_complete) {
 }
 
 void Indexer::passed_gap(const reader::Gap& gap, const EventView& /*event*/) { gap_ = gap; }
-
-void Indexer::matched(const analysis::Message& message) {
-    const std::optional<LaneId> from = index_.histories[message.sent.stream_index].last();
-    const std::optional<LaneId> to = index_.histories[message.received.stream_index].last();
-    if (!index_.has_clock || !from || !to) return;
-    index_.messages.add({index_.position_of(message.sent.ns), index_.position_of(message.received.ns), *from, *to,
-                         message.bytes, static_cast<std::uint32_t>(message.route.tag)});
-}
 
 // A stream may feed many lanes. The loss is shown on its CPU, and where the events on either side are.
 void Indexer::add_loss(std::size_t stream_index, const Loss& loss, std::optional<LaneId> next_lane) {

@@ -3,21 +3,21 @@
 
 #include <unordered_map>
 
-#include "analysis/messages.hpp"
 #include "analysis/spans.hpp"
 #include "viewer/damage_watch.hpp"
 #include "viewer/index.hpp"
 
 namespace weft::viewer {
 
-class Indexer final : analysis::SpanObserver, analysis::MessageObserver {
+class Indexer final : analysis::SpanObserver {
 public:
     // The reader's selection must be set, and no event read. Throws std::invalid_argument for a pair that does not fit
     // the traces. The index refers to this object.
     Indexer(Reader& reader, const std::vector<analysis::Pair>& pairs, Index& index);
 
     // The index is fit to be drawn during each call of `pause`, and whenever the reader reads from a file.
-    void run(const std::function<void()>& pause = [] {});
+    void run(
+        unsigned jobs, const std::function<void()>& pause = [] {});
 
     // What the axis will cover, as far as the packets' heads tell. None without a clock, and at first.
     std::optional<Interval> expected() const { return expected_; }
@@ -29,19 +29,15 @@ private:
     };
 
     void set_axis();
-    void take_in_slabs(const std::function<void()>& pause);
+    void take_in_order(const std::function<void()>& pause);
+    void take_in_slabs(unsigned jobs, const std::function<void()>& pause);
     void place(const EventView& event, Position position);
     std::uint64_t add_run_of_marks(reader::Merge& merge, std::size_t stream_index);
-    void follow(const EventView& event, std::optional<Position> position, const reader::Merge& merge);
-    void follow_again(reader::Merge& merge, std::uint64_t count, const std::function<void()>& pause);
-    void add_stretch(Stretch stretch, std::uint64_t events);
     void finish();
 
     void opened(const analysis::Span& span, const EventView& event) override;
     void closed(const analysis::Span& span, const EventView* event) override;
     void passed_gap(const reader::Gap& gap, const EventView& event) override;
-    void matched(const analysis::Message& message) override;
-    bool wants_waits() const override { return false; }
 
     void close(Row& row, bool is_complete) const;
     void start_running(LaneId cpu, LabelId label, const EventView& event);
@@ -55,7 +51,6 @@ private:
     Reader& reader_;
     Index& index_;
     analysis::SpanFinder finder_;
-    analysis::MessageMatcher matcher_;
     DamageWatch damage_;
     std::optional<FieldHandle> next_thread_;
     std::optional<Interval> expected_;

@@ -25,6 +25,11 @@ struct Interval {
     bool operator==(const Interval&) const = default;
 };
 
+inline void include(std::optional<Interval>& when, Position position) {
+    const Interval point{position, position};
+    (when ? *when : when.emplace(point)).include(point);
+}
+
 struct Item {
     Interval when;
     std::uint32_t value = 0;

@@ -42,7 +42,7 @@ void Session::build_index(const std::function<void(std::uint64_t)>& when_read) {
     try {
         try {
             all_bytes_ = reader_.impl().selected_bytes();
-            indexer_.run([this] { pause(); });
+            indexer_.run(source_.jobs, [this] { pause(); });
         } catch (const std::bad_alloc&) {
             fail("out of memory");
         } catch (const std::length_error& error) {

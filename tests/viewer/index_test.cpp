@@ -24,9 +24,9 @@ Reader selected(const SampleTrace& trace, const Selection& selection) {
 }
 
 struct Indexed {
-    explicit Indexed(const Files& files, const Selection& selection = {})
+    explicit Indexed(const Files& files, const Selection& selection = {}, unsigned jobs = 2)
         : trace(files), reader(selected(trace, selection)) {
-        indexer.run();
+        indexer.run(jobs);
     }
 
     Scene scene(Interval range, std::uint32_t columns, bool is_compact = false) const {
@@ -217,6 +217,29 @@ TEST(Index, ABurstIsCutIntoStretchesAndLosesNoMark) {
             {0, last_position}, std::nullopt, [&](const Item& /*item*/) { ++marks; },
             [](const Cluster& /*several*/) {});
         EXPECT_EQ(marks, 10'000);
+    }
+}
+
+// Messages are in flight across the ends of slabs, and a burst takes several stretches.
+TEST(Index, HasEveryMessageForAnyNumberOfJobs) {
+    ScriptedJob job;
+    std::vector<Interval> expected;
+    for (std::uint64_t i = 0; i < 4000; ++i) {
+        const std::uint64_t ns = i < 200 ? 100'000 * i : 20'000'000 + 10 * i, latency = i < 199 ? 90'000 : 5;
+        job.send(0, ns, 1, 0).receive(1, ns + 1, ns + latency, 0, 0);
+        expected.push_back({ns, ns + latency});
+    }
+    for (const unsigned jobs : {1, 2}) {
+        const Indexed indexed{job.files(), {}, jobs};
+        const std::vector<LaneId> lanes = indexed.index.lane_order();
+        const auto arrows = indexed.index.messages.find({0, last_position}, {true, true}, expected.size());
+        ASSERT_TRUE(arrows);
+        std::vector<Interval> found;
+        for (const Arrow& arrow : *arrows) {
+            if (arrow.from == lanes.at(0) && arrow.to == lanes.at(1)) found.push_back(arrow.when());
+        }
+        EXPECT_TRUE(found == expected) << jobs;
+        EXPECT_GT(indexed.index.stretches.size(), 2);
     }
 }
 

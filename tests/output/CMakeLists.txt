@@ -9,4 +9,6 @@ weft_test(jobs SOURCES jobs_test.cpp USES weft_sample_traces weft_inspect weft_o
 if(TARGET weft_parquet)
   target_sources(jobs_test PRIVATE parquet_jobs_test.cpp)
   target_link_libraries(jobs_test PRIVATE weft_parquet)
+  get_target_property(arrow_folder weft_parquet WEFT_ARROW_FOLDER)
+  set_target_properties(jobs_test PROPERTIES BUILD_RPATH ${arrow_folder})
 endif()

@@ -10,9 +10,11 @@ endif()
 
 add_library(weft_parquet STATIC parquet.cpp)
 target_include_directories(weft_parquet SYSTEM PRIVATE ${PARQUET_INCLUDE_DIR})
-target_link_libraries(weft_parquet PUBLIC weft_output ${PARQUET_LIBRARY} ${ARROW_LIBRARY})
+# As flags, since CMake would warn that conda-forge's zlib hides the system's. Either will do. A program that links this
+# takes WEFT_ARROW_FOLDER as its run path.
+target_link_libraries(weft_parquet PUBLIC weft_output -Wl,${PARQUET_LIBRARY} -Wl,${ARROW_LIBRARY})
+cmake_path(GET ARROW_LIBRARY PARENT_PATH arrow_folder)
 # conda-forge's Arrow needs the newer C++ runtime that lies beside it, and that the program finds only when it runs.
 target_link_options(weft_parquet INTERFACE LINKER:--allow-shlib-undefined)
-if(ARROW_LIBRARY STREQUAL "${cache}/arrow/lib/libarrow.so")
-  set_target_properties(weft_parquet PROPERTIES WEFT_CACHED_ARROW ${cache}/arrow/lib)
-endif()
+string(COMPARE EQUAL ${arrow_folder} ${cache}/arrow/lib is_cached)
+set_target_properties(weft_parquet PROPERTIES WEFT_ARROW_FOLDER ${arrow_folder} WEFT_ARROW_IS_CACHED ${is_cached})

@@ -64,7 +64,7 @@ def run_reader(build: Path, corpus: Path, events: int, rounds: int, scratch: Pat
     print_rows("wide", compare.compare_printing(build, scratch / "wide", rounds, ("1.5",)))
     for trace in (corpus / name for name in REAL_TRACES):
         if trace.exists():
-            print_rows(trace.name, compare.compare_on_small_trace(build, trace, 3 * rounds))
+            print_rows(trace.name, compare.compare_on_real_trace(build, trace, 3 * rounds))
 
 
 def run_memory(build: Path, events: int, scratch: Path) -> None:

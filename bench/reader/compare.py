@@ -142,6 +142,12 @@ def compare_printing(build: Path, trace: Path, rounds: int,
     return race(Job({"print": [weft, "print"]}, [], versions), trace, rounds)
 
 
-def compare_on_small_trace(build: Path, trace: Path, rounds: int) -> list[Row]:
-    checking = Job({"check": [build / "bin" / "weft", "check"]}, ["-o", "dummy"])
-    return compare_printing(build, trace, rounds) + race(checking, trace, rounds)
+def compare_on_real_trace(build: Path, trace: Path, rounds: int) -> list[Row]:
+    """Against those Babeltraces that get to its end."""
+
+    def reads(program: str) -> bool:
+        return subprocess.run([program, "-o", "dummy", trace], capture_output=True, check=False).returncode == 0
+
+    versions = tuple(version for version, program in BABELTRACES.items() if shutil.which(program) and reads(program))
+    checking = Job({"check": [build / "bin" / "weft", "check"]}, ["-o", "dummy"], versions)
+    return compare_printing(build, trace, rounds, versions) + race(checking, trace, rounds)

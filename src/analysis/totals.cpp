@@ -91,7 +91,8 @@ std::optional<Sums> sum_in_parts(const Reader& reader, const std::vector<Pair>& 
         Tally& tally = tallies[group];
         for (std::size_t i = group * lanes.size() / groups; i < (group + 1) * lanes.size() / groups; ++i) {
             StreamTotals stream;
-            reader::read_lane(clone, *lanes[i], {}, [&](const EventView& event) { tally.take(event, stream); });
+            reader::read_lane(clone, *lanes[i], {},
+                              [&](const EventView& event, reader::Cursor& /*cursor*/) { tally.take(event, stream); });
             sums.streams[lanes[i]->stream_index] = stream;
         }
         tally.finder.close_all();

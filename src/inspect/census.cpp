@@ -49,10 +49,15 @@ public:
             });
     }
 
+    // Enough for an event of a fixed size, which has no such string.
+    [[gnu::always_inline]] void count(std::size_t class_index, std::uint64_t cycles, Census::Stream& stream) {
+        add_to(stream, {1, cycles, cycles});
+        ++classes_[class_index].events;
+    }
+
     [[gnu::always_inline]] void count(const EventView& event, Census::Stream& stream) {
-        add_to(stream, {1, event.cycles(), event.cycles()});
+        count(event.class_index(), event.cycles(), stream);
         Class& type = classes_[event.class_index()];
-        ++type.events;
         for (const detail::Node* member : type.strings)
             type.has_non_ascii_string |= holds_non_ascii(FieldView{event.state().at(member)});
     }
@@ -104,7 +109,10 @@ std::optional<Census> count_in_parts(const Reader& reader, unsigned jobs) {
         ClassCounter counter{clone};
         for (const auto& [lane, share] : reader::shares_of({static_cast<std::uint32_t>(part), parts}, lanes)) {
             Census::Stream stream;
-            reader::read_lane(clone, *lane, share, [&](const EventView& event) { counter.count(event, stream); });
+            reader::read_lane(clone, *lane, share, [&](const EventView& event, reader::Cursor& cursor) {
+                counter.count(event, stream);
+                cursor.skim([&](std::size_t type, std::uint64_t cycles) { counter.count(type, cycles, stream); });
+            });
             if (stream.events != 0) by_part[part].emplace_back(lane, stream);
         }
         const std::lock_guard lock{mutex};

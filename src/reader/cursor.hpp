@@ -63,10 +63,8 @@ public:
         if (position_ >= events_end_ || end > limit_) [[unlikely]]
             return false;
         const char* const header = address_.at_bit(start);
-        const std::uint64_t id = quick.id.read(header), timestamp = quick.timestamp.read(header);
-        const std::uint64_t clock = advance_clock(clock_, timestamp, quick.timestamp.mask);
-        // Time going back needs a message, and a header of zeros a closer look.
-        if (id >= quick.id_limit || clock < clock_ || (id | timestamp | quick.untimed) == 0) [[unlikely]]
+        std::uint64_t id = 0, clock = clock_;
+        if (!quick.read(header, id, clock)) [[unlikely]]
             return false;
         const EventPlan* const event = by_small_id_[id];
         if (event == nullptr || start % 8 != 0) [[unlikely]]
@@ -101,7 +99,28 @@ public:
         return true;
     }
 
-    // The same, but it leaves the event to be loaded again, and reports nothing.
+    // After load(): passes the next events for as long as they have a fixed size and advance_in_place() would, and
+    // tells `count` the class index and the time of each. One look-up then leads from a header to the next.
+    template <typename Count>
+    [[gnu::always_inline]] void skim(const Count& count) {
+        if (position_ % 8 != 0) return;
+        const QuickHeader quick = *quick_;
+        const std::uint64_t* const fixed_bytes = plan_->fixed_bytes.data();
+        const std::uint64_t limit = std::min(limit_, events_end_) / 8, header_bytes = (quick.size_bits + 7) / 8;
+        const char* header = address_.at_bit(position_);
+        for (std::uint64_t at = position_ / 8, id = 0, clock = clock_; at + header_bytes < limit;) {
+            if (!quick.read(header, id, clock)) return;
+            const std::uint64_t bytes = fixed_bytes[id];
+            if (bytes == 0 || bytes > limit - at) return;
+            event_ = by_small_id_[id];
+            event_start_ = 8 * at;
+            position_ = 8 * (at += bytes);
+            header += bytes;
+            count(class_index(), clock_ = clock);
+        }
+    }
+
+    // The same as load(), but it leaves the event to be loaded again, and reports nothing.
     bool peek(Tape& tape, detail::EventState& event) { return load_slowly(tape, event, false); }
 
     // Where another cursor would go on: at the event that advance() went to, or after the last one.

@@ -85,6 +85,12 @@ QuickHeader find_quick_header(const StreamPlan& stream, const SlotBases& slot_ba
     return quick;
 }
 
+std::uint64_t fixed_bytes_of(const QuickHeader& header, const EventPlan* event) {
+    if (event == nullptr || !event->body.is_fixed || (header.align_mask | event->body.align_mask) >= 8) return 0;
+    const std::uint64_t bits = align(header.size_bits, event->body.align_mask) + event->body.size_bits;
+    return bits % 8 == 0 ? bits / 8 : 0;
+}
+
 }  // namespace
 
 const EventPlan* StreamPlan::find_event(std::uint64_t id) const {
@@ -137,6 +143,8 @@ StreamPlan TracePlan::compile(const StreamClass& stream, std::size_t first_class
         }
     }
     plan.quick_header = find_quick_header(plan, slot_bases_);
+    for (const EventPlan* event : plan.by_small_id)
+        plan.fixed_bytes.push_back(fixed_bytes_of(plan.quick_header, event));
     return plan;
 }
 

@@ -33,6 +33,17 @@ struct QuickHeader {
         }
     };
 
+    // Gives the id and moves the clock, or else returns false: time going back needs a message, and a header of zeros a
+    // closer look.
+    [[gnu::always_inline]] bool read(const char* header, std::uint64_t& class_id, std::uint64_t& clock) const {
+        class_id = id.read(header);
+        const std::uint64_t time = timestamp.read(header), later = advance_clock(clock, time, timestamp.mask);
+        if (class_id >= id_limit || later < clock || (class_id | time | untimed) == 0) [[unlikely]]
+            return false;
+        clock = later;
+        return true;
+    }
+
     std::uint64_t align_mask = 0, size_bits = 0;
     std::uint64_t id_limit = 0;  // ids from here up need the plan; 0 if all do
     std::uint64_t untimed = 0;   // 1 if there is no timestamp
@@ -45,6 +56,8 @@ struct StreamPlan {
     QuickHeader quick_header;
     std::vector<EventPlan> events;
     std::vector<const EventPlan*> by_small_id;  // null where no class has the id
+    // By small id, the size of an event with the quick header, if that is whole bytes wherever it starts; otherwise 0.
+    std::vector<std::uint64_t> fixed_bytes;
     std::unordered_map<std::uint64_t, const EventPlan*> by_large_id;
     // A narrow start time is only the low bits of the clock, which then depends on every event before it.
     bool has_whole_start_times = false;

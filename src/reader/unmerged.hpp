@@ -19,6 +19,7 @@ bool takes_whole_streams(const Selection& selection);
 bool run_on_clones(const Reader& reader, unsigned jobs, std::size_t tasks, unsigned passes,
                    const std::function<void(Reader& clone, std::size_t task)>& work);
 
+// `take` is given each event and its cursor, with which it may skim those that follow.
 template <typename Take>
 void read_lane(const Reader& reader, const Lane& lane, LaneShare share, const Take& take) {
     Catalog& catalog = reader.impl().catalog;
@@ -27,7 +28,7 @@ void read_lane(const Reader& reader, const Lane& lane, LaneShare share, const Ta
     cursor.keep_bytes(share.begin, share.end);
     Tape tape(1);
     for (EventView event; cursor.advance() != end_key;) {
-        if (cursor.load(tape, event.state())) take(event);
+        if (cursor.load(tape, event.state())) take(event, cursor);
     }
 }
 

@@ -1,10 +1,12 @@
 // Fields and times: from bytes to values.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
 #include "reader/plain_decoder.hpp"
 #include "reader/random_metadata.hpp"
 #include "reader/sample_trace.hpp"
+#include "reader/unmerged.hpp"
 
 namespace weft::test {
 namespace {
@@ -224,6 +226,40 @@ TEST(FieldHandle, FindsTheFieldInEachClassThatHasIt) {
     EXPECT_THAT(peers, ElementsAre(1, 300, -1));
     EXPECT_THAT([&] { reader.field("per"); },
                 testing::ThrowsMessage<std::out_of_range>(HasSubstr("did you mean `peer`?")));
+}
+
+// The data is longer than a window, and its last event is usually cut.
+RC_GTEST_PROP(Cursor, SkimmingMeetsTheSameEventsAndProblems, ()) {
+    std::mt19937_64 random{*rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint64_t>())};
+    const auto integer = [&](const char* name) {
+        const bool is_odd = random() % 8 == 0;
+        return fmt::format("integer {{ size = {}; align = {}; }} {};", is_odd ? 1 + random() % 64 : 8 << random() % 4,
+                           is_odd ? 1 << random() % 6 : 8, name);
+    };
+    std::string metadata = tsdl_prelude + fmt::format(R"(stream {{ event.header := struct {{
+        integer {{ size = 2; align = 1; }} id; integer {{ size = {}; align = 1; }} timestamp; }} align({}); }};)",
+                                                      14 + random() % 2 * 9, random() % 2 == 0 ? 8 : 1 << random() % 5);
+    for (int id = 0; id < 4; ++id) {
+        const std::string first = integer("a"), second = random() % 8 == 0 ? "string b;" : integer("b");
+        metadata += fmt::format("event {{ id = {}; fields := struct {{ {} {} }}; }};", id, first, second);
+    }
+    const SampleTrace trace{Files{{"metadata", metadata}, {"s", random_data(random, 70'000 + random() % 64)}}};
+    const auto walk = [&](bool skims) {
+        const Reader reader{trace.path()};
+        std::vector<std::pair<std::size_t, std::uint64_t>> events;
+        const auto note = [&](std::size_t type, std::uint64_t cycles) { events.emplace_back(type, cycles); };
+        reader::read_lane(reader, reader.impl().catalog.lanes.at(0), {},
+                          [&](const EventView& event, reader::Cursor& cursor) {
+                              note(event.class_index(), event.cycles());
+                              if (skims) cursor.skim(note);
+                          });
+        std::string messages;
+        for (const Problem& problem : reader.problems()) messages += to_string(problem);
+        return std::pair{events, messages};
+    };
+    const auto plain = walk(false);
+    RC_ASSERT(plain.first.size() > 1000U);
+    RC_ASSERT(walk(true) == plain);
 }
 
 }  // namespace

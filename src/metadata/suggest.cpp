@@ -3,24 +3,29 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cstdint>
 #include <numeric>
+#include <utility>
 
 namespace weft::metadata {
 namespace {
 
 constexpr std::size_t longest_name = 63;
 
-// Levenshtein's, without regard to letter case.
+// Levenshtein's, without regard to letter case, and with a swap of neighbours as one edit.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
-    std::array<std::size_t, longest_name + 1> row{};
+    const auto same = [&](std::size_t i, std::size_t j) {
+        return std::tolower(static_cast<unsigned char>(a[i])) == std::tolower(static_cast<unsigned char>(b[j]));
+    };
+    std::array<std::uint8_t, longest_name + 1> row{}, above{}, two_above{};
     std::iota(row.begin(), row.end(), 0);
-    for (const unsigned char from : a) {
-        std::size_t diagonal = row[0]++;
+    for (std::size_t i = 0; i < a.size(); ++i) {
+        two_above = std::exchange(above, row);
+        ++row[0];
         for (std::size_t j = 0; j < b.size(); ++j) {
-            const bool same = std::tolower(from) == std::tolower(static_cast<unsigned char>(b[j]));
-            const std::size_t best = std::min({diagonal + (same ? 0 : 1), row[j] + 1, row[j + 1] + 1});
-            diagonal = row[j + 1];
-            row[j + 1] = best;
+            int best = std::min({above[j] + (same(i, j) ? 0 : 1), row[j] + 1, above[j + 1] + 1});
+            if (i > 0 && j > 0 && same(i, j - 1) && same(i - 1, j)) best = std::min(best, two_above[j - 1] + 1);
+            row[j + 1] = static_cast<std::uint8_t>(best);
         }
     }
     return row[b.size()];

@@ -149,6 +149,7 @@ TEST(Command, AWrongCommandLineIsStatusTwoAndNamed) {
              {{"query"}, "Babeltrace's `query` is not supported"},
              {{"-i", "lttng-live"}, "`lttng-live` is not supported"},
              {{"prnt"}, "did you mean `print`?"},
+             {{"veiw"}, "did you mean `view`?"},
              {{"--begn=5"}, "did you mean `--begin`?"},
              {{"--begin", "noon"}, "`noon` is not a time"},
              {{"-b", "5", "-e", "4"}, "ends before it begins"},

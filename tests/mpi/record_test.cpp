@@ -279,6 +279,15 @@ TEST_F(OpenMpi, TheCommandsOfTheManual) {
     EXPECT_THAT(read_file(scratch / "run.pftrace"), HasSubstr("MPI_Wait"));
 }
 
+TEST_F(OpenMpi, TheBatchScriptOfTheManual) {
+    write_file(scratch / "app", "#!/bin/sh\nexec scenes ping\n");
+    write_file(scratch / "srun", "#!/bin/sh\nexec mpirun -n 2 \"$@\"\n");
+    const Outcome outcome =
+        shell("chmod +x app srun; PATH=$PWD:$PATH SCRATCH=$PWD SLURM_JOB_ID=7\n" + block_with("mpi.md", "#SBATCH"));
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    Traced{scratch / "run-7"}.expect_all_matched(2);
+}
+
 TEST_F(OpenMpi, TheBuildTakesACompilerByItsPath) {
     const Outcome outcome = shell("'" WEFT_CMAKE R"(' -G Ninja -S "$WEFT" -B build -DWEFT_READER=OFF \
         -DWEFT_EXAMPLES=OFF -DWEFT_MPI_COMPILERS="$P/openmpi/mpicc")");

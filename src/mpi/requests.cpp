@@ -74,7 +74,8 @@ void Request::settle(Call& call, MPI_Request handle) const {
     if (!is_active || kind != Kind::receive) return abandon(call);
     MPI_Status status{};
     int is_complete = 0;
-    const int error = PMPI_Request_get_status(handle, &is_complete, &status);
+    // The message may have been sent since the call was entered.
+    const int error = call.returned(PMPI_Request_get_status(handle, &is_complete, &status));
     if (is_complete != 0) return finish(call, *this, status, error);
     abandon(call);
 }

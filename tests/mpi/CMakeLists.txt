@@ -30,6 +30,7 @@ foreach(soname IN LISTS sonames)
     continue()
   endif()
   mpi_test_program(calls FOLDER ${family} SOURCES programs/calls.c USES mpi-${soname})
+  mpi_test_program(freeing FOLDER ${family} SOURCES programs/freeing.c USES mpi-${soname} ${CMAKE_DL_LIBS})
   mpi_test_program(scenes FOLDER ${family} SOURCES programs/scenes.c USES mpi-${soname} weft::writer)
 
   string(REPLACE mpicc mpiexec launcher_name ${compiler})

@@ -124,6 +124,13 @@ TEST_P(Mpi, EachFortranBindingIsRecordedOnce) {
     }
 }
 
+TEST_P(Mpi, AMessageThatArrivesWhileItsRequestIsFreedIsReceivedAfterItIsSent) {
+    ASSERT_EQ(record("mpirun -n 2 freeing").status, 0);
+    const Traced trace{folder};
+    trace.expect_all_matched(1);
+    EXPECT_EQ(trace.messages.size(), 1);
+}
+
 // A loaded machine makes the sleep longer, so the wait is bounded by the program's own measurements.
 TEST_P(Mpi, ARankThatSleepsBeforeItSendsIsNamed) {
     const std::string out = record("mpirun -n 2 scenes late").out;

@@ -151,8 +151,10 @@ TEST(Firmware, LosesNothingUnnoticedWhileAnotherCpuDrains) {
     EXPECT_EQ(imported.status, 0) << imported.err;
     const Lines events = imported.events();
     for (const std::uint64_t cpu : {0, 1, 2}) EXPECT_GE(numbers_of(events, cpu).size(), 4 * 19);
-    const bool has_drops = imported.out.find("discarded") != std::string::npos;
-    EXPECT_EQ(events.size() + (has_drops ? number_after(imported.out, "discarded ") : 0), 3 * 2000);
+    std::string summary = imported.out;
+    std::erase(summary, ',');  // between thousands
+    const bool has_drops = summary.find("discarded") != std::string::npos;
+    EXPECT_EQ(events.size() + (has_drops ? number_after(summary, "discarded ") : 0), 3 * 2000) << imported.out;
 }
 
 TEST(Firmware, JoinsWhatWasSentAndWhatIsStillInMemory) {

@@ -15,7 +15,7 @@ if(CMAKE_CROSSCOMPILING)
   # foreign program, and takes minutes for ten thousand processes. The toolchain has no Fortran.
   set(left_out Buffered.* Disk.*/Buffered Fork.* *AcrossExec *TenThousandProcesses* Programs.Fortran)
   list(JOIN left_out : left_out)
-  set(test_environment "RC_PARAMS=seed=1 max_success=15" TZ=UTC GTEST_FILTER=-${left_out})
+  list(APPEND test_environment GTEST_FILTER=-${left_out})
 endif()
 
 # weft_test(NAME SOURCES file... [USES target...]): one GoogleTest program, which is one CTest test.

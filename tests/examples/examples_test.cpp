@@ -255,8 +255,9 @@ TEST_F(Installed, TheReaderExportsOnlyItsInterfaceUnderAVersion) {
     const std::string library = (prefix() / WEFT_LIBDIR / "libweft-reader.so").string();
     EXPECT_THAT(shell("objdump -p " + library + " | grep SONAME").out,
                 testing::ContainsRegex("reader.so.[0-9]+.[0-9]+"));
-    const std::string symbols = shell("nm -DC --defined-only " + library + " | cut -c 20-").out;
-    EXPECT_THAT(symbols, testing::MatchesRegex("(((typeinfo|typeinfo name|vtable) for )?weft::[^\n]*\n)+"));
+    EXPECT_THAT(shell("nm -Dj --defined-only " + library).out,
+                testing::MatchesRegex("(_Z(NK?|T[ISV]N)4weft[^\n]*\n)+"));
+    const std::string symbols = shell("nm -DCj --defined-only " + library).out;
     EXPECT_THAT(symbols, testing::Not(testing::ContainsRegex("\nweft::(reader::|metadata::|Reader::Impl::)")));
 }
 

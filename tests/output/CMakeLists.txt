@@ -11,4 +11,6 @@ if(TARGET weft_parquet)
   target_link_libraries(jobs_test PRIVATE weft_parquet)
   get_target_property(arrow_folder weft_parquet WEFT_ARROW_FOLDER)
   set_target_properties(jobs_test PROPERTIES BUILD_RPATH ${arrow_folder})
+  # ThreadSanitizer cannot see how Arrow's own allocator synchronizes.
+  set_property(TEST jobs APPEND PROPERTY ENVIRONMENT ARROW_DEFAULT_MEMORY_POOL=system)
 endif()

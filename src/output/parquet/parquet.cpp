@@ -59,7 +59,6 @@ std::shared_ptr<parquet::WriterProperties> properties_for(const arrow::Schema& s
         ->disable_dictionary()
         ->disable_statistics()
         ->disable_write_page_index();
-    builder.memory_pool(arrow::system_memory_pool());  // the sanitizers cannot follow Arrow's own allocator
     builder.write_batch_size(16 << 10)->enable_statistics("ns")->enable_statistics("stream");
     for (const std::shared_ptr<arrow::Field>& column : schema.fields()) {
         const arrow::Type::type type = column->type()->id();

@@ -6,9 +6,9 @@
 namespace weft::analysis {
 
 std::size_t Channels::RouteHash::operator()(const Route& route) const {
-    const auto word = [](std::uint32_t high, std::uint32_t low) { return std::uint64_t{high} << 32 | low; };
     const MixingHash mix;
-    return mix(mix(mix(seed + word(route.from, route.to)) + word(route.trace_index, route.tag)) + route.communicator);
+    return mix(mix(mix(seed + pair_key(route.from, route.to)) + pair_key(route.trace_index, route.tag)) +
+               route.communicator);
 }
 
 void Channels::send(const Route& route, const Moment& moment, std::uint64_t bytes, SharedCall call) {

@@ -17,6 +17,8 @@ struct MixingHash {
     std::size_t operator()(std::string_view key) const { return std::hash<std::string_view>{}(key); }
 };
 
+constexpr std::uint64_t pair_key(std::uint32_t high, std::uint32_t low) { return std::uint64_t{high} << 32 | low; }
+
 template <typename Key, typename Value>
 using FlatMap = tsl::robin_map<Key, Value, MixingHash>;
 

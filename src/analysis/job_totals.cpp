@@ -40,7 +40,7 @@ JobAdder::RankState& JobAdder::state_of(Rank rank) {
 }
 
 Traffic& JobAdder::traffic_on(const Route& route) {
-    const std::uint64_t key = static_cast<std::uint64_t>(route.from) << 32 | static_cast<std::uint32_t>(route.to);
+    const std::uint64_t key = pair_key(route.from, route.to);
     return jobs_[route.trace_index].traffic.try_emplace(key, Traffic{route.from, route.to}).first.value();
 }
 

@@ -28,7 +28,7 @@ void SpanAdder::closed(const Span& span, const EventView* /*event*/) {
     cell.name = span.name;
     cell.track = span.track;
     const bool is_complete = span.ending == Span::Ending::complete;
-    const std::uint64_t call = std::uint64_t{span.cell} << 32 | span.recursion;
+    const std::uint64_t call = pair_key(span.cell, span.recursion);
     Int128 waiting_ns = 0;
     if (const auto found = recursive_ns_.find(call); found != recursive_ns_.end()) {
         waiting_ns = found->second;

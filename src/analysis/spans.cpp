@@ -279,7 +279,7 @@ SpanFinder::Stack& SpanFinder::stack_of(TrackId track) {
 }
 
 std::uint32_t SpanFinder::cell_of(TrackId track, NameId name) {
-    const auto [entry, is_new] = cells_.try_emplace(std::uint64_t{track} << 32 | name, cells_.size());
+    const auto [entry, is_new] = cells_.try_emplace(pair_key(track, name), cells_.size());
     if (is_new) open_by_cell_.push_back(0);
     return entry->second;
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/flat_map.hpp"
+
 namespace weft::analysis {
 namespace {
 
@@ -18,9 +20,7 @@ auto first_after(const Stretches& stretches, Int128 ns) {
     return std::partition_point(stretches.end() - std::min(last, all), stretches.end(), is_before);
 }
 
-std::uint64_t key_of(Rank rank) {
-    return std::uint64_t{rank.trace_index} << 32 | static_cast<std::uint32_t>(rank.number);
-}
+std::uint64_t key_of(Rank rank) { return pair_key(rank.trace_index, rank.number); }
 
 }  // namespace
 

@@ -20,6 +20,14 @@ constexpr int most_bursts = 64;
 // Unless the two ranks have to take turns on a processor, the bursts are over long before this.
 constexpr std::int64_t most_ns = 200'000'000;
 
+// Over TCP, the MPI_Finalize of MPICH 4.0 waits for an answer from each rank that it has sent to, and then stops
+// answering. Our messages must not make that hang, so they go both ways, and no rank starts while another still polls.
+#ifdef MPICH
+constexpr auto pause_before_finalizing = 50ms;
+#else
+constexpr auto pause_before_finalizing = 0ms;
+#endif
+
 enum Tag : int { turn, ping, pong, done };
 
 // Whoever is not being measured leaves the processors to those who are.
@@ -104,6 +112,15 @@ Value scatter(const std::vector<Value>& all, MPI_Comm comm) {
     return own;
 }
 
+// Waits for all ranks, and gives the largest of their values. Unlike in a barrier, whoever sends to a rank also hears
+// from it.
+int meet(int value, MPI_Comm comm) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    PMPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MAX, comm, &request);
+    doze_until(request);
+    return value;
+}
+
 // "0-3,8", from ranks in order.
 std::string ranges_of(const std::vector<int>& ranks) {
     std::string text;
@@ -144,15 +161,11 @@ Clocks::Clocks(const weft_rank& self) : trace_{self.trace} {
 
 void Clocks::measure_end() {
     // A rank that is still at work, or that spins in MPI_Finalize, would take a processor from those who measure.
-    const auto meet = [this] {
-        MPI_Request request = MPI_REQUEST_NULL;
-        PMPI_Ibarrier(comm_, &request);
-        doze_until(request);
-    };
-    meet();
+    meet(0, comm_);
     publish(measure(), "end");
-    meet();
+    const int host_count = meet(static_cast<int>(leaders_.size()), comm_);
     PMPI_Comm_free(&comm_);
+    if (host_count > 1) std::this_thread::sleep_for(pause_before_finalizing);
 }
 
 std::vector<Measurement> Clocks::measure() const {

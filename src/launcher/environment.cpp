@@ -1,6 +1,7 @@
 #include "launcher/environment.hpp"
 
 #include <fmt/format.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -92,21 +93,44 @@ void forward_in_open_mpi(Launch& launch, Names names, const fs::path& notes) {
     std::ofstream{file} << "-x " << joined(names, "\n-x ") << '\n';
     environment.append("OMPI_MCA_mca_base_envar_file_prefix", ",", file);
     // The option wins over the variable. Other programs have options of this name.
-    const std::string program = fs::path{launch.command[0]}.filename();
     std::string* tuned = value_of_option({"--tune", "-tune"});
-    if (tuned != nullptr && (program.starts_with("mpirun") || program.starts_with("mpiexec") || program == "orterun"))
-        *tuned += "," + file.string();
+    if (tuned != nullptr && is_mpirun(launch.command[0])) *tuned += "," + file.string();
 }
 
-// srun passes everything on, unless the batch job was submitted with a shorter list.
-void forward_in_slurm(Environment& environment, const Names& names) {
-    std::string exported = environment.get("SLURM_EXPORT_ENV");
-    if (exported.empty() || exported == "ALL" || exported.starts_with("ALL,")) return;
-    if (exported == "NONE") environment.values.erase("SLURM_EXPORT_ENV");
-    environment.append("SLURM_EXPORT_ENV", ",", joined(names, ","));
+// `list` is in the form of Slurm's --export.
+std::string with_exports(const std::string& list, const Names& names) {
+    if (strcasecmp(list.c_str(), "ALL") == 0) return list;
+    return (strcasecmp(list.c_str(), "NONE") == 0 ? "" : list + ",") + joined(names, ",");
+}
+
+// srun passes everything on, unless it or the batch job was given a shorter list.
+void forward_in_slurm(Launch& launch, const Names& names) {
+    if (const std::string list = launch.environment.get("SLURM_EXPORT_ENV"); !list.empty())
+        launch.environment.values["SLURM_EXPORT_ENV"] = with_exports(list, names);
+
+    const std::string option = "--export";
+    Names& words = launch.command;
+    auto word = std::find_if(words.begin(), words.end(), is_srun);
+    for (bool may_be_value = false; word != words.end() && ++word != words.end();) {
+        if (word[-1] == option) {
+            *word = with_exports(*word, names);
+        } else if (word->starts_with(option + "=")) {
+            *word = option + "=" + with_exports(word->substr(option.size() + 1), names);
+        } else if (!word->starts_with('-') && (!may_be_value || find_program(*word) || find_program("./" + *word))) {
+            return;  // the rest is the program's
+        }
+        may_be_value = word->starts_with('-') && word->find('=') == std::string::npos;
+    }
 }
 
 }  // namespace
+
+bool is_mpirun(const std::string& word) {
+    const std::string name = fs::path{word}.filename();
+    return name.starts_with("mpirun") || name.starts_with("mpiexec") || name == "orterun";
+}
+
+bool is_srun(const std::string& word) { return fs::path{word}.filename() == "srun"; }
 
 Environment Environment::current() {
     Environment environment;
@@ -143,7 +167,7 @@ void prepare(Launch& launch, const fs::path& library, const fs::path& folder, co
     }
     // MPICH's launcher passes everything on.
     forward_in_open_mpi(launch, names, notes);
-    forward_in_slurm(environment, names);
+    forward_in_slurm(launch, names);
 }
 
 std::optional<fs::path> find_program(const std::string& name) {

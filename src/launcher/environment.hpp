@@ -29,6 +29,10 @@ struct Launch {
 void prepare(Launch& launch, const std::filesystem::path& library, const std::filesystem::path& folder,
              const std::filesystem::path& notes);
 
+// Whether a word of a command names MPI's launcher, or Slurm's.
+bool is_mpirun(const std::string& word);
+bool is_srun(const std::string& word);
+
 // As execvp() would find it.
 std::optional<std::filesystem::path> find_program(const std::string& name);
 

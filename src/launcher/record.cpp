@@ -8,6 +8,7 @@
 #include "launcher/environment.hpp"
 #include "launcher/summary.hpp"
 #include "reader/problem_log.hpp"
+#include "reader/selection_text.hpp"
 
 namespace weft::launcher {
 namespace {
@@ -26,6 +27,17 @@ fs::path find_library() {
     }
     throw std::runtime_error{fmt::format("{}: is missing, and `weft record` needs it; install Weft again",
                                          (programs / WEFT_PROGRAM_TO_LIBRARIES / WEFT_MPI_LIBRARY).string())};
+}
+
+// After a launcher, one rank would get the folder, and wait in MPI_Init for those that were refused it. The shell of
+// `srun --pty` also counts as one task of several.
+void refuse_to_be_a_rank(const Launch& launch) {
+    const std::optional<TracePart> place = reader::part_from_launcher();
+    if (!place || place->count == 1 || launch.environment.values.contains("SLURM_PTY_PORT")) return;
+    if (is_mpirun(launch.command[0]) || is_srun(launch.command[0])) return;
+    throw std::invalid_argument{
+        fmt::format("`weft record` goes before the launcher, as in `weft record --output run -- mpirun -n {} ./app`",
+                    place->count)};
 }
 
 // The trace's folder, which is this run's alone. If no trace comes of the run, it is left as it was found.
@@ -63,8 +75,9 @@ private:
 
 int record(const Recording& recording) {
     const fs::path library = find_library();
-    const Claim folder{recording.folder};
     Launch launch{recording.command, Environment::current()};
+    refuse_to_be_a_rank(launch);
+    const Claim folder{recording.folder};
     if (recording.records_all_polls) launch.environment.values["WEFT_MPI_POLLS"] = "all";
     prepare(launch, library, folder.path(), folder.notes());
 

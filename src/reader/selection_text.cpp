@@ -56,17 +56,22 @@ TieBreak parse_tie_break(const std::string& text) {
 
 }  // namespace
 
+std::optional<TracePart> part_from_launcher() {
+    // MPI's come first, since mpirun under Slurm starts one task for each host. SLURM_NTASKS would not do: a batch
+    // script has it too, and is only one process.
+    for (const auto& [index, count] : {std::pair{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                                       {"PMI_RANK", "PMI_SIZE"},
+                                       {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}) {
+        const char *index_text = std::getenv(index), *count_text = std::getenv(count);
+        if (index_text != nullptr && count_text != nullptr)
+            return parse_part(fmt::format("{}/{}", index_text, count_text));
+    }
+    return std::nullopt;
+}
+
 TracePart parse_part(const std::string& text) {
     if (strcasecmp(text.c_str(), "auto") == 0) {
-        // MPI's come first, since mpirun under Slurm starts one task for each host. SLURM_NTASKS would not do: a batch
-        // script has it too, and is only one process.
-        for (const auto& [index, count] : {std::pair{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-                                           {"PMI_RANK", "PMI_SIZE"},
-                                           {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}) {
-            const char *index_text = std::getenv(index), *count_text = std::getenv(count);
-            if (index_text != nullptr && count_text != nullptr)
-                return parse_part(fmt::format("{}/{}", index_text, count_text));
-        }
+        if (const std::optional<TracePart> part = part_from_launcher()) return *part;
         throw std::invalid_argument{"`--shard auto` works under mpirun or srun; elsewhere, write `K/N`"};
     }
     const char* const end = text.data() + text.size();

@@ -26,7 +26,10 @@ struct SelectionText {
 // Without the spaces around each item. Throws std::invalid_argument for an empty one.
 std::vector<std::string> split_at_commas(std::string_view list);
 
-// `K/N`, or `auto` for this process's place in an MPI job or a Slurm step. Throws std::invalid_argument.
+// This process's place in an MPI job or a Slurm step, if it is in one.
+std::optional<TracePart> part_from_launcher();
+
+// `K/N`, or `auto` for that place. Throws std::invalid_argument.
 TracePart parse_part(const std::string& text);
 
 // Parsing comes before any trace is opened, so that a slip is refused at once. All steps throw std::invalid_argument.

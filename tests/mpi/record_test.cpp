@@ -4,7 +4,7 @@
 #include <csignal>
 #include <set>
 
-#include "analysis/totals.hpp"
+#include "mpi/traced.hpp"
 #include "schema/query.hpp"
 #include "support/manual.hpp"
 #include "support/text.hpp"
@@ -14,43 +14,12 @@ namespace weft::test {
 namespace {
 
 namespace fs = std::filesystem;
-using analysis::JobTotals;
 using analysis::Message;
 using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
 const std::string programs = WEFT_BINARY_DIR "/tests/mpi";
-
-// The trace in a folder, as `weft stats` sees it.
-struct Traced : analysis::MessageObserver {
-    explicit Traced(const fs::path& folder) : reader(folder), totals(analysis::add_up(reader, {})) {
-        reader.select({});
-        analysis::MessageMatcher matcher{reader, *this};
-        for (const EventView& event : reader) matcher.take(event);
-        matcher.finish();
-    }
-    void matched(const Message& message) override { messages.push_back(message); }
-
-    const JobTotals& job() const { return totals.jobs.at(0); }
-    std::uint64_t calls(const std::string& name) const {
-        for (const analysis::SpanTotals& span : totals.spans) {
-            if (span.name.text == name) return span.times.calls;
-        }
-        return 0;
-    }
-    void expect_all_matched(std::uint64_t count) const {
-        EXPECT_EQ(job().messages, count);
-        EXPECT_EQ(job().matched, count);
-        EXPECT_EQ(job().unmatched.size(), 0);
-        EXPECT_EQ(job().received_before_sent, 0);
-        for (const Problem& problem : reader.problems()) ADD_FAILURE() << to_string(problem);
-    }
-
-    Reader reader;
-    analysis::Totals totals;
-    std::vector<Message> messages;
-};
 
 struct Record : WriterTest {
     // In the scratch folder, with `weft` and the chosen MPI's programs on the PATH. $P is the folder of all programs.
@@ -282,17 +251,9 @@ TEST_F(OpenMpi, TheCommandsOfTheManual) {
     fs::permissions(scratch / "app", fs::perms::owner_all);
     const Outcome outcome = shell("set -e; " + block_with("mpi.md", "mpirun -n 8 ./app"));
     ASSERT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_THAT(block_with("mpi.md", "./app"), testing::StartsWith(span_with("../README.md", "./app") + "\n"));
     EXPECT_THAT(outcome.out, ContainsRegex("MPI: 8 ranks.* because of rank 1"));
     EXPECT_THAT(read_file(scratch / "run.pftrace"), HasSubstr("MPI_Wait"));
-}
-
-TEST_F(OpenMpi, TheBatchScriptOfTheManual) {
-    write_file(scratch / "app", "#!/bin/sh\nexec scenes ping\n");
-    write_file(scratch / "srun", "#!/bin/sh\nexec mpirun -n 2 \"$@\"\n");
-    const Outcome outcome =
-        shell("chmod +x app srun; PATH=$PWD:$PATH SCRATCH=$PWD SLURM_JOB_ID=7\n" + block_with("mpi.md", "#SBATCH"));
-    ASSERT_EQ(outcome.status, 0) << outcome.err;
-    Traced{scratch / "run-7"}.expect_all_matched(2);
 }
 
 TEST_F(OpenMpi, TheBuildTakesACompilerByItsPath) {
@@ -328,6 +289,13 @@ TEST_F(OpenMpi, PollsThatFindNothingAreCountedUnlessAllAreAskedFor) {
         EXPECT_EQ(trace.calls("MPI_Iprobe"), calls) << command;
         EXPECT_EQ(trace.job().ranks.at(0).unrecorded_polls, 1000 - calls) << command;
     }
+}
+
+TEST_P(Mpi, RecordingAfterTheLauncherIsRefused) {
+    const Outcome outcome = shell("mpirun -n 2 weft record -o trace -- scenes ping");
+    EXPECT_NE(outcome.status, 0);
+    EXPECT_THAT(outcome.err, HasSubstr("`weft record` goes before the launcher"));
+    EXPECT_FALSE(fs::exists(folder));
 }
 
 TEST_F(OpenMpi, AJobWithAnUntracedRankStillRuns) {
@@ -382,6 +350,21 @@ TEST_F(Record, AddsToTheListsOfVariablesThatTheUserHas) {
     EXPECT_THAT(seen("SLURM_EXPORT_ENV", "NONE"), Not(HasSubstr("NONE")));
     EXPECT_EQ(seen("SLURM_EXPORT_ENV", "ALL"), "ALL\n");
     EXPECT_THAT(seen("OMPI_MCA_mca_base_env_list", "FOO"), ContainsRegex("^FOO;.*LD_PRELOAD;.*WEFT_FOLDER"));
+}
+
+TEST_F(Record, AddsToTheListThatSrunIsGivenAndToNoOther) {
+    write_file(scratch / "srun", "#!/bin/sh\nprintf '%s\\n' \"$*\" | sed 's/ASAN_OPTIONS,LD_PRELOAD,[A-Z_,]*/OURS/g'");
+    write_file(scratch / "app", "");
+    ASSERT_EQ(shell("chmod +x srun app").status, 0);
+    const std::pair<std::string, std::string> cases[] = {
+        {"-n 4 -l --export=A,B=1 app", "-n 4 -l --export=A,B=1,OURS app"},
+        {"--export none ./app --export=A", "--export OURS ./app --export=A"},
+        {"--export=all app", "--export=all app"},
+        {"-l app --export A", "-l app --export A"},
+        {"--nodes=2 elsewhere --export=A", "--nodes=2 elsewhere --export=A"},
+        {"--export", "--export"},
+    };
+    for (const auto& [given, seen] : cases) EXPECT_EQ(record("env ./srun " + given).out, seen + "\n");
 }
 
 }  // namespace

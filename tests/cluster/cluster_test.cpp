@@ -1,0 +1,130 @@
+// Weft on several hosts, with real Slurm, ssh and TCP between them.
+#include <gmock/gmock.h>
+
+#include "mpi/traced.hpp"
+#include "reader/sample_trace.hpp"
+#include "support/manual.hpp"
+#include "support/programs.hpp"
+#include "support/text.hpp"
+
+namespace weft::test {
+namespace {
+
+using testing::HasSubstr;
+
+const std::string programs = WEFT_BINARY_DIR "/tests/mpi/";
+
+struct Cluster : testing::Test {
+    void SetUp() override {
+        for (const char* program : {"slurmd-wlm", "sshd", "ssh", "ip"}) WEFT_NEEDS_PROGRAM(program);
+        for (const char* mpi : {"openmpi", "mpich"}) WEFT_NEEDS_PROGRAM(programs + mpi + "/mpirun");
+        const Outcome tried =
+            run({"unshare", "--map-root-user", "--net", "--time", "ip", "link", "add", "type", "veth"});
+        if (tried.status != 0 && std::getenv("CI") == nullptr) GTEST_SKIP() << "no namespaces: " << tried.err;
+    }
+
+    // Gives all that the script prints on the login node. It has the MPI's programs on the PATH, and may call `finish`
+    // to wait for its batch jobs.
+    std::string on_login_node(const std::string& script, const std::string& mpi = "openmpi") const {
+        write_file(scratch / "script", "finish() { while squeue -h | grep -q .; do sleep 0.1; done; }\n" + script);
+        const Outcome outcome = shell(scratch.path(), "export PATH='" + programs + mpi + R"(':$PATH SCRATCH=$PWD
+            timeout -s KILL 120 "$WEFT/tests/cluster/with-cluster" sh -e script 2>&1)",
+                                      {with_mpi});
+        EXPECT_EQ(outcome.status, 0) << outcome.out;
+        return outcome.out;
+    }
+
+    // The batch script of the manual as `job`, whose program is one of the scenes.
+    void write_job(const std::string& scene) const {
+        write_file(scratch / "job", block_with("mpi.md", "#SBATCH"));
+        write_file(scratch / "app", "#!/bin/sh\nexec scenes " + scene);
+        std::filesystem::permissions(scratch / "app", std::filesystem::perms::owner_all);
+    }
+
+    // Which of two close events comes first is not tested: on a loaded machine, clocks are measured too roughly.
+    void expect_traced(const std::string& name, std::size_t hosts, std::uint64_t messages) const {
+        SCOPED_TRACE(name);
+        const Traced trace{scratch / name};
+        EXPECT_FALSE(trace.reader.has_errors());
+        EXPECT_EQ(trace.job().messages, messages);
+        EXPECT_EQ(trace.job().matched, messages);
+        const Outcome measured = shell(scratch / name, "grep -c 'weft_clock_.*_end' metadata");
+        EXPECT_EQ(measured.out, std::to_string(hosts - 1) + "\n");
+    }
+
+    SampleTrace scratch{manual_traces()};
+};
+
+TEST_F(Cluster, RunsTheBatchScriptOfTheManual) {
+    write_job("chatter");
+    EXPECT_THAT(on_login_node("sbatch --ntasks-per-node 2 job; finish; cat slurm-1.out"), HasSubstr("traced 8 ranks"));
+    expect_traced("run-1", 4, 560);
+}
+
+// scancel sends what the script's --signal would.
+TEST_F(Cluster, AJobThatIsOutOfTimeShowsEachRanksCall) {
+    write_job("stuck");
+    const std::string out = on_login_node(R"(sbatch --nodes 3 --ntasks-per-node 1 job
+        until [ $(weft print run-1 2>&1 | grep -c 'mpi:send\|mpi:post\|mpi:collective') = 3 ]; do sleep 0.1; done
+        scancel --signal TERM 1; finish; cat slurm-1.out)");
+    EXPECT_THAT(out, HasSubstr(block_with("mpi.md", "rank 0: in MPI_Recv")));
+}
+
+TEST_F(Cluster, EveryWayToStartRanksTracesThem) {
+    on_login_node(R"(app="$(command -v scenes) ping" record="$(command -v weft) record -o" srun=$(command -v srun)
+        batch() { sbatch --nodes 2 --ntasks 2 --export "$1" --wrap "export SLURM_CONF=$SLURM_CONF; $2"; finish; }
+        batch ALL "$record mpirun -- mpirun $app"
+        batch NONE "$record none -- $srun $app"
+        batch PATH "$record list -- $srun $app"
+        $record own-none -- srun --nodes 2 --export=NONE $app
+        $record own-list -- srun --nodes 2 --export PATH,A=1 $app
+        $record ssh -- mpirun --host node1,node2 $app)");
+    for (const char* name : {"mpirun", "none", "list", "own-none", "own-list", "ssh"}) expect_traced(name, 2, 2);
+}
+
+TEST_F(Cluster, RecordingAfterSrunIsRefused) {
+    EXPECT_THAT(on_login_node("srun --nodes 2 weft record -o trace -- scenes ping || echo status $?"),
+                testing::ContainsRegex("goes before the launcher.*status 2"));
+}
+
+// The hang is a race within MPICH, which a loaded machine can still lose. Our messages could make it certain.
+TEST_F(Cluster, TracingDoesNotMakeMpichHangAtItsEnd) {
+    for (const std::string launcher : {"mpirun -hosts node1:2,node2:2", "srun --mpi pmi2 --nodes 2 --ntasks 4"}) {
+        const std::string once =
+            "rm -rf trace; timeout 20 weft record -o trace -- " + launcher + " $(command -v scenes)";
+        on_login_node("once() { " + once + "; }; once || once || once || once", "mpich");
+        expect_traced("trace", 2, 0);
+    }
+}
+
+TEST_F(Cluster, ShardsTakeTheirNumbersFromSrun) {
+    const std::string out =
+        on_login_node("srun --nodes 2 weft convert --to csv " + span_with("exporting.md", "--shard") +
+                      " --output shards run.ctf; find shards -name 'part-*' | sort");
+    EXPECT_EQ(out, "shards/completed.csv/part-00000-of-00002.csv\nshards/started.csv/part-00001-of-00002.csv\n");
+}
+
+TEST_F(Cluster, TheViewerIsReachedThroughTheTunnelOfTheManual) {
+    WEFT_NEEDS_PROGRAM("curl");
+    const Lines session = lines_of(block_with("viewing.md", "laptop$"));
+    const auto typed = [&](int line) { return session.at(line).substr(session[line].find("$ ") + 2); };
+    write_file(scratch / "on-laptop", "echo \"cd '$PWD'; " + typed(1) + "\" | " + typed(0) + R"sh( >address 2>told &
+        until grep -s ^http address; do sleep 0.1; done
+        until curl -fsS "$(grep ^http address)api/summary" | grep '"events":4'; do sleep 0.1; done)sh");
+    const std::string out = on_login_node(R"(ssh laptop "cd '$PWD'; sh on-laptop")");
+    EXPECT_THAT(out, testing::StartsWith(session.at(2).substr(0, session[2].find("8123/") + 5)));
+    EXPECT_THAT(out, HasSubstr(R"("events":4)"));
+}
+
+TEST_F(Cluster, ARecordServerIsReadAsTheManualSays) {
+    WEFT_NEEDS_PROGRAM("nc");
+    write_file(scratch / "console.log", block_with("rtems.md", "BEGIN OF RECORDS"));
+    const std::string out = on_login_node(R"(rm -r run.ctf
+        grep -v RECORDS console.log | base64 -d | ssh node1 nc -N -l 1234 &
+        until ssh node1 ss -ltn | grep -q :1234; do sleep 0.1; done
+        )" + replaced(span_with("rtems.md", "nc TARGET"), "TARGET", "node1"));
+    EXPECT_THAT(out, HasSubstr("Wrote 8 events in 2 streams to run.ctf"));
+}
+
+}  // namespace
+}  // namespace weft::test

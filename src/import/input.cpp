@@ -4,10 +4,12 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
+#include <optional>
 #include <stdexcept>
 #include <system_error>
 
@@ -25,6 +27,7 @@ public:
         : descriptor_{path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC)} {
         if (descriptor_ < 0) throw std::system_error{errno, std::generic_category(), input_name(path)};
         fstat(descriptor_, &status_);
+        make_raw();
         struct sigaction action {};
         action.sa_handler = [](int) { interrupted = 1; };
         for (std::size_t i = 0; i < ending_signals.size(); ++i) {
@@ -39,6 +42,7 @@ public:
             if (interrupted == 0 || ending_signals[i] == SIGINT)
                 sigaction(ending_signals[i], &earlier_actions_[i], nullptr);
         }
+        if (earlier_mode_) tcsetattr(descriptor_, TCSANOW, &*earlier_mode_);
         close(descriptor_);
     }
     Source(const Source&) = delete;
@@ -60,7 +64,18 @@ public:
     std::size_t known_bytes() const { return S_ISREG(status_.st_mode) ? static_cast<std::size_t>(status_.st_size) : 0; }
 
 private:
+    // A serial port starts out changing bytes, and echoing them to the target. The user's own terminal, which alone has
+    // a foreground group to tell, must keep its Ctrl-C.
+    void make_raw() {
+        termios mode{};
+        if (tcgetattr(descriptor_, &mode) != 0 || tcgetpgrp(descriptor_) >= 0) return;
+        earlier_mode_ = mode;
+        cfmakeraw(&mode);
+        tcsetattr(descriptor_, TCSANOW, &mode);
+    }
+
     int descriptor_;
+    std::optional<termios> earlier_mode_;
     struct stat status_ {};
     std::array<struct sigaction, ending_signals.size()> earlier_actions_{};
 };

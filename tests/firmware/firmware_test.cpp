@@ -1,12 +1,15 @@
 // The firmware writer from its source to `weft print`: as a process with a pretended board, and in QEMU.
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <map>
 
 #include "import/imported.hpp"
+#include "support/manual.hpp"
 
 namespace weft::test {
 namespace {
@@ -389,6 +392,27 @@ TEST(Capture, IsNeverDecodedByOtherDeclarations) {
     }
 }
 
+// The port is a pseudo-terminal. The padding is more than it holds, so the capture has been read at the signal.
+TEST(Capture, OfASerialPortLosesNoByteAndLeavesThePortAsItWas) {
+    const Chatter& chatter = Chatter::get();
+    const TemporaryFolder folder;
+    const int target = posix_openpt(O_RDWR | O_NOCTTY);
+    ASSERT_EQ(unlockpt(target), 0);
+    write_file(folder / "sent", "\3\4\21\23\r\177" + chatter.capture + std::string(1 << 20, ' '));
+    write_file(folder / "script", replaced(span_with("firmware.md", "stty"), "/dev/ttyUSB0", "$1") + R"(
+        before=$(stty -F $1 -g)
+        weft import firmware --elf "$3" --output trace $1 &
+        until stty -F $1 -a | grep -q -- '-icanon .*-echo '; do sleep 0.05; done
+        cat sent >&$2; kill -INT $!; wait $!
+        test $(stty -F $1 -g) = $before)");
+    const Outcome imported = shell(folder.path(), std::string{"timeout 60 bash -e script "} + ptsname(target) + " " +
+                                                      std::to_string(target) + " '" + chatter.target.elf + "'");
+    close(target);
+    EXPECT_EQ(imported.status, 0) << imported.err;
+    EXPECT_EQ(lines_of(run({weft_command, "--clock-cycles", "--no-delta", folder / "trace"}).out),
+              chatter.target.import().events());
+}
+
 TEST(Capture, SaysWhatIsMissing) {
     const Chatter& chatter = Chatter::get();
     EXPECT_THAT(Imported("firmware", chatter.capture).err, HasSubstr("give the firmware's ELF file with --elf"));
@@ -456,6 +480,30 @@ TEST(Manual, Firmware) {
     const std::string pc = last.substr(last.find("pc = ") + 5);
     EXPECT_THAT(run({"arm-none-eabi-addr2line", "-fe", folder / "ring.elf", pc.substr(0, pc.find(','))}).out,
                 testing::StartsWith("main\n"));
+}
+
+TEST(Manual, ADumpFromGdb) {
+    for (const char* program : {"arm-none-eabi-gcc", "qemu-system-arm", "gdb-multiarch"}) WEFT_NEEDS_PROGRAM(program);
+    const TemporaryFolder folder;
+    write_file(folder / "commands", R"(
+        target remote | exec qemu-system-arm -M mps2-an385 -display none -serial null -icount shift=5,sleep=off \
+            -gdb stdio -S -kernel ring.elf
+        break board_print if $_streq(text, "hard fault\r\n")
+        continue
+        )" + span_with("firmware.md", "dump binary") +
+                                        "\nkill\n");
+    const Outcome ran = shell(folder.path(), R"(make -sf "$WEFT/examples/firmware/Makefile" ring.elf
+        timeout 120 gdb-multiarch -nx -batch -x commands ring.elf)");
+    const Imported imported{"firmware", read_file(folder / "ram.bin"), {"--elf", folder / "ring.elf"}};
+    ASSERT_EQ(imported.status, 0) << ran.err << imported.err;
+    const Lines events = imported.events();
+    ASSERT_GT(events.size(), 200);
+    EXPECT_THAT(events.back(), HasSubstr(" fault: "));
+}
+
+TEST(Manual, TheExampleHasTheLineForALinkerScript) {
+    EXPECT_THAT(read_file(WEFT_SOURCE_DIR "/examples/firmware/mps2.ld"),
+                HasSubstr(block_with("firmware.md", "(INFO)")));
 }
 
 TEST(Manual, OwnTracer) {

@@ -141,14 +141,13 @@ def run_firmware(build: Path, scratch: Path) -> None:
 
 def main() -> None:
     parts: dict[str, Callable[[Path], None]] = {
-        "reader": lambda scratch: run_reader(arguments.build, arguments.corpus, arguments.events, arguments.rounds,
-                                             scratch),
+        "reader": lambda scratch: run_reader(arguments.build, arguments.corpus, arguments.events, rounds, scratch),
         "memory": lambda scratch: run_memory(arguments.build, arguments.events, scratch),
-        "growth": lambda _: run_growth(arguments.build, arguments.events, arguments.rounds),
+        "growth": lambda _: run_growth(arguments.build, arguments.events, rounds),
         "python": lambda _: run_python(arguments.build, arguments.events),
         "firmware": lambda scratch: run_firmware(arguments.build, scratch),
-        "mpi": lambda _: overhead.measure(arguments.build, list(overhead.PARTS), 11),
-        "viewer": lambda _: run_viewer(arguments.build, 10 * arguments.events, arguments.rounds),
+        "mpi": lambda scratch: overhead.measure(arguments.build, scratch, max(2, arguments.rounds or 11)),
+        "viewer": lambda _: run_viewer(arguments.build, 10 * arguments.events, rounds),
         "writer": lambda scratch: run_writer(arguments.build, arguments.events, scratch),
     }
     parser = argparse.ArgumentParser(prog="bench/run", description="Runs Weft and its peers side by side.")
@@ -156,8 +155,9 @@ def main() -> None:
     parser.add_argument("--corpus", type=Path, default=Path("../shared/corpus"), help="of other projects' traces")
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--events", type=int, default=3_000_000, help="in each trace (default: %(default)s)")
-    parser.add_argument("--rounds", type=int, default=3, help="for each reader (default: %(default)s)")
+    parser.add_argument("--rounds", type=int, help="for each reader (default: 3), and for MPI (11)")
     arguments: argparse.Namespace = parser.parse_args()
+    rounds = arguments.rounds or 3
 
     # The Babeltraces keep every stream file open.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -1,16 +1,12 @@
-#!/usr/bin/env python3
 """Runs MPI programs with and without `weft record`, in turns, and prints what tracing adds."""
 
-import argparse
 import json
 import os
 import re
 import shutil
 import statistics
 import subprocess
-import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -133,25 +129,7 @@ def measure_start(bench: Bench) -> None:
                 ["Metadata for one host", f"{statistics.median(sizes):.0f} bytes"])
 
 
-PARTS: dict[str, Callable[[Bench], None]] = {
-    "calls": measure_calls, "lammps": measure_lammps, "hpcc": measure_hpcc, "start": measure_start}
-
-
-def measure(build: Path, parts: list[str], rounds: int) -> None:
+def measure(build: Path, scratch: Path, rounds: int) -> None:
     """Needs the target bench_mpi built in `build`."""
-    with tempfile.TemporaryDirectory(prefix="weft-bench-") as scratch:
-        for part in parts:
-            PARTS[part](Bench(build, Path(scratch), rounds))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, help="a build folder with the target bench_mpi built, such as build/test")
-    parser.add_argument("--only", choices=PARTS)
-    parser.add_argument("--rounds", type=int, choices=range(2, 1000), metavar="N", default=15)
-    arguments = parser.parse_args()
-    measure(arguments.build, [arguments.only] if arguments.only else list(PARTS), arguments.rounds)
-
-
-if __name__ == "__main__":
-    main()
+    for part in (measure_calls, measure_lammps, measure_hpcc, measure_start):
+        part(Bench(build, scratch, rounds))

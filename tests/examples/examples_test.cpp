@@ -4,6 +4,7 @@
 
 #include "reader/sample_trace.hpp"
 #include "support/manual.hpp"
+#include "support/text.hpp"
 #include "writer/helpers.hpp"
 
 namespace weft::test {
@@ -134,11 +135,16 @@ struct Installed : WriterTest {
 const std::string strict = " $SANITIZE -O2 -Wall -Wextra -Wpedantic -Wconversion -Wshadow ";
 const std::string flags = " $(pkg-config --cflags --libs weft) ";
 
+// A page's command for building its programs, with the compiler of this build.
+std::string build_command(const std::string& page, const std::string& compiler, const std::string& ours) {
+    return replaced(span_with(page, compiler + " "), compiler + " ", ours + " ");
+}
+
 TEST_F(Installed, TheCppProgramsOfTheManual) {
     const std::vector<Listing> programs = listings("writing.md");
     ASSERT_EQ(programs.size(), 4);
-    const std::string build = "$CXX -std=c++20 a.cpp" + strict + flags;
-    for (const Listing& program : programs) expect_to_work(program, "a.cpp", build);
+    const std::string build = build_command("writing.md", "g++", "$CXX" + strict);
+    for (const Listing& program : programs) expect_to_work(program, "first.cpp", build);
 }
 
 TEST_F(Installed, TheProgramOfTheReadme) {
@@ -162,7 +168,7 @@ TEST_F(Installed, TheFlagsMayComeBeforeTheSource) {
 }
 
 TEST_F(Installed, TheCProgramOfTheManual) {
-    expect_to_work(listings("writing-c.md").at(0), "a.c", "$CC -std=c99 a.c" + strict + flags);
+    expect_to_work(listings("writing-c.md").at(0), "first.c", build_command("writing-c.md", "gcc", "$CC" + strict));
 }
 
 TEST_F(Installed, AllEventsCanBeCompiledOut) {
@@ -172,8 +178,8 @@ TEST_F(Installed, AllEventsCanBeCompiledOut) {
 
 TEST_F(Installed, TheFortranProgramOfTheManual) {
     WEFT_NEEDS_PROGRAM(WEFT_FORTRAN_COMPILER);
-    expect_to_work(listings("writing-c.md").at(1), "a.f90",
-                   "$FC $SANITIZE $(pkg-config --variable=fortran_module weft) a.f90 $(pkg-config --libs weft)");
+    expect_to_work(listings("writing-c.md").at(1), "first.f90",
+                   build_command("writing-c.md", "gfortran", "$FC $SANITIZE"));
     expect_to_work(listings("writing-c.md").at(1), "a.f90", "rm weft.mod; " + cmake_project("Fortran", R"(
         add_executable(a.out a.f90)
         target_link_libraries(a.out weft::fortran))"));
@@ -213,11 +219,12 @@ TEST_F(Installed, TheReadingProgramsOfTheManual) {
     const std::vector<Listing> programs = listings("reader-library.md");
     ASSERT_EQ(programs.size(), 3);
     const std::string with_cmake = cmake_project("CXX", R"(
-        add_executable(a.out a.cpp)
+        add_executable(a.out count.cpp)
         target_link_libraries(a.out weft::reader))");
+    const std::string by_hand = build_command("reader-library.md", "g++", "$CXX" + strict);
     for (const Listing& program : programs) {
-        write_file(scratch / "a.cpp", program.source);
-        const std::string build = &program == &programs.back() ? with_cmake : "$CXX -std=c++20 a.cpp" + strict + flags;
+        write_file(scratch / "count.cpp", program.source);
+        const std::string& build = &program == &programs.back() ? with_cmake : by_hand;
         const Outcome outcome = shell(build + "; ./a.out $PWD/run.ctf");
         EXPECT_EQ(outcome.err, "");
         EXPECT_EQ(outcome.out, program.events);

@@ -27,8 +27,9 @@ def pip(tmp_path_factory):
         "CCACHE_BASEDIR": tempfile.gettempdir(), "CCACHE_NOHASHDIR": "1", "SKBUILD_BUILD_DIR": "build/pip",
         "SKBUILD_CMAKE_BUILD_TYPE": "Unoptimized"}
     del environment["PYTHONPATH"]
-    return lambda command, *arguments: run(sys.executable, "-m", "pip", command, "--no-index", "--no-build-isolation",
-                                           "--no-cache-dir", *arguments, env=environment)
+    return lambda command, *arguments, cwd=None: run(
+        sys.executable, "-m", "pip", command, "--no-index", "--no-build-isolation", "--no-cache-dir", *arguments,
+        env=environment, cwd=cwd)
 
 
 @pytest.fixture
@@ -42,11 +43,11 @@ def checkout(tmp_path):
 
 @pytest.mark.parametrize("way", ["checkout", "git", "wheel"])
 def test_the_installed_package_works_with_the_checkout_gone(pip, checkout, tmp_path, way):
-    source = f"git+file://{checkout}" if way == "git" else checkout
+    source = f"git+file://{checkout}" if way == "git" else "."
     if way == "wheel":
         pip("wheel", "--wheel-dir", tmp_path, checkout)
         [source] = tmp_path.glob("weft_trace-*.whl")
-    pip("install", "--target", tmp_path / "site", source)
+    pip("install", "--target", tmp_path / "site", source, cwd=checkout)
     shutil.rmtree(checkout)
     done = run(sys.executable, "-c", PROGRAM, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})
     assert done.stdout == "[7]\nTrue\n"

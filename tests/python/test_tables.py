@@ -78,6 +78,11 @@ def test_damage_is_a_warning_from_any_thread(big_ctf, tmp_path):
         list(weft.open(hurt).events())
 
 
+def test_pandas_takes_a_table_through_pyarrow_too(run_ctf):
+    sends = weft.open(run_ctf).table("send")
+    assert pyarrow.table(sends).to_pandas().equals(pandas.DataFrame.from_arrow(sends))
+
+
 def test_help_describes_the_package(capsys):
     help(weft)
     assert "class Trace" in capsys.readouterr().out

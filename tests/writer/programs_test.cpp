@@ -1,5 +1,6 @@
 // What only a whole program shows: its environment, its start and end, instrumented functions, and Fortran.
 
+#include "support/manual.hpp"
 #include "writer/helpers.hpp"
 
 #include <sstream>
@@ -67,6 +68,13 @@ TEST_F(Programs, SizesMayBeSpelledInManyWays) {
     }
     EXPECT_EQ(run_with({"WEFT_MAX_SIZE=64K", "WEFT_WHEN_FULL=Overwrite", program("levels"), folder, "5000"}).err, "");
     EXPECT_EQ(audit(folder).file_bytes.size(), 5);
+}
+
+TEST_F(Programs, TheValuesOfTheManualAreUnderstood) {
+    EXPECT_THAT(recorded_with({"WEFT_EVENTS=" + span_with("recording.md", "mpi:*")}),
+                ElementsAre("mpi:abort", "mpi:send"));
+    for (const char* size : {"64M", "GiB", "MB"})
+        EXPECT_EQ(recorded_with({"WEFT_MAX_SIZE=" + span_with("recording.md", size)}).size(), 4);
 }
 
 TEST_F(Programs, AValueThatMakesNoSenseGetsAMessage) {

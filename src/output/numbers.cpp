@@ -24,19 +24,20 @@ char* put_long_decimal(char* out, std::uint64_t value) {
 char* put_six_digits(char* out, double value) {
     const double magnitude = std::fabs(value);
     if (magnitude >= 1 && magnitude < 999999) {
-        constexpr double powers[] = {1, 10, 100, 1000, 10000, 100000};
-        unsigned whole_digits = 0;
-        for (const double power : powers) whole_digits += magnitude >= power ? 1 : 0;
-        const double scaled = magnitude * powers[6 - whole_digits];
-        const auto floor = static_cast<std::int64_t>(scaled);
-        const double past_half = scaled - static_cast<double>(floor) - 0.5;
-        const std::uint64_t rounded = floor + (past_half > 0 ? 1 : 0);
-        if (std::fabs(past_half) > 1e-6 && rounded < 1'000'000) {
+        static constexpr double powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000};
+        const auto exponent = static_cast<unsigned>(std::bit_cast<std::uint64_t>(magnitude) >> 52) - 1023;
+        const unsigned fewest = exponent * 77 / 256 + 1;  // log10(2)
+        const unsigned whole_digits = fewest + (magnitude >= powers[fewest] ? 1 : 0);
+        // Beside 2^32, a double's last 20 bits are its fraction.
+        constexpr std::uint64_t half = 1 << 19;
+        const auto fixed = std::bit_cast<std::uint64_t>(magnitude * powers[6 - whole_digits] + 0x1p32) + half;
+        const std::uint64_t rounded = static_cast<std::uint32_t>(fixed >> 20);
+        if (fixed % (2 * half) != 0 && rounded < 1'000'000) {
             *out = '-';
             out += value < 0 ? 1 : 0;
             const std::uint64_t values = digits::decimal(rounded) >> 16;
             const std::uint64_t characters = digits::decimal_characters(values);
-            const unsigned significant = 8 - std::countl_zero(values) / 8;
+            const unsigned significant = (static_cast<unsigned>(std::bit_width(values)) + 7) / 8;
             out = digits::put(out, characters, whole_digits);
             *out = '.';
             digits::put(out + 1, characters >> 8 * whole_digits, 0);

@@ -62,6 +62,7 @@ void Pattern::add_piece(Snippet<32> text, Conversion conversion, const Node* nod
     } else if (bounded_in_a_row_ < most_in_a_row && node != nullptr && node->access == detail::Access::little_word) {
         if (conversion == Conversion::decimal) piece.way = Way::decimal;
         if (conversion == Conversion::hexadecimal && node->sign == 0) piece.way = Way::hexadecimal;
+        if (conversion == Conversion::six_digit_real && node->count == 64) piece.way = Way::six_digit_double;
         piece.mark = node->mark;
         piece.offset_bits = node->offset_bits;
         piece.mask = node->mask;
@@ -123,6 +124,9 @@ char* Pattern::put(char* out, Buffer& buffer, const Place& record, std::string_v
             out = put_decimal(out + negative, magnitude);
         } else if (piece.way == Way::other) {
             out = put_other(piece.text.put(out), buffer, piece, record);
+        } else if (piece.way == Way::six_digit_double) {
+            const auto value = std::bit_cast<double>(bits_of(piece));
+            out = put_six_digits(piece.text.put(out), value);
         } else if (piece.way == Way::hexadecimal) {
             const std::uint64_t bits = bits_of(piece) & piece.mask;
             out = put_hexadecimal(piece.text.put(out), bits);

@@ -59,9 +59,9 @@ public:
     char* put(char* out, Buffer& buffer, const detail::Place& record, std::string_view insert = {}) const;
 
 private:
-    // The most frequent values are little-endian integers. What reads them is copied from the node, and they and
+    // The most frequent values are little-endian numbers. What reads them is copied from the node, and they and
     // short inserts take a bounded number of bytes, so that a row of them needs no look at the buffer's room.
-    enum class Way : std::uint8_t { decimal, hexadecimal, insert, other };
+    enum class Way : std::uint8_t { decimal, hexadecimal, six_digit_double, insert, other };
     struct Piece {
         Snippet<32> text;
         Way way = Way::other;

@@ -50,7 +50,8 @@ TEST(Numbers, RealsAreAsPrintfHasThem) {
     for (int i = 0; i < 50'000; ++i) {
         const double near_tie = (static_cast<double>(random() % 1'000'000) + 0.5) / std::pow(10, random() % 7);
         values.insert(values.end(),
-                      {std::bit_cast<double>(random()), near_tie, std::nextafter(near_tie, 0),
+                      {std::bit_cast<double>(random()), near_tie, std::nextafter(near_tie, 0), near_tie * (1 + 2e-12),
+                       near_tie * (1 - 2e-12),
                        -std::ldexp(static_cast<double>(random()), -40 - static_cast<int>(random() % 30))});
     }
     for (const double value : values)

@@ -103,23 +103,37 @@ std::string with_exports(const std::string& list, const Names& names) {
     return (strcasecmp(list.c_str(), "NONE") == 0 ? "" : list + ",") + joined(names, ",");
 }
 
+// Whether the word after this option of srun is its value. Those that can do without one take it only within the word.
+bool is_followed_by_value(const std::string& option) {
+    constexpr std::string_view letters = "EHlOQsuvXZ", optional_letters = "IkK";
+    constexpr std::string_view words =
+        " bcast compress contiguous disable-status exact exclusive external-launcher hold immediate kill-on-bad-exit"
+        " label multi-prog nice no-allocate no-kill overcommit overlap oversubscribe preserve-env propagate pty quiet"
+        " quit-on-interrupt reboot resv-ports send-libs spread-job test-only unbuffered use-min-nodes verbose x11 ";
+    if (option.starts_with("--"))
+        return option.find('=') == std::string::npos && words.find(" " + option.substr(2) + " ") == std::string::npos;
+    const bool ends_in_other = option.find_first_not_of(letters, 1) == option.size() - 1;
+    return ends_in_other && optional_letters.find(option.back()) == std::string::npos;
+}
+
 // srun passes everything on, unless it or the batch job was given a shorter list.
 void forward_in_slurm(Launch& launch, const Names& names) {
-    if (const std::string list = launch.environment.get("SLURM_EXPORT_ENV"); !list.empty())
-        launch.environment.values["SLURM_EXPORT_ENV"] = with_exports(list, names);
+    for (const char* variable : {"SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"}) {
+        if (const std::string list = launch.environment.get(variable); !list.empty())
+            launch.environment.values[variable] = with_exports(list, names);
+    }
 
     const std::string option = "--export";
     Names& words = launch.command;
     auto word = std::find_if(words.begin(), words.end(), is_srun);
-    for (bool may_be_value = false; word != words.end() && ++word != words.end();) {
-        if (word[-1] == option) {
-            *word = with_exports(*word, names);
+    while (word != words.end() && ++word != words.end()) {
+        if (*word == "--" || !word->starts_with('-')) {
+            word = std::find(word, words.end(), ":");  // until there, the words are the program's
         } else if (word->starts_with(option + "=")) {
             *word = option + "=" + with_exports(word->substr(option.size() + 1), names);
-        } else if (!word->starts_with('-') && (!may_be_value || find_program(*word) || find_program("./" + *word))) {
-            return;  // the rest is the program's
+        } else if (is_followed_by_value(*word) && ++word != words.end() && word[-1] == option) {
+            *word = with_exports(*word, names);
         }
-        may_be_value = word->starts_with('-') && word->find('=') == std::string::npos;
     }
 }
 

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 #include <notes.h>
+#include <unistd.h>
+
+#include <algorithm>
 
 #include "launcher/child.hpp"
 #include "launcher/diagnosis.hpp"
@@ -30,11 +33,11 @@ fs::path find_library() {
 }
 
 // After a launcher, one rank would get the folder, and wait in MPI_Init for those that were refused it. The shell of
-// `srun --pty` also counts as one task of several.
-void refuse_to_be_a_rank(const Launch& launch) {
+// `srun --pty` also counts as one task of several, but has a terminal.
+void refuse_to_be_a_rank(const std::vector<std::string>& command) {
     const std::optional<TracePart> place = reader::part_from_launcher();
-    if (!place || place->count == 1 || launch.environment.values.contains("SLURM_PTY_PORT")) return;
-    if (is_mpirun(launch.command[0]) || is_srun(launch.command[0])) return;
+    if (!place || place->count == 1 || isatty(STDIN_FILENO) != 0) return;
+    if (std::ranges::any_of(command, is_mpirun) || std::ranges::any_of(command, is_srun)) return;
     throw std::invalid_argument{
         fmt::format("`weft record` goes before the launcher, as in `weft record --output run -- mpirun -n {} ./app`",
                     place->count)};
@@ -75,9 +78,9 @@ private:
 
 int record(const Recording& recording) {
     const fs::path library = find_library();
-    Launch launch{recording.command, Environment::current()};
-    refuse_to_be_a_rank(launch);
+    refuse_to_be_a_rank(recording.command);
     const Claim folder{recording.folder};
+    Launch launch{recording.command, Environment::current()};
     if (recording.records_all_polls) launch.environment.values["WEFT_MPI_POLLS"] = "all";
     prepare(launch, library, folder.path(), folder.notes());
 

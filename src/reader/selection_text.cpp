@@ -54,6 +54,15 @@ TieBreak parse_tie_break(const std::string& text) {
         fmt::format("`{}` is not a tie-break: write `stream`, `file`, `field:NAME` or `event:GLOB,GLOB...`", text)};
 }
 
+std::optional<TracePart> part_of(const std::string& text) {
+    const char* const end = text.data() + text.size();
+    TracePart part{0, 0};
+    auto result = std::from_chars(text.data(), end, part.index);
+    if (result.ec == std::errc{} && *result.ptr == '/') result = std::from_chars(result.ptr + 1, end, part.count);
+    if (result.ec != std::errc{} || result.ptr != end || part.index >= part.count) return std::nullopt;
+    return part;
+}
+
 }  // namespace
 
 std::optional<TracePart> part_from_launcher() {
@@ -64,7 +73,7 @@ std::optional<TracePart> part_from_launcher() {
                                        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}) {
         const char *index_text = std::getenv(index), *count_text = std::getenv(count);
         if (index_text != nullptr && count_text != nullptr)
-            return parse_part(fmt::format("{}/{}", index_text, count_text));
+            return part_of(fmt::format("{}/{}", index_text, count_text));
     }
     return std::nullopt;
 }
@@ -74,14 +83,8 @@ TracePart parse_part(const std::string& text) {
         if (const std::optional<TracePart> part = part_from_launcher()) return *part;
         throw std::invalid_argument{"`--shard auto` works under mpirun or srun; elsewhere, write `K/N`"};
     }
-    const char* const end = text.data() + text.size();
-    TracePart part{0, 0};
-    auto result = std::from_chars(text.data(), end, part.index);
-    if (result.ec == std::errc{} && *result.ptr == '/') result = std::from_chars(result.ptr + 1, end, part.count);
-    if (result.ec != std::errc{} || result.ptr != end || part.index >= part.count)
-        throw std::invalid_argument{
-            fmt::format("`{}` is not a shard: write `K/N`, with K from 0 to N-1, or `auto`", text)};
-    return part;
+    if (const std::optional<TracePart> part = part_of(text)) return *part;
+    throw std::invalid_argument{fmt::format("`{}` is not a shard: write `K/N`, with K from 0 to N-1, or `auto`", text)};
 }
 
 TypedSelection::TypedSelection(const SelectionText& text) : utc_(text.utc) {

@@ -77,9 +77,11 @@ TEST_F(Cluster, EveryWayToStartRanksTracesThem) {
         batch NONE "$record none -- $srun $app"
         batch PATH "$record list -- $srun $app"
         $record own-none -- srun --nodes 2 --export=NONE $app
-        $record own-list -- srun --nodes 2 --export PATH,A=1 $app
+        $record own-list -- srun -N2 -J test --export PATH,A=1 $app
+        SRUN_EXPORT_ENV=NONE $record variable -- srun --nodes 2 $app
         $record ssh -- mpirun --host node1,node2 $app)");
-    for (const char* name : {"mpirun", "none", "list", "own-none", "own-list", "ssh"}) expect_traced(name, 2, 2);
+    for (const char* name : {"mpirun", "none", "list", "own-none", "own-list", "variable", "ssh"})
+        expect_traced(name, 2, 2);
 }
 
 TEST_F(Cluster, RecordingAfterSrunIsRefused) {
@@ -90,10 +92,11 @@ TEST_F(Cluster, RecordingAfterSrunIsRefused) {
 // The hang is a race within MPICH, which a loaded machine can still lose. Our messages could make it certain.
 TEST_F(Cluster, TracingDoesNotMakeMpichHangAtItsEnd) {
     for (const std::string launcher : {"mpirun -hosts node1:2,node2:2", "srun --mpi pmi2 --nodes 2 --ntasks 4"}) {
-        const std::string once =
-            "rm -rf trace; timeout 20 weft record -o trace -- " + launcher + " $(command -v scenes)";
-        on_login_node("once() { " + once + "; }; once || once || once || once", "mpich");
-        expect_traced("trace", 2, 0);
+        const std::string out =
+            on_login_node("for run in 1 2 3 4 5 6; do rm -rf trace; timeout 15 weft record -o trace -- " + launcher +
+                              " $(command -v scenes) 2>log && echo ended || test $? = 124; done",
+                          "mpich");
+        EXPECT_GE(std::ranges::count(lines_of(out), "ended"), 5) << launcher;
     }
 }
 

@@ -327,6 +327,14 @@ TEST_F(Record, SaysWhyNothingWasTraced) {
     }
 }
 
+TEST_F(Record, ATaskOfAJobMayStillLaunchOne) {
+    for (const char* command : {"PMI_RANK=0 PMI_SIZE=2 weft record -o trace -- echo ran by mpirun",
+                                "PMI_RANK=0 PMI_SIZE=1 weft record -o trace -- echo ran",
+                                "PMI_RANK=0 PMI_SIZE= weft record -o trace -- echo ran",
+                                "PMI_RANK=0 PMI_SIZE=2 weft record -o trace -- echo ran </dev/ptmx"})
+        EXPECT_THAT(shell(command).out, testing::StartsWith("ran")) << command;
+}
+
 TEST_F(Record, NeverWritesIntoAFolderThatHasFiles) {
     write_file(folder / "metadata", "precious");
     const Outcome outcome = record("echo ran");
@@ -348,20 +356,24 @@ TEST_F(Record, AddsToTheListsOfVariablesThatTheUserHas) {
     };
     EXPECT_THAT(seen("SLURM_EXPORT_ENV", "FOO"), ContainsRegex("^FOO,.*LD_PRELOAD,.*WEFT_FOLDER"));
     EXPECT_THAT(seen("SLURM_EXPORT_ENV", "NONE"), Not(HasSubstr("NONE")));
+    EXPECT_THAT(seen("SRUN_EXPORT_ENV", "FOO"), ContainsRegex("^FOO,.*LD_PRELOAD,.*WEFT_FOLDER"));
     EXPECT_EQ(seen("SLURM_EXPORT_ENV", "ALL"), "ALL\n");
     EXPECT_THAT(seen("OMPI_MCA_mca_base_env_list", "FOO"), ContainsRegex("^FOO;.*LD_PRELOAD;.*WEFT_FOLDER"));
 }
 
 TEST_F(Record, AddsToTheListThatSrunIsGivenAndToNoOther) {
     write_file(scratch / "srun", "#!/bin/sh\nprintf '%s\\n' \"$*\" | sed 's/ASAN_OPTIONS,LD_PRELOAD,[A-Z_,]*/OURS/g'");
-    write_file(scratch / "app", "");
-    ASSERT_EQ(shell("chmod +x srun app").status, 0);
+    fs::permissions(scratch / "srun", fs::perms::owner_all);
     const std::pair<std::string, std::string> cases[] = {
         {"-n 4 -l --export=A,B=1 app", "-n 4 -l --export=A,B=1,OURS app"},
         {"--export none ./app --export=A", "--export OURS ./app --export=A"},
         {"--export=all app", "--export=all app"},
         {"-l app --export A", "-l app --export A"},
-        {"--nodes=2 elsewhere --export=A", "--nodes=2 elsewhere --export=A"},
+        {"--nodes=2 --label app --export=A", "--nodes=2 --label app --export=A"},
+        {"-N2 app --export=A", "-N2 app --export=A"},
+        {"-vK app --export=A", "-vK app --export=A"},
+        {"-lJ test --partition test --export=A app", "-lJ test --partition test --export=A,OURS app"},
+        {"one --export=A : --export=B two", "one --export=A : --export=B,OURS two"},
         {"--export", "--export"},
     };
     for (const auto& [given, seen] : cases) EXPECT_EQ(record("env ./srun " + given).out, seen + "\n");

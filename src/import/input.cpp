@@ -71,6 +71,7 @@ private:
         if (tcgetattr(descriptor_, &mode) != 0 || tcgetpgrp(descriptor_) >= 0) return;
         earlier_mode_ = mode;
         cfmakeraw(&mode);
+        mode.c_cflag = earlier_mode_->c_cflag;  // parity and the like are the target's choice
         tcsetattr(descriptor_, TCSANOW, &mode);
     }
 

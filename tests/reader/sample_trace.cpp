@@ -4,6 +4,8 @@
 
 #include <sstream>
 
+#include "support/text.hpp"
+
 namespace weft::test {
 
 Bytes& Bytes::raw(std::string_view bytes) {
@@ -119,10 +121,8 @@ Files manual_traces() {
     std::string metadata = usual_metadata("freq = 1000000000; offset_s = 1700000000; absolute = true;");
     for (const auto& [from, to] : {std::pair<std::string, std::string>{"= tick", "= started"},
                                    {"= tock", "= completed"},
-                                   {"_n; string _text", "_job; string _queue"}}) {
-        for (std::size_t at = 0; (at = metadata.find(from)) != std::string::npos;)
-            metadata.replace(at, from.size(), to);
-    }
+                                   {"_n; string _text", "_job; string _queue"}})
+        metadata = replaced(metadata, from, to);
     const std::string completions = UsualPacket{0, 0, {{2000, 2, 1, "net"}, {5000, 1, 1, "io"}}, 0, 0};
     const std::string starts = UsualPacket{1, 0, {{1000, 1, 0, "io"}, {2000, 2, 0, "net"}}, 0, 0};
     return {

@@ -116,6 +116,13 @@ test('the browser gets an address without the token, which leads only its own us
   if (!other.error) assert.equal(other.stdout, '403\n');
 });
 
+test('a desktop opens the page with its own program', async t => {
+  writeFileSync(join(folder, 'xdg-open'), '#!/bin/sh\ntouch on-desktop\n', {mode: 0o755});
+  await serve(t, ['steps'], {DISPLAY: ':0', PATH: `${folder}:${process.env.PATH}`});
+  for (let tries = 0; tries < 3000 && !existsSync(join(folder, 'on-desktop')); ++tries) await sleep(10);
+  assert.ok(existsSync(join(folder, 'on-desktop')));
+});
+
 test('a remote user is told of the tunnel, and a missing browser is no failure', async t => {
   const {address, stop} = await serve(t, ['steps'], {SSH_CONNECTION: 'yes', BROWSER: join(folder, 'absent')});
   await summaryWhenDone(address);

@@ -27,7 +27,7 @@ struct TraceOptions {
         caller = WEFT_CLOCK_CALLER,                // times come from record_at(), or from `now`
     };
     enum class Buffering {
-        automatic = WEFT_BUFFERING_AUTOMATIC,  // buffered on network and parallel file systems
+        automatic = WEFT_BUFFERING_AUTOMATIC,  // buffered where mapping is unsafe, as on network file systems
         mapped = WEFT_BUFFERING_MAPPED,        // a crash loses nothing
         buffered = WEFT_BUFFERING_BUFFERED,    // a crash loses up to `flush_interval`
     };

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -70,6 +71,15 @@ void File::try_to_reserve(std::uint64_t offset, std::uint64_t bytes) const noexc
 }
 
 int File::close() noexcept { return descriptor_ >= 0 && ::close(std::exchange(descriptor_, -1)) != 0 ? errno : 0; }
+
+std::optional<std::uint64_t> free_bytes_if_copy_on_write(const char* path) noexcept {
+    constexpr std::uint32_t btrfs = 0x9123683E, zfs = 0x2FC12FC1, bcachefs = 0xCA451A4E;
+    struct statfs status {};
+    if (statfs(path, &status) != 0) return std::nullopt;
+    const auto type = static_cast<std::uint32_t>(status.f_type);
+    if (type != btrfs && type != zfs && type != bcachefs) return std::nullopt;
+    return std::uint64_t{status.f_bavail} * static_cast<std::uint64_t>(status.f_bsize);
+}
 
 void discard_signal(int number) noexcept {
     sigset_t set;

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <ctime>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -70,6 +71,9 @@ private:
     int descriptor_ = -1;
     int error_ = 0;
 };
+
+// How much is free there, if writing over a page takes new space on that file system.
+std::optional<std::uint64_t> free_bytes_if_copy_on_write(const char* path) noexcept;
 
 // Takes back a blocked signal that a failed write has raised.
 void discard_signal(int number) noexcept;

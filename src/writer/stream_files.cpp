@@ -147,6 +147,9 @@ PacketHead StreamFiles::empty_page(std::uint64_t sequence_number) const noexcept
 // Each new page is an empty packet, so the file is valid wherever a kill stops this. And since the space is taken by
 // writing, a full disk shows here, and not as a SIGBUS in the middle of an event.
 int StreamFiles::append_pages(const File& file, std::uint64_t end) noexcept {
+    if (destination_.leaves_spare_bytes &&
+        free_bytes_if_copy_on_write(destination_.folder.c_str()).value_or(spare_bytes) < spare_bytes)
+        return ENOSPC;
     const std::uint64_t bytes = end - std::min(end, packet_.end());
     const auto most = static_cast<std::size_t>(std::min<std::uint64_t>(pages_in_one_write, bytes / page_bytes));
     const Place needed{0, static_cast<std::size_t>(round_up(most * (2 * sizeof(iovec) + sizeof(PacketHead))))};

@@ -26,9 +26,14 @@ struct Destination {
     std::size_t head_bytes = 0;
     std::array<char, page_bytes - fixed_head_bytes> rest_of_page{};  // the caller's packet context, then zeros
     bool is_buffered = false;
+    bool leaves_spare_bytes = false;
     std::uint64_t max_stream_bytes = 0;  // 0 is no limit
     bool overwrites = false;
 };
+
+// On a copy-on-write file system, a store into a mapped page can need new space, and raises SIGBUS without it. So a
+// mapped trace stops growing while this much is free, which must last for rewriting the open packets of all streams.
+inline constexpr std::uint64_t spare_bytes = 1 << 30;
 
 // Who writes a stream. Without an id it takes a free one, and without a CPU it shows its id there.
 struct StreamOwner {

@@ -29,13 +29,17 @@ void* allocate_pages(std::size_t bytes) noexcept {
 }
 
 Destination make_destination(const SharedFolder& folder, const Tuning& tuning) {
+    const std::optional<std::uint64_t> free_bytes =
+        folder.is_remote() ? std::nullopt : free_bytes_if_copy_on_write(folder.path().c_str());
+    const bool is_tight = free_bytes && *free_bytes < 2 * spare_bytes;
+    const bool is_buffered = tuning.buffering == WEFT_BUFFERING_AUTOMATIC ? folder.is_remote() || is_tight
+                                                                          : tuning.buffering == WEFT_BUFFERING_BUFFERED;
     Destination destination{.folder = folder.path(),
                             .marker = folder.marker(),
                             .uuid = folder.uuid(),
                             .head_bytes = fixed_head_bytes + tuning.packet_context.size(),
-                            .is_buffered = tuning.buffering == WEFT_BUFFERING_AUTOMATIC
-                                               ? folder.is_remote()
-                                               : tuning.buffering == WEFT_BUFFERING_BUFFERED,
+                            .is_buffered = is_buffered,
+                            .leaves_spare_bytes = !is_buffered && free_bytes && !is_tight,
                             .max_stream_bytes = tuning.max_stream_bytes,
                             .overwrites = tuning.max_stream_bytes != 0 && tuning.when_full == WEFT_WHEN_FULL_OVERWRITE};
     std::copy(tuning.packet_context.begin(), tuning.packet_context.end(), destination.rest_of_page.begin());

@@ -13,9 +13,16 @@
 
 #include "writer/events.hpp"
 
-// Stands in for the C library's, so that every folder named "nfs" is on NFS.
+static std::uint64_t free_mebibytes = 0;
+
+// Stands in for the C library's, so that every folder named "nfs" or "btrfs" is on that file system.
 extern "C" WEFT_API int statfs64(const char* file, struct statfs64* buf) noexcept {
-    buf->f_type = std::string_view{file}.ends_with("/nfs") ? NFS_SUPER_MAGIC : EXT4_SUPER_MAGIC;
+    const std::string_view path = file;
+    buf->f_type = path.ends_with("/nfs")     ? NFS_SUPER_MAGIC
+                  : path.ends_with("/btrfs") ? BTRFS_SUPER_MAGIC
+                                             : EXT4_SUPER_MAGIC;
+    buf->f_bsize = 1 << 20;
+    buf->f_bavail = free_mebibytes;
     return 0;
 }
 
@@ -210,15 +217,38 @@ TEST_P(Disk, TheProgramMayCloseEveryDescriptorAndChangeItsFolder) {
     EXPECT_EQ(values(read_trace(folder), "n"), count_from(0, 2000));
 }
 
+using CopyOnWrite = WriterTest;
+
+TEST_F(CopyOnWrite, AMappedTraceLeavesRoomToRewriteItsPages) {
+    const std::string told = in_child([&] {
+        free_mebibytes = 2048;
+        const Stream stream = Trace{scratch / "btrfs"}.stream(0);
+        free_mebibytes = 1024;
+        EXPECT_EQ(record_counts(stream, 0, 1000), 1000);
+        free_mebibytes = 1023;
+        EXPECT_LT(record_counts(stream, 1000, 9000), 9000);
+        free_mebibytes = 1024;
+        std::this_thread::sleep_for(retry_time);
+        EXPECT_EQ(record_counts(stream, 10'000, 1000), 1000);
+    });
+    EXPECT_THAT(told, TellsOnce("No space left on device"));
+    EXPECT_EQ(read_trace(scratch / "btrfs", {.has_drops = true}).size() + audit(scratch / "btrfs").events_discarded,
+              11'000);
+}
+
 using Buffered = WriterTest;
 
-TEST_F(Buffered, IsTheDefaultOnlyOnANetworkFileSystem) {
+TEST_F(Buffered, IsTheDefaultOnlyWhereMappingIsUnsafe) {
     const auto is_mapped = [](const fs::path& path) {
         const Stream stream = Trace{path}.stream(0);
         return read_file("/proc/self/maps").find(path / "stream-") != std::string::npos;
     };
+    free_mebibytes = 2047;
     EXPECT_TRUE(is_mapped(folder));
     EXPECT_FALSE(is_mapped(scratch / "nfs"));
+    EXPECT_FALSE(is_mapped(scratch / "tight" / "btrfs"));
+    free_mebibytes = 2048;
+    EXPECT_TRUE(is_mapped(scratch / "btrfs"));
 }
 
 TEST_F(Buffered, EventsReachTheFileWithoutAnotherCall) {

@@ -94,6 +94,9 @@ def run_growth(build: Path, events: int, rounds: int) -> None:
 
 
 def run_python(build: Path, events: int) -> None:
+    if shutil.which("weft-python") is None:
+        print("\nPython is left out: its packages take micromamba on the PATH.")
+        return
     fewer = events // 10
     print_heading(f"Python, on {fewer:,} events: CPU ms, best of 2", "Trace", "Job", "Weft", "bt2", "Times as fast")
     for name in versus.SUBJECTS:

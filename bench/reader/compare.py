@@ -93,12 +93,15 @@ def check_same_text(weft: Path, trace: Path, options: list[str]) -> None:
 
 
 def export_jobs(weft: Path, scratch: Path) -> dict[str, Command]:
-    return {
+    jobs: dict[str, Command] = {
         "print": [weft, "print"],
         "JSON Lines": [weft, "convert", "--to", "jsonl"],
         "Parquet": [weft, "convert", "--to", "parquet", "--force", "--output", scratch / "tables"],
         "stats": [weft, "stats"],
     }
+    if not (weft.parent.parent / "libexec" / "weft" / "weft-parquet").exists():
+        del jobs["Parquet"]
+    return jobs
 
 
 def race(job: Job, trace: Path, rounds: int) -> list[Row]:

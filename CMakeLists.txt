@@ -20,6 +20,7 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(src/core)
 add_subdirectory(src/schema)
+add_subdirectory(src/system)
 add_subdirectory(src/writer)
 if(WEFT_MPI OR WEFT_COMMAND)
   add_subdirectory(src/mpi)

@@ -2,10 +2,10 @@ find_package(Threads REQUIRED)
 
 weft_layer(writer
   SOURCES classes.cpp environment.cpp files.cpp host.cpp interface.cpp launcher.cpp messages.cpp metadata_text.cpp
-          posix.cpp process.cpp registry.cpp settings.cpp shared_folder.cpp stream.cpp stream_files.cpp
+          process.cpp registry.cpp settings.cpp shared_folder.cpp stream.cpp stream_files.cpp
           stream_names.cpp threads.cpp trace.cpp values.cpp window.cpp
-  USES weft_core weft_schema Threads::Threads)
-target_compile_definitions(weft_writer PRIVATE _FILE_OFFSET_BITS=64 WEFT_VERSION_MAJOR=${PROJECT_VERSION_MAJOR}
+  USES weft_core weft_schema weft_system)
+target_compile_definitions(weft_writer PRIVATE WEFT_VERSION_MAJOR=${PROJECT_VERSION_MAJOR}
                                                WEFT_VERSION_MINOR=${PROJECT_VERSION_MINOR})
 weft_public_library(writer)
 

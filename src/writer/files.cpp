@@ -10,7 +10,7 @@
 #include <cerrno>
 
 #include "writer/messages.hpp"
-#include "writer/posix.hpp"
+#include "system/posix.hpp"
 
 namespace weft::writer {
 

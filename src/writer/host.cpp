@@ -13,7 +13,7 @@
 #include "schema/uuid.hpp"
 #include "writer/files.hpp"
 #include "writer/messages.hpp"
-#include "writer/posix.hpp"
+#include "system/posix.hpp"
 
 namespace weft::writer {
 namespace {

@@ -1,14 +1,21 @@
 #include "writer/messages.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <cstring>
 
-#include "writer/posix.hpp"
+#include "system/posix.hpp"
+#include "system/standard_error.h"
 
 namespace weft::writer {
+namespace {
+
+__attribute__((constructor)) void note_standard_error() { weft_note_standard_error(); }
+
+}  // namespace
 
 void fail_at(const std::string& place, const std::string& action, int error) {
     throw Failure{error, place + ": " + action + ": " + describe_error(error)};
@@ -25,12 +32,16 @@ std::size_t compose(std::span<char> line, Words words) noexcept {
     return length;
 }
 
-void tell(Words words) noexcept {
+void tell(Words words, const char* log) noexcept {
     const Uninterrupted uninterrupted;
     std::array<char, 1024> line;
     std::size_t length = compose(line, {"weft: "});
     length += compose(std::span{line}.subspan(length), words);
     line[length++] = '\n';
+    if (!weft_may_tell()) {
+        if (log != nullptr) File{log, O_WRONLY | O_CREAT | O_APPEND}.write(line.data(), length, 0);
+        return;
+    }
     if (write(STDERR_FILENO, line.data(), length) >= 0) return;
     if (errno == EPIPE || errno == EFBIG) discard_signal(errno == EPIPE ? SIGPIPE : SIGXFSZ);
 }

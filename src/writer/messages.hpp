@@ -24,8 +24,9 @@ using Words = std::initializer_list<std::string_view>;
 // Joins as much as fits, ends it with a zero, and returns its length. Control characters become question marks.
 std::size_t compose(std::span<char> line, Words words) noexcept;
 
-// Prints one line, after "weft: ".
-void tell(Words words) noexcept;
+// Prints one line, after "weft: ". If the program has put a file of its own in place of stderr, the line is appended to
+// the file `log` instead.
+void tell(Words words, const char* log = nullptr) noexcept;
 
 const char* describe_error(int error) noexcept;
 

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "writer/posix.hpp"
+#include "system/posix.hpp"
 #include "writer/stream_files.hpp"
 
 namespace weft::writer {

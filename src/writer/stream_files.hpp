@@ -10,7 +10,7 @@
 #include <string>
 
 #include "writer/classes.hpp"
-#include "writer/posix.hpp"
+#include "system/posix.hpp"
 #include "writer/window.hpp"
 
 namespace weft::writer {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "writer/posix.hpp"
+#include "system/posix.hpp"
 
 namespace weft::writer {
 

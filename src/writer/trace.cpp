@@ -54,6 +54,7 @@ TraceState::TraceState(SharedFolder folder, const Settings& settings)
       tuning_{settings.tuning},
       host_{folder_, settings},
       destination_{make_destination(folder_, tuning_)},
+      log_path_{folder_.path() / ".weft" / "messages"},
       class_ids_{static_cast<std::uint16_t*>(allocate_pages((max_classes + 1) * sizeof(std::uint16_t)))},
       rank_{tuning_.rank.value_or(rank_from_launcher().value_or(unknown_rank))},
       reserved_ids_{settings.part == Part::rank ? WEFT_FIRST_THREAD_STREAM : 0},
@@ -268,7 +269,7 @@ void TraceState::tell_once(Trouble trouble, Words words) noexcept {
     if ((told_.fetch_or(bit) & bit) != 0) return;
     std::array<char, 512> cause;
     compose(cause, words);
-    tell({destination_.folder, ": ", cause.data()});
+    tell({destination_.folder, ": ", cause.data()}, log_path_.c_str());
 }
 
 void TraceState::tell_of_failed_write(int error) noexcept {

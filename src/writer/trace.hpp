@@ -90,6 +90,7 @@ private:
     const Tuning tuning_;
     const Host host_;
     const Destination destination_;
+    const std::string log_path_;
 
     std::uint16_t* class_ids_;        // see weft_stream::class_ids
     std::size_t declared_count_ = 0;  // how many of the registry's classes have been seen to

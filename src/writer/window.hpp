@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "writer/posix.hpp"
+#include "system/posix.hpp"
 
 namespace weft::writer {
 

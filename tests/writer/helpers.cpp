@@ -88,7 +88,9 @@ std::vector<Printed> parse(const std::string& output) {
 
 Child::Child(const std::function<void()>& body) : pid_{(std::fflush(nullptr), fork())} {
     if (pid_ != 0) return;
-    if (std::freopen((folder_ / "err").c_str(), "w", stderr) == nullptr) _exit(2);
+    // The writer tells nothing to a new stderr, unless that is the standard output too.
+    if (std::freopen((folder_ / "err").c_str(), "a", stderr) == nullptr || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        _exit(2);
     try {
         body();
     } catch (const std::exception& error) {

@@ -21,7 +21,7 @@ class Child {
 public:
     explicit Child(const std::function<void()>& body);
     pid_t pid() const { return pid_; }
-    // With what it has written to stderr.
+    // With what it has printed, as `err`.
     Outcome wait() const;
 
 private:

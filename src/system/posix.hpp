@@ -13,7 +13,7 @@
 #include <span>
 #include <utility>
 
-namespace weft::writer {
+namespace weft {
 
 // While one lives, its thread runs no signal handler and cannot be cancelled. It leaves errno as it found it.
 class Uninterrupted {
@@ -43,12 +43,14 @@ private:
 // free to close all descriptors, or to run another program.
 class File {
 public:
-    File(const char* path, int flags) noexcept;
+    File(const char* path, int flags, mode_t mode = 0666) noexcept;
     File(const File& folder, const char* name, int flags) noexcept;
     File(File&& other) noexcept : descriptor_{std::exchange(other.descriptor_, -1)}, error_{other.error_} {}
     File& operator=(File&&) = delete;
     ~File() { close(); }
 
+    // Takes over what a system call has just returned.
+    static File adopt(int descriptor) noexcept;
     static File failed(int error) noexcept { return File{error}; }
 
     int error() const noexcept { return error_; }
@@ -98,4 +100,4 @@ private:
     std::atomic<std::uint64_t> until_ns_ = 0;
 };
 
-}  // namespace weft::writer
+}  // namespace weft

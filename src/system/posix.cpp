@@ -1,4 +1,4 @@
-#include "writer/posix.hpp"
+#include "system/posix.hpp"
 
 #include <fcntl.h>
 #include <linux/membarrier.h>
@@ -10,7 +10,7 @@
 
 #include <cerrno>
 
-namespace weft::writer {
+namespace weft {
 
 Uninterrupted::Uninterrupted() noexcept : saved_errno_{errno} {
     sigset_t all;
@@ -25,13 +25,21 @@ Uninterrupted::~Uninterrupted() {
     errno = saved_errno_;
 }
 
-File::File(const char* path, int flags) noexcept
-    : descriptor_{open(path, flags | O_CLOEXEC, 0666)}, error_{descriptor_ < 0 ? errno : 0} {}
+File::File(const char* path, int flags, mode_t mode) noexcept : File{adopt(open(path, flags | O_CLOEXEC, mode))} {}
 
-File::File(const File& folder, const char* name, int flags) noexcept : error_{folder.error_} {
-    if (error_ != 0) return;
-    descriptor_ = openat(folder.descriptor_, name, flags | O_CLOEXEC, 0666);
-    if (descriptor_ < 0) error_ = errno;
+File::File(const File& folder, const char* name, int flags) noexcept
+    : File{folder.error_ != 0 ? failed(folder.error_)
+                              : adopt(openat(folder.descriptor_, name, flags | O_CLOEXEC, 0666))} {}
+
+File File::adopt(int descriptor) noexcept {
+    File file{descriptor < 0 ? errno : 0};
+    file.descriptor_ = descriptor;
+    // The program has closed a standard descriptor, and its other threads may still print to that number.
+    if (descriptor >= 0 && descriptor <= STDERR_FILENO) {
+        const int higher = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        if (higher >= 0) ::close(std::exchange(file.descriptor_, higher));
+    }
+    return file;
 }
 
 std::uint64_t File::size() const noexcept {
@@ -94,4 +102,4 @@ bool fence_all_threads() noexcept {
            syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0;
 }
 
-}  // namespace weft::writer
+}  // namespace weft

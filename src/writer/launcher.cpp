@@ -30,6 +30,9 @@ std::optional<std::string> job_from_hydra() {
 std::optional<std::string> run_from_launcher() {
     // Open MPI, and Slurm with PMIx.
     if (auto name_space = variable("PMIX_NAMESPACE")) return name_space;
+    // These two may run inside a step of Slurm, which is then the same for all their jobs.
+    if (const auto application = variable("PALS_APID")) return "pals." + *application;
+    if (const auto flux_job = variable("FLUX_JOB_ID")) return "flux." + *flux_job;
     const auto job = variable("SLURM_JOB_ID");
     const auto step = variable("SLURM_STEP_ID");
     return job && step ? std::optional{"slurm." + *job + "." + *step} : std::nullopt;
@@ -41,7 +44,7 @@ std::optional<std::string> job_from_launcher() {
 }
 
 std::optional<std::int32_t> rank_from_launcher() {
-    for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}) {
+    for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "FLUX_TASK_RANK"}) {
         if (const auto rank = variable(name)) return natural_number(*rank);
     }
     // Outside a step, every process of a batch script has the SLURM_PROCID 0.

@@ -1,4 +1,4 @@
-// What mpirun or Slurm has told this process.
+// What mpirun, Slurm, PALS or Flux has told this process.
 #pragma once
 
 #include <cstdint>

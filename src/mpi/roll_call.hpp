@@ -16,6 +16,6 @@ struct RollCall {
     std::string complaint;         // for the user, in one rank
 };
 
-RollCall call_roll(const weft_rank& self, int rank, int rank_count);
+RollCall call_roll(const std::string& trace_folder, const weft_rank& self, int rank, int rank_count);
 
 }  // namespace weft::mpi

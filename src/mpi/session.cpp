@@ -41,7 +41,7 @@ int end_session(MPI_Comm /*self*/, int /*key*/, void* clocks, void* /*extra*/) {
 
 std::unique_ptr<Clocks> start_clocks(const weft_rank& rank) {
     if (world.size == 1) return nullptr;
-    const RollCall roll = call_roll(rank, world.member, world.size);
+    const RollCall roll = call_roll(weft_folder(rank.trace), rank, world.member, world.size);
     if (!roll.complaint.empty()) tell(roll.complaint + ", so clocks of different hosts are not compared");
     return roll.measures_clocks ? std::make_unique<Clocks>(rank) : nullptr;
 }

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-MPIS = {"Open MPI": ("mpirun.openmpi", "libmpi.so.40"), "MPICH": ("mpirun.mpich", "libmpich.so.12")}
+MPIS = {"Open MPI": ("mpirun.openmpi", "openmpi-40"), "MPICH": ("mpirun.mpich", "mpich-12")}
 ENVIRONMENT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
                "OMPI_MCA_rmaps_base_oversubscribe": "1"}
 CALLS_OF_EACH_KIND = 100_000
@@ -42,8 +42,8 @@ class Bench:
             results.append((runs[False], runs[True]))
         return results
 
-    def calls_program(self, soname: str) -> Path:
-        return self.build / "bench" / "mpi" / f"bench-calls-{soname}"
+    def calls_program(self, abi: str) -> Path:
+        return self.build / "bench" / "mpi" / f"bench-calls-{abi}"
 
     def checked_stats(self) -> tuple[int, int]:
         """The calls and the untimed polls of the last trace. A tracer that loses messages is not fast."""
@@ -65,10 +65,10 @@ def measure_calls(bench: Bench) -> None:
         return {name: float(ns) for name, ns in (line.split("\t") for line in text.splitlines())}
 
     heading, rows = ["Call"], dict[str, list[str]]()
-    for mpi, (launcher, soname) in MPIS.items():
-        if not bench.calls_program(soname).exists():
+    for mpi, (launcher, abi) in MPIS.items():
+        if not bench.calls_program(abi).exists():
             continue
-        command: Command = [launcher, "-n", "1", bench.calls_program(soname), str(CALLS_OF_EACH_KIND)]
+        command: Command = [launcher, "-n", "1", bench.calls_program(abi), str(CALLS_OF_EACH_KIND)]
         rounds = [(costs(plain[1]), costs(traced[1])) for plain, traced in bench.pairs(command)]
         bench.checked_stats()
         heading += [f"{mpi}, untraced", "Added", "Added, median"]
@@ -103,8 +103,8 @@ def measure_hpcc(bench: Bench) -> None:
 
 
 def measure_start(bench: Bench) -> None:
-    launcher, soname = MPIS["Open MPI"]
-    program: Command = [bench.calls_program(soname), "16"]
+    launcher, abi = MPIS["Open MPI"]
+    program: Command = [bench.calls_program(abi), "16"]
     rounds = bench.pairs([launcher, "-n", "2", *program])
     added = statistics.median(traced[0] - plain[0] for plain, traced in rounds)
     stream_bytes = max(file.stat().st_size for file in bench.trace.glob("stream-*"))

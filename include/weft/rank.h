@@ -17,6 +17,10 @@ typedef struct weft_rank {
     bool job_is_named;   /* so no process of another job can have joined the trace */
 } weft_rank;
 
+/* The writer is loaded only as MPI starts, when descriptor 2 may be a file of the program's own. After this call, it
+ * goes by the standard error that the MPI library was loaded with. */
+WEFT_API void weft_adopt_standard_error(void);
+
 /* Joins the trace in WEFT_FOLDER as one of `rank_count` ranks. The stream with the rank's id becomes the calling
  * thread's own, unless the main thread has recorded in it already. */
 WEFT_API weft_rank weft_open_rank(int32_t rank, int32_t rank_count, weft_error* error);

@@ -2,13 +2,17 @@
 
 #include <elf.h>
 #include <fmt/format.h>
-#include <notes.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+#include <installation.hpp>
 
 #include <cstring>
 #include <fstream>
+#include <map>
+#include <optional>
 #include <set>
-
-#include "launcher/environment.hpp"
+#include <sstream>
 
 namespace weft::launcher {
 namespace {
@@ -31,7 +35,7 @@ public:
         return true;
     }
 
-    bool defines_mpi_init() {
+    bool has_mpi_within() {
         for (std::uint64_t i = 0; i < header_.e_shnum; ++i) {
             const Elf64_Shdr symbols = section(i);
             if (symbols.sh_type != SHT_SYMTAB && symbols.sh_type != SHT_DYNSYM) continue;
@@ -41,7 +45,7 @@ public:
                 std::memcpy(&symbol, &table[at], sizeof symbol);
                 if (symbol.st_shndx == SHN_UNDEF || symbol.st_name >= names.size()) continue;
                 const std::string_view name = &names[symbol.st_name];
-                if (name == "MPI_Init" || name == "MPI_Init_thread") return true;
+                if (name == "PMPI_Init" || name == "PMPI_Init_thread") return true;
             }
         }
         return false;
@@ -71,49 +75,134 @@ private:
     Elf64_Ehdr header_;
 };
 
-std::string supported_mpis(const fs::path& library) {
-    constexpr std::string_view prefix = WEFT_WRAPPERS_PREFIX;
-    std::set<std::string> names;
-    std::error_code ignored;
-    for (const auto& file : fs::directory_iterator{library.parent_path() / WEFT_WRAPPERS_FOLDER, ignored}) {
-        const std::string name = file.path().filename();
-        if (name.starts_with(prefix)) names.insert(name.substr(prefix.size()));
+// As execvp() would find it.
+std::optional<fs::path> find_program(const std::string& name) {
+    const auto is_program = [](const fs::path& path) {
+        std::error_code ignored;
+        return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+    };
+    if (name.find('/') != std::string::npos) return is_program(name) ? std::optional<fs::path>{name} : std::nullopt;
+    const char* path = std::getenv("PATH");
+    std::istringstream folders{path != nullptr ? path : ""};
+    for (std::string folder; std::getline(folders, folder, ':');) {
+        if (is_program(fs::path{folder} / name)) return fs::path{folder} / name;
     }
-    return names.empty() ? "no MPI" : fmt::to_string(fmt::join(names, ", "));
+    return std::nullopt;
 }
 
-// Any word of the command may be the program. Empty if none is at fault.
-std::string fault_of_program(const std::vector<std::string>& command) {
-    for (const std::string& word : command) {
+// The loader then takes no LD_PRELOAD from the user.
+bool gains_privileges(const fs::path& program) {
+    struct stat status {};
+    if (stat(program.c_str(), &status) != 0) return false;
+    return ((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
+           ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid()) ||
+           (getuid() != 0 && getxattr(program.c_str(), "security.capability", nullptr, 0) > 0);
+}
+
+// Any word of the command may be the program.
+Diagnosis::Lines faults_of_programs(const std::vector<std::string>& command) {
+    Diagnosis::Lines lines;
+    for (const std::string& word : std::set(command.begin(), command.end())) {
         std::optional<fs::path> path = find_program(word);
         if (!path) path = find_program("./" + word);
         if (!path) continue;
         Program program{*path};
         if (!program.is_elf()) continue;
-        if (program.is_static()) return fmt::format("`{}` is linked statically, so nothing can be preloaded", word);
-        if (program.defines_mpi_init())
-            return fmt::format("`{}` has an MPI, or another MPI tool, linked into it", word);
+        constexpr const char* remedy = "link it with the MPI's shared library";
+        if (program.is_static()) {
+            lines.push_back(fmt::format("`{}` is linked statically, so nothing can be preloaded; {}", word, remedy));
+        } else if (program.has_mpi_within()) {
+            lines.push_back(fmt::format("`{}` has its MPI linked into it; {}", word, remedy));
+        } else if (gains_privileges(*path)) {
+            lines.push_back(fmt::format("`{}` runs with raised privileges, so nothing can be preloaded", word));
+        }
     }
-    return "";
+    return lines;
+}
+
+// The rest of the name, and the path, of each file in the folder whose name starts so.
+std::map<std::string, fs::path> files_named(const fs::path& folder, std::string_view prefix) {
+    std::map<std::string, fs::path> files;
+    std::error_code ignored;
+    for (const auto& file : fs::directory_iterator{folder, ignored}) {
+        const std::string name = file.path().filename();
+        if (name.starts_with(prefix)) files.emplace(name.substr(prefix.size()), file.path());
+    }
+    return files;
+}
+
+Diagnosis::Lines read_notes(const fs::path& folder, std::string_view kind) {
+    constexpr std::size_t most_notes = 5;
+    std::set<std::string> texts;
+    for (const auto& [name, path] : files_named(folder, kind)) {
+        if (std::string text; std::getline(std::ifstream{path}, text, '\0')) texts.insert(text);
+    }
+    Diagnosis::Lines lines{texts.begin(), texts.end()};
+    if (lines.size() > most_notes) {
+        lines.resize(most_notes);
+        lines.push_back(fmt::format("and {} more", texts.size() - most_notes));
+    }
+    return lines;
+}
+
+std::string supported_abis(const fs::path& library) {
+    std::string names;
+    for (const auto& [abi, path] : files_named(library.parent_path() / mpi::modules_folder, mpi::wrappers_prefix))
+        names += (names.empty() ? "" : ", ") + abi;
+    return names.empty() ? "no MPI" : names;
+}
+
+void add_lines(Diagnosis::Lines& lines, const Diagnosis::Lines& more) {
+    lines.insert(lines.end(), more.begin(), more.end());
 }
 
 }  // namespace
 
-std::vector<std::string> explain_missing_trace(const std::vector<std::string>& command, int status,
-                                               const fs::path& notes, const fs::path& library) {
-    const std::string opening = "nothing was traced: ";
-    if (std::string note; std::getline(std::ifstream{notes / WEFT_NO_WRAPPERS_NOTE}, note)) {
-        return {opening + note,
-                fmt::format("it was built for {}; build it again with -DWEFT_MPI_COMPILERS=/path/to/that/mpicc",
-                            supported_mpis(library))};
+Diagnosis::Diagnosis(std::vector<std::string> command, const fs::path& notes, fs::path library)
+    : command_{std::move(command)},
+      library_{std::move(library)},
+      faults_{read_notes(notes, mpi::note::unknown_mpi)},
+      hints_{read_notes(notes, mpi::note::hint)} {
+    if (!faults_.empty()) {
+        faults_.push_back(
+            fmt::format("it was built for {}; build it again with -DWEFT_MPI_COMPILERS=/path/to/that/mpicc",
+                        supported_abis(library_)));
     }
-    if (const std::string fault = fault_of_program(command); !fault.empty())
-        return {opening + fault, "link it with the MPI's shared library alone"};
-    if (status != 0) return {opening + "the command failed before any process had got through MPI_Init"};
-    return {opening + "no process that had Weft's library called MPI_Init",
-            "if this is an MPI program: is it linked dynamically, does LD_PRELOAD reach it, and can its hosts see both "
-            "the folder and " +
-                library.string() + "?"};
+    add_lines(faults_, read_notes(notes, mpi::note::fault));
+}
+
+Diagnosis::Lines Diagnosis::known_causes() const {
+    Lines lines = faults_;
+    add_lines(lines, faults_of_programs(command_));
+    add_lines(lines, hints_);
+    return lines;
+}
+
+std::string Diagnosis::possible_causes() const {
+    return "is MPI linked dynamically, and not loaded by dlmopen; does the launcher pass LD_PRELOAD and WEFT_FOLDER "
+           "on; "
+           "and can all hosts see both the folder and " +
+           library_.string() + "?";
+}
+
+Diagnosis::Lines Diagnosis::of_missing_ranks() const {
+    const Lines lines = known_causes();
+    return !lines.empty()
+               ? lines
+               : Lines{"the others have left no word. Unless they ended within MPI_Init: " + possible_causes()};
+}
+
+Diagnosis::Lines Diagnosis::of_missing_trace(int status) const {
+    Lines lines = known_causes();
+    // A command that has failed may never have got to its MPI program, so a hint need not be the cause.
+    if (status != 0 && lines.size() == hints_.size())
+        lines.insert(lines.begin(),
+                     "the command failed before any process with Weft's library had got through MPI_Init");
+    if (lines.empty())
+        lines = {"no process that had Weft's library called MPI_Init",
+                 "if this is an MPI program: " + possible_causes()};
+    lines[0].insert(0, "nothing was traced: ");
+    return lines;
 }
 
 }  // namespace weft::launcher

@@ -6,9 +6,28 @@
 
 namespace weft::launcher {
 
-// Lines for the user on why a command has left no trace. `notes` is the folder in which ranks may have said why.
-std::vector<std::string> explain_missing_trace(const std::vector<std::string>& command, int status,
-                                               const std::filesystem::path& notes,
-                                               const std::filesystem::path& library);
+// Lines for the user on what has kept calls out of the trace. They rest on the notes that the command's processes have
+// left, and on how its programs are linked.
+class Diagnosis {
+public:
+    using Lines = std::vector<std::string>;
+
+    Diagnosis(std::vector<std::string> command, const std::filesystem::path& notes, std::filesystem::path library);
+
+    // What has gone wrong although every rank of the job is in the trace. As a rule, nothing.
+    const Lines& faults() const { return faults_; }
+    // The faults, and whatever else is known to keep a process from being traced.
+    Lines known_causes() const;
+    // These two are never empty.
+    Lines of_missing_ranks() const;
+    Lines of_missing_trace(int status) const;
+
+private:
+    std::string possible_causes() const;
+
+    std::vector<std::string> command_;
+    std::filesystem::path library_;
+    Lines faults_, hints_;
+};
 
 }  // namespace weft::launcher

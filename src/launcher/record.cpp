@@ -1,10 +1,11 @@
 #include "launcher/record.hpp"
 
 #include <fmt/core.h>
-#include <notes.h>
 #include <unistd.h>
+#include <installation.hpp>
 
 #include <algorithm>
+#include <random>
 
 #include "launcher/child.hpp"
 #include "launcher/diagnosis.hpp"
@@ -37,10 +38,35 @@ fs::path find_library() {
 void refuse_to_be_a_rank(const std::vector<std::string>& command) {
     const std::optional<TracePart> place = reader::part_from_launcher();
     if (!place || place->count == 1 || isatty(STDIN_FILENO) != 0) return;
-    if (std::ranges::any_of(command, is_mpirun) || std::ranges::any_of(command, is_srun)) return;
+    if (std::ranges::any_of(command, mpi::is_launcher)) return;
     throw std::invalid_argument{
         fmt::format("`weft record` goes before the launcher, as in `weft record --output run -- mpirun -n {} ./app`",
                     place->count)};
+}
+
+void preload(Environment& environment, const fs::path& library) {
+    environment.append("ASAN_OPTIONS", ":", std::string{mpi::asan_option});
+    if (library.string().find_first_of(":;") != std::string::npos) {
+        throw std::runtime_error{library.string() +
+                                 ": the loader cannot preload from a path with : or ; in it; install Weft elsewhere"};
+    }
+    if (library.string().find(' ') == std::string::npos) return environment.append("LD_PRELOAD", ":", library);
+    // A space would end the path in LD_PRELOAD.
+    environment.append("LD_PRELOAD", ":", library.filename());
+    environment.append("LD_LIBRARY_PATH", ":", library.parent_path());
+}
+
+// A launcher is told to pass this on as it starts: see forwarding.hpp.
+Environment environment_for(const Recording& recording, const fs::path& library, const fs::path& folder) {
+    Environment environment = Environment::current();
+    if (recording.records_all_polls) environment.values["WEFT_MPI_POLLS"] = "all";
+    // The writer trims the variable, and a folder's name may end in a space.
+    environment.values["WEFT_FOLDER"] = folder.string().ends_with(' ') ? folder / "" : folder;
+    // So that processes which the launcher does not start are of the same run as the ranks.
+    std::random_device random;
+    environment.values["WEFT_RUN"] = fmt::format("record-{:08x}{:08x}", random(), random());
+    preload(environment, library);
+    return environment;
 }
 
 // The trace's folder, which is this run's alone. If no trace comes of the run, it is left as it was found.
@@ -67,7 +93,7 @@ public:
     }
 
     const fs::path& path() const { return path_; }
-    fs::path notes() const { return path_ / WEFT_NOTES_FOLDER; }
+    fs::path notes() const { return path_ / mpi::notes_folder; }
 
 private:
     fs::path path_;
@@ -80,11 +106,7 @@ int record(const Recording& recording) {
     const fs::path library = find_library();
     refuse_to_be_a_rank(recording.command);
     const Claim folder{recording.folder};
-    Launch launch{recording.command, Environment::current()};
-    if (recording.records_all_polls) launch.environment.values["WEFT_MPI_POLLS"] = "all";
-    prepare(launch, library, folder.path(), folder.notes());
-
-    const Ending ending = run_child(launch);
+    const Ending ending = run_child({recording.command, environment_for(recording, library, folder.path())});
     if (ending.start_error != 0) {
         tell({fmt::format("cannot run `{}`: {}", recording.command[0],
                           std::generic_category().message(ending.start_error))});
@@ -92,9 +114,9 @@ int record(const Recording& recording) {
     }
     // Nothing from here on may cost the user the program's status.
     try {
-        tell(fs::exists(folder.path() / "metadata")
-                 ? summarize(recording.folder)
-                 : explain_missing_trace(recording.command, ending.status, folder.notes(), library));
+        const Diagnosis diagnosis{recording.command, folder.notes(), library};
+        tell(fs::exists(folder.path() / "metadata") ? summarize(recording.folder, diagnosis)
+                                                    : diagnosis.of_missing_trace(ending.status));
     } catch (const std::exception& error) {
         tell({error.what()});
     }

@@ -135,7 +135,7 @@ std::string shell_word(std::string word) {
 
 }  // namespace
 
-std::vector<std::string> summarize(const std::filesystem::path& folder) {
+std::vector<std::string> summarize(const std::filesystem::path& folder, const Diagnosis& diagnosis) {
     Reader reader{folder};
     std::vector<Whereabouts> streams(reader.streams().size());
     reader::visit_tails(reader, [&](const EventView& event) { streams[event.stream_index()].take(event); });
@@ -163,8 +163,10 @@ std::vector<std::string> summarize(const std::filesystem::path& folder) {
     std::vector<std::string> lines{fmt::format("traced {} for {} into {} ({})", subject,
                                                inspect::duration_text(times ? times->high - times->low : 0),
                                                folder.string(), inspect::size_text(bytes))};
-    if (rank_count != nullptr && traced != *rank_count)
-        lines.emplace_back("the others are static programs, did not get the environment, or cannot see the folder");
+    const Diagnosis::Lines causes = rank_count == nullptr   ? diagnosis.known_causes()
+                                    : traced != *rank_count ? diagnosis.of_missing_ranks()
+                                                            : diagnosis.faults();
+    lines.insert(lines.end(), causes.begin(), causes.end());
     if (dropped != 0) lines.push_back(count_of(dropped, "event") + " had to be dropped");
     // The last event of such a stream need not be its thread's last.
     if (!may_lack_calls) {

@@ -4,10 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "launcher/diagnosis.hpp"
+
 namespace weft::launcher {
 
 // Lines for the user: what the trace holds, where its ranks stopped if they did not finish, and what to try next.
 // It reads only the end of each stream.
-std::vector<std::string> summarize(const std::filesystem::path& folder);
+std::vector<std::string> summarize(const std::filesystem::path& folder, const Diagnosis& diagnosis);
 
 }  // namespace weft::launcher

@@ -1,81 +1,96 @@
-# The library that programs preload or link, and beside it the wrappers for each MPI that is found.
+# The front library, which programs preload or link, and beside it the wrappers for the ABI of each MPI that is found.
 
-set(WEFT_MPI_COMPILERS "mpicc;mpicc.openmpi;mpicc.mpich" CACHE STRING "The C compilers of the MPIs to build wrappers for")
+include(FindMpis.cmake)
+
+set(usual_compilers mpicc mpicc.openmpi mpicc.mpich)
+set(WEFT_MPI_COMPILERS "${usual_compilers}" CACHE STRING "The C compilers of the MPIs to build wrappers for")
+string(COMPARE NOTEQUAL "${WEFT_MPI_COMPILERS}" "${usual_compilers}" are_named)
 
 # It passes arguments on as words, and a 32-bit one is too small for some.
 if(NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  if(are_named AND WEFT_MPI_COMPILERS)
+    message(FATAL_ERROR "WEFT_MPI_COMPILERS is set, but MPI is traced only on 64-bit systems.")
+  endif()
   return()
 endif()
 
 find_package(Threads REQUIRED)
 get_target_property(soversion weft-writer SOVERSION)
 
-add_library(weft-mpi SHARED front.c)
-add_library(weft::mpi ALIAS weft-mpi)
-target_compile_definitions(weft-mpi PRIVATE _GNU_SOURCE)
-target_include_directories(weft-mpi PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(weft-mpi PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-# It is loaded into shells and launchers too, which have no sanitizer's runtime. An error handler may throw through it.
-target_compile_options(weft-mpi PRIVATE -fno-sanitize=all -fexceptions)
-# A Fortran program refers to none of its symbols.
-target_link_options(weft-mpi PRIVATE -fno-sanitize=all LINKER:-z,nodelete INTERFACE LINKER:--no-as-needed)
-set_target_properties(weft-mpi PROPERTIES EXPORT_NAME mpi VERSION ${PROJECT_VERSION} SOVERSION ${soversion})
-install(TARGETS weft-mpi EXPORT weft)
-
-# Sets `includes`, `library` and `soname`, the last only if the compiler is there and has a shared MPI.
-# FindMPI is of no use here: it knows one MPI in a build.
-function(inspect_mpi compiler)
-  set(soname "" PARENT_SCOPE)
-  execute_process(COMMAND ${compiler} -show OUTPUT_VARIABLE shown RESULT_VARIABLE failed ERROR_QUIET)
-  if(failed)
-    return()
-  endif()
-  separate_arguments(words UNIX_COMMAND "${shown}")
-  foreach(flag IN ITEMS I L l)
-    set(${flag} ${words})
-    list(FILTER ${flag} INCLUDE REGEX "^-${flag}.")
-    list(TRANSFORM ${flag} REPLACE "^-${flag}(.+)" "\\1")
-  endforeach()
-  list(FILTER l INCLUDE REGEX "^mpi(ch|_[a-z]+)?$")
-  find_library(found NAMES ${l} HINTS ${L} NO_CACHE)
-  find_file(header mpi.h HINTS ${I} NO_CACHE)
-  if(found AND header)
-    execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${found} OUTPUT_VARIABLE headers ERROR_QUIET)
-    if(headers MATCHES "SONAME +([^\n]+)")
-      set(soname ${CMAKE_MATCH_1} PARENT_SCOPE)
-      set(includes ${I} PARENT_SCOPE)
-      set(library ${found} PARENT_SCOPE)
-    endif()
-  endif()
+# weft_module(TARGET FILE_NAME SOURCE...): a library that the front library loads.
+function(weft_module target name)
+  add_library(${target} MODULE ${ARGN})
+  target_link_options(${target} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} PREFIX "" SUFFIX ""
+                                             LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/weft)
+  add_dependencies(weft-mpi ${target})
+  install(TARGETS ${target} DESTINATION ${CMAKE_INSTALL_LIBDIR}/weft)
 endfunction()
 
-set(sonames)
+# It is loaded into shells and launchers too, so it needs no runtime of C++ or of a sanitizer. An error handler may throw
+# through it. For those flags it has its own copy of the system's layer.
+add_library(weft-mpi SHARED front/children.cpp front/launchers.cpp front/libraries.cpp front/loading.cpp front/object.cpp
+                            front/process.cpp front/tools.cpp ../system/posix.cpp)
+add_library(weft::mpi ALIAS weft-mpi)
+target_include_directories(weft-mpi PRIVATE $<TARGET_PROPERTY:weft_system,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(weft-mpi PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(weft-mpi PRIVATE -fno-sanitize=all -fno-exceptions -funwind-tables -U_GLIBCXX_ASSERTIONS
+                                        -ffunction-sections)
+# Programs refer to none of its symbols.
+target_link_options(weft-mpi PRIVATE -fno-sanitize=all LINKER:-z,nodelete,-z,now,--as-needed,--gc-sections
+                                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/front/exports.map
+                             INTERFACE LINKER:--no-as-needed)
+set_target_properties(weft-mpi PROPERTIES EXPORT_NAME mpi VERSION ${PROJECT_VERSION} SOVERSION ${soversion}
+                                          UNITY_BUILD ${WEFT_UNITY})
+install(TARGETS weft-mpi EXPORT weft)
+
+set(abis)
 foreach(compiler IN LISTS WEFT_MPI_COMPILERS)
-  inspect_mpi(${compiler})
-  if(NOT soname OR soname IN_LIST sonames)
+  unset(compiler_path)
+  find_program(compiler_path ${compiler} NO_CACHE)
+  if(compiler_path)
+    inspect_mpi(${compiler_path})
+  elseif(are_named)
+    set(fault "there is no such program")
+  else()
     continue()
   endif()
-  message(STATUS "Wrappers for ${soname}, from ${compiler}")
-  list(APPEND sonames ${soname})
+  if(fault)
+    message(FATAL_ERROR "No MPI wrappers can be built with ${compiler}, since ${fault}\n"
+                        "Name the compilers in -DWEFT_MPI_COMPILERS=, or leave that empty to trace no MPI.")
+  endif()
+  if(abi IN_LIST abis)
+    continue()
+  endif()
+  message(STATUS "Wrappers for ${soname} and all of the ABI ${abi}, from ${compiler}")
+  list(APPEND abis ${abi})
 
-  add_library(mpi-${soname} INTERFACE)
-  target_include_directories(mpi-${soname} SYSTEM INTERFACE ${includes})
-  target_compile_definitions(mpi-${soname} INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-  target_link_libraries(mpi-${soname} INTERFACE ${library})
-  set_target_properties(mpi-${soname} PROPERTIES WEFT_COMPILER ${compiler})
+  add_library(mpi-${abi} INTERFACE)
+  target_include_directories(mpi-${abi} SYSTEM INTERFACE ${includes})
+  target_compile_definitions(mpi-${abi} INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_link_libraries(mpi-${abi} INTERFACE ${library})
+  set_target_properties(mpi-${abi} PROPERTIES WEFT_COMPILER ${compiler} WEFT_FAMILY "${family}")
 
-  set(wrappers pmpi-${soname})
-  add_library(${wrappers} MODULE call.cpp clocks.cpp communicators.cpp requests.cpp roll_call.cpp session.cpp
-                                 transfers.cpp wrappers.cpp)
-  target_link_libraries(${wrappers} PRIVATE weft::writer mpi-${soname})
-  target_link_options(${wrappers} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  set(wrappers pmpi-${abi})
+  weft_module(${wrappers} ${wrappers} call.cpp clocks.cpp communicators.cpp library.cpp requests.cpp roll_call.cpp
+              session.cpp transfers.cpp wrappers.cpp)
+  target_link_libraries(${wrappers} PRIVATE weft::writer)
+  target_include_directories(${wrappers} SYSTEM PRIVATE ${includes})
+  target_compile_definitions(${wrappers} PRIVATE $<TARGET_PROPERTY:mpi-${abi},INTERFACE_COMPILE_DEFINITIONS>)
+  # The header of an unknown MPI may refer to its variables. Those wrappers are loaded only where that library already is.
+  if(NOT family)
+    target_link_libraries(${wrappers} PRIVATE ${library})
+  endif()
+  if(NOT WEFT_SANITIZERS)
+    target_link_options(${wrappers} PRIVATE LINKER:--no-undefined)
+  endif()
+  # With a DT_RUNPATH, the loader would not search the program's own DT_RPATH for the C++ runtime. An interpreter that has
+  # a newer one there would get the system's, and fail to load its modules afterwards.
+  target_link_options(${wrappers} PRIVATE LINKER:--disable-new-dtags)
   target_compile_options(${wrappers} PRIVATE -fno-plt)
   # Always as one file: the most frequent calls are flattened, which across files saves a sixth of their cost.
-  set_target_properties(${wrappers} PROPERTIES PREFIX "" SUFFIX "" INSTALL_RPATH $ORIGIN/.. UNITY_BUILD ON
-                                               LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/weft)
-  add_dependencies(weft-mpi ${wrappers})
-  install(TARGETS ${wrappers} DESTINATION ${CMAKE_INSTALL_LIBDIR}/weft)
+  set_target_properties(${wrappers} PROPERTIES INSTALL_RPATH $ORIGIN/.. UNITY_BUILD ON)
 endforeach()
 
-# For each, tests and benchmarks can link mpi-SONAME.
-set_target_properties(weft-mpi PROPERTIES WEFT_MPIS "${sonames}")
+# For each, tests and benchmarks can link mpi-ABI.
+set_target_properties(weft-mpi PROPERTIES WEFT_ABIS "${abis}")

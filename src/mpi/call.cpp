@@ -49,19 +49,23 @@ namespace {
 // A signal handler or a callback may have recorded since the clock was read, and a stream's time must not go back.
 std::uint64_t Call::time() const { return stream_ != nullptr ? std::max(time_, stream_->cursor.time) : 0; }
 
+inline void Call::record_polls() {
+    if (Poll::fruitless_in_a_row == 0) return;
+    const std::uint64_t unrecorded = std::exchange(Poll::fruitless_in_a_row, 0) - 1;
+    if (unrecorded != 0) WEFT_RECORD_AT(polls, time(), stream_, unrecorded);
+}
+
 Call::Call(Name name, std::uint64_t age_ns) : name_{name}, stream_{weft_thread_stream(trace)} {
     if (stream_ == nullptr) return;
     time_ = weft_clock_now(&stream_->clock) - age_ns;
+    record_polls();
     mark(weft_event_weft_region_enter, weft_is_blank(stream_) ? time_ : time(), stream_, name_);
 }
 
 void Call::enter() {
     stream_ = weft_thread_stream(trace);
     returned(0);
-    if (Poll::fruitless_in_a_row != 0) {
-        const std::uint64_t unrecorded = std::exchange(Poll::fruitless_in_a_row, 0) - 1;
-        if (unrecorded != 0) WEFT_RECORD_AT(polls, time(), stream_, unrecorded);
-    }
+    record_polls();
     mark(weft_event_weft_region_enter, time(), stream_, name_);
 }
 

@@ -49,7 +49,7 @@ inline constexpr RequestId no_request = 0;
 class Call {
 public:
     explicit Call(Name name) : name_{name} { enter(); }
-    // For a call that began before there was a stream.
+    // For a call that began a while ago: before there was a stream, or in another tool.
     Call(Name name, std::uint64_t age_ns);
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
@@ -84,6 +84,7 @@ protected:
     bool is_entered() const { return stream_ != nullptr; }
 
 private:
+    void record_polls();
     void exit();
     std::uint64_t time() const;
 

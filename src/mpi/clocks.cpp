@@ -32,13 +32,13 @@ enum Tag : int { turn, ping, pong, done };
 
 // Whoever is not being measured leaves the processors to those who are.
 void doze_until(MPI_Request& request) {
-    for (int is_done = 0; PMPI_Test(&request, &is_done, MPI_STATUS_IGNORE) == MPI_SUCCESS && is_done == 0;)
+    for (int is_done = 0; pmpi.Test(&request, &is_done, MPI_STATUS_IGNORE) == MPI_SUCCESS && is_done == 0;)
         std::this_thread::sleep_for(200us);
 }
 
 void receive_dozing(void* data, int bytes, int source, Tag tag, MPI_Comm comm) {
     MPI_Request request = MPI_REQUEST_NULL;
-    PMPI_Irecv(data, bytes, MPI_BYTE, source, tag, comm, &request);
+    pmpi.Irecv(data, bytes, MPI_BYTE, source, tag, comm, &request);
     doze_until(request);
 }
 
@@ -47,8 +47,8 @@ int receive_alertly(void* data, int bytes, int source, MPI_Comm comm) {
     constexpr int spins_before_yielding = 256;
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Status status{};
-    PMPI_Irecv(data, bytes, MPI_BYTE, source, MPI_ANY_TAG, comm, &request);
-    for (int is_done = 0, spins = 0; PMPI_Test(&request, &is_done, &status) == MPI_SUCCESS && is_done == 0;) {
+    pmpi.Irecv(data, bytes, MPI_BYTE, source, MPI_ANY_TAG, comm, &request);
+    for (int is_done = 0, spins = 0; pmpi.Test(&request, &is_done, &status) == MPI_SUCCESS && is_done == 0;) {
         if (++spins % spins_before_yielding == 0) sched_yield();
     }
     return status.MPI_TAG;
@@ -66,7 +66,7 @@ void ask(const weft_clock& clock, MPI_Comm comm) {
         for (int exchange = 0; exchange < exchanges_in_burst; ++exchange) {
             std::int64_t theirs = 0;
             const std::int64_t sent = read(clock);
-            PMPI_Send(&theirs, sizeof theirs, MPI_BYTE, 0, ping, comm);
+            pmpi.Send(&theirs, sizeof theirs, MPI_BYTE, 0, ping, comm);
             receive_alertly(&theirs, sizeof theirs, 0, comm);
             const std::int64_t received = read(clock);
             if (theirs - received > lower.offset_ns) lower = {received, theirs - received};
@@ -79,15 +79,15 @@ void ask(const weft_clock& clock, MPI_Comm comm) {
             best = {std::midpoint(lower.time_ns, upper.time_ns), std::midpoint(lower.offset_ns, upper.offset_ns),
                     error};
     }
-    PMPI_Send(&best, sizeof best, MPI_BYTE, 0, done, comm);
+    pmpi.Send(&best, sizeof best, MPI_BYTE, 0, done, comm);
 }
 
 Measurement answer(const weft_clock& clock, int peer, MPI_Comm comm) {
-    PMPI_Send(nullptr, 0, MPI_BYTE, peer, turn, comm);
+    pmpi.Send(nullptr, 0, MPI_BYTE, peer, turn, comm);
     Measurement result;
     while (receive_alertly(&result, sizeof result, peer, comm) == ping) {
         const std::int64_t now = read(clock);
-        PMPI_Send(&now, sizeof now, MPI_BYTE, peer, pong, comm);
+        pmpi.Send(&now, sizeof now, MPI_BYTE, peer, pong, comm);
     }
     return result;
 }
@@ -95,10 +95,10 @@ Measurement answer(const weft_clock& clock, int peer, MPI_Comm comm) {
 // Rank 0 gets the values of all ranks.
 std::vector<std::int64_t> gather(std::int64_t own, int rank, MPI_Comm comm) {
     int size = 0;
-    PMPI_Comm_size(comm, &size);
+    pmpi.Comm_size(comm, &size);
     std::vector<std::int64_t> all(rank == 0 ? size : 0);
     MPI_Request request = MPI_REQUEST_NULL;
-    PMPI_Igather(&own, 1, MPI_INT64_T, all.data(), 1, MPI_INT64_T, 0, comm, &request);
+    pmpi.Igather(&own, 1, MPI_INT64_T, all.data(), 1, MPI_INT64_T, 0, comm, &request);
     doze_until(request);
     return all;
 }
@@ -107,7 +107,7 @@ template <class Value>
 Value scatter(const std::vector<Value>& all, MPI_Comm comm) {
     Value own{};
     MPI_Request request = MPI_REQUEST_NULL;
-    PMPI_Iscatter(all.data(), sizeof own, MPI_BYTE, &own, sizeof own, MPI_BYTE, 0, comm, &request);
+    pmpi.Iscatter(all.data(), sizeof own, MPI_BYTE, &own, sizeof own, MPI_BYTE, 0, comm, &request);
     doze_until(request);
     return own;
 }
@@ -116,7 +116,7 @@ Value scatter(const std::vector<Value>& all, MPI_Comm comm) {
 // from it.
 int meet(int value, MPI_Comm comm) {
     MPI_Request request = MPI_REQUEST_NULL;
-    PMPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MAX, comm, &request);
+    pmpi.Iallreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MAX, comm, &request);
     doze_until(request);
     return value;
 }
@@ -137,8 +137,8 @@ std::string ranges_of(const std::vector<int>& ranks) {
 Clocks::Clocks(const weft_rank& self) : trace_{self.trace} {
     if (const weft_stream* stream = weft_thread_stream(trace_)) clock_ = stream->clock;
     clock_.in_order = true;
-    PMPI_Comm_dup(MPI_COMM_WORLD, &comm_);
-    PMPI_Comm_rank(comm_, &rank_);
+    pmpi.Comm_dup(MPI_COMM_WORLD, &comm_);
+    pmpi.Comm_rank(comm_, &rank_);
 
     std::map<std::int64_t, std::size_t> host_by_name;
     std::vector<int> leader_by_rank;
@@ -164,7 +164,7 @@ void Clocks::measure_end() {
     meet(0, comm_);
     publish(measure(), "end");
     const int host_count = meet(static_cast<int>(leaders_.size()), comm_);
-    PMPI_Comm_free(&comm_);
+    pmpi.Comm_free(&comm_);
     if (host_count > 1) std::this_thread::sleep_for(pause_before_finalizing);
 }
 

@@ -4,12 +4,13 @@
 // than a message between them takes.
 #pragma once
 
-#include <mpi.h>
 #include <weft/rank.h>
 
 #include <cstdint>
 #include <string>
 #include <vector>
+
+#include "library.hpp"
 
 namespace weft::mpi {
 

@@ -10,7 +10,7 @@ namespace {
 
 // Each Communicator is an attribute of its MPI_Comm, so that it ends with it, however that is freed.
 int attribute_key = MPI_KEYVAL_INVALID;
-MPI_Group world_group = MPI_GROUP_NULL;
+MPI_Group world_group{};  // MPI_GROUP_NULL once MPI is ending
 
 // Asking for an attribute is slow, so some are remembered. They are void once any communicator has been freed.
 std::atomic<std::uint64_t> era = 1;
@@ -43,16 +43,16 @@ CommunicatorId id_from(std::uint64_t hash) { return std::max(static_cast<Communi
 
 MPI_Group group_of(MPI_Comm handle, bool remote) {
     MPI_Group group = MPI_GROUP_NULL;
-    (remote ? PMPI_Comm_remote_group : PMPI_Comm_group)(handle, &group);
+    (remote ? pmpi.Comm_remote_group : pmpi.Comm_group)(handle, &group);
     return group;
 }
 
 std::unique_ptr<Communicator> describe(MPI_Comm handle) {
     auto made = std::make_unique<Communicator>();
     int is_inter = 0;
-    PMPI_Comm_test_inter(handle, &is_inter);
-    PMPI_Comm_rank(handle, &made->member);
-    PMPI_Comm_size(handle, &made->size);
+    pmpi.Comm_test_inter(handle, &is_inter);
+    pmpi.Comm_rank(handle, &made->member);
+    pmpi.Comm_size(handle, &made->size);
     made->is_inter = is_inter != 0;
     made->peers = std::make_shared<Peers>(group_of(handle, made->is_inter));
     if (made->is_inter) made->size += made->peers->count();
@@ -70,7 +70,7 @@ std::uint64_t hash_members(MPI_Comm handle, const Communicator& communicator, in
 }
 
 Communicator& attach(MPI_Comm handle, std::unique_ptr<Communicator> communicator) {
-    PMPI_Comm_set_attr(handle, attribute_key, communicator.get());
+    pmpi.Comm_set_attr(handle, attribute_key, communicator.get());
     return *communicator.release();
 }
 
@@ -90,7 +90,7 @@ int forget(MPI_Comm /*handle*/, int /*key*/, void* communicator, void* /*extra*/
 Communicator* attached_to(MPI_Comm handle) {
     Communicator* communicator = nullptr;
     int is_set = 0;
-    return PMPI_Comm_get_attr(handle, attribute_key, &communicator, &is_set) == MPI_SUCCESS && is_set != 0
+    return pmpi.Comm_get_attr(handle, attribute_key, &communicator, &is_set) == MPI_SUCCESS && is_set != 0
                ? communicator
                : nullptr;
 }
@@ -112,34 +112,34 @@ Communicator& world = *new Communicator;
 Peers::Peers() : count_{world.size} {}
 
 Peers::Peers(MPI_Group group) : group_{group} {
-    PMPI_Group_size(group, &count_);
+    pmpi.Group_size(group, &count_);
     known_ = std::vector<std::atomic<int>>(count_);
 }
 
 Peers::~Peers() {
-    if (group_ != MPI_GROUP_NULL && world_group != MPI_GROUP_NULL) PMPI_Group_free(&group_);
+    if (group_ != MPI_GROUP_NULL && world_group != MPI_GROUP_NULL) pmpi.Group_free(&group_);
 }
 
 [[gnu::noinline]] int Peers::translate(int peer) const {
     int rank = MPI_UNDEFINED;
-    PMPI_Group_translate_ranks(group_, 1, &peer, world_group, &rank);
+    pmpi.Group_translate_ranks(group_, 1, &peer, world_group, &rank);
     if (rank < 0) rank = -2;
     known_[peer].store(rank + 1, std::memory_order_relaxed);
     return rank;
 }
 
 void start_communicators() {
-    PMPI_Comm_rank(MPI_COMM_WORLD, &world.member);
-    PMPI_Comm_size(MPI_COMM_WORLD, &world.size);
+    pmpi.Comm_rank(MPI_COMM_WORLD, &world.member);
+    pmpi.Comm_size(MPI_COMM_WORLD, &world.size);
     world.id = world_id;
     world.peers = std::make_shared<Peers>();
     world_group = group_of(MPI_COMM_WORLD, false);
-    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &attribute_key, nullptr);
+    pmpi.Comm_create_keyval(copy_nothing, forget, &attribute_key, nullptr);
 }
 
 void stop_communicators() {
-    PMPI_Comm_free_keyval(&attribute_key);
-    PMPI_Group_free(&world_group);
+    pmpi.Comm_free_keyval(&attribute_key);
+    pmpi.Group_free(&world_group);
 }
 
 Communicator* find_other_communicator(MPI_Comm handle) {

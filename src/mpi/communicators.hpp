@@ -3,14 +3,13 @@
 // Nothing here sends a message, so it cannot block, whatever the other ranks do and whether or not they are traced.
 #pragma once
 
-#include <mpi.h>
-
 #include <atomic>
 #include <cstdint>
 #include <memory>
 #include <vector>
 
 #include "call.hpp"
+#include "library.hpp"
 
 namespace weft::mpi {
 

@@ -25,7 +25,9 @@ struct Init {
 
 struct Finalize {
     static int run(Name name, auto next) {
-        const int result = Plain::run(name, next);
+        const std::uint64_t age_ns = resume_for_finalize();
+        if (trace == nullptr) return next();
+        const int result = Call{name, age_ns}.returned(next());
         weft_flush(std::exchange(trace, nullptr));
         return result;
     }

@@ -143,6 +143,13 @@ struct Exchange {
     }
 };
 
+// MPICH completes such a request with an empty status, or that of an earlier message.
+#ifdef OPEN_MPI
+inline constexpr bool exchange_sets_status = true;
+#else
+inline constexpr bool exchange_sets_status = false;
+#endif
+
 template <std::size_t Source>
 struct ImmediateExchange {
     static int run(Name name, auto next, auto... all) {
@@ -151,7 +158,7 @@ struct ImmediateExchange {
         RequestPointer request =
             receive_request(argument<Source>(all...), argument<Source + 1>(all...), argument<Source + 2>(all...));
         if (request) {
-            request->has_status = false;  // MPICH leaves it empty
+            request->has_status = exchange_sets_status;
             request->start(call);
         }
         const int result = call.returned(next(all...));

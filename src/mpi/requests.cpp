@@ -33,7 +33,7 @@ RequestId next_id() {
 
 bool was_cancelled(const MPI_Status& status) {
     int flag = 0;
-    if (has_cancelled) PMPI_Test_cancelled(&status, &flag);
+    if (has_cancelled) pmpi.Test_cancelled(&status, &flag);
     return flag != 0;
 }
 
@@ -75,7 +75,7 @@ void Request::settle(Call& call, MPI_Request handle) const {
     MPI_Status status{};
     int is_complete = 0;
     // The message may have been sent since the call was entered.
-    const int error = call.returned(PMPI_Request_get_status(handle, &is_complete, &status));
+    const int error = call.returned(pmpi.Request_get_status(handle, &is_complete, &status));
     if (is_complete != 0) return finish(call, *this, status, error);
     abandon(call);
 }
@@ -146,7 +146,7 @@ void Completion::complete(Call& call, int index, const MPI_Status& status, int e
 
 void Completion::complete_many(Call& call, int count, const int* indexes, const MPI_Status* statuses, int result) {
     int kind = result;
-    if (result != MPI_SUCCESS) PMPI_Error_class(result, &kind);
+    if (result != MPI_SUCCESS) pmpi.Error_class(result, &kind);
     if (kind != MPI_SUCCESS && kind != MPI_ERR_IN_STATUS) return;
     for (int i = 0; i < std::min(count, count_); ++i) {
         const int error = kind == MPI_SUCCESS ? MPI_SUCCESS : statuses[i].MPI_ERROR;

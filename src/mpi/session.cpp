@@ -5,9 +5,10 @@
 #include <strings.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <cstdlib>
+#include <optional>
 #include <string_view>
+#include <utility>
 
 #include "clocks.hpp"
 #include "communicators.hpp"
@@ -21,7 +22,18 @@ std::string_view variable(const char* name) {
     return value != nullptr ? value : "";
 }
 
-void tell(const std::string& message) { std::fprintf(stderr, "weft: %s\n", message.c_str()); }
+void tell(const std::string& message) { front.tell(message.c_str()); }
+
+using Moment = std::chrono::steady_clock::time_point;
+
+std::uint64_t ns_since(Moment start) {
+    return static_cast<std::uint64_t>(std::chrono::nanoseconds{std::chrono::steady_clock::now() - start}.count());
+}
+
+// What waits for a tool to be done: the start of the session, or the trace that is kept from the tool's calls.
+std::optional<std::pair<Name, Moment>> delayed_start;
+weft_trace* suspended_trace = nullptr;
+Moment tool_entry;
 
 void read_poll_setting() {
     const std::string_view setting = variable("WEFT_MPI_POLLS");
@@ -48,10 +60,14 @@ std::unique_ptr<Clocks> start_clocks(const weft_rank& rank) {
 
 }  // namespace
 
-void start_session(Name name, std::chrono::steady_clock::time_point entry) {
-    // A library of stubs may have taken the call.
-    int is_up = 0;
-    if (trace != nullptr || PMPI_Initialized(&is_up) != MPI_SUCCESS || is_up == 0) return;
+void start_session(Name name, Moment entry) {
+    if (front.is_in_tool()) {
+        delayed_start = {name, entry};
+        return;
+    }
+    // A tool may have ended MPI again, in a process that it keeps for itself.
+    int has_ended = 0;
+    if (trace != nullptr || pmpi.Finalized(&has_ended) != MPI_SUCCESS || has_ended != 0) return;
     const int saved_errno = errno;
     start_communicators();
 
@@ -60,31 +76,47 @@ void start_session(Name name, std::chrono::steady_clock::time_point entry) {
     const weft_rank rank = has_folder ? weft_open_rank(world.member, world.size, &error) : weft_rank{};
     if (rank.trace == nullptr) {
         // What keeps one job out of another's trace keeps all its ranks out.
-        if (world.member == 0 || (has_folder && error.code != EEXIST)) {
-            tell(has_folder ? std::string{error.message} + "; this process goes on without a trace"
-                            : "nothing is traced, since WEFT_FOLDER is not set");
+        if (has_folder && (world.member == 0 || error.code != EEXIST)) {
+            const char* who = error.code == EEXIST ? "a job" : "a rank";
+            front.report_fault((std::string{who} + " goes on without a trace: " + error.message).c_str());
         }
+        if (!has_folder && world.member == 0) tell("nothing is traced, since WEFT_FOLDER is not set");
         stop_communicators();
         errno = saved_errno;
         return;
     }
 
     int threads = MPI_THREAD_SINGLE;
-    PMPI_Query_thread(&threads);
+    pmpi.Query_thread(&threads);
     has_concurrent_calls = threads == MPI_THREAD_MULTIPLE;
     read_poll_setting();
 
     int key = MPI_KEYVAL_INVALID;
-    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, end_session, &key, nullptr);
-    PMPI_Comm_set_attr(MPI_COMM_SELF, key, start_clocks(rank).release());
-    PMPI_Comm_free_keyval(&key);
+    pmpi.Comm_create_keyval(copy_nothing, end_session, &key, nullptr);
+    pmpi.Comm_set_attr(MPI_COMM_SELF, key, start_clocks(rank).release());
+    pmpi.Comm_free_keyval(&key);
 
     trace = rank.trace;
-    Call call{name,
-              static_cast<std::uint64_t>(std::chrono::nanoseconds{std::chrono::steady_clock::now() - entry}.count())};
+    Call call{name, ns_since(entry)};
     call.returned(MPI_SUCCESS);
     call.communicator(world.id, 0, world.size, world.member);
     errno = saved_errno;
+}
+
+void enter_tool() {
+    tool_entry = std::chrono::steady_clock::now();
+    suspended_trace = std::exchange(trace, nullptr);
+}
+
+void leave_tool() {
+    if (suspended_trace != nullptr) trace = std::exchange(suspended_trace, nullptr);
+    if (const auto start = std::exchange(delayed_start, std::nullopt)) start_session(start->first, start->second);
+}
+
+std::uint64_t resume_for_finalize() {
+    if (suspended_trace == nullptr) return 0;
+    trace = std::exchange(suspended_trace, nullptr);
+    return ns_since(tool_entry);
 }
 
 }  // namespace weft::mpi

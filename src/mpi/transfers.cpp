@@ -4,7 +4,7 @@ namespace weft::mpi {
 
 bool has_taken_message(int error) {
     int kind = error;
-    if (error != MPI_SUCCESS) PMPI_Error_class(error, &kind);
+    if (error != MPI_SUCCESS) pmpi.Error_class(error, &kind);
     return kind == MPI_SUCCESS || kind == MPI_ERR_TRUNCATE;
 }
 
@@ -13,9 +13,9 @@ void Incoming::complete(Call& call, const MPI_Status& status, int error, Request
     if (envelope.peer < 0 || envelope.tag < 0 || !has_taken_message(error)) return call.cancel(request);
     // The first is faster, and the second can count beyond 2 GiB.
     int bytes = 0;
-    PMPI_Get_count(&status, MPI_BYTE, &bytes);
+    pmpi.Get_count(&status, MPI_BYTE, &bytes);
     MPI_Count many_bytes = bytes;
-    if (bytes == MPI_UNDEFINED) PMPI_Get_elements_x(&status, MPI_BYTE, &many_bytes);
+    if (bytes == MPI_UNDEFINED) pmpi.Get_elements_x(&status, MPI_BYTE, &many_bytes);
     call.receive(envelope, static_cast<std::uint64_t>(many_bytes), request);
 }
 

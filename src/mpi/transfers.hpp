@@ -12,7 +12,7 @@ namespace weft::mpi {
 inline std::uint64_t bytes_of(MPI_Count count, MPI_Datatype type) {
     MPI_Count size = 0;
     if (count <= 0 || type == MPI_DATATYPE_NULL || type == MPI_Datatype{}) return 0;
-    PMPI_Type_size_x(type, &size);
+    pmpi.Type_size_x(type, &size);
     return static_cast<std::uint64_t>(count) * static_cast<std::uint64_t>(size);
 }
 

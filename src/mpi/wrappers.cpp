@@ -1,9 +1,13 @@
 // Makes a wrapper of each row of the table, with the types that this MPI's header gives the function.
 
+#include <weft/rank.h>
+
+#include <algorithm>
 #include <string_view>
 
 #include "completion.hpp"
 #include "management.hpp"
+#include "mpi4.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -13,19 +17,21 @@ struct Wrapper;
 
 template <const char* Name, std::size_t Count, class Behaviour, class... Parameters>
 struct Wrapper<Name, Count, Behaviour, int(Parameters...)> {
-    static_assert(sizeof...(Parameters) == Count, "front.c would pass on another number of arguments");
+    static_assert(sizeof...(Parameters) == Count, "the front library would pass on another number of arguments");
 
-    static int call(int (*next)(Parameters...), Parameters... arguments) {
-        if (trace == nullptr && !std::is_same_v<Behaviour, Init>) return next(arguments...);
+    static void* around(void* function) {
+        next = reinterpret_cast<decltype(next)>(function);
+        return reinterpret_cast<void*>(&call);
+    }
+
+    static int call(Parameters... arguments) {
+        constexpr bool changes_session = std::is_same_v<Behaviour, Init> || std::is_same_v<Behaviour, Finalize>;
+        if (trace == nullptr && !changes_session) return next(arguments...);
         return Behaviour::run(Name, next, arguments...);
     }
-};
 
-#if MPI_VERSION >= 4
-#define WEFT_CALL_4 WEFT_CALL
-#else
-#define WEFT_CALL_4(...)
-#endif
+    static inline int (*next)(Parameters...) = nullptr;
+};
 
 #define WEFT_CALL(name, ...) constexpr char name_of_##name[] = "MPI_" #name;
 #include "calls.def"
@@ -33,23 +39,23 @@ struct Wrapper<Name, Count, Behaviour, int(Parameters...)> {
 
 struct Row {
     std::string_view name;
-    void* wrapper;
+    void* (*around)(void* function);
 };
 
 #define WEFT_CALL(name, count, ...) \
-    {name_of_##name,                \
-     reinterpret_cast<void*>(&Wrapper<name_of_##name, count, __VA_ARGS__, decltype(PMPI_##name)>::call)},
-const Row rows[] = {
+    {name_of_##name, Wrapper<name_of_##name, count, __VA_ARGS__, decltype(PMPI_##name)>::around},
+constexpr Row rows[] = {
 #include "calls.def"
 };
+
+void* wrap(const char* name, void* next) { return std::ranges::find(rows, name, &Row::name)->around(next); }
+
+// The writer has been loaded just now, and may have something to say as soon as the events are registered.
+[[gnu::constructor(101)]] void before_events() { weft_adopt_standard_error(); }
 
 }  // namespace
 }  // namespace weft::mpi
 
-// For front.c. Null if this MPI has no such function.
-extern "C" WEFT_API void* weft_mpi_wrapper(const char* name) {
-    for (const weft::mpi::Row& row : weft::mpi::rows) {
-        if (row.name == name) return row.wrapper;
-    }
-    return nullptr;
+void weft_mpi_attach(const weft::mpi::Front& front, weft::mpi::Wrappers& wrappers) {
+    wrappers = {weft::mpi::bind_library(front), weft::mpi::wrap, weft::mpi::enter_tool, weft::mpi::leave_tool};
 }

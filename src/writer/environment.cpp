@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fnmatch.h>
+#include <weft/rank.h>
 
 #include <algorithm>
 #include <charconv>
@@ -9,6 +10,7 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "system/standard_error.h"
 #include "writer/messages.hpp"
 #include "writer/settings.hpp"
 
@@ -78,6 +80,12 @@ std::optional<int> parse_level(const std::string& text) {
                                {"all", WEFT_LEVEL_DEBUG}});
 }
 
+// Null if that library is not loaded.
+const weft_file_identity* standard_error_of_mpi_library() {
+    const void* pointer = dlsym(RTLD_DEFAULT, "weft_mpi_standard_error");
+    return pointer != nullptr ? *static_cast<const weft_file_identity* const*>(pointer) : nullptr;
+}
+
 }  // namespace
 
 std::optional<std::string> variable(const char* name) {
@@ -92,7 +100,7 @@ std::optional<std::int32_t> natural_number(std::string_view text) {
     return error == std::errc{} && end == text.end() && number >= 0 ? std::optional{number} : std::nullopt;
 }
 
-bool is_recorded() { return dlsym(RTLD_DEFAULT, "weft_mpi_is_loaded") != nullptr && folder_from_environment(); }
+bool is_recorded() { return standard_error_of_mpi_library() != nullptr && folder_from_environment(); }
 bool has_mpi() { return dlsym(RTLD_DEFAULT, "PMPI_Comm_rank") != nullptr; }
 
 std::optional<std::string> folder_from_environment() { return variable("WEFT_FOLDER"); }
@@ -147,3 +155,8 @@ void EventFilter::tell_if_nothing_matched() const {
 }
 
 }  // namespace weft::writer
+
+void weft_adopt_standard_error() {
+    if (const weft_file_identity* first = weft::writer::standard_error_of_mpi_library())
+        weft_first_standard_error = *first;
+}

@@ -1,6 +1,7 @@
 // Weft on several hosts, with real Slurm, ssh and TCP between them.
 #include <gmock/gmock.h>
 
+#include "mpi/mpis.hpp"
 #include "mpi/traced.hpp"
 #include "reader/sample_trace.hpp"
 #include "support/manual.hpp"
@@ -12,22 +13,21 @@ namespace {
 
 using testing::HasSubstr;
 
-const std::string programs = WEFT_BINARY_DIR "/tests/mpi/";
-
 struct Cluster : testing::Test {
     void SetUp() override {
         for (const char* program : {"slurmd-wlm", "sshd", "ssh", "ip"}) WEFT_NEEDS_PROGRAM(program);
-        for (const char* mpi : {"openmpi", "mpich"}) WEFT_NEEDS_PROGRAM(programs + mpi + "/mpirun");
+        for (const char* mpi : {"openmpi", "mpich"}) WEFT_NEEDS_PROGRAM(launcher_of(mpi));
         const Outcome tried =
             run({"unshare", "--map-root-user", "--net", "--time", "ip", "link", "add", "type", "veth"});
         if (tried.status != 0 && std::getenv("CI") == nullptr) GTEST_SKIP() << "no namespaces: " << tried.err;
     }
 
-    // Gives all that the script prints on the login node. It has the MPI's programs on the PATH, and may call `finish`
-    // to wait for its batch jobs.
+    // Gives all that the script prints on the login node. It has the MPI's programs on the PATH and the sources of the
+    // test programs in $S, and may call `finish` to wait for its batch jobs.
     std::string on_login_node(const std::string& script, const std::string& mpi = "openmpi") const {
         write_file(scratch / "script", "finish() { while squeue -h | grep -q .; do sleep 0.1; done; }\n" + script);
-        const Outcome outcome = shell(scratch.path(), "export PATH='" + programs + mpi + R"(':$PATH SCRATCH=$PWD
+        const Outcome outcome = shell(scratch.path(), "export PATH='" + programs + "/" + mpi + R"(':$PATH SCRATCH=$PWD
+            export S=$WEFT/tests/mpi/programs
             timeout -s KILL 120 "$WEFT/tests/cluster/with-cluster" sh -e script 2>&1)",
                                       {with_mpi});
         EXPECT_EQ(outcome.status, 0) << outcome.out;
@@ -84,6 +84,34 @@ TEST_F(Cluster, EveryWayToStartRanksTracesThem) {
         expect_traced(name, 2, 2);
 }
 
+TEST_F(Cluster, SrunMayPreloadALibraryOfItsOwn) {
+    const std::string out = on_login_node(R"(mpicc $S/job.c -o job; mpicc -shared -fPIC $S/tool.c -o tool.so
+        weft record -o all -- srun --nodes 2 --export=ALL,LD_PRELOAD=$PWD/tool.so ./job
+        weft record -o list -- sh -c 'srun --nodes 2 --export LD_PRELOAD=$PWD/tool.so ./job')");
+    EXPECT_EQ(std::ranges::count(lines_of(out), "the tool saw 3 sends"), 2) << out;
+    for (const char* name : {"all", "list"}) expect_traced(name, 2, 3);
+}
+
+TEST_F(Cluster, NewerMpisAreTracedOnTwoHosts) {
+    struct Case {
+        std::string mpi, hosts, preload;
+    };
+    for (const auto& [mpi, hosts, preload] :
+         {Case{"openmpi5", "--map-by node --host", "-x"}, {"mpich4", "-hosts", "-genv"}}) {
+        WEFT_NEEDS_PROGRAM(launcher_of(mpi));
+        const std::string out = on_login_node("mpirun='mpirun " + hosts + " node1,node2 -n 2' preload=" + preload + R"(
+            rm -rf c python tool*; mpicc $S/job.c -o job; mpicc -shared -fPIC $S/tool.c -o tool.so
+            weft record -o c -- $mpirun ./job
+            weft record -o python -- $mpirun $(command -v python) $S/job.py
+            weft record -o 'tool n=2' -- $mpirun $preload LD_PRELOAD=$PWD/tool.so ./job)",
+                                              mpi);
+        EXPECT_THAT(lines_of(out), testing::IsSupersetOf({"sum 9", "420 {'answer': 42}", "the tool saw 3 sends"}));
+        expect_traced("c", 2, 3);
+        expect_traced("python", 2, 2);
+        expect_traced("tool n=2", 2, 3);
+    }
+}
+
 TEST_F(Cluster, RecordingAfterSrunIsRefused) {
     EXPECT_THAT(on_login_node("srun --nodes 2 weft record -o trace -- scenes ping || echo status $?"),
                 testing::ContainsRegex("goes before the launcher.*status 2"));
@@ -127,6 +155,17 @@ TEST_F(Cluster, ARecordServerIsReadAsTheManualSays) {
         until ssh node1 ss -ltn | grep -q :1234; do sleep 0.1; done
         )" + replaced(span_with("rtems.md", "nc TARGET"), "TARGET", "node1"));
     EXPECT_THAT(out, HasSubstr("Wrote 8 events in 2 streams to run.ctf"));
+}
+
+TEST(Nfs, RanksThatShareNoCacheAgreeThatAllAreThere) {
+    WEFT_NEEDS_PROGRAM("linux.uml");
+    for (const std::string version : {"3", "4.2"}) {
+        const Outcome outcome =
+            run({WEFT_SOURCE_DIR "/tests/nfs/with-nfs", version, WEFT_BINARY_DIR "/tests/cluster/roll", "15",
+                 "/run/host0", "/run/host1", "/run/host2", "/run/host3"});
+        EXPECT_EQ(outcome.status, 0) << outcome.err;
+        EXPECT_EQ(outcome.out, "15 of 15 rolls were complete for all\n") << version;
+    }
 }
 
 }  // namespace

@@ -2,7 +2,15 @@ if(NOT TARGET weft-mpi)
   return()
 endif()
 
-weft_test(mpi SOURCES record_test.cpp USES weft_inspect weft_writer_test_helpers)
+find_package(Threads REQUIRED)
+execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/setup --print-cache OUTPUT_VARIABLE cache
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+# For mpis.hpp.
+add_library(weft_test_mpis INTERFACE)
+target_compile_definitions(weft_test_mpis INTERFACE WEFT_CACHE_DIR="${cache}" WEFT_SANITIZER_RUNTIME="${sanitizer_runtime}")
+
+weft_test(mpi SOURCES build_test.cpp interposition_test.cpp launchers_test.cpp record_test.cpp
+  USES weft_inspect weft_writer_test_helpers weft_test_mpis)
 add_dependencies(mpi_test weft)
 # MPICH's ranks spin as they wait, so beside another test each message costs a time slice.
 set_tests_properties(mpi PROPERTIES PROCESSORS 2 TIMEOUT 1800)
@@ -18,33 +26,44 @@ function(mpi_test_program name)
   add_dependencies(mpi_test mpi_${name}_${arg_FOLDER})
 endfunction()
 
-# Each MPI's programs are in a folder that is named after its family, with its mpirun and mpicc.
-get_target_property(sonames weft-mpi WEFT_MPIS)
-foreach(soname IN LISTS sonames)
-  get_target_property(compiler mpi-${soname} WEFT_COMPILER)
-  set(family mpich)
-  if(soname MATCHES "so\\.40$")
-    set(family openmpi)
-  endif()
-  if(TARGET mpi_calls_${family})
+# An MPI's programs look at the name by which they are called, so a link will not do.
+function(mpi_command path command)
+  file(GENERATE OUTPUT ${path} CONTENT "#!/bin/sh\nexec ${command} \"$@\"\n"
+       FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+endfunction()
+
+# Tests that need a program to be linked in a certain way build it with these.
+function(mpi_commands folder compiler)
+  string(REGEX REPLACE "mpicc([^/]*)$" "mpiexec\\1" launcher ${compiler})
+  string(REGEX REPLACE "mpicc([^/]*)$" "mpifort\\1" fortran ${compiler})
+  # What tests/support/with-mpi sets has other names in Open MPI 5.
+  set(prrte "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe PRTE_MCA_hwloc_default_binding_policy=none")
+  mpi_command(${folder}/mpirun "env ${prrte} '${launcher}'")
+  mpi_command(${folder}/mpicc "env OMPI_CC='gcc ${sanitizer_flag}' MPICH_CC='gcc ${sanitizer_flag}' '${compiler}'")
+  mpi_command(${folder}/mpifort "env OMPI_FC=gfortran MPICH_FC=gfortran '${fortran}' -w ${sanitizer_flag}")
+endfunction()
+
+foreach(newer IN ITEMS openmpi5 mpich4)
+  mpi_commands(${newer} ${cache}/${newer}/bin/mpicc)
+  mpi_command(${newer}/python "'${cache}/${newer}/bin/python'")
+endforeach()
+
+# The programs for each MPI of the build are in a folder that is named after its family.
+get_target_property(abis weft-mpi WEFT_ABIS)
+foreach(abi IN LISTS abis)
+  get_target_property(compiler mpi-${abi} WEFT_COMPILER)
+  get_target_property(family mpi-${abi} WEFT_FAMILY)
+  if(NOT family OR TARGET mpi_calls_${family})
     continue()
   endif()
-  mpi_test_program(calls FOLDER ${family} SOURCES programs/calls.c USES mpi-${soname})
-  mpi_test_program(freeing FOLDER ${family} SOURCES programs/freeing.c USES mpi-${soname} ${CMAKE_DL_LIBS})
-  mpi_test_program(scenes FOLDER ${family} SOURCES programs/scenes.c USES mpi-${soname} weft::writer)
+  mpi_test_program(calls FOLDER ${family} SOURCES programs/calls.c USES mpi-${abi})
+  mpi_test_program(freeing FOLDER ${family} SOURCES programs/freeing.c USES mpi-${abi} Threads::Threads)
+  mpi_test_program(scenes FOLDER ${family} SOURCES programs/scenes.c USES mpi-${abi} weft::writer)
 
-  string(REPLACE mpicc mpiexec launcher_name ${compiler})
-  unset(launcher)
-  find_program(launcher ${launcher_name} NO_CACHE)
-  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${family})
   unset(compiler_path)
   find_program(compiler_path ${compiler} NO_CACHE)
-  # These programs look at the name by which they are called, so a link will not do.
-  foreach(pair IN ITEMS "mpirun;${launcher}" "mpicc;${compiler_path}")
-    list(POP_FRONT pair name)
-    file(GENERATE OUTPUT ${family}/${name} CONTENT "#!/bin/sh\nexec '${pair}' \"$@\"\n"
-         FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
-  endforeach()
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${family})
+  mpi_commands(${family} ${compiler_path})
 
   # The examples have looked for the compiler.
   if(CMAKE_Fortran_COMPILER)
@@ -67,6 +86,7 @@ mpi_test_program(foreign FOLDER stub SOURCES programs/stub_mpi.c USES mpi_stub)
 target_compile_definitions(mpi_foreign_stub PRIVATE PROGRAM)
 mpi_test_program(static FOLDER stub SOURCES programs/stub_mpi.c USES -static)
 target_compile_definitions(mpi_static_stub PRIVATE PROGRAM LIBRARY)
+# A sanitizer cannot run in a static program, and not every rank has its runtime.
 foreach(target IN ITEMS mpi_other_host mpi_static_stub)
   target_compile_options(${target} PRIVATE -fno-sanitize=all)
   target_link_options(${target} PRIVATE -fno-sanitize=all)
@@ -74,5 +94,4 @@ endforeach()
 set_target_properties(mpi_other_host mpi_stub PROPERTIES LIBRARY_OUTPUT_DIRECTORY stub)
 add_dependencies(mpi_test mpi_other_host)
 
-target_compile_definitions(mpi_test PRIVATE WEFT_CMAKE="${CMAKE_COMMAND}" WEFT_LIBDIR="${CMAKE_INSTALL_LIBDIR}"
-  WEFT_SANITIZER_RUNTIME="${sanitizer_runtime}")
+target_compile_definitions(mpi_test PRIVATE WEFT_CMAKE="${CMAKE_COMMAND}" WEFT_LIBDIR="${CMAKE_INSTALL_LIBDIR}")

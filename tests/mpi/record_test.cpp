@@ -1,45 +1,20 @@
 // `weft record` on real programs, under Open MPI and MPICH.
-#include <fmt/core.h>
-
 #include <csignal>
 #include <set>
 
-#include "mpi/traced.hpp"
+#include "mpi/recording.hpp"
 #include "schema/query.hpp"
 #include "support/manual.hpp"
 #include "support/text.hpp"
-#include "writer/helpers.hpp"
 
 namespace weft::test {
 namespace {
 
-namespace fs = std::filesystem;
 using analysis::Message;
-using testing::ContainsRegex;
-using testing::HasSubstr;
-using testing::Not;
 
-const std::string programs = WEFT_BINARY_DIR "/tests/mpi";
-
-struct Record : WriterTest {
-    // In the scratch folder, with `weft` and the chosen MPI's programs on the PATH. $P is the folder of all programs.
-    Outcome shell(const std::string& script) const {
-        return test::shell(scratch.path(), "PATH=$P/" + family + ":$PATH; " + script,
-                           {with_mpi, "timeout", "200", "env", "P=" + programs});
-    }
-    Outcome record(const std::string& command) const { return shell("weft record --output trace -- " + command); }
-
-    std::string family = "openmpi";
-};
-
-struct Mpi : Record, testing::WithParamInterface<const char*> {
-    void SetUp() override {
-        Record::SetUp();
-        family = GetParam();
-        WEFT_NEEDS_PROGRAM(programs + "/" + family + "/mpirun");
-    }
-};
-INSTANTIATE_TEST_SUITE_P(, Mpi, testing::Values("openmpi", "mpich"), [](const auto& row) { return row.param; });
+INSTANTIATE_TEST_SUITE_P(, Mpi, testing::Values("openmpi", "mpich"), by_name);
+INSTANTIATE_TEST_SUITE_P(, NewerMpi, testing::Values("openmpi5", "mpich4"), by_name);
+INSTANTIATE_TEST_SUITE_P(, AnyMpi, testing::Values("openmpi", "mpich", "openmpi5", "mpich4"), by_name);
 
 TEST_P(Mpi, ACProgramGivesTheSameResultsAndEveryMessageIsMatched) {
     const Outcome plain = shell("mpirun -n 4 calls"), traced = record("mpirun -n 4 calls");
@@ -66,6 +41,7 @@ TEST_P(Mpi, ACProgramGivesTheSameResultsAndEveryMessageIsMatched) {
         EXPECT_GE(trace.calls(name), 4) << name;
     }
     EXPECT_EQ(read_trace(folder).size(), trace.totals.events);
+    EXPECT_EQ(shell("find trace -type l").out, "");
 }
 
 // One rank, since Open MPI kills the others when one fails, even within MPI_Finalize.
@@ -81,7 +57,6 @@ TEST_P(Mpi, AJobThatFailsKeepsItsStatusAndItsTrace) {
 TEST_P(Mpi, EachFortranBindingIsRecordedOnce) {
     for (const std::string program : {"bindings_mpi", "bindings_mpi_f08"}) {
         WEFT_NEEDS_PROGRAM(fmt::format("{}/{}/{}", programs, family, program));
-        fs::remove_all(folder);
         const Outcome plain = shell("mpirun -n 2 " + program), traced = record("mpirun -n 2 " + program);
         EXPECT_EQ(traced.status, 0) << traced.err;
         EXPECT_EQ(traced.out, plain.out);
@@ -94,7 +69,7 @@ TEST_P(Mpi, EachFortranBindingIsRecordedOnce) {
 }
 
 TEST_P(Mpi, AMessageThatArrivesWhileItsRequestIsFreedIsReceivedAfterItIsSent) {
-    ASSERT_EQ(record("mpirun -n 2 freeing").status, 0);
+    ASSERT_EQ(record("mpirun -n 1 freeing").status, 0);
     const Traced trace{folder};
     trace.expect_all_matched(1);
     EXPECT_EQ(trace.messages.size(), 1);
@@ -192,30 +167,11 @@ TEST_P(Mpi, AProgramsOwnEventsAreInItsRanksLane) {
                                 "region_exit { name = \"MPI_Barrier\" }\nstep { number = 2 }\n"));
     EXPECT_FALSE(fs::exists(scratch / "own"));
 
-    fs::remove_all(folder);
     ASSERT_EQ(record("mpirun -n 2 scenes early_events").status, 0);
     const Traced trace{folder};
     trace.expect_all_matched(20);
     EXPECT_EQ(trace.calls("main"), 2);
     EXPECT_EQ(trace.reader.streams().size(), 2);
-}
-
-// The stand-in for ssh runs its command here, with an empty environment.
-TEST_P(Mpi, RemoteRanksGetTheEnvironment) {
-    write_file(scratch / "remote", R"(#!/bin/sh
-        while [ "${1#-}" != "$1" ]; do shift; done; shift; touch "$0-was-used"
-        exec env -i PATH=/usr/bin:/bin HOME="$HOME" TMPDIR="${0%/*}" sh -c "$*")");
-    fs::permissions(scratch / "remote", fs::perms::owner_all);
-    const std::string options =
-        family == "mpich" ? "-launcher ssh -launcher-exec $PWD/remote -localhost 127.0.0.1 -hosts 127.0.0.2"
-                          : "--mca plm_rsh_agent $PWD/remote --mca oob_tcp_if_include lo --host 127.0.0.2:2 -x HOME";
-    for (const char* name : {"trace", "n=2", "n=2 again", "a,b"}) {
-        const Outcome outcome =
-            shell(fmt::format("weft record -o '{}' -- mpirun {} -n 2 $P/{}/scenes ping", name, options, family));
-        EXPECT_EQ(outcome.status, 0) << outcome.err;
-        EXPECT_TRUE(fs::remove(scratch / "remote-was-used"));
-        Traced{scratch / name}.expect_all_matched(2);
-    }
 }
 
 TEST_P(Mpi, TheInstalledLibraryIsPreloadedOrLinked) {
@@ -239,16 +195,8 @@ TEST_P(Mpi, TheInstalledLibraryIsPreloadedOrLinked) {
     for (const char* name : {"preloaded", "trace", "cmake.ctf"}) Traced{scratch / name}.expect_all_matched(2);
 }
 
-struct OpenMpi : Record {
-    void SetUp() override {
-        Record::SetUp();
-        WEFT_NEEDS_PROGRAM(programs + "/openmpi/mpirun");
-    }
-};
-
 TEST_F(OpenMpi, TheCommandsOfTheManual) {
-    write_file(scratch / "app", "#!/bin/sh\nexec scenes late\n");
-    fs::permissions(scratch / "app", fs::perms::owner_all);
+    write_script("app", "exec scenes late");
     const Outcome outcome = shell("set -e; " + block_with("mpi.md", "mpirun -n 8 ./app"));
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_THAT(block_with("mpi.md", "./app"), testing::StartsWith(span_with("../README.md", "./app") + "\n"));
@@ -256,19 +204,10 @@ TEST_F(OpenMpi, TheCommandsOfTheManual) {
     EXPECT_THAT(read_file(scratch / "run.pftrace"), HasSubstr("MPI_Wait"));
 }
 
-TEST_F(OpenMpi, TheBuildTakesACompilerByItsPath) {
-    const Outcome outcome = shell("'" WEFT_CMAKE R"(' -G Ninja -S "$WEFT" -B build -DWEFT_READER=OFF \
-        -DWEFT_EXAMPLES=OFF -DWEFT_MPI_COMPILERS="$P/openmpi/mpicc")");
-    EXPECT_EQ(outcome.status, 0) << outcome.err;
-    EXPECT_THAT(outcome.out, HasSubstr("Wrappers for libmpi.so.40, from " + programs + "/openmpi/mpicc\n"));
-}
-
 TEST_F(OpenMpi, AProgramFromDebianHasNoUnmatchedMessage) {
     WEFT_NEEDS_PROGRAM("hpcc");
     fs::copy_file(WEFT_SOURCE_DIR "/tests/mpi/programs/hpccinf.txt", scratch / "hpccinf.txt");
-    // It has no sanitizer's runtime of its own.
-    const Outcome outcome =
-        record("mpirun -n 2 sh -c 'LD_PRELOAD=$0:$LD_PRELOAD exec hpcc' '" WEFT_SANITIZER_RUNTIME "'");
+    const Outcome outcome = record("mpirun -n 2 $FOREIGN hpcc");
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_THAT(read_file(scratch / "hpccoutf.txt"), HasSubstr("Success=1"));
     const Traced trace{folder};
@@ -301,20 +240,23 @@ TEST_P(Mpi, RecordingAfterTheLauncherIsRefused) {
 TEST_F(OpenMpi, AJobWithAnUntracedRankStillRuns) {
     const Outcome outcome = record("mpirun -n 1 scenes ping : -n 1 env -u LD_PRELOAD scenes ping");
     EXPECT_EQ(outcome.status, 0);
-    EXPECT_THAT(outcome.err, HasSubstr("traced only 1 of 2 ranks"));
+    EXPECT_THAT(outcome.err,
+                ContainsRegex("traced only 1 of 2 ranks.*\nweft: `env` has started `scenes` without LD_PRELOAD\n"));
 }
 
 TEST_F(OpenMpi, ASecondJobStaysOutOfTheTrace) {
     const Outcome outcome = record("sh -c 'mpirun -n 2 scenes ping && mpirun -n 2 scenes ping'");
     EXPECT_EQ(outcome.status, 0);
-    EXPECT_THAT(outcome.err, HasSubstr("goes on without a trace"));
+    EXPECT_THAT(outcome.err,
+                ContainsRegex("traced 2 ranks.*\nweft: a job goes on without a trace: .* another MPI job\n"));
     Traced{folder}.expect_all_matched(2);
 }
 
 TEST_F(Record, SaysWhyNothingWasTraced) {
     const std::tuple<const char*, int, const char*> cases[] = {
-        {"$P/stub/foreign", 16, "libmpi_stub.so, and Weft was not built for that one"},
+        {"$P/stub/foreign", 16, "libmpi_stub.so escape, since it lacks MPI's profiling interface"},
         {"$P/stub/static", 16, "static` is linked statically"},
+        {"env -i $P/stub/foreign", 16, "`env` has started `foreign` without LD_PRELOAD"},
         {"true", 0, "no process that had Weft's library called MPI_Init"},
         {"sh -c 'kill -KILL $$'", 137, "the command failed before"},
         {"./missing", 127, "cannot run `./missing`: No such file"},
@@ -337,7 +279,7 @@ TEST_F(Record, ATaskOfAJobMayStillLaunchOne) {
 
 TEST_F(Record, NeverWritesIntoAFolderThatHasFiles) {
     write_file(folder / "metadata", "precious");
-    const Outcome outcome = record("echo ran");
+    const Outcome outcome = shell("weft record -o trace -- echo ran");
     EXPECT_EQ(outcome.status, 1);
     EXPECT_EQ(outcome.out, "");
     EXPECT_THAT(outcome.err, HasSubstr("trace: is not empty"));
@@ -348,35 +290,6 @@ TEST_F(Record, PassesArgumentsAndSignalsOnAsTheyAre) {
     EXPECT_EQ(record("printf '<%s>' '[a,b]' '' --output -- -h 'x y'").out, "<[a,b]><><--output><--><-h><x y>");
     EXPECT_EQ(record("sh -c 'trap \"exit 9\" USR1; kill -USR1 $PPID; while :; do sleep 0.05; done'").status, 9);
     EXPECT_EQ(shell("weft record -o trace mpirun").status, 2);
-}
-
-TEST_F(Record, AddsToTheListsOfVariablesThatTheUserHas) {
-    const auto seen = [&](const std::string& name, const std::string& value) {
-        return shell(fmt::format("{0}={1} weft record -o trace -- printenv {0}", name, value)).out;
-    };
-    EXPECT_THAT(seen("SLURM_EXPORT_ENV", "FOO"), ContainsRegex("^FOO,.*LD_PRELOAD,.*WEFT_FOLDER"));
-    EXPECT_THAT(seen("SLURM_EXPORT_ENV", "NONE"), Not(HasSubstr("NONE")));
-    EXPECT_THAT(seen("SRUN_EXPORT_ENV", "FOO"), ContainsRegex("^FOO,.*LD_PRELOAD,.*WEFT_FOLDER"));
-    EXPECT_EQ(seen("SLURM_EXPORT_ENV", "ALL"), "ALL\n");
-    EXPECT_THAT(seen("OMPI_MCA_mca_base_env_list", "FOO"), ContainsRegex("^FOO;.*LD_PRELOAD;.*WEFT_FOLDER"));
-}
-
-TEST_F(Record, AddsToTheListThatSrunIsGivenAndToNoOther) {
-    write_file(scratch / "srun", "#!/bin/sh\nprintf '%s\\n' \"$*\" | sed 's/ASAN_OPTIONS,LD_PRELOAD,[A-Z_,]*/OURS/g'");
-    fs::permissions(scratch / "srun", fs::perms::owner_all);
-    const std::pair<std::string, std::string> cases[] = {
-        {"-n 4 -l --export=A,B=1 app", "-n 4 -l --export=A,B=1,OURS app"},
-        {"--export none ./app --export=A", "--export OURS ./app --export=A"},
-        {"--export=all app", "--export=all app"},
-        {"-l app --export A", "-l app --export A"},
-        {"--nodes=2 --label app --export=A", "--nodes=2 --label app --export=A"},
-        {"-N2 app --export=A", "-N2 app --export=A"},
-        {"-vK app --export=A", "-vK app --export=A"},
-        {"-lJ test --partition test --export=A app", "-lJ test --partition test --export=A,OURS app"},
-        {"one --export=A : --export=B two", "one --export=A : --export=B,OURS two"},
-        {"--export", "--export"},
-    };
-    for (const auto& [given, seen] : cases) EXPECT_EQ(record("env ./srun " + given).out, seen + "\n");
 }
 
 }  // namespace

@@ -3,9 +3,13 @@
 
 #include <gtest/gtest.h>
 
+#include <map>
+
 #include "analysis/totals.hpp"
 
 namespace weft::test {
+
+using Calls = std::map<std::string, std::uint64_t>;
 
 struct Traced : analysis::MessageObserver {
     explicit Traced(const std::filesystem::path& folder) : reader(folder), totals(analysis::add_up(reader, {})) {
@@ -17,12 +21,12 @@ struct Traced : analysis::MessageObserver {
     void matched(const analysis::Message& message) override { messages.push_back(message); }
 
     const analysis::JobTotals& job() const { return totals.jobs.at(0); }
-    std::uint64_t calls(const std::string& name) const {
-        for (const analysis::SpanTotals& span : totals.spans) {
-            if (span.name.text == name) return span.times.calls;
-        }
-        return 0;
+    Calls all_calls() const {
+        Calls counts;
+        for (const analysis::SpanTotals& span : totals.spans) counts[span.name.text] += span.times.calls;
+        return counts;
     }
+    std::uint64_t calls(const std::string& name) const { return all_calls()[name]; }
     void expect_all_matched(std::uint64_t count) const {
         EXPECT_EQ(job().messages, count);
         EXPECT_EQ(job().matched, count);

@@ -1,35 +1,44 @@
-/* Rank 0 frees a receive whose message is sent only after MPI_Request_free() has been entered. */
+/* Frees a receive whose message is sent only after MPI_Request_free() has been entered. The handle lies on a protected
+ * page, so whoever reads it first is held up until another thread has sent the message. */
 #include <mpi.h>
 
-#include <dlfcn.h>
-#include <stddef.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/mman.h>
 
-enum { go, message, sent };
+static MPI_Request* request;
+static sem_t go, sent;
 
-/* The wrapper of MPI_Request_free() asks this. Calls under such names are not recorded. */
-__attribute__((visibility("default"))) int PMPI_Request_get_status(MPI_Request request, int* flag, MPI_Status* status) {
-    int (*next)(MPI_Request, int*, MPI_Status*) = NULL;
-    *(void**)&next = dlsym(RTLD_NEXT, "PMPI_Request_get_status");
-    PMPI_Sendrecv(NULL, 0, MPI_INT, 1, go, NULL, 0, MPI_INT, 1, sent, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    do {
-        next(request, flag, status);
-    } while (!*flag);
-    return MPI_SUCCESS;
+static void* send_when_told(void* nothing) {
+    sem_wait(&go);
+    MPI_Ssend(NULL, 0, MPI_INT, 0, 1, MPI_COMM_WORLD);
+    sem_post(&sent);
+    return nothing;
+}
+
+static void hold_up(int number) {
+    signal(number, SIG_DFL);
+    mprotect(request, 1, PROT_READ | PROT_WRITE);
+    sem_post(&go);
+    sem_wait(&sent);
 }
 
 int main(int argc, char** argv) {
-    int rank = 0;
-    MPI_Init(&argc, &argv);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    if (rank == 0) {
-        MPI_Request request;
-        MPI_Irecv(NULL, 0, MPI_INT, 1, message, MPI_COMM_WORLD, &request);
-        MPI_Request_free(&request);
-    } else {
-        PMPI_Recv(NULL, 0, MPI_INT, 0, go, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        MPI_Send(NULL, 0, MPI_INT, 0, message, MPI_COMM_WORLD);
-        PMPI_Send(NULL, 0, MPI_INT, 0, sent, MPI_COMM_WORLD);
-    }
+    int provided = 0;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
+    sem_init(&go, 0, 0);
+    sem_init(&sent, 0, 0);
+    pthread_t sender;
+    pthread_create(&sender, NULL, send_when_told, NULL);
+
+    request = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    MPI_Irecv(NULL, 0, MPI_INT, 0, 1, MPI_COMM_WORLD, request);
+    signal(SIGSEGV, hold_up);
+    mprotect(request, 1, PROT_NONE);
+    MPI_Request_free(request);
+
+    pthread_join(sender, NULL);
     MPI_Finalize();
     return 0;
 }

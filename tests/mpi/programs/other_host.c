@@ -35,6 +35,12 @@ EXPORTED int clock_gettime(clockid_t clock, struct timespec* time) {
     return result;
 }
 
+/* Hides the variable that HIDDEN names from Weft, but not from MPI. */
+EXPORTED char* secure_getenv(const char* name) {
+    const char* hidden = getenv("HIDDEN");
+    return hidden != NULL && strcmp(name, hidden) == 0 ? NULL : getenv(name);
+}
+
 /* The writer tells hosts apart by their boot and their time namespace. */
 EXPORTED int stat64(const char* path, struct stat64* status) {
     const int result = fstatat64(AT_FDCWD, path, status, 0);

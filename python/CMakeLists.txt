@@ -24,3 +24,4 @@ endforeach()
 install(TARGETS weft_python DESTINATION weft COMPONENT python EXCLUDE_FROM_ALL)
 install(PROGRAMS $<TARGET_FILE:weft-writer> RENAME $<TARGET_SONAME_FILE_NAME:weft-writer> DESTINATION weft
         COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS weft-keeper DESTINATION weft/weft COMPONENT python EXCLUDE_FROM_ALL)

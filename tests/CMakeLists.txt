@@ -18,14 +18,19 @@ if(CMAKE_CROSSCOMPILING)
   list(APPEND test_environment GTEST_FILTER=-${left_out})
 endif()
 
-# weft_test(NAME SOURCES file... [USES target...]): one GoogleTest program, which is one CTest test.
-function(weft_test name)
+# weft_test_program(NAME SOURCES file... [USES target...]): the GoogleTest program NAME_test.
+function(weft_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
   add_executable(${name}_test ${arg_SOURCES})
   target_link_libraries(${name}_test PRIVATE weft_test_support GTest::gmock_main rapidcheck ${arg_USES})
   # The tests' own code need not be fast, and compiles in a third of the time this way.
   target_compile_options(${name}_test PRIVATE -O0)
   set_target_properties(${name}_test PROPERTIES UNITY_BUILD ${WEFT_UNITY} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+endfunction()
+
+# The same, as one CTest test.
+function(weft_test name)
+  weft_test_program(${ARGV})
   add_test(NAME ${name} COMMAND ${name}_test)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}")
 endfunction()
@@ -47,6 +52,7 @@ add_subdirectory(inspect)
 add_subdirectory(cli)
 add_subdirectory(mpi)
 add_subdirectory(cluster)
+add_subdirectory(nfs)
 add_subdirectory(firmware)
 add_subdirectory(import)
 add_subdirectory(python)

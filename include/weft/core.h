@@ -19,6 +19,10 @@ extern "C" {
 
 #define WEFT_PACKET_MAGIC 0xC1FC1FC1U
 
+/* A packet's flags. Only the writer for Linux sets any. */
+#define WEFT_PACKET_UNFINISHED 1 /* later events may be in the writer's memory, and not in the file */
+#define WEFT_PACKET_STARTS_RUN 2 /* of the first stream of a process that came after all earlier ones had ended */
+
 /* Stores through this need no memcpy(), even where the processor cannot store at an odd address. */
 typedef struct __attribute__((packed, may_alias)) weft_event_header {
     uint16_t class_id;
@@ -31,7 +35,8 @@ typedef struct __attribute__((packed, may_alias)) weft_event_header {
 typedef struct weft_packet {
     uint32_t magic;
     uint8_t uuid[16];
-    uint32_t stream_class_id;
+    uint16_t stream_class_id;
+    uint8_t flags, unused;
     uint64_t stream_id;
     uint64_t time_begin, time_end;
     uint64_t content_bits, total_bits;

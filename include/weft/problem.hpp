@@ -43,6 +43,8 @@ enum class Cause : std::uint8_t {
     unbalanced_spans,
     conversion,     // the output format cannot hold something as it is
     message_order,  // MPI messages are received before they are sent, or too many are in flight to match
+    missing_end,    // a buffered stream's writer still runs, or was killed before its last events were written
+    several_runs,
 };
 
 struct Problem {

@@ -56,7 +56,7 @@ WEFT_API weft_trace* weft_open(const char* folder, const weft_options* options, 
 /* The close that matches the last open writes out what is buffered, and lets go of the files. */
 WEFT_API void weft_close(weft_trace* trace);
 
-/* Writes out what is buffered, as is needed before exec() or _exit(). Mapped streams buffer nothing. */
+/* Writes out what is buffered now, for readers of the live trace. Mapped streams buffer nothing. */
 WEFT_API void weft_flush(weft_trace* trace);
 
 /* The folder that the trace really goes to, as an absolute path. Empty for a null trace. */
@@ -65,6 +65,10 @@ WEFT_API const char* weft_folder(const weft_trace* trace);
 /* The stream with this id, for one thread at a time. Its `cpu_id` is the id, or the one given. */
 WEFT_API weft_stream* weft_open_stream(weft_trace* trace, uint64_t id, weft_error* error);
 WEFT_API weft_stream* weft_open_stream_on_cpu(weft_trace* trace, uint64_t id, uint32_t cpu_id, weft_error* error);
+
+/* For events that later ones need, such as the name behind a number: a flight recorder never overwrites these. In any
+ * other trace they go to the thread's stream. Any thread may use it. */
+WEFT_API weft_stream* weft_lasting_stream(weft_trace* trace);
 
 /* Declares an event at run time. Returns a copy of the description that lasts until the process ends. */
 WEFT_API weft_event* weft_declare(const weft_event* description, weft_error* error);

@@ -28,8 +28,8 @@ struct TraceOptions {
     };
     enum class Buffering {
         automatic = WEFT_BUFFERING_AUTOMATIC,  // buffered where mapping is unsafe, as on network file systems
-        mapped = WEFT_BUFFERING_MAPPED,        // a crash loses nothing
-        buffered = WEFT_BUFFERING_BUFFERED,    // a crash loses up to `flush_interval`
+        mapped = WEFT_BUFFERING_MAPPED,        // events are stored into the file itself
+        buffered = WEFT_BUFFERING_BUFFERED,    // they are written from shared memory, every `flush_interval`
     };
     enum class WhenFull { drop = WEFT_WHEN_FULL_DROP, overwrite = WEFT_WHEN_FULL_OVERWRITE };
     struct Entry {
@@ -130,6 +130,9 @@ public:
         return {trace_, detail::call_or_throw(weft_open_stream_on_cpu, handle(), id, cpu_id)};
     }
 
+    // For events that later ones need: a flight recorder never overwrites these. Any thread may use this stream.
+    Stream lasting_stream() const noexcept { return {trace_, weft_lasting_stream(handle())}; }
+
     // As Stream::record(), in the calling thread's own stream.
     template <class Event, class... Arguments>
     [[gnu::always_inline]] bool record(const Arguments&... arguments) const noexcept {
@@ -139,7 +142,7 @@ public:
         return event.enabled() && event.record(weft_thread_stream(handle()), nullptr, values);
     }
 
-    // Writes out what is buffered, as is needed before exec() or _exit().
+    // Writes out what is buffered, for readers of the live trace.
     void flush() const noexcept { weft_flush(handle()); }
 
     // Where the trace really goes, since WEFT_FOLDER wins over the program.

@@ -19,8 +19,9 @@ constexpr const char* cause_names[] = {
     "mixed_streams",    "shared_stream_id",     "unknown_event",    "undecodable_event",
     "time_goes_back",   "event_outside_packet", "unrelated_clocks", "implausible_time",
     "discarded_events", "lost_packets",         "selection",        "awaited_field",
-    "unbalanced_spans", "conversion",           "message_order"};
-static_assert(std::size(cause_names) == static_cast<std::size_t>(Cause::message_order) + 1);
+    "unbalanced_spans", "conversion",           "message_order",    "missing_end",
+    "several_runs"};
+static_assert(std::size(cause_names) == static_cast<std::size_t>(Cause::several_runs) + 1);
 
 py::object schema_class(const char* name) { return py::module_::import("weft._schema").attr(name); }
 

@@ -4,6 +4,8 @@
 #include <deque>
 #include <map>
 
+#include "analysis/runs.hpp"
+#include "reader/losses.hpp"
 #include "reader/unmerged.hpp"
 #include "schema/query.hpp"
 
@@ -132,6 +134,8 @@ Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs) {
                   .spans = sums.spans.take_totals(),
                   .faults = whole.finder.faults(),
                   .jobs = std::move(sums.jobs)};
+    for (const reader::Lane& lane : reader.impl().catalog.lanes)
+        sums.streams[lane.stream_index].may_lack_end |= reader::may_lack_end(lane);
     reader::GapWatch gaps = reader.impl().watch_gaps();
     for (const std::size_t index : reader.impl().selected_streams()) {
         StreamTotals& stream = sums.streams[index];
@@ -143,6 +147,7 @@ Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs) {
         totals.times = hull(totals.times, stream.times);
         totals.by_stream.push_back(stream);
     }
+    totals.mixes_runs = warn_of_several_runs(reader, totals.by_stream);
     return totals;
 }
 

@@ -16,6 +16,7 @@ struct StreamTotals {
     const StreamInfo* stream = nullptr;  // lasts as long as the reader
     std::uint64_t events = 0, discarded_events = 0, lost_packets = 0;
     std::optional<Range> times;
+    bool may_lack_end = false;
 };
 
 struct NameCount {
@@ -30,6 +31,7 @@ struct Totals {
     std::vector<StreamTotals> by_stream;  // those that are selected
     std::vector<SpanTotals> spans;        // by kind, then the most inclusive time first
     SpanFaults faults;
+    bool mixes_runs = false;
     std::vector<JobTotals> jobs;  // for each trace that has MPI calls
 };
 

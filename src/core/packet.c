@@ -10,6 +10,7 @@ void weft_packet_init(weft_packet* packet, const weft_cursor* cursor, const uint
     packet->magic = WEFT_PACKET_MAGIC;
     copy_bytes(packet->uuid, uuid, sizeof packet->uuid);
     packet->stream_class_id = 0;
+    packet->flags = packet->unused = 0;
     packet->stream_id = stream_id;
     packet->time_begin = cursor->time;
     packet->time_end = cursor->time;

@@ -31,6 +31,9 @@ std::string summary(const Totals& totals) {
     }
     if (totals.discarded_events != 0) text += ". The tracer discarded " + count_of(totals.discarded_events, "event");
     if (totals.lost_packets != 0) text += ". The streams lack " + count_of(totals.lost_packets, "packet");
+    if (const auto open = std::ranges::count_if(totals.by_stream, &analysis::StreamTotals::may_lack_end); open != 0)
+        text += fmt::format(". The end of {} may be missing", count_of(open, "stream"));
+    if (totals.mixes_runs) text += ". This adds up more than one run";
     return text + ".\n";
 }
 

@@ -95,7 +95,8 @@ std::string stats_json(const Totals& totals) {
     Json json{{"events", totals.events},
               {"events_per_second", rate(totals.events)},
               {"discarded_events", totals.discarded_events},
-              {"lost_packets", totals.lost_packets}};
+              {"lost_packets", totals.lost_packets},
+              {"mixes_runs", totals.mixes_runs}};
     add_times(json, totals.times);
 
     Json names = Json::array(), streams = Json::array(), spans = Json::array();
@@ -107,7 +108,8 @@ std::string stats_json(const Totals& totals) {
                            {"events", stream.events},
                            {"events_per_second", rate(stream.events)},
                            {"discarded_events", stream.discarded_events},
-                           {"lost_packets", stream.lost_packets}});
+                           {"lost_packets", stream.lost_packets},
+                           {"may_lack_end", stream.may_lack_end}});
         add_times(streams.back(), stream.times);
     }
     for (const analysis::SpanTotals& span : totals.spans) spans.push_back(describe(span, totals.times.has_value()));

@@ -7,5 +7,5 @@ weft_layer(reader
     lanes.cpp losses.cpp merge.cpp packet_head.cpp packet_run.cpp packet_search.cpp parts.cpp plan.cpp problem_log.cpp
     reader.cpp relay.cpp same_trace.cpp scan.cpp selection_text.cpp strays.cpp tail.cpp tie_break.cpp time_text.cpp
     trace_plan.cpp unmerged.cpp workers.cpp
-  USES weft_metadata Threads::Threads)
+  USES weft_metadata weft_spool Threads::Threads)
 weft_public_library(reader)

@@ -17,6 +17,8 @@
 #include "reader/workers.hpp"
 #include "schema/limits.hpp"
 #include "schema/query.hpp"
+#include "schema/uuid.hpp"
+#include "spool/rescue.hpp"
 
 namespace weft::reader {
 namespace {
@@ -151,6 +153,9 @@ void Catalog::read_metadata() {
 
 void Catalog::index(std::size_t trace_index, const ReaderOptions& options, std::vector<IndexedStream>& found) {
     Trace& trace = traces[trace_index];
+    // This only fills packets that the files have room for already, so their sizes stay as they were found.
+    if (const std::optional<Uuid>& uuid = trace.plan->schema().uuid; uuid && trace.plan->flags_byte())
+        spool::rescue(format_uuid(*uuid));
     PacketSearch search{*trace.plan, pool};
     std::map<std::pair<std::uint64_t, std::uint64_t>, std::vector<PacketRun>> by_stream;  // by class id and stream id
     // Where packets have no stream id, files of one name in several chunks or snapshots are one stream.

@@ -119,9 +119,11 @@ std::uint64_t Decoder::run_loop(const Step& step, std::size_t frame_index, std::
     const std::uint64_t count = node.type->extent == Extent::dynamic ? slots_[step.slot] : node.count;
     const std::uint64_t least_end = position + span_bits(count, step.size_bits, step.size_bits);
     if (least_end > input_.limit_bits) return fail({Fault::past_limit, &step, count, least_end});
-    if (count > limits::event_marks || used_marks_ + count * node.stride_marks > limits::event_marks) {
+    // The bytes of a fixed array in another array have been counted with that one's elements.
+    if (node.type->extent == Extent::dynamic || frame_index == 0) element_bits_ += least_end - position;
+    const std::uint64_t most_marks = limits::event_marks + element_bits_ / 8 * limits::marks_per_byte;
+    if (count > most_marks || used_marks_ + count * node.stride_marks > most_marks)
         return fail({Fault::too_many_elements, &step, count});
-    }
     const std::size_t first = used_marks_;
     used_marks_ += count * node.stride_marks;
     if (tape_.size() < used_marks_) tape_.resize(used_marks_);

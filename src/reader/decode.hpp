@@ -91,6 +91,7 @@ private:
     Registers* registers_;
     const Plan* plan_ = nullptr;
     std::size_t used_marks_ = 0, empty_elements_ = 0;
+    std::uint64_t element_bits_ = 0;  // the least that the arrays so far take
     Fault fault_;
 };
 

@@ -1,6 +1,7 @@
 #include "reader/losses.hpp"
 
 #include <fmt/core.h>
+#include <weft/core.h>
 
 #include "reader/count_text.hpp"
 #include "reader/gaps.hpp"
@@ -47,6 +48,15 @@ void account(const Lane& lane, StreamInfo& stream, ProblemLog& problems) {
     stream.lost_packets += packets.count;
     events.report(Cause::discarded_events, lane, problems);
     packets.report(Cause::lost_packets, lane, problems);
+    if (!may_lack_end(lane)) return;
+    const PacketRun& last = lane.runs.back();
+    problems.add(
+        Severity::warning, Cause::missing_end, last.file->path, last.last.offset_bytes,
+        fmt::format("the stream's end may be missing, after {} s: its writer still runs, or was killed with its keeper",
+                    format_seconds(lane.timeline.ns(last.last.end_time.value_or(0)))),
+        "reading the trace on the writer's host, as its user, saves what is left there");
 }
+
+bool may_lack_end(const Lane& lane) { return (lane.runs.back().last.flags & WEFT_PACKET_UNFINISHED) != 0; }
 
 }  // namespace weft::reader

@@ -7,4 +7,7 @@ namespace weft::reader {
 // Adds a lane's packets, bytes and losses to its stream, and reports what the tracer says that it lost.
 void account(const Lane& lane, StreamInfo& stream, ProblemLog& problems);
 
+// Whether the writer may have had more events in its memory than the lane's files have.
+bool may_lack_end(const Lane& lane);
+
 }  // namespace weft::reader

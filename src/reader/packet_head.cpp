@@ -69,6 +69,8 @@ PacketHead HeadReader::decode(std::string_view bytes, std::uint64_t clock) {
     const Registers& roles = head.roles;
     head.wrong_magic = roles.has(Role::packet_magic) && roles[Role::packet_magic] != packet_magic;
     if (!has_header) return head;
+    if (const std::optional<std::size_t> byte = trace_->flags_byte(); byte && *byte < head.head_bits / 8)
+        head.flags = static_cast<std::uint8_t>(bytes[*byte]);
     const std::optional<Uuid>& uuid = trace_->schema().uuid;
     head.wrong_uuid = uuid && roles.has(Role::metadata_uuid) &&
                       std::memcmp(input.packet.at_bit(roles[Role::metadata_uuid]), uuid->data(), uuid->size()) != 0;

@@ -19,7 +19,8 @@ struct PacketHead {
 
     Flaw flaw = none;
     bool wrong_magic = false, wrong_uuid = false;
-    Fault fault;  // with `undecodable`
+    std::uint8_t flags = 0;  // as in weft_packet; other tracers have none
+    Fault fault;             // with `undecodable`
     const StreamPlan* stream = nullptr;
     Registers roles;
     std::uint64_t head_bits = 0;

@@ -26,7 +26,8 @@ Stamp stamp_of(const PacketHead& head, std::uint64_t offset_bytes) {
             value_of(head, Role::packet_sequence_number),
             value_of(head, Role::discarded_events),
             counter_bits(head, Role::packet_sequence_number),
-            counter_bits(head, Role::discarded_events)};
+            counter_bits(head, Role::discarded_events),
+            head.flags};
 }
 
 PacketRun run_of(const File& file, const PacketHead& head, std::uint64_t offset_bytes, std::uint64_t end_bytes) {

@@ -12,6 +12,7 @@ struct Stamp {
     std::uint64_t offset_bytes = 0;
     std::optional<std::uint64_t> start_time, end_time, sequence_number, discarded_events;
     std::uint8_t sequence_bits = 0, discarded_bits = 0;
+    std::uint8_t flags = 0;
 };
 
 Stamp stamp_of(const PacketHead& head, std::uint64_t offset_bytes);

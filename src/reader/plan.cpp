@@ -53,6 +53,10 @@ std::optional<std::uint64_t> fixed_bits(const FieldClass& type) {
 // A lower bound, against which a count is checked before anything is allocated for it.
 std::uint64_t least_bits(const FieldClass& type) {
     if (type.extent == Extent::self_delimiting) return 8;
+    if (type.kind == FieldKind::array && type.extent == Extent::fixed && !fixed_bits(type)) {
+        const std::uint64_t element_bits = least_bits(type.members[0].type);
+        return span_bits(type.length, element_bits, element_bits);
+    }
     if (type.kind != FieldKind::structure) return fixed_bits(type).value_or(0);
     std::uint64_t size = 0;
     for (const Member& member : type.members) size = add_bits(size, least_bits(member.type));

@@ -1,6 +1,7 @@
 #include "reader/scan.hpp"
 
 #include <fmt/core.h>
+#include <weft/core.h>
 
 #include <algorithm>
 #include <system_error>
@@ -126,6 +127,8 @@ private:
         const bool ends_badly = packet.offset + claimed_bytes > packet.end || (next && !next->is_sound());
         if (ends_badly && is_misread(packet.head, packet.offset)) return packet.end;
         if (ends_badly) return search_from(packet.offset + 1, earlier);
+        // The padding of such a packet still has the heads of the empty ones that it was made of.
+        if ((packet.head.flags & WEFT_PACKET_UNFINISHED) != 0) return packet.end;
         if (claimed_bytes == usual_bytes() || (next && is_next_number(own, stamp_of(*next, packet.end))))
             return packet.end;
         if (!can_tell_age || !search_.has_magic())

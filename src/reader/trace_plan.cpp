@@ -3,10 +3,19 @@
 #include <algorithm>
 #include <numeric>
 
+#include "schema/entries.hpp"
 #include "schema/query.hpp"
 
 namespace weft::reader {
 namespace {
+
+// Another tool's copy of a trace has the same environment, but a header of its own.
+std::optional<std::size_t> find_flags_byte(const Schema& schema) {
+    const auto* byte = find_environment<Int128>(schema, flags_byte_entry);
+    const FieldClass* class_id = find_role(schema.packet_header, Role::stream_class_id);
+    const bool has_padding = class_id != nullptr && class_id->length == 16;
+    return byte != nullptr && has_padding ? std::optional{static_cast<std::size_t>(*byte)} : std::nullopt;
+}
 
 SlotBases count_slots(const Schema& schema) {
     SlotBases bases{};
@@ -104,7 +113,8 @@ const EventPlan* StreamPlan::default_event() const { return events.size() == 1 ?
 TracePlan::TracePlan(std::shared_ptr<const Schema> schema, std::size_t first_class_index)
     : schema_(std::move(schema)),
       slot_bases_(count_slots(*schema_)),
-      packet_header_({{Scope::packet_header, schema_->packet_header}}, slot_bases_) {
+      packet_header_({{Scope::packet_header, schema_->packet_header}}, slot_bases_),
+      flags_byte_(find_flags_byte(*schema_)) {
     streams_.reserve(schema_->streams.size());
     for (const StreamClass& stream : schema_->streams) {
         stream_indexes_.emplace(stream.id, streams_.size());

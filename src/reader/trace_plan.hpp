@@ -80,6 +80,8 @@ public:
     std::size_t slot_count() const { return slot_bases_.back(); }
     std::size_t event_class_count() const { return event_class_count_; }
     const Plan& packet_header() const { return packet_header_; }
+    // See flags_byte_entry.
+    std::optional<std::size_t> flags_byte() const { return flags_byte_; }
     const std::vector<StreamPlan>& streams() const { return streams_; }
     const StreamPlan* find_stream(std::uint64_t id) const;
     // For a packet header without an id.
@@ -91,6 +93,7 @@ private:
     std::shared_ptr<const Schema> schema_;
     SlotBases slot_bases_{};
     Plan packet_header_;
+    std::optional<std::size_t> flags_byte_;
     std::vector<StreamPlan> streams_;
     std::unordered_map<std::uint64_t, std::size_t> stream_indexes_;
     std::size_t event_class_count_ = 0;

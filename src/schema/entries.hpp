@@ -10,6 +10,10 @@ inline constexpr const char* rank_count_entry = "mpi_ranks";
 // Names the field that records the order of the events.
 inline constexpr const char* order_field_entry = "weft_order_field";
 
+// Which byte of each packet holds weft_packet::flags. It lies in the header's padding: Babeltrace 2 warns of a member
+// of the header that it does not know, and prints one of the context with every event.
+inline constexpr const char* flags_byte_entry = "weft_flags_byte";
+
 // Starts the names of the measurements by which times are corrected. src/mpi/clocks.cpp must spell it the same.
 inline constexpr const char* clock_entry_prefix = "weft_clock_";
 

@@ -20,12 +20,14 @@ Member unsigned_member(std::string name, std::uint64_t length_bits, Roles roles)
     return member;
 }
 
-FieldClass core_packet_header() {
+FieldClass core_packet_header(bool has_flags) {
     const FieldClass uuid{.kind = FieldKind::blob, .roles = Role::metadata_uuid, .length = 16, .alignment_bits = 8};
-    return structure_class({unsigned_member("magic", 32, Role::packet_magic),
-                            {"uuid", uuid},
-                            unsigned_member("stream_id", 32, Role::stream_class_id),
-                            unsigned_member("stream_instance_id", 64, Role::stream_id)});
+    FieldClass header = structure_class({unsigned_member("magic", 32, Role::packet_magic),
+                                         {"uuid", uuid},
+                                         unsigned_member("stream_id", has_flags ? 16 : 32, Role::stream_class_id),
+                                         unsigned_member("stream_instance_id", 64, Role::stream_id)});
+    if (has_flags) header.members.back().type.alignment_bits = header.alignment_bits = 32;
+    return header;
 }
 
 FieldClass core_packet_context() {

@@ -17,8 +17,9 @@ FieldClass string_class();
 FieldClass structure_class(std::vector<Member> members);
 Member unsigned_member(std::string name, std::uint64_t length_bits, Roles roles = {});
 
-// These two describe a weft_packet, and the `cpu_id` that follows it in every trace.
-FieldClass core_packet_header();
+// These two describe a weft_packet, and the `cpu_id` that follows it in every trace. Where the flags are always 0, they
+// can count as a part of the stream class's id.
+FieldClass core_packet_header(bool has_flags = false);
 FieldClass core_packet_context();
 
 FieldClass core_event_header();

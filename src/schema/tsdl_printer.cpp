@@ -1,5 +1,6 @@
 // The metadata of CTF 1.8.
 
+#include <map>
 #include <set>
 #include <stdexcept>
 
@@ -26,7 +27,8 @@ constexpr std::array<std::string_view, scope_count> scope_paths = {"trace.packet
                                                                    "event.context.",       "event.fields."};
 
 struct Root : Surroundings {
-    string clock;  // the name that timestamps map to
+    string clock;                                            // the name that timestamps map to
+    std::map<const FieldClass*, std::vector<string>> names;  // by structure, once a reference has needed them
 };
 
 // Readers find these by a name without an underscore: the CPU of an event, and the thread of a stack frame.
@@ -84,10 +86,13 @@ string floating_point(const FieldClass& type) {
            " align = " + to_string(type.alignment_bits) + "; byte_order = " + byte_order_name(type.byte_order) + "; }";
 }
 
-string reference(const FieldLocation& location, const Root& root) {
+string reference(const FieldLocation& location, Root& root) {
     string text{location.origin == root.scope ? "" : scope_paths[static_cast<std::size_t>(location.origin)]};
-    for (const auto& [structure, index] : root.way_to(location))
-        text += declared_names(structure->members, location.origin)[index] + ".";
+    for (const auto& [structure, index] : root.way_to(location)) {
+        std::vector<string>& names = root.names[structure];
+        if (names.empty()) names = declared_names(structure->members, location.origin);
+        text += names[index] + ".";
+    }
     text.pop_back();
     return text;
 }
@@ -118,7 +123,7 @@ string specifier(const FieldClass& type, Root& root, const string& indent) {
 }
 
 // What stands after a member's name.
-string subscripts(const FieldClass& type, const Root& root) {
+string subscripts(const FieldClass& type, Root& root) {
     const bool is_list =
         type.kind == FieldKind::array || type.kind == FieldKind::blob || type.kind == FieldKind::string;
     if (!is_list || type.extent == Extent::self_delimiting) return "";

@@ -78,6 +78,16 @@ void File::try_to_reserve(std::uint64_t offset, std::uint64_t bytes) const noexc
     if (result != 0 && errno == EFBIG) discard_signal(SIGXFSZ);
 }
 
+int File::resize(std::uint64_t bytes) const noexcept {
+    if (ftruncate(descriptor_, static_cast<off_t>(bytes)) == 0) return 0;
+    const int error = errno;
+    if (error == EFBIG) discard_signal(SIGXFSZ);
+    return error;
+}
+
+// Closing any descriptor of the file sends its pages to the server. fsync() would wait for a local disk too.
+int File::confirm_writes() const noexcept { return adopt(fcntl(descriptor_, F_DUPFD_CLOEXEC, 0)).close(); }
+
 int File::close() noexcept { return descriptor_ >= 0 && ::close(std::exchange(descriptor_, -1)) != 0 ? errno : 0; }
 
 std::optional<std::uint64_t> free_bytes_if_copy_on_write(const char* path) noexcept {

@@ -2,6 +2,7 @@
 // A result of type int is 0 or an errno value.
 #pragma once
 
+#include <fcntl.h>
 #include <sys/uio.h>
 
 #include <atomic>
@@ -64,7 +65,10 @@ public:
     // Sets room aside past the end, which stays where it is. If that fails, the write that follows says why, or works.
     void try_to_reserve(std::uint64_t offset, std::uint64_t bytes) const noexcept;
 
-    // Network file systems report a failed write only here.
+    int resize(std::uint64_t bytes) const noexcept;
+
+    // Network file systems report a failed write only at these two. The first leaves the file open.
+    int confirm_writes() const noexcept;
     int close() noexcept;
 
 private:

@@ -1,13 +1,14 @@
 find_package(Threads REQUIRED)
 
 weft_layer(writer
-  SOURCES classes.cpp environment.cpp files.cpp host.cpp interface.cpp launcher.cpp messages.cpp metadata_text.cpp
-          process.cpp registry.cpp settings.cpp shared_folder.cpp stream.cpp stream_files.cpp
-          stream_names.cpp threads.cpp trace.cpp values.cpp window.cpp
-  USES weft_core weft_schema weft_system)
+  SOURCES classes.cpp environment.cpp files.cpp flusher.cpp host.cpp interface.cpp keeper.cpp launcher.cpp messages.cpp
+          metadata_text.cpp open_packet.cpp process.cpp procfs.cpp registry.cpp runs.cpp settings.cpp shared_folder.cpp
+          shared_metadata.cpp spool.cpp stream.cpp stream_files.cpp stream_ids.cpp threads.cpp trace.cpp values.cpp window.cpp
+  USES weft_schema weft_spool)
 target_compile_definitions(weft_writer PRIVATE WEFT_VERSION_MAJOR=${PROJECT_VERSION_MAJOR}
                                                WEFT_VERSION_MINOR=${PROJECT_VERSION_MINOR})
 weft_public_library(writer)
+add_dependencies(weft-writer weft-keeper)
 
 add_library(weft-functions SHARED functions.c)
 add_library(weft::functions ALIAS weft-functions)

@@ -1,5 +1,7 @@
 #include "writer/classes.hpp"
 
+#include <weft/record.h>
+
 #include <algorithm>
 #include <bit>
 #include <cerrno>
@@ -8,6 +10,7 @@
 #include <span>
 
 #include "schema/entries.hpp"
+#include "schema/limits.hpp"
 #include "schema/packet_classes.hpp"
 #include "schema/spelling.hpp"
 #include "schema/uuid.hpp"
@@ -18,6 +21,7 @@ namespace {
 
 constexpr int max_depth = 16;
 constexpr std::size_t max_fields = 10'000;
+static_assert(max_fields <= limits::lengths_and_selectors);
 
 FieldClass compound(FieldKind kind) { return {.kind = kind, .alignment_bits = 8}; }
 
@@ -160,7 +164,49 @@ private:
     std::size_t field_count_ = 0;
 };
 
+// The smallest value of a type, and no fewer positions than the reader keeps for it.
+struct Footprint {
+    double bytes = 0, marks = 0;
+    bool varies = false;
+};
+
+// `densest` gets the most positions for a byte that any array's elements have.
+Footprint footprint(const weft_type& type, double& densest) noexcept {
+    constexpr double of_variable_field = 3, of_count = 1;
+    if (type.kind == WEFT_KIND_STRING) return {1, of_variable_field, true};
+    if (type.kind == WEFT_KIND_STRUCT) {
+        Footprint sum;
+        for (const weft_field& member : std::span{type.members, type.length}) {
+            const Footprint part = footprint(member.type, densest);
+            sum = {sum.bytes + part.bytes, sum.marks + part.marks, sum.varies || part.varies};
+        }
+        // Structures that start together share a position.
+        const bool has_own = type.length == 0 || type.members[0].type.kind != WEFT_KIND_STRUCT;
+        return {sum.bytes, sum.marks + (has_own ? 1 : 0), sum.varies};
+    }
+    if (type.kind == WEFT_KIND_ARRAY || type.kind == WEFT_KIND_SEQUENCE) {
+        const Footprint element = footprint(*type.element, densest);
+        if (element.varies) densest = std::max(densest, element.marks / element.bytes);
+        if (type.kind == WEFT_KIND_ARRAY) {
+            return {type.length * element.bytes, element.varies ? of_variable_field + type.length * element.marks : 1,
+                    element.varies};
+        }
+    }
+    if (type.kind == WEFT_KIND_SEQUENCE || type.kind == WEFT_KIND_UTF8 || type.kind == WEFT_KIND_BLOB)
+        return {sizeof(std::uint32_t), of_count + of_variable_field, true};
+    return {type.kind == WEFT_KIND_BOOL ? 1 : type.length / 8., 1};
+}
+
 }  // namespace
+
+std::uint64_t max_payload_bytes(const weft_event& event) noexcept {
+    double densest = 0;
+    footprint({.kind = WEFT_KIND_STRUCT, .length = event.field_count, .members = event.fields}, densest);
+    constexpr double outside_arrays = 4 * max_fields, spare_marks = limits::event_marks - outside_arrays;
+    const double excess = densest - limits::marks_per_byte;
+    return excess * WEFT_MAX_PAYLOAD_BYTES > spare_marks ? static_cast<std::uint64_t>(spare_marks / excess)
+                                                         : WEFT_MAX_PAYLOAD_BYTES;
+}
 
 bool is_standard_context_name(std::string_view name) {
     const std::vector<Member> members = standard_packet_context();
@@ -177,6 +223,7 @@ Schema trace_schema(const Uuid& uuid, const Layout& layout, std::vector<Environm
     add_default({"tracer_name", "weft"});
     add_default({"tracer_major", WEFT_VERSION_MAJOR});
     add_default({"tracer_minor", WEFT_VERSION_MINOR});
+    add_default({flags_byte_entry, Int128{offsetof(weft_packet, flags)}});
     if (layout.has_order) add_default({order_field_entry, "order"});
 
     StreamClass stream{.clock = 0, .packet_context = structure_class(standard_packet_context())};
@@ -193,7 +240,7 @@ Schema trace_schema(const Uuid& uuid, const Layout& layout, std::vector<Environm
             .identity = {.name = "weft", .uid = format_uuid(uuid)},
             .environment = std::move(environment),
             .clocks = {{.id = "weft", .origin_is_unix_epoch = true}},
-            .packet_header = core_packet_header(),
+            .packet_header = core_packet_header(true),
             .streams = {std::move(stream)}};
 }
 

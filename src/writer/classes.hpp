@@ -29,6 +29,9 @@ bool is_standard_context_name(std::string_view name);
 // A trace without event classes. Its environment has the caller's entries, and defaults for those that it leaves out.
 Schema trace_schema(const Uuid& uuid, const Layout& layout, std::vector<EnvironmentEntry> environment);
 
+// The most that the fields of such an event may take, if the reader is to be sure to decode it. Async-signal-safe.
+std::uint64_t max_payload_bytes(const weft_event& event) noexcept;
+
 // Checks a description, and throws Failure if it is wrong. The id is left 0.
 EventClass event_class(const weft_event& event);
 

@@ -10,30 +10,43 @@
 #include <cerrno>
 
 #include "writer/messages.hpp"
-#include "system/posix.hpp"
 
 namespace weft::writer {
 
 std::optional<std::string> read_file(const std::filesystem::path& path) {
     const File file{path.c_str(), O_RDONLY};
-    if (file.error() == ENOENT) return std::nullopt;
-    if (file.error() != 0) fail_at(path, "cannot open", file.error());
     std::string content;
+    const int error = file.error() != 0 ? file.error() : read_rest(file, 0, content);
+    if (error == ENOENT || error == ESTALE) return std::nullopt;
+    if (error != 0) fail_at(path, "cannot read", error);
+    return content;
+}
+
+int read_rest(const File& file, std::size_t offset, std::string& content) {
     for (std::size_t size = 0;;) {
-        content.resize(std::max<std::size_t>(2 * size, 16 << 10));
-        const ssize_t count = read(file.descriptor(), &content[size], content.size() - size);
-        if (count < 0) fail_at(path, "cannot read", errno);
-        if (count == 0) return content.substr(0, size);
+        if (size == content.size()) content.resize(std::max<std::size_t>(2 * size, 16 << 10));
+        const ssize_t count =
+            pread(file.descriptor(), &content[size], content.size() - size, static_cast<off_t>(offset + size));
+        if (count < 0) return errno;
         size += static_cast<std::size_t>(count);
+        if (count != 0) continue;
+        content.resize(size);
+        return 0;
     }
 }
 
-bool is_on_remote_file_system(const std::filesystem::path& path) {
+void forget_cached_pages(const File& file, std::size_t offset) {
+    const auto page = static_cast<std::size_t>(getpagesize());
+    posix_fadvise(file.descriptor(), static_cast<off_t>(offset / page * page), 0, POSIX_FADV_DONTNEED);
+}
+
+FileSystem file_system_of(const std::filesystem::path& path) {
+    constexpr std::uint32_t nfs = 0x6969;
     static constexpr auto remote = std::to_array<std::uint32_t>({
-        0x00006969,  // NFS
         0x0BD00BD0,  // Lustre
         0x47504653,  // GPFS
         0x19830326,  // BeeGFS
+        0x18031977,  // WekaFS
         0xAAD7AAEA,  // PanFS
         0x20030528,  // OrangeFS
         0x00C36400,  // Ceph
@@ -47,8 +60,10 @@ bool is_on_remote_file_system(const std::filesystem::path& path) {
         0x65735546,  // FUSE: DAOS, GlusterFS, sshfs and the like
     });
     struct statfs status {};
-    return statfs(path.c_str(), &status) == 0 &&
-           std::find(remote.begin(), remote.end(), static_cast<std::uint32_t>(status.f_type)) != remote.end();
+    if (statfs(path.c_str(), &status) != 0) return FileSystem::local;
+    const auto magic = static_cast<std::uint32_t>(status.f_type);
+    if (magic == nfs) return FileSystem::nfs;
+    return std::ranges::find(remote, magic) != remote.end() ? FileSystem::other_remote : FileSystem::local;
 }
 
 void make_folder(const std::filesystem::path& path) {

@@ -7,6 +7,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -18,6 +19,26 @@ WEFT_EVENT(function_exit, "func_exit", WEFT_FIELD(pointer, addr), WEFT_FIELD(int
 WEFT_EVENT(object_loaded, "object_loaded", WEFT_STRING(path), WEFT_FIELD(hex64, base))
 
 static weft_trace* target;
+
+typedef struct object {
+    struct object* next;
+    uintptr_t base;
+    char path[];
+} object;
+
+/* The child of a fork() is another process to a reader, so it lists its parent's objects again. It cannot ask the
+ * loader, whose lock another thread may have held. Whoever reads the list takes it out of here meanwhile. */
+static object* objects;
+static bool objects_are_due;
+
+static void record_objects(weft_trace* trace, object* list) {
+    for (const object* next = list; next != NULL; next = next->next)
+        WEFT_RECORD(object_loaded, weft_lasting_stream(trace), next->path, next->base);
+    object* none = NULL;
+    __atomic_compare_exchange_n(&objects, &none, list, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+}
+
+static object* take_objects(void) { return __atomic_exchange_n(&objects, NULL, __ATOMIC_ACQUIRE); }
 
 static __thread struct {
     int32_t id;
@@ -32,6 +53,9 @@ static void record_frame(bool is_entry, const void* function) {
     /* A function that is called while an event is being written is a part of the tracing. */
     const weft_stream* recent = weft_recent_stream;
     if (recent == NULL || !recent->busy) {
+        if (__atomic_load_n(&objects_are_due, __ATOMIC_RELAXED) &&
+            __atomic_exchange_n(&objects_are_due, false, __ATOMIC_RELAXED))
+            record_objects(trace, take_objects());
         if (is_entry) {
             WEFT_RECORD(function_entry, weft_thread_stream(trace), function, this_thread.id);
         } else {
@@ -51,24 +75,44 @@ WEFT_API void __cyg_profile_func_exit(void* function, __attribute__((unused)) vo
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-static int record_object(struct dl_phdr_info* object, __attribute__((unused)) size_t size, void* trace) {
+/* `end` is where the list goes on. */
+static int append_object(struct dl_phdr_info* loaded, __attribute__((unused)) size_t size, void* end) {
     char program[PATH_MAX] = "";
-    const char* path = object->dlpi_name;
+    const char* path = loaded->dlpi_name;
     if (*path == '\0' && readlink("/proc/self/exe", program, sizeof program - 1) > 0) path = program;
-    WEFT_RECORD(object_loaded, weft_thread_stream(trace), path, object->dlpi_addr);
+    const size_t path_bytes = strlen(path) + 1;
+    object* added = calloc(1, sizeof *added + path_bytes);
+    if (added == NULL) return 1;
+    added->base = loaded->dlpi_addr;
+    memcpy(added->path, path, path_bytes);
+    object*** link = end;
+    **link = added;
+    *link = &added->next;
     return 0;
 }
 
 void weft_trace_functions(weft_trace* trace) {
     __atomic_store_n(&target, NULL, __ATOMIC_RELEASE);
-    if (trace != NULL) dl_iterate_phdr(record_object, trace);
+    if (trace == NULL) return;
+    __atomic_store_n(&objects_are_due, false, __ATOMIC_RELAXED);
+    for (object *old = take_objects(), *next; old != NULL; old = next) {
+        next = old->next;
+        free(old);
+    }
+    object* first = NULL;
+    object** end = &first;
+    dl_iterate_phdr(append_object, &end);
+    record_objects(trace, first);
     __atomic_store_n(&target, trace, __ATOMIC_RELEASE);
 }
 
-static void forget_thread_id(void) { this_thread.id = 0; }
+static void start_child(void) {
+    this_thread.id = 0;
+    objects_are_due = true;
+}
 
 __attribute__((constructor)) static void start(void) {
-    pthread_atfork(NULL, NULL, forget_thread_id);
+    pthread_atfork(NULL, NULL, start_child);
     const char* folder = secure_getenv("WEFT_FUNCTIONS");
     if (folder != NULL && *folder != '\0') weft_trace_functions(weft_open(folder, NULL, NULL));
 }

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include <cerrno>
 #include <chrono>
@@ -11,9 +10,9 @@
 #include <thread>
 
 #include "schema/uuid.hpp"
+#include "system/posix.hpp"
 #include "writer/files.hpp"
 #include "writer/messages.hpp"
-#include "system/posix.hpp"
 
 namespace weft::writer {
 namespace {
@@ -40,12 +39,19 @@ auto kernel_get_time() {
 // The stream then keeps the time of its last event.
 std::uint64_t no_time() { return 0; }
 
-// The monotonic clock starts anew with each boot, and has an offset of its own in each time namespace.
+// The monotonic clock starts anew with each boot, and each time namespace adds an offset to it. The offset is what
+// names a namespace here: its inode number goes to the next one once it has ended.
 std::string host_name() {
     const std::string boot = read_file("/proc/sys/kernel/random/boot_id").value_or("").substr(0, 36);
-    struct stat name_space {};
-    stat("/proc/self/ns/time", &name_space);
-    return "host-" + format_uuid(parse_uuid(boot).value_or(random_uuid())) + "-" + std::to_string(name_space.st_ino);
+    // The file gives the offsets of this process's children, which differ if it has made a namespace for them.
+    std::error_code ignored;
+    const bool has_own_offsets = std::filesystem::read_symlink("/proc/self/ns/time", ignored) ==
+                                 std::filesystem::read_symlink("/proc/self/ns/time_for_children", ignored);
+    if (!has_own_offsets) return "host-" + format_uuid(random_uuid());
+    std::istringstream offsets{read_file("/proc/self/timens_offsets").value_or("")};
+    std::string clock, seconds = "0", nanoseconds = "0";
+    offsets >> clock >> seconds >> nanoseconds;  // the monotonic clock's line is the first
+    return "host-" + format_uuid(parse_uuid(boot).value_or(random_uuid())) + "-" + seconds + "-" + nanoseconds;
 }
 
 struct Sample {
@@ -115,8 +121,8 @@ std::uint64_t* map_counter(const std::filesystem::path& path) {
 
 }  // namespace
 
-Host::Host(const SharedFolder& folder, const Settings& settings) : name{host_name()} {
-    const std::filesystem::path entry = folder.agree(name, [&] { return measure(settings); });
+Host::Host(const SharedFolder& folder, const Settings& settings)
+    : name{host_name()}, entry{folder.agree(name, [&] { return measure(settings); }).entry} {
     if (settings.layout.clock == WEFT_CLOCK_CALLER) {
         clock.read_ns = settings.tuning.now != nullptr ? settings.tuning.now : no_time;
     } else {

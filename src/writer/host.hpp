@@ -14,6 +14,7 @@ struct Host {
     Host(const SharedFolder& folder, const Settings& settings);
 
     std::string name;
+    std::filesystem::path entry;
     weft_clock clock{};
     std::uint64_t* order = nullptr;  // the next number of the recorded order; never unmapped
 };

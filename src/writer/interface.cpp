@@ -120,6 +120,10 @@ weft_stream* weft_find_thread_stream(weft_trace* trace) {
     return trace == nullptr ? nullptr : thread_stream(TraceState::of(trace));
 }
 
+weft_stream* weft_lasting_stream(weft_trace* trace) {
+    return trace == nullptr ? nullptr : &TraceState::of(trace).lasting_alias();
+}
+
 void weft_register(weft_event* event) { Process::instance().announce(*event); }
 
 weft_event* weft_declare(const weft_event* description, weft_error* error) {
@@ -133,12 +137,18 @@ weft_slot weft_begin_slowly(weft_stream* stream, weft_event* event, uint64_t byt
 weft_slot weft_begin_elsewhere(weft_stream* stream, weft_event* event, uint64_t bytes, const uint64_t* time) {
     if (stream == nullptr) return {};
     StreamState& busy = StreamState::of(stream);
-    if (busy.use == StreamUse::alias && time != nullptr)
-        return weft_begin(busy.parent().stream_for_given_times(busy), event, bytes, time);
-    if (busy.is_inherited || busy.use == StreamUse::alias)
-        return weft_begin(weft_thread_stream(stream->trace), event, bytes, time);
-    StreamState* spare = busy.parent().hold_spare_stream();
-    return spare == nullptr ? weft_slot{} : weft_begin_held(spare, event, bytes, time);
+    TraceState& trace = busy.parent();
+    const auto begin_in_pool = [&](StreamUse use) {
+        StreamState* held = trace.hold_stream(use);
+        return held == nullptr ? weft_slot{} : weft_begin_held(held, event, bytes, time);
+    };
+    if (busy.use == StreamUse::lasting_alias && trace.destination().overwrites)
+        return begin_in_pool(StreamUse::lasting);
+    if (busy.use == StreamUse::rank_alias && time != nullptr)
+        return weft_begin(trace.stream_for_given_times(busy), event, bytes, time);
+    if (busy.is_inherited || busy.use == StreamUse::rank_alias || busy.use == StreamUse::lasting_alias)
+        return weft_begin(weft_thread_stream(&trace), event, bytes, time);
+    return begin_in_pool(StreamUse::spare);
 }
 
 unsigned char* weft_put_context(weft_stream* stream, unsigned char* at) {

@@ -33,10 +33,12 @@ Process::Process() {
         sigfillset(&all);
         pthread_sigmask(SIG_SETMASK, &all, &before);
         instance().mutex_.lock();
+        Spool::mutex().lock();
         mask_before_fork = before;
     };
     static constexpr auto unlock = [] {
         const sigset_t before = mask_before_fork;
+        Spool::mutex().unlock();
         instance().mutex_.unlock();
         pthread_sigmask(SIG_SETMASK, &before, nullptr);
     };
@@ -44,7 +46,9 @@ Process::Process() {
         {
             const Uninterrupted uninterrupted;
             for (TraceState& trace : instance().traces_) trace.leave_streams_to_parent();
+            OpenPacket::forget_mappings();
             forget_thread();
+            instance().pid_ = getpid();
         }
         unlock();
     });
@@ -56,6 +60,7 @@ TraceState& Process::open(const char* folder, const weft_options& options, Part 
     SharedFolder shared{settings};
     const auto known =
         std::find_if(traces_.begin(), traces_.end(), [&](const TraceState& t) { return t.is_in(shared); });
+    if (known != traces_.end()) known->check_metadata();
     TraceState& trace = known != traces_.end() ? *known : traces_.emplace_back(std::move(shared), settings);
     trace.open(settings, registry_);
     return trace;
@@ -127,8 +132,10 @@ void Process::catch_up(TraceState& trace) noexcept {
 }
 
 void Process::finish() noexcept {
+    // The child of a vfork() or a bare clone() has run no handler, and these are its parent's streams.
+    if (pid_ != getpid()) return;
     const Lock lock{mutex_};
-    for (TraceState& trace : traces_) trace.flush();
+    for (TraceState& trace : traces_) trace.finish();
     if (!traces_.empty()) registry_.filter().tell_if_nothing_matched();
 }
 

@@ -2,6 +2,8 @@
 
 #include <weft/trace.h>
 
+#include <unistd.h>
+
 #include <list>
 #include <mutex>
 
@@ -39,6 +41,7 @@ private:
     void enrol(weft_event& event) noexcept;
     void catch_up(TraceState& trace) noexcept;
 
+    pid_t pid_ = getpid();
     std::mutex mutex_;
     Registry registry_;
     std::list<TraceState> traces_;

@@ -1,5 +1,8 @@
 #include "writer/shared_folder.hpp"
 
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -8,12 +11,11 @@
 #include <chrono>
 #include <sstream>
 #include <thread>
-#include <utility>
 
+#include "schema/printer.hpp"
 #include "schema/spelling.hpp"
 #include "schema/uuid.hpp"
 #include "writer/classes.hpp"
-#include "writer/files.hpp"
 #include "writer/messages.hpp"
 
 namespace weft::writer {
@@ -23,12 +25,12 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 constexpr const char* first_entry = "trace";
-// Not "metadata": Babeltrace 1.5 looks for traces in hidden folders too.
-constexpr const char* proposed_text = "proposal";
-constexpr const char* choose_another = "; choose another folder, or remove this one";
 
-// NFS clients may show an old file for up to a minute.
-constexpr auto remote_patience = 70s;
+// Of the files that the writer makes. Writers of different formats cannot share a trace.
+constexpr int format_version = 2;
+
+// How long a file may be out of reach while another host replaces it.
+constexpr auto replacement_time = 5s;
 
 bool is_present(const fs::path& path) { return access(path.c_str(), F_OK) == 0; }
 
@@ -48,7 +50,7 @@ std::optional<std::string> any_visible_name(const fs::path& folder) {
 std::string describe(const Layout& layout) {
     constexpr std::array clocks = {"monotonic", "cycle_counter", "caller"};
     std::ostringstream text;
-    text << "the format of Weft " << WEFT_VERSION_MAJOR << '.' << WEFT_VERSION_MINOR << '\n'
+    text << "Weft's format " << format_version << '\n'
          << (layout.run.empty() ? "a run without a name" : "the run " + tsdl_string(layout.run)) << '\n'
          << (std::endian::native == std::endian::little ? "little" : "big") << "-endian numbers\n"
          << (layout.version == CtfVersion::ctf2 ? "CTF 2" : "CTF 1.8") << '\n'
@@ -66,62 +68,79 @@ std::string describe(const Layout& layout) {
 SharedFolder::Files first_files(const Settings& settings) {
     const Uuid uuid = random_uuid();
     const Schema schema = trace_schema(uuid, settings.layout, settings.environment);
-    return {{"layout", format_uuid(uuid) + "\n" + describe(settings.layout)},
+    return {{"layout",
+             format_uuid(uuid) + "\n" + describe(settings.layout) + std::to_string(clock_ns(CLOCK_REALTIME)) + "\n"},
             {format_uuid(uuid), ""},
-            {proposed_text, printer_for(schema.version).schema(schema)}};
+            {SharedFolder::proposed_text, printer_for(schema.version).schema(schema)}};
 }
 
 }  // namespace
 
-SharedFolder::SharedFolder(const Settings& settings) : version_{settings.layout.version} {
+SharedFolder::SharedFolder(const Settings& settings) {
     std::error_code error;
     fs::create_directories(settings.folder, error);
     if (!error) path_ = fs::canonical(settings.folder, error);
     if (error) fail_at(settings.folder, "cannot use this as a trace's folder", error.value());
+    kind_ = file_system_of(path_);
+    create_or_find(settings);
+    check_layout(settings.layout);
+}
 
-    is_remote_ = is_on_remote_file_system(path_);
-
+void SharedFolder::create_or_find(const Settings& settings) const {
     const fs::path first = path_ / ".weft" / first_entry;
     if (!is_present(first)) {
         // Whatever another process has put there meanwhile came after the first entry, so look for that again.
         const std::optional<std::string> stranger = any_visible_name(path_);
-        if (stranger && !is_present(first)) {
-            throw Failure{EEXIST, settings.folder + ": holds " + tsdl_string(*stranger) +
-                                      ", and is no trace that Weft is writing" + choose_another};
-        }
+        if (stranger && !(is_there_now(path_ / ".weft") && is_there_now(first)))
+            refuse("holds " + tsdl_string(*stranger) + ", and is no trace that Weft is writing");
         make_folder(path_ / ".weft");
         agree(first_entry, [&] { return first_files(settings); });
     }
-    publish(first);
-    metadata_ = read_metadata();
-    check_layout(settings.layout, settings.folder);
+    if (!is_present(first / proposed_text)) return;
+    const File lock = lock_metadata(LOCK_EX);
+    if (!is_present(path_ / "metadata")) rename_proposal(first);
 }
 
-void SharedFolder::check_layout(const Layout& layout, const std::string& name) {
+void SharedFolder::refuse(const std::string& cause) const {
+    throw Failure{EEXIST, path_.string() + ": " + cause + "; choose another folder, or remove this one"};
+}
+
+void SharedFolder::check_layout(const Layout& layout) {
     std::istringstream theirs{read_file(path_ / ".weft" / first_entry / "layout").value_or("")};
     std::istringstream ours{describe(layout)};
     std::string their_line;
     std::getline(theirs, their_line);
     const std::optional<Uuid> uuid = parse_uuid(their_line);
-    if (!uuid || metadata_->text().find(their_line) == std::string::npos) {
-        throw Failure{EEXIST, name + ": the metadata does not belong with the folder .weft" + choose_another};
-    }
+    if (!uuid) refuse("the folder .weft is damaged");
     uuid_ = *uuid;
     for (std::string our_line; std::getline(ours, our_line);) {
         if (std::getline(theirs, their_line) && their_line == our_line) continue;
-        std::ostringstream message;
-        message << name << ": holds a trace with " << their_line << ", but this process has " << our_line
-                << choose_another;
-        throw Failure{EEXIST, message.str()};
+        refuse("holds a trace with " + their_line.append(", but this process has ").append(our_line));
     }
+    theirs >> created_ns_;
 }
 
 std::string SharedFolder::marker() const { return fs::path{".weft"} / first_entry / format_uuid(uuid_); }
 
+void SharedFolder::check_presence() const {
+    if (!is_present(path_ / marker())) fail_at(path_, "the trace is gone", ENOENT);
+}
+
+// An NFS client remembers for up to a minute that a name was missing, even after a rename() has found it taken. But
+// mkdir() always goes to the server, and its failure makes the client forget. This is for a name that should exist by
+// now, since a folder of that name is there for a moment if it does not.
+bool SharedFolder::is_there_now(const fs::path& path) const {
+    if (is_present(path)) return true;
+    if (!is_remote()) return false;
+    if (mkdir(path.c_str(), 0777) != 0) return errno == EEXIST;
+    rmdir(path.c_str());
+    return false;
+}
+
 // Renaming a folder fails if the target is a folder with a file in it, so one proposal wins, and it appears whole.
-fs::path SharedFolder::agree(const std::string& name, const std::function<Files()>& propose) const {
-    fs::path entry = path_ / ".weft" / name;
-    if (is_present(entry)) return entry;
+SharedFolder::Agreed SharedFolder::agree(const std::string& name, const std::function<Files()>& propose) const {
+    const fs::path entry = path_ / ".weft" / name;
+    if (is_present(entry)) return {entry, false};
 
     const Files files = propose();
     const fs::path staged = path_ / ".weft" / ("staged-" + format_uuid(random_uuid()));
@@ -129,57 +148,95 @@ fs::path SharedFolder::agree(const std::string& name, const std::function<Files(
     try {
         make_folder(staged);
         for (const auto& [file, content] : files) write_new_file(staged / file, content);
-        if (rename(staged.c_str(), entry.c_str()) == 0) return entry;
+        if (rename(staged.c_str(), entry.c_str()) == 0) return {entry, true};
+        // An NFS request that is sent again finds its own work done, and the source gone.
         const int error = errno;
-        if (!is_present(entry)) fail_at(entry, "cannot create", error);
+        const bool is_taken = error == ENOTEMPTY || error == EEXIST || error == ESTALE;
+        const bool is_there = is_taken || error == ENOENT ? is_there_now(entry) : is_present(entry);
+        if (!is_taken && !is_there) fail_at(entry, "cannot create", error);
     } catch (const Failure&) {
         fs::remove_all(staged, ignored);
         throw;
     }
     fs::remove_all(staged, ignored);
-    return entry;
+    return {entry, false};
+}
+
+// To rename over a file that is in use on the same host, an NFS client first moves that file away. The trace is then
+// without metadata for a moment, or for good if the rename fails. So the processes of a host take turns, by a lock on
+// a folder, which the client keeps to itself. A process that has been stopped with the lock is not waited for long.
+File SharedFolder::lock_metadata(int operation) const {
+    if (kind_ != FileSystem::nfs) return File::failed(0);
+    File lock{(path_ / ".weft").c_str(), O_RDONLY | O_DIRECTORY};
+    const auto deadline = std::chrono::steady_clock::now() + replacement_time;
+    while (flock(lock.descriptor(), operation | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+           std::chrono::steady_clock::now() < deadline)
+        std::this_thread::sleep_for(1ms);
+    return lock;
+}
+
+// `use` takes the open file, and returns 0 or an errno value.
+void SharedFolder::with_metadata(int flags, const char* action, const std::function<int(File&)>& use) const {
+    const fs::path path = path_ / "metadata";
+    const auto deadline = std::chrono::steady_clock::now() + replacement_time;
+    for (bool is_last_try = false;; std::this_thread::sleep_for(1ms)) {
+        const File lock = lock_metadata(LOCK_SH);
+        File file{path.c_str(), flags};
+        const int error = file.error() != 0 ? file.error() : use(file);
+        if (error == 0) return;
+        const bool may_pass = is_remote() && (error == ENOENT || error == ESTALE || error == EISDIR);
+        if (error == ENOENT && (is_last_try || !may_pass)) refuse("holds what is left of a trace, in .weft");
+        if (is_last_try || !may_pass) fail_at(path, action, error);
+        is_last_try = std::chrono::steady_clock::now() > deadline;
+        if (error == ENOENT) is_there_now(path);
+    }
+}
+
+std::string SharedFolder::read_metadata(std::size_t offset) const {
+    std::string text;
+    with_metadata(O_RDONLY, "cannot read", [&](File& file) {
+        // A client that has appended may take the rest of that page for zeros, though another host has filled it.
+        if (is_remote()) forget_cached_pages(file, offset);
+        return read_rest(file, offset, text);
+    });
+    return text;
+}
+
+std::size_t SharedFolder::metadata_size() const {
+    std::size_t size = 0;
+    with_metadata(O_RDONLY, "cannot read", [&](File& file) {
+        size = file.size();
+        return 0;
+    });
+    return size;
+}
+
+void SharedFolder::publish(const fs::path& entry) const {
+    const File lock = lock_metadata(LOCK_EX);
+    rename_proposal(entry);
 }
 
 // Anyone may do this for the winner. It works only once, so a process that stalls cannot put old text over new.
-void SharedFolder::publish(const fs::path& entry) const {
+void SharedFolder::rename_proposal(const fs::path& entry) const {
     const fs::path target = path_ / "metadata";
-    const fs::path source = entry / proposed_text;
-    if (!is_present(source) || rename(source.c_str(), target.c_str()) == 0 || errno == ENOENT) return;
-    fail_at(target, "cannot replace", errno);
+    if (rename((entry / proposed_text).c_str(), target.c_str()) == 0 || errno == ENOENT || errno == ESTALE) return;
+    // That is another process in is_there_now().
+    if (errno != EISDIR || !is_remote()) fail_at(target, "cannot replace", errno);
 }
 
-MetadataText SharedFolder::read_metadata() const {
-    std::optional<std::string> text = read_file(path_ / "metadata");
-    if (!text) throw Failure{EEXIST, path_.string() + ": holds what is left of a trace, in .weft" + choose_another};
-    return {version_, std::move(*text)};
-}
-
-void SharedFolder::extend_metadata(const std::function<void(MetadataText&)>& amend) {
-    auto last_progress = std::chrono::steady_clock::now();
-    std::size_t size = 0;
-    // The copy is put back only while it is a text that has been published.
-    for (std::optional<MetadataText> text = std::exchange(metadata_, std::nullopt);; text.reset()) {
-        if (!text && !is_present(path_ / marker())) fail_at(path_, "the trace is gone", ENOENT);
-        if (!text) text = read_metadata();
-        if (text->text().size() > size) {
-            last_progress = std::chrono::steady_clock::now();
-        } else if (is_remote_ && std::chrono::steady_clock::now() < last_progress + remote_patience) {
-            std::this_thread::sleep_for(20ms);
-        } else {
-            throw Failure{EEXIST, path_.string() + ": the metadata was changed by something else" + choose_another};
-        }
-        size = text->text().size();
-        amend(*text);
-        if (text->text().size() == size) {
-            metadata_ = std::move(text);
-            return;
-        }
-        // Texts only grow, so a size names one. Only a process that has seen a text published can propose the next.
-        publish(agree("after-" + std::to_string(size), [&] {
-            if (!is_present(path_ / marker())) fail_at(path_, "the trace is gone", ENOENT);
-            return Files{{proposed_text, text->text()}, {"claimed", ""}};
-        }));
-    }
+// Anyone may do this too, and a process that stalls only writes the same bytes again.
+void SharedFolder::append_to_metadata(std::size_t size, const std::string& addition) const {
+    // The one limit that cuts a write within a page.
+    rlimit limit{};
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size + addition.size() > limit.rlim_cur)
+        fail_at(path_ / "metadata", "cannot write", EFBIG);
+    // Without O_DSYNC, an NFS client would write its whole copy of the page.
+    with_metadata(O_WRONLY | (is_remote() ? O_DSYNC : 0), "cannot write", [&](File& file) {
+        if (file.size() != size) return 0;
+        const int error = file.write(addition.data(), addition.size(), size);
+        if (is_remote()) forget_cached_pages(file, size);
+        return error != 0 ? error : file.close();
+    });
 }
 
 }  // namespace weft::writer

@@ -6,10 +6,9 @@
 #include <filesystem>
 #include <functional>
 #include <map>
-#include <optional>
 #include <string>
 
-#include "writer/metadata_text.hpp"
+#include "writer/files.hpp"
 #include "writer/settings.hpp"
 
 namespace weft::writer {
@@ -19,35 +18,50 @@ class SharedFolder {
 public:
     using Files = std::map<std::string, std::string>;
 
+    // The file of an entry that publish() takes. Not "metadata": Babeltrace 1.5 looks for traces in hidden folders too.
+    static constexpr const char* proposed_text = "proposal";
+
     // Creates the trace or joins it. A folder that holds anything else is left as it is.
     explicit SharedFolder(const Settings& settings);
 
     const std::filesystem::path& path() const { return path_; }
     const Uuid& uuid() const { return uuid_; }
-    bool is_remote() const { return is_remote_; }
+    bool is_remote() const { return kind_ != FileSystem::local; }
+    // By the wall clock of the creator's host.
+    std::uint64_t created_ns() const { return created_ns_; }
 
     // A path within the folder that exists as long as the folder holds this trace, and not another.
     std::string marker() const;
+    void check_presence() const;
 
-    // Returns once the published metadata has what `amend` adds. It is called again if another process was faster.
-    void extend_metadata(const std::function<void(MetadataText&)>& amend);
+    [[noreturn]] void refuse(const std::string& cause) const;
 
-    // Frees the copy that lets extend_metadata() do without I/O when there is nothing to add.
-    void forget_metadata() { metadata_.reset(); }
+    struct Agreed {
+        std::filesystem::path entry;
+        bool has_won;
+    };
+    // An entry in .weft/ that has the same files for everyone: those of the first to get there.
+    Agreed agree(const std::string& name, const std::function<Files()>& propose) const;
 
-    // The path of an entry in .weft/ that has the same files for everyone: those of the first to get there.
-    std::filesystem::path agree(const std::string& name, const std::function<Files()>& propose) const;
+    std::string read_metadata(std::size_t offset) const;
+    std::size_t metadata_size() const;
+    // Makes the entry's proposal the metadata, unless another process has.
+    void publish(const std::filesystem::path& entry) const;
+    // Does nothing unless the file has that size.
+    void append_to_metadata(std::size_t size, const std::string& addition) const;
 
 private:
-    void check_layout(const Layout& layout, const std::string& name);
-    void publish(const std::filesystem::path& entry) const;
-    MetadataText read_metadata() const;
+    void create_or_find(const Settings& settings) const;
+    void check_layout(const Layout& layout);
+    bool is_there_now(const std::filesystem::path& path) const;
+    File lock_metadata(int operation) const;
+    void with_metadata(int flags, const char* action, const std::function<int(File&)>& use) const;
+    void rename_proposal(const std::filesystem::path& entry) const;
 
     std::filesystem::path path_;
-    CtfVersion version_;
-    bool is_remote_ = false;
+    FileSystem kind_ = FileSystem::local;
     Uuid uuid_{};
-    std::optional<MetadataText> metadata_;  // a text that has been published; perhaps not the newest
+    std::uint64_t created_ns_ = 0;
 };
 
 }  // namespace weft::writer

@@ -19,9 +19,9 @@ StreamState::StreamState(TraceState& parent, StreamUse how, const StreamOwner& o
                   .class_ids = parent.class_ids(),
                   .trace = &parent,
                   .context_bytes = parent.event_context_bytes(),
-                  .busy = how == StreamUse::spare || how == StreamUse::alias},
+                  .busy = how != StreamUse::chosen && how != StreamUse::thread},
       use{how},
-      files_{parent.destination(), owner, cursor} {}
+      files_{parent.destination(), parent.spool(), owner, cursor} {}
 
 void StreamState::shift_clock(std::int64_t ns) noexcept {
     const Lock lock{mutex_};
@@ -58,6 +58,9 @@ weft_slot StreamState::begin_slowly(weft_event& event, std::uint64_t bytes, std:
     }
     if (bytes > WEFT_MAX_PAYLOAD_BYTES) {
         parent().tell_once(Trouble::size, {"the event \"", event.name, "\" was dropped: it takes more than 256 MiB"});
+    } else if (bytes > max_packet_bytes && bytes > max_payload_bytes(event)) {
+        parent().tell_once(Trouble::size, {"the event \"", event.name,
+                                           "\" was dropped: it is too large for so many arrays within arrays"});
     } else if (id_plus_one() != 0 && make_room(context_bytes + bytes, time)) {
         return weft_place(this, static_cast<std::uint16_t>(id_plus_one() - 1), time);
     }
@@ -88,16 +91,35 @@ bool StreamState::make_room(std::uint64_t bytes, std::uint64_t time) noexcept {
         parent().tell_of_failed_write(error);
     }
     if (error != 0 && error != StreamFiles::event_too_large) growth_.start();
+    if (error == 0 && parent().has_stray_drops()) count_drops(parent().take_stray_drops());
     parent().keep_flushing();
     return error == 0;
 }
 
 void StreamState::drop(std::uint64_t time) noexcept {
-    // While the stream is busy and has room, its packet stays mapped.
-    std::optional<Lock> lock;
-    if (__atomic_load_n(&cursor.capacity_bytes, __ATOMIC_RELAXED) == 0) lock.emplace(mutex_);
-    cursor.time = std::max(cursor.time, time);
-    weft_cursor_discard(&cursor);
+    {
+        // While the stream is busy and has room, its packet stays mapped.
+        std::optional<Lock> lock;
+        if (__atomic_load_n(&cursor.capacity_bytes, __ATOMIC_RELAXED) == 0) lock.emplace(mutex_);
+        cursor.time = std::max(cursor.time, time);
+        if (cursor.packet != nullptr) {
+            weft_publish(&cursor.packet->time_end, cursor.time);
+            return count_drops(1);
+        }
+    }
+    parent().count_drop_in_any_stream();
+}
+
+// The stream's user and count_stray_drops() may both be here at once.
+void StreamState::count_drops(std::uint64_t count) noexcept {
+    __atomic_add_fetch(&cursor.events_discarded, count, __ATOMIC_RELAXED);
+    __atomic_add_fetch(&cursor.packet->events_discarded, count, __ATOMIC_RELEASE);
+}
+
+bool StreamState::count_stray_drops() noexcept {
+    const Lock lock{mutex_};
+    if (cursor.packet != nullptr) count_drops(parent().take_stray_drops());
+    return cursor.packet != nullptr;
 }
 
 weft_slot StreamState::give_up() noexcept {
@@ -110,11 +132,18 @@ void StreamState::flush() noexcept {
     if (const int error = files_.flush()) parent().tell_of_failed_write(error);
 }
 
+bool StreamState::finish() noexcept {
+    const Lock lock{mutex_};
+    const int error = files_.finish();
+    if (error != 0) parent().tell_of_failed_write(error);
+    return error == 0;
+}
+
 void StreamState::close_if_idle() noexcept {
     const Lock lock{mutex_};
     if (__atomic_load_n(&cursor.capacity_bytes, __ATOMIC_RELAXED) != 0 || __atomic_load_n(&busy, __ATOMIC_ACQUIRE))
         return;
-    files_.detach();
+    if (const int error = files_.detach()) parent().tell_of_failed_write(error);
     growth_.stop();
 }
 

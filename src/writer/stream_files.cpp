@@ -8,13 +8,12 @@
 #include <cerrno>
 #include <cstring>
 
-#include "writer/stream_names.hpp"
+#include "writer/stream_ids.hpp"
 
 namespace weft::writer {
 namespace {
 
-// Packets double from one page up to this. Larger ones would save few system calls, and stall longer at their start.
-constexpr std::size_t max_packet_bytes = 512 << 10;
+using spool::StreamName;
 
 // A flight recorder removes one file at a time, so it always holds at least three quarters of its cap.
 constexpr std::uint64_t files_in_ring = 4;
@@ -22,6 +21,7 @@ static_assert(files_in_ring * page_bytes == min_stream_bytes);
 
 // The kernel backs one write with one block of memory, which costs a third less than eight of 64 KiB.
 constexpr std::size_t pages_in_one_write = max_packet_bytes / page_bytes;
+constexpr std::size_t pages_in_small_write = 4;
 
 // From this size on, taking a packet's blocks on the disk at once is cheaper than having each page reserve its own.
 constexpr std::size_t least_reserved_bytes = 128 << 10;
@@ -33,29 +33,21 @@ constexpr std::uint64_t round_up(std::uint64_t bytes, std::uint64_t unit = page_
 
 // Each packet is about as large as the file before it, and ends on a multiple of that. The kernel backs aligned writes
 // with large blocks of memory, and then takes one page fault for each block, not for each page.
-constexpr std::uint64_t packet_end(std::uint64_t offset, std::uint64_t needed_bytes) {
-    return round_up(offset + needed_bytes,
-                    std::clamp<std::uint64_t>(std::bit_floor(offset), page_bytes, max_packet_bytes));
+constexpr std::uint64_t packet_end(std::uint64_t offset, std::uint64_t needed_bytes, std::uint64_t most_bytes) {
+    return round_up(offset + needed_bytes, std::clamp<std::uint64_t>(std::bit_floor(offset), page_bytes, most_bytes));
 }
 
 }  // namespace
 
-File StreamFiles::open_folder() const noexcept {
-    File folder{destination_.folder.c_str(), O_PATH | O_DIRECTORY};
-    if (folder.error() != 0 || faccessat(folder.descriptor(), destination_.marker.c_str(), F_OK, 0) == 0) return folder;
-    return File::failed(errno);
-}
-
 File StreamFiles::open_current() const noexcept {
-    File file{open_folder(), StreamName{*owner_.id, file_number_}.c_str(), O_RDWR};
-    if (file.error() != 0 || file.size() >= packet_.end()) return file;
-    return File::failed(ESTALE);
+    return destination_.files().open_stream(StreamName{*owner_.id, file_number_}, packet_.end());
 }
 
 int StreamFiles::claim() noexcept {
     if (is_claimed_) return 0;
     std::uint64_t id = owner_.id.value_or(0);
-    const int error = owner_.id ? claim_stream(open_folder(), id) : claim_free_stream(open_folder(), id);
+    const File folder = destination_.files().open();
+    const int error = owner_.id ? claim_stream(folder, id) : claim_free_stream(folder, id);
     is_claimed_ = error == 0;
     if (is_claimed_) owner_.id = id;
     return error;
@@ -63,7 +55,7 @@ int StreamFiles::claim() noexcept {
 
 // The claimed file of a flight recorder stays, empty, so that the id stays taken.
 int StreamFiles::start_next_file() noexcept {
-    const File folder = open_folder();
+    const File folder = destination_.files().open();
     if (folder.error() != 0) return folder.error();
     const std::uint64_t next = file_number_ + 1;
     if (next > files_in_ring) unlinkat(folder.descriptor(), StreamName{*owner_.id, next - files_in_ring}.c_str(), 0);
@@ -77,7 +69,7 @@ int StreamFiles::start_next_file() noexcept {
 
 std::uint64_t StreamFiles::max_file_bytes() const noexcept {
     if (destination_.max_stream_bytes == 0) return round_down(INT64_MAX);
-    return round_down(destination_.max_stream_bytes / (destination_.overwrites ? files_in_ring : 1));
+    return round_down(destination_.max_stream_bytes / (is_ring() ? files_in_ring : 1));
 }
 
 int StreamFiles::make_room(std::uint64_t bytes, std::uint64_t time) noexcept {
@@ -86,25 +78,16 @@ int StreamFiles::make_room(std::uint64_t bytes, std::uint64_t time) noexcept {
     if (time < cursor_.time) weft_cursor_rewind(&cursor_, time);
     cursor_.time = time;
     if (weft_cursor_fits(&cursor_, bytes)) return 0;
-    // A packet that cannot be flushed is kept, and the new events are dropped in its place.
-    if (const int error = flush()) return error;
     return grow(bytes);
-}
-
-Window StreamFiles::map(const File& file, Place packet) const noexcept {
-    return destination_.is_buffered ? Window::instead_of(packet) : Window::onto(file, packet);
 }
 
 int StreamFiles::reattach() noexcept {
     if (packet_.bytes == 0) return 0;
-    if (!window_.covers(packet_)) {
+    if (open_.packet() == nullptr) {
         const File file = open_current();
-        if (file.error() != 0) return file.error();
-        window_ = map(file, packet_);
-        if (!window_.covers(packet_)) return errno;
-        if (destination_.is_buffered) *window_.packet_at(packet_.offset) = flushed_;
+        if (const int error = file.error() != 0 ? file.error() : open_.open(file, file_number_, packet_)) return error;
     }
-    weft_cursor_attach(&cursor_, window_.packet_at(packet_.offset));
+    weft_cursor_attach(&cursor_, open_.packet());
     return 0;
 }
 
@@ -114,26 +97,37 @@ int StreamFiles::grow(std::uint64_t bytes) noexcept {
 
     // An empty packet is widened, not left behind: Trace Compass stops at one that lies between two others.
     const bool widens = packet_.bytes != 0 && cursor_.used_bytes == destination_.head_bytes;
-    std::uint64_t offset = widens ? packet_.offset : packet_.end();
+    const std::uint64_t offset = widens ? packet_.offset : packet_.end();
     const bool file_is_full = offset + needed > max_file_bytes();
-    if (destination_.overwrites && (file_is_full || file_number_ == 0)) {
-        if (const int error = start_next_file()) return error;
-        offset = 0;
-    } else if (file_is_full) {
-        return at_size_cap;
-    }
+    if (file_is_full && !is_ring()) return at_size_cap;
 
+    // A packet that cannot be written is kept, and the new events are dropped in its place.
+    if (const int error = open_.finish()) return error;
+    const bool takes_next_file = is_ring() && (file_is_full || file_number_ == 0);
+    int error = takes_next_file ? start_next_file() : 0;
+    if (error == 0) error = add_packet(takes_next_file ? 0 : offset, needed);
+    if (error != 0) open_.resume();
+    return error;
+}
+
+int StreamFiles::add_packet(std::uint64_t offset, std::uint64_t needed_bytes) noexcept {
     const File file = open_current();
     if (file.error() != 0) return file.error();
-    std::uint64_t end = std::min(packet_end(offset, needed), max_file_bytes());
+    const std::size_t most_bytes =
+        std::min(max_packet_bytes, open_.is_buffered() ? spool_.fair_packet_bytes() : SIZE_MAX);
+    std::uint64_t end = std::min(packet_end(offset, needed_bytes, most_bytes), max_file_bytes());
     int error = append_pages(file, end);
     if (error != 0) {
         // The last of a full disk may still be enough.
         end = std::min(end, round_down(file.size()));
-        if (end >= offset + needed) error = ftruncate(file.descriptor(), static_cast<off_t>(end)) == 0 ? 0 : errno;
+        if (end >= offset + needed_bytes) error = file.resize(end);
+    }
+    if (open_.is_buffered()) {
+        const int late_error = file.confirm_writes();
+        if (error == 0) error = late_error;
     }
     if (error == 0) error = open_packet(file, {offset, static_cast<std::size_t>(end - offset)});
-    if (error != 0 && ftruncate(file.descriptor(), static_cast<off_t>(packet_.end())) != 0) return errno;
+    if (error != 0) file.resize(packet_.end());
     return error;
 }
 
@@ -141,6 +135,7 @@ PacketHead StreamFiles::empty_page(std::uint64_t sequence_number) const noexcept
     PacketHead head{.cpu_id = cpu_id(), .pid = owner_.pid, .rank = owner_.rank};
     weft_packet_init(&head.packet, &cursor_, destination_.uuid.data(), *owner_.id, sequence_number,
                      destination_.head_bytes, page_bytes);
+    head.packet.flags = owner_.flags;
     return head;
 }
 
@@ -152,10 +147,11 @@ int StreamFiles::append_pages(const File& file, std::uint64_t end) noexcept {
         return ENOSPC;
     const std::uint64_t bytes = end - std::min(end, packet_.end());
     const auto most = static_cast<std::size_t>(std::min<std::uint64_t>(pages_in_one_write, bytes / page_bytes));
-    const Place needed{0, static_cast<std::size_t>(round_up(most * (2 * sizeof(iovec) + sizeof(PacketHead))))};
-    if (!scratch_.covers(needed)) scratch_ = Window::instead_of(needed);
-    if (!scratch_.covers(needed)) return errno;
-    auto* const pieces = reinterpret_cast<iovec*>(scratch_.bytes_at(0));
+    constexpr std::size_t bytes_for_page = 2 * sizeof(iovec) + sizeof(PacketHead);
+    alignas(PacketHead) std::array<unsigned char, pages_in_small_write * bytes_for_page> small;
+    if (most > pages_in_small_write && !scratch_) scratch_ = Window::scratch(pages_in_one_write * bytes_for_page);
+    if (most > pages_in_small_write && !scratch_) return errno;
+    auto* const pieces = reinterpret_cast<iovec*>(scratch_ ? scratch_.bytes_at(0) : small.data());
     auto* const heads = reinterpret_cast<PacketHead*>(pieces + 2 * most);
 
     if (!destination_.is_buffered && bytes >= least_reserved_bytes) file.try_to_reserve(packet_.end(), bytes);
@@ -175,22 +171,9 @@ int StreamFiles::append_pages(const File& file, std::uint64_t end) noexcept {
 
 // Makes one packet of the pages at the end of the file, and moves the cursor there.
 int StreamFiles::open_packet(const File& file, Place next) noexcept {
-    Window fresh = window_.covers(next) ? Window{} : map(file, next);
-    const Window& window = window_.covers(next) ? window_ : fresh;
-    if (!window.covers(next)) return errno;
-    weft_packet* packet = window.packet_at(next.offset);
+    if (const int error = open_.open(file, file_number_, next)) return error;
+    if (!open_.is_buffered()) weft_packet_widen(open_.packet(), page_bytes, next.bytes);
     const bool is_new = next.offset == packet_.end();
-
-    if (destination_.is_buffered) {
-        weft_packet head = is_new ? empty_page(packet_count_).packet : flushed_;
-        head.total_bits = std::uint64_t{next.bytes} * 8;
-        // The head makes the other pages padding. Then the zeros of the new buffer wipe out their magic numbers.
-        if (const int error = file.write(&head, sizeof head, next.offset)) return error;
-        file.write(window.bytes_at(next.offset + page_bytes), next.bytes - page_bytes, next.offset + page_bytes);
-        *packet = flushed_ = head;
-    } else {
-        weft_packet_widen(packet, page_bytes, next.bytes);
-    }
 
     // Babeltrace 2 takes a first packet's count for the base line, so leave early drops to the second packet.
     if (is_new && packet_count_ == 1 && packet_.bytes != 0 && cursor_.events_discarded != 0) {
@@ -198,37 +181,19 @@ int StreamFiles::open_packet(const File& file, Place next) noexcept {
         file.write(&none, sizeof none, offsetof(weft_packet, events_discarded));
     }
 
-    if (&window == &fresh) window_ = std::move(fresh);
-    weft_cursor_attach(&cursor_, packet);
+    weft_cursor_attach(&cursor_, open_.packet());
     packet_ = next;
     if (is_new) ++packet_count_;
     return 0;
 }
 
-int StreamFiles::flush() noexcept {
-    if (!destination_.is_buffered || cursor_.packet == nullptr) return 0;
-    weft_packet head{};
-    weft_packet_snapshot(&head, cursor_.packet);
-    if (std::memcmp(&head, &flushed_, sizeof head) == 0) return 0;
-
-    // The events go into the padding, and then the head takes them in.
-    File file = open_current();
-    const std::uint64_t start = packet_.offset + flushed_.content_bits / 8;
-    const auto bytes = static_cast<std::size_t>((head.content_bits - flushed_.content_bits) / 8);
-    int error = file.error();
-    if (error == 0) error = file.write(window_.bytes_at(start), bytes, start);
-    if (error == 0) error = file.write(&head, sizeof head, packet_.offset);
-    if (error == 0) error = file.close();
-    if (error == 0) flushed_ = head;
-    return error;
-}
-
-void StreamFiles::detach() noexcept {
-    if (cursor_.packet == nullptr || flush() != 0) return;
+int StreamFiles::detach() noexcept {
+    if (const int error = open_.finish()) return error;
     __atomic_store_n(&cursor_.capacity_bytes, 0, __ATOMIC_RELAXED);
     cursor_.packet = nullptr;
-    window_ = {};
+    open_.close();
     scratch_ = {};
+    return 0;
 }
 
 }  // namespace weft::writer

@@ -3,37 +3,15 @@
 #pragma once
 
 #include <weft/core.h>
-#include <weft/schema.hpp>
 
-#include <array>
 #include <optional>
-#include <string>
 
-#include "writer/classes.hpp"
-#include "system/posix.hpp"
-#include "writer/window.hpp"
+#include "writer/open_packet.hpp"
 
 namespace weft::writer {
 
-// A write that a signal cuts short ends on a multiple of this, so packets do too.
-inline constexpr std::size_t page_bytes = 4096;
-
-// What all streams of a trace have in common in one process.
-struct Destination {
-    std::string folder;
-    std::string marker;  // see SharedFolder::marker()
-    Uuid uuid{};
-    std::size_t head_bytes = 0;
-    std::array<char, page_bytes - fixed_head_bytes> rest_of_page{};  // the caller's packet context, then zeros
-    bool is_buffered = false;
-    bool leaves_spare_bytes = false;
-    std::uint64_t max_stream_bytes = 0;  // 0 is no limit
-    bool overwrites = false;
-};
-
-// On a copy-on-write file system, a store into a mapped page can need new space, and raises SIGBUS without it. So a
-// mapped trace stops growing while this much is free, which must last for rewriting the open packets of all streams.
-inline constexpr std::uint64_t spare_bytes = 1 << 30;
+// Packets double from one page up to this. Larger ones would save few system calls, and stall longer at their start.
+inline constexpr std::size_t max_packet_bytes = 512 << 10;
 
 // Who writes a stream. Without an id it takes a free one, and without a CPU it shows its id there.
 struct StreamOwner {
@@ -41,6 +19,8 @@ struct StreamOwner {
     std::optional<std::uint32_t> cpu_id;
     std::int32_t pid = 0;
     std::int32_t rank = 0;
+    std::uint8_t flags = 0;   // of its packets
+    bool is_lasting = false;  // it keeps its first events, even in a flight recorder
 };
 
 class StreamFiles {
@@ -49,8 +29,8 @@ public:
     static constexpr int at_size_cap = -1;
     static constexpr int event_too_large = -2;
 
-    StreamFiles(const Destination& destination, const StreamOwner& owner, weft_cursor& cursor) noexcept
-        : destination_{destination}, owner_{owner}, cursor_{cursor} {}
+    StreamFiles(const Destination& destination, Spool& spool, const StreamOwner& owner, weft_cursor& cursor) noexcept
+        : destination_{destination}, spool_{spool}, owner_{owner}, cursor_{cursor}, open_{destination, spool} {}
 
     // Creates the stream's file, unless that is done. EEXIST means that the id is taken.
     int claim() noexcept;
@@ -59,11 +39,13 @@ public:
     // go back in time.
     int make_room(std::uint64_t bytes, std::uint64_t time) noexcept;
 
-    // Writes the events of a buffered packet that are not in the file yet. The cursor may be in use meanwhile.
-    int flush() noexcept;
+    // See OpenPacket.
+    int flush() noexcept { return open_.flush(); }
+    int finish() noexcept { return open_.finish(); }
 
-    // Lets go of the packet's memory, if that loses nothing. make_room() takes it up again. The cursor must be idle.
-    void detach() noexcept;
+    // Lets go of the packet's memory, unless that would lose events. make_room() takes it up again. The cursor must be
+    // idle.
+    int detach() noexcept;
 
     // Whether the stream has neither written nor dropped an event.
     bool is_blank() const noexcept {
@@ -75,29 +57,28 @@ public:
     }
 
 private:
-    File open_folder() const noexcept;
+    bool is_ring() const noexcept { return destination_.overwrites && !owner_.is_lasting; }
     File open_current() const noexcept;
     int start_next_file() noexcept;
     std::uint64_t max_file_bytes() const noexcept;
 
     int reattach() noexcept;
     int grow(std::uint64_t bytes) noexcept;
+    int add_packet(std::uint64_t offset, std::uint64_t needed_bytes) noexcept;
     int append_pages(const File& file, std::uint64_t end) noexcept;
     int open_packet(const File& file, Place next) noexcept;
     PacketHead empty_page(std::uint64_t sequence_number) const noexcept;
 
-    Window map(const File& file, Place packet) const noexcept;
-
     const Destination& destination_;
+    const Spool& spool_;
     StreamOwner owner_;
     weft_cursor& cursor_;
     bool is_claimed_ = false;
     std::uint64_t file_number_ = 0;  // from 1 in a flight recorder; otherwise 0
     std::uint64_t packet_count_ = 0;
-    Window window_;          // covers the last packet, unless the cursor has none
-    Window scratch_;         // for the pieces of a write, which a signal handler's stack may have no room for
-    Place packet_;           // the last one; empty if the current file has none
-    weft_packet flushed_{};  // the head of a buffered packet, as the file has it
+    Place packet_;     // the last one; empty if the current file has none
+    OpenPacket open_;  // that packet, unless the cursor has none
+    Window scratch_;   // for the pieces of a large write, which a signal handler's stack may have no room for
 };
 
 }  // namespace weft::writer

@@ -1,17 +1,16 @@
 #include "writer/trace.hpp"
 
-#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
-#include <thread>
 #include <utility>
 
 #include "schema/entries.hpp"
 #include "schema/spelling.hpp"
+#include "schema/uuid.hpp"
 #include "writer/classes.hpp"
 #include "writer/launcher.hpp"
 #include "writer/threads.hpp"
@@ -20,7 +19,10 @@ namespace weft::writer {
 namespace {
 
 constexpr std::int32_t unknown_rank = -1;
-constexpr std::uint32_t default_flush_interval_ms = 1000;
+
+std::uint32_t flush_interval_ms(const Tuning& tuning) {
+    return tuning.flush_interval_ms != 0 ? tuning.flush_interval_ms : 1000;
+}
 
 // Zeroed memory that costs nothing until it is touched. Unlike malloc(), this is safe in a signal handler.
 void* allocate_pages(std::size_t bytes) noexcept {
@@ -50,15 +52,20 @@ Destination make_destination(const SharedFolder& folder, const Tuning& tuning) {
 
 TraceState::TraceState(SharedFolder folder, const Settings& settings)
     : folder_{std::move(folder)},
+      metadata_{folder_, settings.layout.version},
       layout_{settings.layout},
       tuning_{settings.tuning},
       host_{folder_, settings},
       destination_{make_destination(folder_, tuning_)},
       log_path_{folder_.path() / ".weft" / "messages"},
+      arrival_{layout_.run.empty() ? arrive(folder_, host_.entry) : Arrival::in_company},
+      spool_{destination_.files(), format_uuid(folder_.uuid()), flush_interval_ms(tuning_)},
+      flusher_{std::chrono::milliseconds{flush_interval_ms(tuning_)}, [this] { return flush(), is_open(); }},
       class_ids_{static_cast<std::uint16_t*>(allocate_pages((max_classes + 1) * sizeof(std::uint16_t)))},
       rank_{tuning_.rank.value_or(rank_from_launcher().value_or(unknown_rank))},
       reserved_ids_{settings.part == Part::rank ? WEFT_FIRST_THREAD_STREAM : 0},
-      rank_stream_is_due_{settings.part == Part::rank && rank_ != unknown_rank} {
+      rank_stream_is_due_{settings.part == Part::rank && rank_ != unknown_rank},
+      lasting_alias_{*this, StreamUse::lasting_alias, {}} {
     if (class_ids_ == nullptr) throw std::bad_alloc{};
 }
 
@@ -79,41 +86,74 @@ void TraceState::open(const Settings& settings, const Registry& registry) {
 
 void TraceState::close() {
     if (open_count_ == 0 || --open_count_ > 0) return;
-    folder_.forget_metadata();
-    flush();
+    metadata_.forget();
+    make_room_for_stray_drops();
     // At exit, other threads may still be recording.
     for_each_stream([](StreamState& stream) { stream.withdraw_room(); });
     if (fence_all_threads()) for_each_stream([](StreamState& stream) { stream.close_if_idle(); });
+    flush();
+    spool_.close_if_unused();
+}
+
+void TraceState::finish() noexcept {
+    make_room_for_stray_drops();
+    bool is_all_written = true;
+    for_each_stream([&](StreamState& stream) { is_all_written &= stream.finish(); });
+    if (is_all_written) spool_.remove_names();
+}
+
+void TraceState::count_drop_in_any_stream() noexcept {
+    ++stray_drops_;
+    if (StreamState* last = counts_stray_drops_; last != nullptr && last->count_stray_drops()) return;
+    for (StreamState* stream = streams_.load(); stream != nullptr; stream = stream->next_in_trace) {
+        if (!stream->count_stray_drops()) continue;
+        counts_stray_drops_ = stream;
+        return;
+    }
+}
+
+void TraceState::make_room_for_stray_drops() noexcept {
+    if (!has_stray_drops()) return;
+    StreamState* stream = add_pooled_stream(StreamUse::spare, owner());
+    if (stream == nullptr) return;
+    stream->make_room(0, stream->cursor.time);
+    stream->count_stray_drops();
+    __atomic_store_n(&stream->busy, false, __ATOMIC_RELEASE);
 }
 
 void TraceState::declare(const Registry& registry, const std::vector<EnvironmentEntry>& environment) {
     if (declared_count_ == registry.classes().size() && environment.empty()) return;
-    std::map<std::uint16_t, std::uint16_t> ids;
-    folder_.extend_metadata([&](MetadataText& text) {
-        for (const EnvironmentEntry& entry : environment) {
-            if (text.add(entry)) continue;
-            if (reserved_ids_ != 0 && (entry.name == job_entry || entry.name == rank_count_entry))
-                throw Failure{EEXIST, destination_.folder + ": holds the trace of another MPI job"};
-            throw Failure{EEXIST,
-                          destination_.folder + ": the environment entry " + tsdl_string(entry.name) +
-                              " has another value; what differs between processes belongs in the packet context"};
+    std::vector<const EventClass*> classes;
+    std::vector<std::uint16_t> indexes;
+    for (std::size_t i = declared_count_; i < registry.classes().size(); ++i) {
+        const Registry::Class& known = registry.classes()[i];
+        if (!weft_is_enabled(&known.description)) continue;
+        classes.push_back(&known.type);
+        indexes.push_back(known.description.index);
+    }
+
+    const auto [ids, conflict] = metadata_.declare(classes, environment);
+    if (conflict != nullptr) {
+        if (reserved_ids_ != 0 && (conflict->name == job_entry || conflict->name == rank_count_entry))
+            throw Failure{EEXIST, destination_.folder + ": holds the trace of another MPI job"};
+        throw Failure{EEXIST, destination_.folder + ": the environment entry " + tsdl_string(conflict->name) +
+                                  " has another value; what differs between processes belongs in the packet context"};
+    }
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+        if (const std::optional<std::uint16_t> id = ids[i]) {
+            __atomic_store_n(&class_ids_[indexes[i]], *id + 1, __ATOMIC_RELEASE);
+        } else {
+            tell_once(Trouble::classes, {"the metadata is at its limit, so events of the class \"", classes[i]->name,
+                                         "\" and of any others that do not fit are dropped"});
         }
-        for (std::size_t i = declared_count_; i < registry.classes().size(); ++i) {
-            const Registry::Class& known = registry.classes()[i];
-            if (!weft_is_enabled(&known.description)) continue;
-            const std::optional<std::uint16_t> id = text.add(known.type);
-            if (!id) {
-                throw Failure{EOVERFLOW, destination_.folder + ": a trace holds at most " +
-                                             std::to_string(max_classes) + " event classes"};
-            }
-            ids[known.description.index] = *id;
-        }
-    });
-    for (const auto& [index, id] : ids) __atomic_store_n(&class_ids_[index], id + 1, __ATOMIC_RELEASE);
+    }
     declared_count_ = registry.classes().size();
 }
 
-StreamOwner TraceState::owner() const noexcept { return {.pid = getpid(), .rank = rank_}; }
+StreamOwner TraceState::owner() const noexcept {
+    const std::uint8_t flags = arrival_ != Arrival::in_company ? WEFT_PACKET_STARTS_RUN : 0;
+    return {.pid = getpid(), .rank = rank_, .flags = flags};
+}
 
 StreamState& TraceState::chosen_stream(std::uint64_t id, std::optional<std::uint32_t> cpu_id) {
     const auto refusal = [&](int code, const std::string& cause) {
@@ -123,6 +163,9 @@ StreamState& TraceState::chosen_stream(std::uint64_t id, std::optional<std::uint
 
     auto known = chosen_.find(id);
     if (known == chosen_.end()) {
+        // Had the same program been run again, it would now be refused its id.
+        const bool id_would_recur = std::cmp_not_equal(id, getpid()) && std::cmp_not_equal(id, thread_id());
+        if (arrival_ == Arrival::just_after && id_would_recur) arrival_ = Arrival::in_company;
         StreamOwner who = owner();
         who.id = id;
         who.cpu_id = cpu_id;
@@ -134,7 +177,7 @@ StreamState& TraceState::chosen_stream(std::uint64_t id, std::optional<std::uint
             who.rank = static_cast<std::int32_t>(id);
         }
         if (is_reserved && std::cmp_equal(id, who.rank))
-            return *(chosen_[id] = std::make_unique<StreamState>(*this, StreamUse::alias, who));
+            return *(chosen_[id] = std::make_unique<StreamState>(*this, StreamUse::rank_alias, who));
         auto stream = std::make_unique<StreamState>(*this, StreamUse::chosen, who);
         stream->clock.offset_ns += settled_shift_ns();
         if (!stream->start()) {
@@ -184,10 +227,14 @@ void TraceState::leave_streams_to_parent() {
     rank_stream_is_due_ = false;
     for_each_stream([](StreamState& stream) { stream.leave_to_parent(); });
     streams_ = nullptr;
-    has_flusher_ = false;
+    counts_stray_drops_ = nullptr;
+    stray_drops_ = 0;
+    spool_.leave_to_parent();
+    flusher_.forget_thread();
 }
 
 void TraceState::add(StreamState& stream) noexcept {
+    arrival_ = Arrival::in_company;
     stream.next_in_trace = streams_.load();
     while (!streams_.compare_exchange_weak(stream.next_in_trace, &stream)) continue;
 }
@@ -217,12 +264,13 @@ StreamState* TraceState::lease_thread_stream() noexcept {
     return add_pooled_stream(StreamUse::thread, owner());
 }
 
-StreamState* TraceState::hold_spare_stream() noexcept {
+StreamState* TraceState::hold_stream(StreamUse use) noexcept {
     for (StreamState* stream = streams_.load(); stream != nullptr; stream = stream->next_in_trace) {
-        if (stream->use == StreamUse::spare && !__atomic_exchange_n(&stream->busy, true, __ATOMIC_ACQUIRE))
-            return stream;
+        if (stream->use == use && !__atomic_exchange_n(&stream->busy, true, __ATOMIC_ACQUIRE)) return stream;
     }
-    return add_pooled_stream(StreamUse::spare, owner());
+    StreamOwner who = owner();
+    who.is_lasting = use == StreamUse::lasting;
+    return add_pooled_stream(use, who);
 }
 
 StreamState* TraceState::stream_for_given_times(StreamState& alias) noexcept {
@@ -235,33 +283,17 @@ StreamState* TraceState::stream_for_given_times(StreamState& alias) noexcept {
 }
 
 void TraceState::flush() noexcept {
-    if (destination_.is_buffered) for_each_stream([](StreamState& stream) { stream.flush(); });
+    if (spool_.is_in_use()) for_each_stream([](StreamState& stream) { stream.flush(); });
 }
 
 void TraceState::keep_flushing() noexcept {
-    if (!destination_.is_buffered || !is_open() || has_flusher_.exchange(true)) return;
-    // The thread inherits this mask, so the program's signals never go to it.
-    const Uninterrupted uninterrupted;
-    try {
-        std::thread{&TraceState::flush_while_open, this}.detach();
-    } catch (const std::exception&) {
-        has_flusher_ = false;
-        tell_once(Trouble::flusher, {"cannot start a thread, so events are written only as packets fill up"});
-    }
-}
-
-void TraceState::flush_while_open() noexcept {
-    pthread_setname_np(pthread_self(), "weft-flush");
-    const std::chrono::milliseconds interval{tuning_.flush_interval_ms != 0 ? tuning_.flush_interval_ms
-                                                                            : default_flush_interval_ms};
-    do {
-        while (is_open()) {
-            std::this_thread::sleep_for(interval);
-            flush();
-        }
-        has_flusher_ = false;
-        // An open() that came just now has left the job to this thread.
-    } while (is_open() && !has_flusher_.exchange(true));
+    const int error = spool_.keeper_error();
+    if (error == 0 || !is_open()) return;
+    const bool has_flusher = flusher_.start();
+    // A container's first process takes all others with it when it ends, so a keeper would be of no use to it.
+    if (error == ECHILD && has_flusher) return;
+    tell_once(Trouble::keeper, {"cannot start ", spool_.keeper(), ": ", describe_error(error),
+                                "; if this process is killed, its last events stay on this host"});
 }
 
 void TraceState::tell_once(Trouble trouble, Words words) noexcept {

@@ -7,11 +7,13 @@
 #include <map>
 #include <memory>
 
+#include "writer/flusher.hpp"
 #include "writer/host.hpp"
 #include "writer/messages.hpp"
 #include "writer/registry.hpp"
+#include "writer/runs.hpp"
 #include "writer/settings.hpp"
-#include "writer/shared_folder.hpp"
+#include "writer/shared_metadata.hpp"
 #include "writer/stream.hpp"
 
 struct weft_trace {};
@@ -19,7 +21,7 @@ struct weft_trace {};
 namespace weft::writer {
 
 // The kinds of mishap of which the user is told once for each trace.
-enum class Trouble : std::uint8_t { write, cap, size, time, values, flusher, options };
+enum class Trouble : std::uint8_t { write, cap, size, time, values, classes, keeper, options };
 
 // One process's part in a trace. Like its streams it is never freed; closing releases the packets and the metadata.
 class TraceState : public weft_trace {
@@ -34,6 +36,7 @@ public:
         return folder.path() == folder_.path() && folder.uuid() == folder_.uuid();
     }
     bool is_open() const { return open_count_ > 0; }
+    void check_metadata() { metadata_.read_on(); }
     void open(const Settings& settings, const Registry& registry);
     void close();
     // Puts every enabled class of the registry, and these entries, into the metadata.
@@ -42,12 +45,16 @@ public:
     // Null if the main thread has it already.
     StreamState* rank_stream(std::int32_t rank, std::int32_t rank_count);
     void leave_streams_to_parent();
+    // At exit. Other threads may still record, and the keeper sees to their events.
+    void finish() noexcept;
 
-    // The rest is for any thread. It is async-signal-safe, but for starting the flusher after fork().
+    // The rest is for any thread. It is async-signal-safe, but for starting a flusher.
 
     // Null if there is no memory.
     StreamState* lease_thread_stream() noexcept;
-    StreamState* hold_spare_stream() noexcept;
+    // A spare or a lasting one, which is busy until the caller's event is written.
+    StreamState* hold_stream(StreamUse use) noexcept;
+    StreamState& lasting_alias() noexcept { return lasting_alias_; }
 
     StreamState* stream_for_given_times(StreamState& alias) noexcept;
 
@@ -55,8 +62,13 @@ public:
     bool shift_clock(StreamState& own, std::int64_t ns) noexcept;
 
     void flush() noexcept;
-    // Starts the thread that flushes a buffered trace, unless it runs, as it does from open() on but not after fork().
+    // Starts a flusher if the spool lacks a keeper.
     void keep_flushing() noexcept;
+
+    // For a stream that has no packet. The count waits in this process until some stream has one.
+    void count_drop_in_any_stream() noexcept;
+    bool has_stray_drops() const noexcept { return stray_drops_ != 0; }
+    std::uint64_t take_stray_drops() noexcept { return stray_drops_.exchange(0); }
 
     void tell_once(Trouble trouble, Words words) noexcept;
     void tell_of_failed_write(int error) noexcept;
@@ -64,6 +76,7 @@ public:
     const Layout& layout() const noexcept { return layout_; }
     const Host& host() const noexcept { return host_; }
     const Destination& destination() const noexcept { return destination_; }
+    Spool& spool() noexcept { return spool_; }
     const std::uint16_t* class_ids() const noexcept { return class_ids_; }
     bool clock_stands_still() const noexcept { return layout_.clock == WEFT_CLOCK_CALLER && tuning_.now == nullptr; }
     std::uint8_t event_context_bytes() const noexcept {
@@ -83,14 +96,18 @@ private:
     StreamState* add_rank_stream() noexcept;
     std::uint64_t settled_shift_ns() noexcept;
     void add(StreamState& stream) noexcept;
-    void flush_while_open() noexcept;
+    void make_room_for_stray_drops() noexcept;
 
-    SharedFolder folder_;
+    const SharedFolder folder_;
+    SharedMetadata metadata_;
     const Layout layout_;
     const Tuning tuning_;
     const Host host_;
     const Destination destination_;
     const std::string log_path_;
+    std::atomic<Arrival> arrival_;  // until the first stream has recorded it
+    Spool spool_;
+    Flusher flusher_;
 
     std::uint16_t* class_ids_;        // see weft_stream::class_ids
     std::size_t declared_count_ = 0;  // how many of the registry's classes have been seen to
@@ -107,8 +124,11 @@ private:
     std::atomic<std::int64_t> shift_ns_ = unsettled;  // of the clock; any stream but the rank's settles it
 
     std::atomic<std::size_t> open_count_ = 0;
-    std::atomic<bool> has_flusher_ = false;
     std::atomic<unsigned> told_ = 0;
+    std::atomic<std::uint64_t> stray_drops_ = 0;
+    std::atomic<StreamState*> counts_stray_drops_ = nullptr;  // the last that did, which spares a search
+
+    StreamState lasting_alias_;
 };
 
 }  // namespace weft::writer

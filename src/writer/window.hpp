@@ -16,7 +16,7 @@ struct Place {
     std::uint64_t end() const { return offset + bytes; }
 };
 
-// Memory that stands for a part of a stream's file. The child of a fork() does not inherit it. Async-signal-safe.
+// A mapping of a part of a stream's file, or of no file. Async-signal-safe.
 class Window {
 public:
     Window() = default;
@@ -30,11 +30,13 @@ public:
 
     // These give an empty window, and set errno, if they fail.
 
-    // A shared mapping of the file, which may reach past its end so as to serve the next packets too.
+    // A shared mapping of the file, which may reach past its end so as to serve the next packets too. The child of
+    // a fork() does not inherit it.
     static Window onto(const File& file, Place packet) noexcept;
-    // Zeroed private memory, for just this packet.
-    static Window instead_of(Place packet) noexcept;
+    // Private memory, from the offset 0.
+    static Window scratch(std::size_t bytes) noexcept;
 
+    explicit operator bool() const noexcept { return memory_ != nullptr; }
     bool covers(Place packet) const noexcept { return packet.offset >= place_.offset && packet.end() <= place_.end(); }
 
     unsigned char* bytes_at(std::uint64_t offset) const noexcept { return memory_ + (offset - place_.offset); }

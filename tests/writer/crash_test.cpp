@@ -49,13 +49,19 @@ void work(
         progress.phase = declares ? Phase::declaration : Phase::recording;
         ASSERT_TRUE(declares ? stream.record(count_named(std::to_string(id) + " at " + std::to_string(n)), {n})
                              : stream.record<Padded>(n, padding));
-        if (plan.options.buffering == TraceOptions::Buffering::buffered) trace.flush();
         progress.returned = n + 1;
     }
     progress.phase = Phase::done;
 }
 
-struct Crash : WriterTest {
+using Buffering = TraceOptions::Buffering;
+
+struct Crash : WriterTest, testing::WithParamInterface<Buffering> {
+    // No flush comes before the end, unless one is asked for.
+    static TraceOptions options(std::chrono::milliseconds flush_interval = 1h) {
+        return {.buffering = GetParam(), .flush_interval = flush_interval};
+    }
+
     // Each process's events are there without a gap, up to the last that returned or the one after it.
     void expect_nothing_lost(const std::vector<fs::path>& folders, bool may_lack_oldest = false) const {
         std::map<std::int64_t, std::vector<std::int64_t>> by_process;
@@ -120,20 +126,20 @@ struct Crash : WriterTest {
 
     std::vector<Progress*> processes;
 };
+INSTANTIATE_TEST_SUITE_P(, Crash, testing::Values(Buffering::mapped, Buffering::buffered),
+                         [](const auto& test) { return test.param == Buffering::mapped ? "Mapped" : "Buffered"; });
 
-TEST_F(Crash, AtEverySystemCall) { kill_at_every_system_call({12, 8, 1500}); }
+TEST_P(Crash, AtEverySystemCall) { kill_at_every_system_call({12, 8, 1500, options()}); }
 
-TEST_F(Crash, AtEverySystemCallWhileBuffered) {
-    kill_at_every_system_call({6, 8, 2000, {.buffering = TraceOptions::Buffering::buffered, .flush_interval = 1h}});
+TEST_P(Crash, AtEverySystemCallOfAFlightRecorder) {
+    TraceOptions ring = options();
+    ring.max_stream_bytes = 16 << 10;
+    ring.when_full = TraceOptions::WhenFull::overwrite;
+    kill_at_every_system_call({6, 8, 2100, ring});
 }
 
-TEST_F(Crash, AtEverySystemCallOfAFlightRecorder) {
-    kill_at_every_system_call(
-        {8, 8, 2100, {.max_stream_bytes = 16 << 10, .when_full = TraceOptions::WhenFull::overwrite}});
-}
-
-TEST_F(Crash, AtRandomMomentsWhileOthersCarryOn) {
-    const Work plan{150, 40, 200};
+TEST_P(Crash, AtRandomMomentsWhileOthersCarryOn) {
+    const Work plan{150, 40, 200, options(1ms)};
     std::mt19937 random{1};
     std::map<Phase, int> kills;
     std::vector<fs::path> folders;

@@ -1,9 +1,11 @@
-// Size caps, full disks, vanished folders and buffered packets.
+// Size caps, full disks, vanished folders and a lack of descriptors.
 
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -15,10 +17,12 @@
 
 static std::uint64_t free_mebibytes = 0;
 
-// Stands in for the C library's, so that every folder named "nfs" or "btrfs" is on that file system.
+// Stands in for the C library's, so that every folder named "nfs", "weka" or "btrfs" is on that file system.
 extern "C" WEFT_API int statfs64(const char* file, struct statfs64* buf) noexcept {
     const std::string_view path = file;
+    if (path == "/dev/shm") return static_cast<int>(syscall(SYS_statfs, file, buf));
     buf->f_type = path.ends_with("/nfs")     ? NFS_SUPER_MAGIC
+                  : path.ends_with("/weka")  ? 0x18031977
                   : path.ends_with("/btrfs") ? BTRFS_SUPER_MAGIC
                                              : EXT4_SUPER_MAGIC;
     buf->f_bsize = 1 << 20;
@@ -45,15 +49,6 @@ std::size_t record_counts(const Stream& stream, int first, int count) {
 }
 
 auto TellsOnce(const std::string& words) { return testing::AllOf(HasSubstr(words), testing::ResultOf(count_lines, 1)); }
-
-// A thread that is starting holds locks of AddressSanitizer's, which a fork() would leave locked in the child.
-void wait_until_flusher_runs() {
-    for (;; std::this_thread::sleep_for(1ms)) {
-        for (const fs::directory_entry& task : fs::directory_iterator{"/proc/self/task"}) {
-            if (read_file(task.path() / "comm") == "weft-flush\n") return;
-        }
-    }
-}
 
 void limit_file_size(rlim_t bytes) {
     const rlimit limit{bytes, RLIM_INFINITY};
@@ -107,17 +102,37 @@ TEST_P(Disk, ACapDropsNewEvents) {
 
 TEST_P(Disk, AFlightRecorderKeepsTheNewest) {
     constexpr std::size_t cap = 64 << 10;
-    const Trace trace{folder, options(cap, TraceOptions::WhenFull::overwrite)};
+    Trace trace{folder, options(cap, TraceOptions::WhenFull::overwrite)};
     int next = 0;
     for (; next < 20'000; next += 250) {
         ASSERT_EQ(record_counts(trace.stream(5), next, 250), 250);
         trace.flush();
         ASSERT_LE(audit(folder).total_bytes(), cap);
     }
+    trace = {};
     const std::vector<Printed> events = read_trace(folder);
     EXPECT_GT(events.size(), cap * 7 / 10 / 18);
     EXPECT_EQ(values(events, "n"), count_from(next - std::ssize(events), events.size()));
     EXPECT_TRUE(fs::exists(folder / "stream-0000000005")) << "the id stays taken";
+}
+
+TEST_P(Disk, OnlyAFlightRecorderSetsLastingEventsApart) {
+    for (const auto when_full : {TraceOptions::WhenFull::overwrite, TraceOptions::WhenFull::drop}) {
+        const bool overwrites = when_full == TraceOptions::WhenFull::overwrite;
+        fs::remove_all(folder);
+        {
+            const Trace trace{folder, options(overwrites ? 16 << 10 : 0, when_full)};
+            for (int n = 0; n < 5000; ++n) {
+                if (n % 1000 == 0) trace.lasting_stream().record<Padded>(n, "");
+                trace.record<Count>(n);
+            }
+        }
+        std::vector<Printed> events = read_trace(folder);
+        EXPECT_EQ(events.size() < 1000, overwrites);
+        std::erase_if(events, [](const Printed& event) { return event.name != "padded"; });
+        EXPECT_THAT(values(events, "n"), ElementsAre(0, 1000, 2000, 3000, 4000));
+        EXPECT_EQ(audit(folder).file_bytes.size(), overwrites ? 6 : 1);
+    }
 }
 
 TEST_P(Disk, AnEventThatIsTooLargeIsDroppedAlone) {
@@ -171,7 +186,7 @@ TEST_P(Disk, AFullDiskDropsAndCounts) {
     });
     if (!has_disk) GTEST_SKIP() << "mounting a file system needs root";
     EXPECT_THAT(told, TellsOnce("No space left on device"));
-    expect_first_of(20'000, folder);
+    expect_first_of(20'002, folder);
 }
 
 TEST_P(Disk, WithNoRoomAtTheStartTheProgramRunsUntraced) {
@@ -194,7 +209,6 @@ TEST_P(Disk, AVanishedFolderIsToldOnceAndItsSuccessorLeftAlone) {
         fs::remove_all(folder);
         EXPECT_LT(record_counts(stream, 0, 1000), 1000);
 
-        if (options().buffering == Buffering::buffered) wait_until_flusher_runs();
         in_child([&] { record_counts(Trace{folder}.stream(0), 0, 1000); });
         std::this_thread::sleep_for(retry_time);
         EXPECT_EQ(record_counts(stream, 0, 1000), 0);
@@ -215,6 +229,37 @@ TEST_P(Disk, TheProgramMayCloseEveryDescriptorAndChangeItsFolder) {
         record_counts(stream, 0, 2000);
     });
     EXPECT_EQ(values(read_trace(folder), "n"), count_from(0, 2000));
+}
+
+void use_up_descriptors() {
+    const rlimit few{64, 64};
+    ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &few), 0);
+    while (open("/dev/null", O_RDONLY) >= 0) continue;
+}
+
+TEST_P(Disk, WithoutDescriptorsEveryEventIsCountedEvenOfNewStreams) {
+    const std::string told = in_child([&] {
+        const Trace trace{folder, options()};
+        const Stream stream = trace.stream(0);
+        record_counts(stream, 0, 1000);
+        use_up_descriptors();
+        record_counts(stream, 1000, 4000);
+        EXPECT_EQ(record_counts(trace.stream(1), 0, 30), 0);
+        EXPECT_FALSE(trace.record<Count>(0));
+        _exit(HasFailure() ? 1 : 0);
+    });
+    EXPECT_THAT(told, TellsOnce("Too many open files"));
+    expect_first_of(5031, folder);
+}
+
+TEST_P(Disk, WhatIsDroppedBeforeAnyStreamExistsIsCountedLater) {
+    in_child([&] {
+        const Trace trace{folder, options()};
+        use_up_descriptors();
+        for (int n = 0; n < 7; ++n) EXPECT_FALSE(trace.record<Count>(n));
+        for (int descriptor = 50; descriptor < 64; ++descriptor) close(descriptor);
+    });
+    EXPECT_EQ(audit(folder).events_discarded, 7);
 }
 
 using CopyOnWrite = WriterTest;
@@ -246,42 +291,10 @@ TEST_F(Buffered, IsTheDefaultOnlyWhereMappingIsUnsafe) {
     free_mebibytes = 2047;
     EXPECT_TRUE(is_mapped(folder));
     EXPECT_FALSE(is_mapped(scratch / "nfs"));
+    EXPECT_FALSE(is_mapped(scratch / "weka"));
     EXPECT_FALSE(is_mapped(scratch / "tight" / "btrfs"));
     free_mebibytes = 2048;
     EXPECT_TRUE(is_mapped(scratch / "btrfs"));
-}
-
-TEST_F(Buffered, EventsReachTheFileWithoutAnotherCall) {
-    const auto record_and_wait = [&](int id) {
-        const Trace trace{folder, {.buffering = Buffering::buffered, .flush_interval = 10ms}};
-        const Stream stream = trace.stream(id);
-        const fs::path file = folder / ("stream-000000000" + std::to_string(id));
-        const std::string empty = read_file(file);
-        stream.record<Count>(id);
-        // The head is written last.
-        for (int i = 0; i < 3000 && read_file(file).substr(0, 80) == empty.substr(0, 80); ++i)
-            std::this_thread::sleep_for(10ms);
-        raise(SIGKILL);
-    };
-    const Child parent{[&] {
-        const Trace inherited{folder, {.buffering = Buffering::buffered, .flush_interval = 10ms}};
-        wait_until_flusher_runs();
-        Child{[&] { record_and_wait(0); }}.wait();
-        record_and_wait(1);
-    }};
-    EXPECT_EQ(parent.wait().status, 128 + SIGKILL);
-    EXPECT_THAT(values(read_trace(folder), "n"), ElementsAre(0, 1));
-}
-
-TEST_F(Buffered, ACrashLosesOnlyWhatCameAfterTheLastFlush) {
-    Child{[&] {
-        const Trace trace{folder, {.buffering = Buffering::buffered, .flush_interval = 1h}};
-        record_counts(trace.stream(0), 0, 5);
-        trace.flush();
-        record_counts(trace.stream(0), 5, 5);
-        raise(SIGKILL);
-    }}.wait();
-    EXPECT_EQ(values(read_trace(folder), "n"), count_from(0, 5));
 }
 
 }  // namespace

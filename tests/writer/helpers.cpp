@@ -8,9 +8,11 @@
 #include <array>
 #include <cstdio>
 #include <cstring>
+#include <fstream>
 #include <list>
 #include <numeric>
 #include <sstream>
+#include <thread>
 
 namespace weft::test {
 namespace {
@@ -27,7 +29,7 @@ T load(const std::string& data, std::size_t offset) {
 // What carries over from one packet of a stream to the next, also across the files of a flight recorder.
 struct StreamSoFar {
     std::uint64_t packets = 0, sequence_number = 0, time_end = 0, discarded = 0;
-    bool had_empty_packet = false;
+    bool had_empty_packet = false, is_unfinished = false;
 };
 
 void audit_packets(const std::string& data, std::uint64_t id, StreamSoFar& stream) {
@@ -46,7 +48,9 @@ void audit_packets(const std::string& data, std::uint64_t id, StreamSoFar& strea
         ASSERT_FALSE(field(64) == 0 && field(72) != 0 && at + total_bytes < data.size()) << "drops in the first packet";
         const bool is_empty = content_bytes == 92;
         ASSERT_TRUE(is_empty || !stream.had_empty_packet) << "a full packet after an empty one";
-        stream = {stream.packets + 1, field(64), field(40), field(72), is_empty};
+        ASSERT_FALSE(stream.is_unfinished) << "a packet after an unfinished one";
+        const bool is_unfinished = (load<std::uint8_t>(data, at + 22) & 1) != 0;
+        stream = {stream.packets + 1, field(64), field(40), field(72), is_empty, is_unfinished};
         at += total_bytes;
     }
 }
@@ -153,7 +157,7 @@ std::vector<Printed> read_with(const std::vector<std::string>& command) {
 }
 
 std::vector<Printed> read_traces(const std::vector<fs::path>& folders, ReadOptions options) {
-    for (const fs::path& folder : folders) audit(folder);
+    for (const fs::path& folder : folders) wait_for_keepers(folder);
     const auto read = [&](const std::vector<std::string>& command) {
         const Outcome outcome = run(with_folders(command, folders));
         EXPECT_EQ(outcome.status, 0) << command[0] << ": " << outcome.err.substr(0, 2000);
@@ -211,8 +215,36 @@ Audit audit(const fs::path& folder) {
         const std::uint64_t id = std::stoull(name.substr(std::strlen("stream-")));
         audit_packets(read_file(folder / name), id, streams[id]);
     }
-    for (const auto& [id, stream] : streams) result.events_discarded += stream.discarded;
+    for (const auto& [id, stream] : streams) {
+        result.events_discarded += stream.discarded;
+        result.unfinished_streams += stream.is_unfinished ? 1 : 0;
+    }
     return result;
+}
+
+void wait_for_keepers(const fs::path& folder) {
+    EXPECT_TRUE(eventually([&] { return keepers_of(folder).empty(); }));
+    EXPECT_EQ(audit(folder).unfinished_streams, 0);
+}
+
+std::vector<pid_t> keepers_of(const fs::path& folder) {
+    const std::string ending = std::string{"/weft-keeper"} + '\0' + fs::weakly_canonical(folder).string() + '\0';
+    std::vector<pid_t> keepers;
+    for (const fs::directory_entry& process : fs::directory_iterator{"/proc"}) {
+        const pid_t pid = std::atoi(process.path().filename().c_str());
+        std::string command;
+        if (pid != 0) std::getline(std::ifstream{process.path() / "cmdline"}, command, '\n');
+        if (command.ends_with(ending)) keepers.push_back(pid);
+    }
+    return keepers;
+}
+
+bool eventually(const std::function<bool()>& condition) {
+    for (int tries = 0; tries < 6000; ++tries) {
+        if (condition()) return true;
+        std::this_thread::sleep_for(std::chrono::milliseconds{5});
+    }
+    return false;
 }
 
 void WriterTest::SetUp() {

@@ -35,6 +35,9 @@ std::string in_child(const std::function<void()>& body);
 // Starts them all at one moment, and expects them to succeed in silence.
 void in_children(int count, const std::function<void(int)>& body);
 
+// One of tests/writer/programs.
+inline std::string program(const std::string& name) { return WEFT_BINARY_DIR "/tests/writer/writer_" + name; }
+
 // Zeroed memory that children share with the test. It is never freed.
 void* shared_bytes(std::size_t count);
 template <class T>
@@ -58,8 +61,8 @@ struct ReadOptions {
     bool has_drops = false;  // readers may then warn
 };
 
-// Checks the traces against the rules of docs/layout.md. Then expects every reader of their CTF version to take them in
-// silence and to give as many events, and `weft print` to give the same bytes as Babeltrace 2.1.
+// Waits for their keepers, and checks the traces against docs/layout.md. Then expects every reader of their CTF version
+// to take them in silence and to give as many events, and `weft print` to give the same bytes as Babeltrace 2.1.
 std::vector<Printed> read_traces(const std::vector<std::filesystem::path>& folders, ReadOptions options = {});
 inline std::vector<Printed> read_trace(const std::filesystem::path& folder, ReadOptions options = {}) {
     return read_traces({folder}, options);
@@ -75,12 +78,19 @@ std::size_t count_lines(const std::string& text);
 
 struct Audit {
     std::map<std::string, std::uintmax_t> file_bytes;  // of the stream files
-    std::uint64_t events_discarded = 0;
+    std::uint64_t events_discarded = 0, unfinished_streams = 0;
     std::uintmax_t total_bytes() const;
 };
 
 // Reads the packets with no help from the library, and expects them to follow the rules.
 Audit audit(const std::filesystem::path& folder);
+
+// Expects them to end, and to leave a trace that follows the rules and lacks no stream's end.
+void wait_for_keepers(const std::filesystem::path& folder);
+std::vector<pid_t> keepers_of(const std::filesystem::path& folder);
+
+// Whether it comes true, within a time that only a hang takes.
+bool eventually(const std::function<bool()>& condition);
 
 // A test with a folder for one trace, which needs all three Babeltraces.
 struct WriterTest : testing::Test {

@@ -3,7 +3,11 @@
 #include "support/manual.hpp"
 #include "writer/helpers.hpp"
 
+#include <weft/writer.hpp>
+
+#include <cstring>
 #include <sstream>
+#include <thread>
 
 namespace weft::test {
 namespace {
@@ -12,8 +16,6 @@ namespace fs = std::filesystem;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using Names = std::vector<std::string>;
-
-std::string program(const std::string& name) { return WEFT_BINARY_DIR "/tests/writer/writer_" + name; }
 
 Names names(const std::vector<Printed>& events) {
     Names result(events.size());
@@ -154,6 +156,72 @@ TEST_F(Programs, FunctionsAreTracedOnRequest) {
 
     run_with({"WEFT_FUNCTIONS=" + folder.string(), program("functions")});
     EXPECT_THAT(calls(folder), testing::AllOf(testing::SizeIs(8), testing::Contains("func_exit main")));
+}
+
+#ifdef WEFT_HAS_COMMAND
+TEST_F(Programs, FunctionsKeepTheirNamesInAChildAndInAFlightRecorder) {
+    for (const std::string cap : {"0", "16K"}) {
+        run_with({"WEFT_MAX_SIZE=" + cap, "WEFT_WHEN_FULL=overwrite", program("functions"), folder, "in a child"});
+        const std::string report = run({weft_command, "stats", folder}).out;
+        EXPECT_THAT(report, testing::ContainsRegex(cap == "0" ? "\n  inner +20,000 " : "\n  inner +[0-9]{2,3} "));
+        EXPECT_THAT(report, testing::Not(HasSubstr("0x")));
+    }
+}
+
+struct Runs : WriterTest {
+    // The script calls the program as `app`.
+    Outcome stats_after(const std::string& script, const std::string& options = "") const {
+        fs::remove_all(folder);
+        return shell(scratch.path(), "app() { " + program("endings") + R"( trace "$1"; }; )" + script +
+                                         "; weft stats " + options + " trace");
+    }
+};
+
+TEST_F(Runs, OneAfterTheOtherAreNotAddedUpUnnoticed) {
+    for (const char* script : {"app; app", "app sigkill 2>&-; app", "app pid_as_id; app pid_as_id"}) {
+        const Outcome outcome = stats_after(script);
+        EXPECT_THAT(outcome.err, HasSubstr("these figures add up more than one run")) << script;
+        EXPECT_THAT(outcome.out, HasSubstr("This adds up more than one run")) << script;
+    }
+    const std::string warning = stats_after("app; app").err;
+    const std::size_t time = warning.find("started at ") + std::strlen("started at ");
+    for (const char* side : {"--begin", "--end"}) {
+        const Outcome outcome =
+            run({weft_command, "stats", side, warning.substr(time, warning.find(' ', time) - time), folder});
+        EXPECT_EQ(outcome.err, "");
+        EXPECT_THAT(outcome.out, testing::StartsWith("3,000 events"));
+    }
+}
+
+TEST_F(Runs, OneIsNotTakenForSeveral) {
+    for (const char* script : {"app again", "app daemon | cat", "export WEFT_RUN=one; app; app"})
+        EXPECT_EQ(stats_after(script).err, "") << script;
+}
+
+TEST_F(Runs, WhoJoinsWhileAnotherProcessLivesIsOfItsRun) {
+    const Trace idle{folder};
+    for (int i = 0; i < 3; ++i) run({program("endings"), folder, ""});
+    EXPECT_EQ(run({weft_command, "stats", folder}).err, "");
+}
+
+TEST_F(Runs, IdsOfTheCallersChoiceAreOneRunUnlessTheyComeLongAfter) {
+    for (int id = 0; id < 3; ++id) {
+        if (id == 2) std::this_thread::sleep_for(std::chrono::milliseconds{1100});
+        in_child([&] { Trace{folder}.stream(id).record<Event<"own">>(); });
+    }
+    EXPECT_THAT(run({weft_command, "stats", folder}).err,
+                HasSubstr("stream-0000000002: warning: this stream was started"));
+}
+#endif
+
+TEST_F(Programs, ATimeNamespaceGetsAClockOfItsOwn) {
+    if (run({"unshare", "--map-root-user", "--time", "true"}).status != 0)
+        GTEST_SKIP() << "there are no time namespaces";
+    for (const char* offset : {"0", "86400", "0"})
+        run({"unshare", "--map-root-user", "--time", "--monotonic", offset, "--fork", program("endings"), folder, ""});
+    const std::vector<Printed> events = read_trace(folder);
+    ASSERT_EQ(events.size(), 9000);
+    EXPECT_LT(events.back().ns - events.front().ns, 3'600'000'000'000);
 }
 
 TEST_F(Programs, Fortran) {

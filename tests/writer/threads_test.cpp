@@ -72,8 +72,7 @@ TEST_P(Threads, ThatComeAndGoPileNothingUp) {
         const Trace trace{folder, options()};
         const std::ptrdiff_t descriptors = count_entries("/proc/self/fd");
         for (int wave = 0; wave < 250; ++wave) in_threads(4, [&](int i) { trace.record<Count>(4 * wave + i); });
-        // The flusher may have a folder and a file open just now.
-        EXPECT_LE(count_entries("/proc/self/fd"), descriptors + 2);
+        EXPECT_EQ(count_entries("/proc/self/fd"), descriptors);
     }
     EXPECT_LE(audit(folder).file_bytes.size(), 4);
     EXPECT_THAT(values(read_trace(folder), "n"), testing::UnorderedElementsAreArray(count_from(0, 1000)));
@@ -124,7 +123,7 @@ TEST_P(Threads, MayGoOnRecordingWhileTheTraceIsClosed) {
         }
         is_done = true;
     });
-    weft_flush(handle);
+    Trace{folder, options()};
     EXPECT_EQ(values(read_trace(folder), "n"), count_from(0, 20'000));
 }
 

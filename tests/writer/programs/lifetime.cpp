@@ -30,7 +30,6 @@ int main(int argc, char** argv) {
     handle = trace.handle();
     trace.record<weft::Event<"main">>();
     if (argc > 1) {
-        trace.flush();
         execl(argv[0], argv[0], nullptr);
         return 1;
     }

@@ -1,26 +1,21 @@
-#include "writer/stream_names.hpp"
+#include "writer/stream_ids.hpp"
 
 #include <weft/trace.h>
 
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <string_view>
+
+#include "spool/stream_file.hpp"
 
 namespace weft::writer {
 namespace {
 
+using spool::StreamName;
+
 // Beyond this, an id is negative as the cpu_id that Trace Compass reads.
 constexpr std::uint64_t id_limit = 2 * WEFT_FIRST_THREAD_STREAM;
-
-char* put_number(char* at, std::uint64_t number) {
-    constexpr int digits = 10;
-    *at++ = '-';
-    for (int i = digits - 1; i >= 0; --i, number /= 10) at[i] = static_cast<char>('0' + number % 10);
-    return at + digits;
-}
 
 // An id from `start` on that looks free: by doubling steps to any such id, then by halving back to the taken ones.
 std::uint64_t find_free_id(const File& folder, std::uint64_t start) {
@@ -45,12 +40,6 @@ std::uint64_t find_free_id(const File& folder, std::uint64_t start) {
 }
 
 }  // namespace
-
-StreamName::StreamName(std::uint64_t id, std::uint64_t file_number) noexcept {
-    constexpr std::string_view prefix = "stream";
-    char* at = put_number(std::copy(prefix.begin(), prefix.end(), text_.data()), id);
-    if (file_number != 0) put_number(at, file_number);
-}
 
 int claim_stream(const File& folder, std::uint64_t id) noexcept {
     return File{folder, StreamName{id}.c_str(), O_WRONLY | O_CREAT | O_EXCL}.error();

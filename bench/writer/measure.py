@@ -1,6 +1,7 @@
 """Records the same event with Weft and its peers, in turns, and compares their costs."""
 
 import contextlib
+import ctypes
 import dataclasses
 import itertools
 import os
@@ -137,6 +138,20 @@ def check_event_count(writer: Writer, trace: pathlib.Path, events: int) -> None:
         raise RuntimeError(f"{writer.name} did not keep the {events} events:\n{counts}")
 
 
+def adopt_orphans() -> None:
+    """The keeper of a buffered trace is one, and its time is a part of the cost."""
+    set_child_subreaper = 36
+    ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
+
+
+def keepers_cpu_ns() -> float:
+    """Waits for them to end."""
+    children = pathlib.Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
+    keepers = [pid for pid in children if pathlib.Path(f"/proc/{pid}/comm").read_text() == "weft-keeper\n"]
+    usages = [os.wait4(int(pid), 0)[2] for pid in keepers]
+    return 1e9 * sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
 def run_once(writer: Writer, build: pathlib.Path, scratch: pathlib.Path, lttng: Lttng | None, mode: str, events: int,
              check: bool = False) -> list[float]:
     if lttng is not None and writer.program == "lttng":
@@ -150,6 +165,9 @@ def run_once(writer: Writer, build: pathlib.Path, scratch: pathlib.Path, lttng: 
         if not writer.enabled and mode == "cost":
             events *= 20  # or opening the trace would be most of it
         figures = numbers(output_of([program, mode, trace, str(events), writer.variant], env))
+        keepers_ns = keepers_cpu_ns()
+        if mode == "cost":
+            figures[0] += keepers_ns / events
     if check and writer.program != "clock":
         check_event_count(writer, trace, events)
     shutil.rmtree(trace)
@@ -159,6 +177,7 @@ def run_once(writer: Writer, build: pathlib.Path, scratch: pathlib.Path, lttng: 
 def measure(build: pathlib.Path, scratch: pathlib.Path, events: int) -> list[Row]:
     """Needs the target bench_writer built in `build`, and babeltrace2. Leaves out the peers that are missing."""
     scratch.mkdir(parents=True, exist_ok=True)
+    adopt_orphans()
     with lttng_daemon(program_path(build, "lttng")) as lttng:
         missing = {"lttng"} if lttng is None else set()
         if not program_path(build, "barectf").exists():

@@ -87,14 +87,21 @@ Slot* Spool::add_slot(std::size_t capacity_bytes) noexcept {
     if (Slot* slot = segment_count_ != 0 ? add_to(segments_[segment_count_ - 1]) : nullptr) return slot;
     if (segment_count_ == segments_.size()) return nullptr;
     Segment& next = segments_[segment_count_];
-    next = make_segment(std::max(first_segment_bytes << 2 * segment_count_, Segment::bytes_for(capacity_bytes)));
+    const std::size_t least_bytes = Segment::bytes_for(capacity_bytes);
+    const std::size_t wanted_bytes = std::max(first_segment_bytes << 2 * segment_count_, least_bytes);
+    // The process may have a limit on the size of files, or on its address space.
+    for (std::size_t bytes = wanted_bytes; !next && bytes >= least_bytes; bytes /= 2) next = make_shared_segment(bytes);
+    if (!next) {
+        keeper_error_ = errno;
+        next = Segment::create(File::failed(errno), wanted_bytes, folder_, flush_interval_ms_);
+    }
     if (!next) return nullptr;
     ++segment_count_;
     return add_to(next);
 }
 
 // In /dev/shm the packets can be rescued even if the keeper is killed too; in a nameless file, only by the keeper.
-Segment Spool::make_segment(std::size_t bytes) noexcept {
+Segment Spool::make_shared_segment(std::size_t bytes) noexcept {
     for (const bool is_named : {true, false}) {
         if (is_named && !shared_memory_can_spare(bytes)) continue;
         const File file = is_named ? File{spool::segments_folder, O_TMPFILE | O_RDWR, 0600}
@@ -107,8 +114,7 @@ Segment Spool::make_segment(std::size_t bytes) noexcept {
             keeper_error_ = error;
         return segment;
     }
-    keeper_error_ = errno;
-    return Segment::create(File::failed(errno), bytes, folder_, flush_interval_ms_);
+    return {};
 }
 
 // The name comes last, so a rescuer never meets a segment that is half made or not locked yet.

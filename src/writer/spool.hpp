@@ -41,7 +41,7 @@ public:
 
 private:
     spool::Slot* add_slot(std::size_t capacity_bytes) noexcept;
-    spool::Segment make_segment(std::size_t bytes) noexcept;
+    spool::Segment make_shared_segment(std::size_t bytes) noexcept;
     void give_name(const spool::Segment& segment, const char* path) const noexcept;
     void start_afresh() noexcept;
 

@@ -293,7 +293,7 @@ void TraceState::keep_flushing() noexcept {
     // A container's first process takes all others with it when it ends, so a keeper would be of no use to it.
     if (error == ECHILD && has_flusher) return;
     tell_once(Trouble::keeper, {"cannot start ", spool_.keeper(), ": ", describe_error(error),
-                                "; if this process is killed, its last events stay on this host"});
+                                "; if this process is killed, the trace may lack its last events"});
 }
 
 void TraceState::tell_once(Trouble trouble, Words words) noexcept {

@@ -93,6 +93,13 @@ TEST_F(Keeper, NoWayToEndLosesAnEventOrLeavesMemoryBehind) {
     }
 }
 
+TEST_F(Keeper, WorksUnderALimitOnTheSizeOfFiles) {
+    const Outcome outcome =
+        run({"prlimit", "--fsize=100000", "env", "WEFT_BUFFERING=buffered", program("endings"), folder, "sigkill"});
+    EXPECT_EQ(outcome.err, "");
+    EXPECT_EQ(values(read_trace(folder), "n"), count_from(0, 1000));
+}
+
 TEST_F(Keeper, ALiveTraceIsFlushedAndSaysThatItIsUnfinished) {
     Trace trace{folder, buffered(10ms)};
     trace.record<Count>(0);

@@ -178,18 +178,21 @@ File SharedFolder::lock_metadata(int operation) const {
 // `use` takes the open file, and returns 0 or an errno value.
 void SharedFolder::with_metadata(int flags, const char* action, const std::function<int(File&)>& use) const {
     const fs::path path = path_ / "metadata";
-    const auto deadline = std::chrono::steady_clock::now() + replacement_time;
-    for (bool is_last_try = false;; std::this_thread::sleep_for(1ms)) {
+    const auto attempt = [&] {
         const File lock = lock_metadata(LOCK_SH);
         File file{path.c_str(), flags};
-        const int error = file.error() != 0 ? file.error() : use(file);
-        if (error == 0) return;
-        const bool may_pass = is_remote() && (error == ENOENT || error == ESTALE || error == EISDIR);
-        if (error == ENOENT && (is_last_try || !may_pass)) refuse("holds what is left of a trace, in .weft");
-        if (is_last_try || !may_pass) fail_at(path, action, error);
-        is_last_try = std::chrono::steady_clock::now() > deadline;
+        return file.error() != 0 ? file.error() : use(file);
+    };
+    const auto deadline = std::chrono::steady_clock::now() + replacement_time;
+    int error = attempt();
+    for (auto pause = 1ms; is_remote() && std::chrono::steady_clock::now() < deadline; pause = std::min(2 * pause, 200ms)) {
+        if (error != ENOENT && error != ESTALE && error != EISDIR) break;
+        std::this_thread::sleep_for(pause);
         if (error == ENOENT) is_there_now(path);
+        error = attempt();
     }
+    if (error == ENOENT) refuse("holds what is left of a trace, in .weft");
+    if (error != 0) fail_at(path, action, error);
 }
 
 std::string SharedFolder::read_metadata(std::size_t offset) const {
@@ -219,9 +222,13 @@ void SharedFolder::publish(const fs::path& entry) const {
 // Anyone may do this for the winner. It works only once, so a process that stalls cannot put old text over new.
 void SharedFolder::rename_proposal(const fs::path& entry) const {
     const fs::path target = path_ / "metadata";
-    if (rename((entry / proposed_text).c_str(), target.c_str()) == 0 || errno == ENOENT || errno == ESTALE) return;
-    // That is another process in is_there_now().
-    if (errno != EISDIR || !is_remote()) fail_at(target, "cannot replace", errno);
+    const auto deadline = std::chrono::steady_clock::now() + replacement_time;
+    while (rename((entry / proposed_text).c_str(), target.c_str()) != 0 && errno != ENOENT) {
+        // A folder in the target's place is that of another process in is_there_now().
+        const bool may_pass = is_remote() && (errno == EISDIR || errno == ESTALE || errno == EBUSY);
+        if (!may_pass || std::chrono::steady_clock::now() > deadline) fail_at(target, "cannot replace", errno);
+        std::this_thread::sleep_for(1ms);
+    }
 }
 
 // Anyone may do this too, and a process that stalls only writes the same bytes again.

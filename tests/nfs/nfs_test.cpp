@@ -7,7 +7,7 @@
 
 #include <atomic>
 #include <csignal>
-#include <list>
+#include <fstream>
 #include <random>
 
 #include "writer/events.hpp"
@@ -83,9 +83,16 @@ TEST_F(Nfs, NoStartOfFourHostsLosesARank) { start_again_and_again(500, hosts); }
 // The ranks of a host have the metadata open while one of them replaces it.
 TEST_F(Nfs, NorOneWithSeveralRanksOnEachHost) { start_again_and_again(20, 4 * hosts); }
 
-TEST_F(Nfs, HostsAppendClassesInTurns) {
+TEST_F(Nfs, HostsDeclareClassesInTurnsWhileOthersRead) {
     constexpr int processes = 2 * hosts, rounds = 60;
-    in_children(processes, [&](int rank) {
+    auto& finished = shared<std::atomic<int>>();
+    in_children(processes + hosts, [&](int rank) {
+        while (rank >= processes && finished < processes) {
+            const std::ifstream held{on_host(rank) / "metadata"};
+            usleep(20'000);
+        }
+        if (rank >= processes) return;
+        const std::shared_ptr<void> at_end{nullptr, [&](void*) { ++finished; }};
         const Stream stream = Trace{on_host(rank)}.stream(rank);
         for (int round = 0; round < rounds; ++round) {
             const int n = 1000 * rank + round;

@@ -222,7 +222,7 @@ TEST_F(Rescue, OnAnotherHostEveryCommandSaysThatTheEndMayBeMissing) {
     fs::remove(segments().at(0));
     fs::remove_all(folder / ".weft");
     for (const char* command :
-         {"print trace", "info trace", "check trace", "stats trace", "explain trace/stream-1073741824:0",
+         {"print trace", "info trace", "check trace", "stats trace", "explain trace trace/stream-1073741824:0",
           "view -o picture.svg trace", "convert --to jsonl trace", "convert --to perfetto --output timeline trace",
           "convert --to ctf --output copy trace", "repair --output mended trace"}) {
         const Outcome outcome = shell(scratch.path(), std::string{"weft "} + command);

@@ -4,24 +4,13 @@
 
 #include <unordered_map>
 
+#include "metadata/ctf2_roles.hpp"
 #include "metadata/expand.hpp"
 #include "metadata/tsdl_roles.hpp"
 #include "schema/query.hpp"
 
 namespace weft::metadata {
 namespace {
-
-bool belongs_in(Role role, Scope scope) {
-    switch (role) {
-        case Role::packet_magic:
-        case Role::metadata_uuid:
-        case Role::stream_class_id:
-        case Role::stream_id: return scope == Scope::packet_header;
-        case Role::timestamp: return scope == Scope::packet_context || scope == Scope::event_header;
-        case Role::event_class_id: return scope == Scope::event_header;
-        default: return scope == Scope::packet_context;
-    }
-}
 
 class Assembler {
 public:
@@ -30,23 +19,24 @@ public:
           schema_(draft.shape),
           diagnostics_(diagnostics),
           expander_(draft, diagnostics),
-          roles_(schema_, diagnostics) {}
+          roles_(draft, diagnostics) {}
 
     void assemble() {
         StreamClass none;
         expand(Scope::packet_header, draft_.packet_header, schema_.packet_header, none);
         if (draft_.streams.empty() && !draft_.lost_a_stream) imply_stream();
         home_events();
-        for (const DraftStream& stream : draft_.streams) diagnostics_.attempt([&] { add_stream(stream); });
+        for (DraftStream& stream : draft_.streams) diagnostics_.attempt([&] { add_stream(stream); });
         if (schema_.streams.empty()) throw Error{nowhere, "no stream class is left, so no data can be read"};
         if (schema_.streams.size() > 1 && find_role(schema_.packet_header, Role::stream_class_id) == nullptr) {
             diagnostics_.violation(draft_.streams[1].position,
                                    "there are several stream classes, but no packet says which is its own",
                                    "add `stream_id` to the packet header");
         }
-        for (const auto& reference : draft_.open_references) {
-            if (reference->resolved || diagnostics_.has_errors()) continue;
-            diagnostics_.violation(reference->position, fmt::format("`{}` names no field", reference->text()));
+        for (const auto& flaw : draft_.flaws) {
+            // A class that was lost to an error may have used it.
+            if (!flaw->is_used && !diagnostics_.has_errors())
+                diagnostics_.violation(flaw->error.position, flaw->error.message, flaw->error.hint);
         }
     }
 
@@ -63,7 +53,9 @@ private:
         for (const DraftStream& stream : draft_.streams) events_by_stream_[stream.id];
         for (DraftEvent& event : draft_.events) {
             diagnostics_.attempt([&] {
-                if (!event.stream_id && (events_by_stream_.size() > 1 || draft_.lost_a_stream)) {
+                const bool is_only_stream = events_by_stream_.size() == 1 && !draft_.lost_a_stream;
+                if (!event.stream_id && !is_tsdl() && !is_only_stream) event.stream_id = 0;
+                if (!event.stream_id && !is_only_stream) {
                     if (draft_.lost_a_stream) return;
                     throw Error{event.position, "this event has no `stream_id`, and there are several streams"};
                 }
@@ -79,43 +71,33 @@ private:
         }
     }
 
-    void expand(Scope scope, const DraftPtr& draft, std::optional<FieldClass>& root, StreamClass& stream) {
+    void expand(Scope scope, DraftPtr& draft, std::optional<FieldClass>& root, StreamClass& stream) {
+        if (draft && draft->shape.kind != FieldKind::structure && !draft->flaw) enclose(scope, draft);
         expander_.expand(scope, draft, root);
         if (!root) return;
         if (is_tsdl()) {
             roles_.assign(scope, *draft, *root, stream);
         } else {
-            check_roles(scope, *draft, *root, stream);
+            settle_roles(scope, *draft, *root, schema_, stream, diagnostics_);
         }
     }
 
-    void check_roles(Scope scope, const Draft& draft, const FieldClass& type, const StreamClass& stream) {
-        for (std::size_t i = 0; i < type.members.size(); ++i) {
-            check_roles(scope, *draft.members()[i].type, type.members[i].type, stream);
-        }
-        if (type.roles.empty()) return;
-        for (std::size_t number = 0; number < role_count; ++number) {
-            const auto role = static_cast<Role>(number);
-            if (type.roles.has(role) && !belongs_in(role, scope))
-                throw Error{draft.position, "this field has a role that belongs in another scope"};
-        }
-        if ((type.roles.has(Role::timestamp) || type.roles.has(Role::packet_end_timestamp)) && !stream.clock) {
-            throw Error{draft.position,
-                        "this field holds a time, but its stream class has no `default-clock-class-id`"};
-        }
-        if (type.roles.has(Role::packet_magic) &&
-            (type.length != 32 || &type != &schema_.packet_header->members[0].type)) {
-            throw Error{draft.position, "the magic number must have 32 bits and be the packet header's first member"};
-        }
-        if (type.roles.has(Role::metadata_uuid) && !schema_.uuid) {
-            diagnostics_.violation(draft.position, "packets hold a UUID, but the preamble has none");
-        }
+    // Makes a structure of one field. In TSDL's headers, only the name that it lacks could tell what the field means.
+    void enclose(Scope scope, DraftPtr& type) {
+        constexpr const char* rule = "a scope's type must be a structure";
+        if (is_tsdl() && scope < Scope::common_context) throw Error{type->position, rule};
+        diagnostics_.violation(type->position, rule, "this field is shown as `value`");
+        const auto structure = std::make_shared<Draft>();
+        structure->add({.name = "value", .type = type, .position = type->position}, diagnostics_);
+        type = structure;
     }
 
-    void add_stream(const DraftStream& draft) {
+    void add_stream(DraftStream& draft) {
         StreamClass stream{.id = draft.id, .clock = draft.clock};
+        roles_.begin_headers();
         expand(Scope::packet_context, draft.packet_context, stream.packet_context, stream);
         expand(Scope::event_header, draft.event_header, stream.event_header, stream);
+        roles_.end_headers(stream);
         expand(Scope::common_context, draft.common_context, stream.common_context, stream);
         const auto [known, is_new] = stream_indexes_.emplace(stream.id, schema_.streams.size());
         if (!is_new) {

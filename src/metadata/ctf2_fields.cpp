@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <span>
 
+#include "metadata/ctf2_roles.hpp"
+#include "metadata/labels.hpp"
 #include "metadata/suggest.hpp"
 #include "schema/ctf2_names.hpp"
 #include "schema/query.hpp"
@@ -55,10 +57,12 @@ const TypeName& type_of(Object& object) {
 
 std::uint64_t alignment_of(Object& object, std::string_view name) {
     const Json* alignment = object.find(name);
-    return alignment != nullptr ? checked_alignment(unsigned_of(*alignment), alignment->position) : 1;
+    return alignment != nullptr ? checked_alignment(object.unsigned_of(*alignment), alignment->position) : 1;
 }
 
-Scope scope_of(const Json& origin) { return static_cast<Scope>(choice_of(origin, ctf2_scope_names)); }
+Scope scope_of(Object& owner, const Json& origin) {
+    return static_cast<Scope>(owner.choice_of(origin, ctf2_scope_names));
+}
 
 void check_disjoint(const Draft& variant) {
     std::vector<std::pair<Range, const DraftMember*>> all;
@@ -78,8 +82,16 @@ void check_disjoint(const Draft& variant) {
 
 }  // namespace
 
-void FieldParser::define_alias(const Json& name, DraftPtr type) {
-    if (!aliases_.insert_or_assign(name.text, std::move(type)).second) {
+void FieldParser::define_alias(const Json& name, const Json& type) {
+    DraftPtr draft;
+    try {
+        draft = parse(type);
+    } catch (const Error& error) {
+        const auto placeholder = std::make_shared<Draft>();
+        placeholder->flaw = trace_.add_flaw(error);
+        draft = placeholder;
+    }
+    if (!aliases_.insert_or_assign(name.text, std::move(draft)).second) {
         diagnostics_.violation(name.position, fmt::format("the alias `{}` is declared twice", name.text),
                                "from here on, this one is used");
     }
@@ -90,7 +102,8 @@ DraftPtr FieldParser::parse(const Json& json) {
         if (const auto alias = aliases_.find(json.text); alias != aliases_.end()) return alias->second;
         Suggestion suggestion{json.text};
         for (const auto& [name, type] : aliases_) suggestion.offer(name);
-        throw Error{json.position, fmt::format("the alias `{}` is not declared", json.text), suggestion.hint()};
+        throw Error{json.position, fmt::format("the alias `{}` is not declared before this", json.text),
+                    suggestion.hint()};
     }
     Object object{json, diagnostics_};
     const TypeName& type = type_of(object);
@@ -100,74 +113,74 @@ DraftPtr FieldParser::parse(const Json& json) {
     shape = {.kind = type.kind, .extent = type.extent, .alignment_bits = 8};
 
     if (type.extent == Extent::dynamic) draft->reference = parse_location(object, "length-field-location");
-    if (type.name.starts_with("static-")) shape.length = unsigned_of(object.require("length"));
+    if (type.name.starts_with("static-")) shape.length = object.unsigned_of(object.require("length"));
     if (is_fixed_number(shape)) parse_fixed_number(object, *draft);
     if (is_integer(shape)) parse_integer(object, *draft);
-    if (type.name == "fixed-length-bit-map") {
-        const Json& flags = object.require("flags");
-        shape.mappings = parse_mappings(flags, false);
-        if (shape.mappings->empty()) throw Error{flags.position, "a bit map needs at least one flag"};
-        for (const Mapping& flag : *shape.mappings) {
-            if (std::ranges::all_of(flag.ranges, [&](Range bits) { return bits.high < shape.length; })) continue;
-            throw Error{flags.position,
-                        fmt::format("the flag `{}` names a bit that the field does not have", flag.label)};
-        }
-    }
+    if (type.name == "fixed-length-bit-map") parse_flags(object, shape);
     if (const Json* encoding = type.kind == FieldKind::string ? object.find("encoding") : nullptr) {
-        shape.encoding =
-            static_cast<Encoding>(choice_of(*encoding, {"utf-8", "utf-16le", "utf-16be", "utf-32le", "utf-32be"}));
+        shape.encoding = static_cast<Encoding>(
+            object.choice_of(*encoding, {"utf-8", "utf-16le", "utf-16be", "utf-32le", "utf-32be"}));
         if (shape.length % unit_bytes(shape.encoding) != 0)
             diagnostics_.violation(encoding->position, "the string's length is not a whole number of code units");
     }
     if (type.kind == FieldKind::blob) object.text("media-type");
-    if (type.kind == FieldKind::unsigned_integer || type.name == "static-length-blob") parse_roles(object, shape);
+    if (is_integer(shape) || type.name == "static-length-blob" || object.peek("roles") != nullptr)
+        parse_roles(object, shape);
     if (type.kind >= FieldKind::structure) parse_compound(object, *draft);
     object.take_attributes();
-    object.finish();
+    object.finish(draft.get());
     return draft;
 }
 
 void FieldParser::parse_fixed_number(Object& object, Draft& draft) {
     FieldClass& shape = draft.shape;
     const Json& length = object.require("length");
-    shape.length = checked_number_length(unsigned_of(length), length.position);
+    shape.length = checked_number_length(object.unsigned_of(length), length.position);
+    trace_.has_partial_bytes |= shape.length % 8 != 0;
     const bool is_ieee = shape.length == 16 || shape.length == 32 || shape.length == 64 ||
                          (shape.length >= 128 && shape.length % 32 == 0);
     if (shape.kind == FieldKind::floating_point && !is_ieee) {
         throw Error{length.position, fmt::format("no IEEE 754 format has {} bits", shape.length)};
     }
-    const std::size_t order = choice_of(object.require("byte-order"), {"little-endian", "big-endian"});
+    shape.alignment_bits = alignment_of(object, "alignment");
+    if (shape.length == 8 && object.find("byte-order") == nullptr && object.find("bit-order") == nullptr) {
+        diagnostics_.violation(object.position(), "this object has no `byte-order`");
+        draft.native_byte_order = true;
+        return;
+    }
+    const std::size_t order = object.choice_of(object.require("byte-order"), {"little-endian", "big-endian"});
     shape.byte_order = static_cast<ByteOrder>(order);
     if (const Json* bit_order = object.find("bit-order"))
-        shape.reversed_bits = choice_of(*bit_order, {"first-to-last", "last-to-first"}) != order;
-    shape.alignment_bits = alignment_of(object, "alignment");
+        shape.reversed_bits = object.choice_of(*bit_order, {"first-to-last", "last-to-first"}) != order;
 }
 
 void FieldParser::parse_integer(Object& object, Draft& draft) {
     FieldClass& shape = draft.shape;
-    if (const Json* base = object.find("preferred-display-base")) {
-        const std::uint64_t value = unsigned_of(*base);
+    object.read_remark("preferred-display-base", [&](const Json& base) {
+        const std::uint64_t value = object.unsigned_of(base);
         if (value != 2 && value != 8 && value != 10 && value != 16)
-            throw Error{base->position, "a display base is 2, 8, 10 or 16"};
+            throw Error{base.position, "this display base is not 2, 8, 10 or 16"};
         shape.display_base = static_cast<std::uint8_t>(value);
-    }
-    if (const Json* mappings = object.find("mappings", Json::object); mappings != nullptr && !mappings->items.empty()) {
-        shape.mappings = parse_mappings(*mappings, shape.kind == FieldKind::signed_integer);
-    }
+    });
+    object.read_remark("mappings", [&](const Json& mappings) { parse_mappings(mappings, shape); });
+}
+
+void FieldParser::parse_flags(Object& object, FieldClass& shape) {
+    object.read_remark("flags", [&](const Json& flags) { parse_mappings(flags, shape); });
+    if (!shape.mappings) diagnostics_.violation(object.position(), "a bit map needs at least one flag");
 }
 
 void FieldParser::parse_roles(Object& object, FieldClass& shape) {
-    const Json* roles = object.find("roles", Json::array);
+    const Json* roles = object.find("roles");
     if (roles == nullptr) return;
-    for (const Json& name : roles->items) {
-        const auto role = static_cast<Role>(choice_of(name, ctf2_role_names));
-        const bool is_uuid = role == Role::metadata_uuid;
-        if (is_uuid != (shape.kind == FieldKind::blob) ||
-            (is_uuid ? shape.length != sizeof(Uuid) : shape.length > 64)) {
-            throw Error{name.position, is_uuid ? "this role needs a BLOB of 16 bytes"
-                                               : "this role needs an unsigned integer of at most 64 bits"};
-        }
-        shape.roles.add(role);
+    const bool is_one_name = roles->kind == Json::string;
+    if (is_one_name) diagnostics_.violation(roles->position, "`roles` must be an array");
+    const std::span<const Json> names = is_one_name ? std::span{roles, 1} : expect(*roles, Json::array).items;
+    if (names.empty() && shape.kind != FieldKind::unsigned_integer && shape.kind != FieldKind::blob)
+        diagnostics_.violation(roles->position, "this type of field class has no `roles`");
+    for (const Json& name : names) {
+        const auto role = static_cast<Role>(object.choice_of(name, ctf2_role_names));
+        if (admit_role(role, shape, name.position, diagnostics_)) shape.roles.add(role);
     }
 }
 
@@ -188,7 +201,7 @@ void FieldParser::parse_compound(Object& object, Draft& draft) {
         budget_.spend(1, content.position);
         DraftMember member{.type = parse(content), .position = content.position};
         if (const Json* ranges = is_choice ? object.find("selector-field-ranges") : nullptr)
-            member.selector_ranges = parse_ranges(*ranges, true);
+            member.selector_ranges = parse_selector_ranges(*ranges);
         draft.add_nameless(std::move(member));
     }
 }
@@ -197,14 +210,19 @@ void FieldParser::parse_members(const Json& members, Draft& draft) {
     const bool are_options = draft.shape.kind == FieldKind::variant;
     for (const Json& json : expect(members, Json::array).items) {
         Object object{json, diagnostics_};
-        const Json* name = are_options ? object.find("name", Json::string) : &object.require("name", Json::string);
-        DraftMember member{name != nullptr ? name->text : "", parse(object.require("field-class")), {}, json.position};
+        DraftMember member{object.text("name"), parse(object.require("field-class")), {}, json.position};
+        const Json* name = object.peek("name");
+        const bool is_named = name != nullptr && name->kind == Json::string;
+        if (!is_named && !are_options) {
+            member.name = "unnamed";
+            diagnostics_.violation(json.position, "this member has no name", "it is shown as `unnamed`");
+        }
         budget_.spend(Budget::cost_of(member.name), json.position);
-        if (are_options) member.selector_ranges = parse_ranges(object.require("selector-field-ranges"), true);
+        if (are_options) member.selector_ranges = parse_selector_ranges(object.require("selector-field-ranges"));
         object.take_attributes();
         object.finish();
-        if (name != nullptr) {
-            draft.add(std::move(member));
+        if (is_named || !are_options) {
+            draft.add(std::move(member), diagnostics_);
         } else {
             draft.add_nameless(std::move(member));
         }
@@ -216,12 +234,12 @@ std::shared_ptr<const Reference> FieldParser::parse_location(Object& owner, std:
     Reference reference{.position = json.position};
     std::span<const Json> steps;
     if (json.kind == Json::array && !json.items.empty()) {
-        reference.origin = scope_of(json.items.front());
+        reference.origin = scope_of(owner, json.items.front());
         steps = std::span{json.items}.subspan(1);
         owner.note_draft(json.position);
     } else {
         Object location{json, diagnostics_};
-        if (const Json* origin = location.find("origin")) reference.origin = scope_of(*origin);
+        if (const Json* origin = location.find("origin")) reference.origin = scope_of(owner, *origin);
         steps = location.require("path", Json::array).items;
         location.finish();
     }
@@ -241,27 +259,35 @@ std::shared_ptr<const Reference> FieldParser::parse_location(Object& owner, std:
     return std::make_shared<const Reference>(std::move(reference));
 }
 
-std::vector<Range> FieldParser::parse_ranges(const Json& json, bool may_be_negative) {
-    if (expect(json, Json::array).items.empty()) throw Error{json.position, "a range set needs at least one range"};
+const std::vector<Json>& FieldParser::range_set(const Json& json) {
+    if (expect(json, Json::array).items.empty()) throw Error{json.position, "this range set has no range"};
     budget_.spend(json.items.size(), json.position);
+    return json.items;
+}
+
+Range FieldParser::parse_range(const Json& pair) {
+    if (pair.kind != Json::array || pair.items.size() != 2)
+        throw Error{pair.position, "this range is not two integers", "a range set looks like [[1, 1], [5, 9]]"};
+    const Range range{integer_of(pair.items[0], diagnostics_), integer_of(pair.items[1], diagnostics_)};
+    if (range.low > range.high) throw Error{pair.position, "this range ends before it starts"};
+    return range;
+}
+
+std::vector<Range> FieldParser::parse_selector_ranges(const Json& json) {
     std::vector<Range> ranges;
-    for (const Json& pair : json.items) {
-        if (expect(pair, Json::array).items.size() != 2)
-            throw Error{pair.position, "a range is two integers, [low, high]"};
-        const Range range{expect(pair.items[0], Json::integer).number, expect(pair.items[1], Json::integer).number};
-        if (range.low > range.high) throw Error{pair.position, "this range ends before it starts"};
-        if (range.low < 0 && !may_be_negative)
-            throw Error{pair.position, "this range is negative, but the field is unsigned"};
-        ranges.push_back(range);
-    }
+    for (const Json& pair : range_set(json)) ranges.push_back(parse_range(pair));
     return ranges;
 }
 
-std::shared_ptr<const std::vector<Mapping>> FieldParser::parse_mappings(const Json& json, bool may_be_negative) {
-    std::vector<Mapping> mappings;
-    for (const Json& ranges : expect(json, Json::object).items)
-        mappings.push_back({ranges.key, parse_ranges(ranges, may_be_negative)});
-    return std::make_shared<const std::vector<Mapping>>(std::move(mappings));
+// Labels choose no option in CTF 2, so a mistake in one costs only that label.
+void FieldParser::parse_mappings(const Json& json, FieldClass& shape) {
+    LabelSet labels{shape, diagnostics_};
+    for (const Json& ranges : expect(json, Json::object).items) {
+        diagnostics_.forgive([&] {
+            for (const Json& pair : range_set(ranges)) labels.add(ranges.key, parse_range(pair), pair.position);
+        });
+    }
+    if (auto mappings = labels.take(); !mappings->empty()) shape.mappings = std::move(mappings);
 }
 
 }  // namespace weft::metadata

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "metadata/ctf2_fields.hpp"
+#include "metadata/ctf2_text.hpp"
 #include "schema/ctf2_names.hpp"
 #include "schema/uuid.hpp"
 
@@ -19,7 +21,7 @@ Uuid uuid_of(const Json& json) {
         return item.kind == Json::integer && item.number >= 0 && item.number < 256;
     };
     if (json.kind != Json::array || json.items.size() != uuid.size() || !std::ranges::all_of(json.items, is_byte)) {
-        throw Error{json.position, "a UUID is an array of 16 integers from 0 to 255"};
+        throw Error{json.position, "this UUID is not an array of 16 integers from 0 to 255"};
     }
     std::ranges::transform(json.items, uuid.begin(),
                            [](const Json& item) { return static_cast<std::uint8_t>(item.number); });
@@ -28,7 +30,8 @@ Uuid uuid_of(const Json& json) {
 
 Identity identity_of(Object& object) {
     Identity identity = object.identity();
-    if (const Json* uuid = object.find_in_draft("uuid")) identity.uid = format_uuid(uuid_of(*uuid));
+    if (object.find_in_draft("uuid") != nullptr)
+        object.read_remark("uuid", [&](const Json& uuid) { identity.uid = format_uuid(uuid_of(uuid)); });
     return identity;
 }
 
@@ -48,31 +51,26 @@ void read_known_attributes(const Json& attributes, EventClass& event) {
 class FragmentParser {
 public:
     FragmentParser(std::string_view text, Diagnostics& diagnostics)
-        : text_(text), diagnostics_(diagnostics), fields_(diagnostics, budget_) {
+        : scanner_(text, diagnostics), diagnostics_(diagnostics), fields_(trace_, diagnostics, budget_) {
         trace_.shape.version = CtfVersion::ctf2;
     }
 
     DraftTrace parse() {
-        Position at = text_.find(fragment_separator);
-        if (at != 0) diagnostics_.violation(0, "blanks come before the first fragment");
-        while (at < text_.size()) {
-            const Position begin = at + 1;
-            at = std::min(text_.find(fragment_separator, begin), text_.size());
-            if (at == begin) continue;
-            budget_.spend(2, begin);
-            if (text_.substr(begin, at - begin).find_first_not_of(" \t\r\n") == std::string_view::npos) {
-                diagnostics_.violation(begin, "this fragment is blank");
-                continue;
-            }
+        while (const std::optional<FragmentScanner::Fragment> fragment = scanner_.next()) {
+            budget_.spend(2, fragment->begin);
             type_ = Type::unknown;
-            if (diagnostics_.attempt([&] { parse_fragment(parse_json(text_, begin, at)); })) continue;
+            const auto parse_it = [&] {
+                parse_fragment(parse_json(scanner_.json(), fragment->begin, fragment->end, diagnostics_));
+            };
+            if (diagnostics_.attempt(parse_it)) continue;
             // What could not be parsed may have been the trace class, unless its place has passed.
             const bool may_be_trace = type_ == Type::trace || (type_ == Type::unknown && trace_.streams.empty());
-            if (!has_preamble_ || (may_be_trace && !has_trace_)) {
+            if (type_ == Type::preamble || (may_be_trace && !trace_class_)) {
                 throw Error{nowhere, "without a valid preamble and trace class, no data can be read"};
             }
             trace_.lost_a_stream |= type_ == Type::stream;
         }
+        for (const auto& [stream, id] : later_clocks_) find_later_clock(trace_.streams[stream], id);
         return std::move(trace_);
     }
 
@@ -82,23 +80,19 @@ private:
     void parse_fragment(const Json& json) {
         Object object{json, diagnostics_};
         type_ = static_cast<Type>(
-            choice_of(object.require("type"), {"preamble", "field-class-alias", "trace-class", "clock-class",
-                                               "data-stream-class", "event-record-class"}));
-        if (has_preamble_ == (type_ == Type::preamble))
-            throw Error{json.position, "the preamble must come first, and only once"};
+            object.choice_of(object.require("type"), {"preamble", "field-class-alias", "trace-class", "clock-class",
+                                                      "data-stream-class", "event-record-class"}));
+        if (std::exchange(is_first_, false) != (type_ == Type::preamble))
+            diagnostics_.violation(json.position, "the preamble must come first, and only once");
         const Json* attributes = object.take_attributes();
         switch (type_) {
-            case Type::preamble: add_preamble(object); break;
-            case Type::alias:
-                fields_.define_alias(object.require("name", Json::string),
-                                     fields_.parse(object.require("field-class")));
-                break;
-            case Type::trace: add_trace(object); break;
-            case Type::clock: add_clock(object); break;
-            case Type::stream: add_stream(object); break;
-            default: add_event(object, attributes); break;
+            case Type::preamble: return add_preamble(object);
+            case Type::alias: return diagnostics_.forgive([&] { add_alias(object); });
+            case Type::trace: return add_trace(object, json);
+            case Type::clock: return add_clock(object);
+            case Type::stream: return add_stream(object);
+            default: return add_event(object, attributes);
         }
-        object.finish();
     }
 
     DraftPtr scope(Object& object, std::string_view name) {
@@ -107,38 +101,54 @@ private:
     }
 
     void add_preamble(Object& object) {
-        const Json& version = object.require("version");
-        if (unsigned_of(version) != 2) throw Error{version.position, "`version` must be 2"};
-        if (const Json* uuid = object.find("uuid")) trace_.shape.uuid = uuid_of(*uuid);
-        has_preamble_ = true;
+        const std::optional<std::uint64_t> version = object.unsigned_number("version");
+        if (!version) diagnostics_.violation(object.position(), "the preamble has no `version`");
+        if (version.value_or(2) != 2) throw Error{object.require("version").position, "`version` must be 2"};
+        object.read_remark("uuid", [&](const Json& uuid) {
+            if (!trace_.shape.uuid) trace_.shape.uuid = uuid_of(uuid);
+        });
+        object.finish();
     }
 
-    void add_trace(Object& object) {
-        if (has_trace_)
-            throw Error{object.position(), "there is another trace class before this one", "the first one is used"};
+    void add_alias(Object& object) {
+        const Json& name = object.require("name", Json::string);
+        const Json& type = object.require("field-class");
+        object.finish();
+        fields_.define_alias(name, type);
+    }
+
+    void add_trace(Object& object, const Json& json) {
+        if (trace_class_) {
+            if (!same_value(*trace_class_, json))
+                throw Error{object.position(), "there is another trace class before this one", "the first one is used"};
+            return diagnostics_.violation(object.position(), "the trace class is declared twice");
+        }
         if (!trace_.streams.empty())
             diagnostics_.violation(object.position(), "the trace class must come before every data stream class");
         trace_.shape.identity = identity_of(object);
-        if (const Json* environment = object.find("environment", Json::object)) {
-            budget_.spend(environment->items.size(), environment->position);
-            for (const Json& entry : environment->items) {
-                if (entry.kind == Json::string) {
-                    trace_.shape.environment.push_back({entry.key, entry.text});
-                } else if (entry.kind == Json::integer) {
-                    trace_.shape.environment.push_back({entry.key, entry.number});
-                } else {
-                    diagnostics_.violation(entry.position, "an environment entry must be a string or an integer");
-                }
+        object.read_remark("environment", [&](const Json& environment) { read_environment(environment); });
+        trace_.packet_header = scope(object, "packet-header-field-class");
+        object.finish();
+        trace_class_ = json;
+    }
+
+    void read_environment(const Json& environment) {
+        budget_.spend(expect(environment, Json::object).items.size(), environment.position);
+        for (const Json& entry : environment.items) {
+            if (entry.kind == Json::string) {
+                trace_.set_environment(entry.key, entry.text);
+            } else if (entry.kind == Json::integer) {
+                trace_.set_environment(entry.key, entry.number);
+            } else {
+                diagnostics_.violation(entry.position, "an environment entry must be a string or an integer");
             }
         }
-        trace_.packet_header = scope(object, "packet-header-field-class");
-        has_trace_ = true;
     }
 
     void add_clock(Object& object) {
         // To ignore these would give wrong times.
         for (const std::string_view name : {"offset", "origin-is-unix-epoch"}) {
-            const Json* old = object.find(name);
+            const Json* old = object.peek(name);
             if (old != nullptr)
                 throw Error{old->position,
                             fmt::format("`{}` is from an early draft of CTF 2, which Weft does not read", name)};
@@ -151,12 +161,14 @@ private:
             clock.id = object.require("id", Json::string).text;
         }
         const Json& frequency = object.require("frequency");
-        clock.frequency_hz = unsigned_of(frequency);
+        clock.frequency_hz = object.unsigned_of(frequency);
         if (clock.frequency_hz == 0) throw Error{frequency.position, "a clock's frequency cannot be 0"};
-        clock.precision_cycles = object.unsigned_number("precision");
-        object.unsigned_number("accuracy");
-        if (const Json* origin = object.find("origin")) read_origin(*origin, clock);
+        object.read_remark("precision",
+                           [&](const Json& cycles) { clock.precision_cycles = object.unsigned_of(cycles); });
+        object.read_remark("accuracy", [&](const Json& cycles) { object.unsigned_of(cycles); });
+        object.read_remark("origin", [&](const Json& origin) { read_origin(object, origin, clock); });
         if (const Json* offset = object.find("offset-from-origin")) read_offset(*offset, clock);
+        object.finish();
 
         std::vector<ClockClass>& clocks = trace_.shape.clocks;
         const auto [known, is_new] = clock_indexes_.emplace(clock.id, clocks.size());
@@ -166,9 +178,9 @@ private:
         diagnostics_.violation(object.position(), "this clock class is declared twice");
     }
 
-    void read_origin(const Json& json, ClockClass& clock) {
+    void read_origin(Object& owner, const Json& json, ClockClass& clock) {
         if (json.kind == Json::string) {
-            choice_of(json, {"unix-epoch"});
+            owner.choice_of(json, {"unix-epoch"});
             clock.origin_is_unix_epoch = true;
             return;
         }
@@ -181,12 +193,12 @@ private:
 
     void read_offset(const Json& json, ClockClass& clock) {
         Object offset{json, diagnostics_};
-        const Json* seconds = offset.find("seconds", Json::integer);
+        const Json* seconds = offset.find("seconds");
         const std::uint64_t cycles = offset.unsigned_number("cycles").value_or(0);
         if (cycles >= clock.frequency_hz)
             diagnostics_.violation(json.position, "`cycles` must be below the clock's frequency",
                                    "put whole seconds in `seconds`");
-        set_offset(clock, seconds != nullptr ? seconds->number : 0, cycles, json.position);
+        set_offset(clock, seconds != nullptr ? integer_of(*seconds, diagnostics_) : 0, cycles, json.position);
         diagnostics_.form().clock_offset_partial |=
             json.items.size() == 1 && (clock.offset_seconds != 0 || cycles != 0);
         offset.finish();
@@ -197,41 +209,56 @@ private:
         DraftStream stream{.position = object.position(), .id = object.unsigned_number("id").value_or(0)};
         const Json* clock_id = object.find("default-clock-class-id");
         if (clock_id == nullptr) clock_id = object.find_in_draft("default-clock-class-name");
-        if (clock_id != nullptr) {
-            const auto clock = clock_indexes_.find(expect(*clock_id, Json::string).text);
-            if (clock == clock_indexes_.end())
-                throw Error{clock_id->position, fmt::format("no earlier clock class has id `{}`", clock_id->text)};
-            stream.clock = clock->second;
-        }
+        if (clock_id != nullptr) stream.clock = clock_named(expect(*clock_id, Json::string));
         stream.packet_context = scope(object, "packet-context-field-class");
         stream.event_header = scope(object, "event-record-header-field-class");
         stream.common_context = scope(object, "event-record-common-context-field-class");
+        object.finish();
         stream_ids_.insert(stream.id);
+        if (clock_id != nullptr && !stream.clock) later_clocks_.emplace_back(trace_.streams.size(), *clock_id);
         trace_.add_stream(std::move(stream));
+    }
+
+    std::optional<std::size_t> clock_named(const Json& id) const {
+        const auto found = clock_indexes_.find(id.text);
+        return found != clock_indexes_.end() ? std::optional{found->second} : std::nullopt;
+    }
+
+    void find_later_clock(DraftStream& stream, const Json& id) {
+        stream.clock = clock_named(id);
+        diagnostics_.violation(id.position,
+                               stream.clock
+                                   ? "a clock class must come before its data stream classes"
+                                   : fmt::format("no clock class has id `{}`, so these events have no time", id.text));
     }
 
     void add_event(Object& object, const Json* attributes) {
         DraftEvent event{.position = object.position()};
-        event.stream_id = object.unsigned_number("data-stream-class-id").value_or(0);
-        if (!stream_ids_.contains(*event.stream_id) && !trace_.lost_a_stream) {
-            diagnostics_.violation(object.position(), "an event record class must come after its data stream class");
+        event.stream_id = object.unsigned_number("data-stream-class-id");
+        if (!stream_ids_.contains(event.stream_id.value_or(0)) && !trace_.lost_a_stream) {
+            diagnostics_.violation(object.position(),
+                                   fmt::format("no data stream class with id {} comes before this event record class",
+                                               event.stream_id.value_or(0)));
         }
         event.shape.id = object.unsigned_number("id").value_or(0);
         event.shape.name = object.identity().name;
         if (attributes != nullptr) read_known_attributes(*attributes, event.shape);
         event.specific_context = scope(object, "specific-context-field-class");
         event.payload = scope(object, "payload-field-class");
+        object.finish();
         trace_.events.push_back(std::move(event));
     }
 
-    std::string_view text_;
+    FragmentScanner scanner_;
     Diagnostics& diagnostics_;
     Budget budget_;
-    FieldParser fields_;
     DraftTrace trace_;
+    FieldParser fields_;
     Type type_ = Type::unknown;  // of the fragment being read
-    bool has_preamble_ = false, has_trace_ = false;
+    bool is_first_ = true;
+    std::optional<Json> trace_class_;
     std::unordered_map<std::string, std::size_t> clock_indexes_;
+    std::vector<std::pair<std::size_t, Json>> later_clocks_;  // stream indexes, and clock ids that were unknown there
     std::unordered_set<std::uint64_t> stream_ids_;
 };
 

@@ -6,8 +6,6 @@
 
 namespace weft::metadata {
 
-inline constexpr char fragment_separator = '\x1E';
-
 // Parses CTF 2 metadata: the final version, or its seventh release candidate with a violation.
 DraftTrace parse_ctf2(std::string_view text, Diagnostics& diagnostics);
 

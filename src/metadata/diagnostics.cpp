@@ -57,6 +57,10 @@ void Diagnostics::report(const Error& error) {
     add(problem, error.position);
 }
 
+void Diagnostics::ignore(const Error& error) {
+    violation(error.position, error.message + ", so it is ignored", error.hint);
+}
+
 void Diagnostics::report_at_byte(Severity severity, std::uint64_t byte, std::string message) {
     add({.severity = severity, .byte = byte, .message = std::move(message)}, nowhere);
 }

@@ -27,6 +27,8 @@ public:
     void warning(Position position, std::string message, std::string hint = {});
     void violation(Position position, std::string message, std::string hint = {});
     void report(const Error& error);
+    // Reports the error as a violation, for something that the data can be read without.
+    void ignore(const Error& error);
     // For the packets around the text, which have no lines.
     void report_at_byte(Severity severity, std::uint64_t byte, std::string message);
 
@@ -41,6 +43,17 @@ public:
             report(error);
             if (++errors_ == limits::metadata_errors) throw Error{error.position, "too many errors to go on", {}, true};
             return false;
+        }
+    }
+
+    // Runs a step that the layout of the data does not depend on, and ignores its error unless that is fatal.
+    template <typename Step>
+    void forgive(const Step& step) {
+        try {
+            step();
+        } catch (const Error& error) {
+            if (error.fatal) throw;
+            ignore(error);
         }
     }
 

@@ -9,9 +9,15 @@ namespace weft::metadata {
 
 std::string Reference::text() const { return fmt::to_string(fmt::join(path, ".")); }
 
-void Draft::add(DraftMember member) {
+void Draft::add(DraftMember member, Diagnostics& diagnostics) {
     constexpr std::size_t many = 32;
-    if (find(member.name)) throw Error{member.position, fmt::format("`{}` is declared twice", member.name)};
+    if (const std::optional<std::size_t> index = find(member.name)) {
+        diagnostics.violation(member.position, fmt::format("`{}` is declared twice", member.name),
+                              "this one is shown with a number after its name");
+        DraftMember& first = members_[*index];
+        member.occurrence = ++first.occurrences;
+        if (!first.namesake) first.namesake = members_.size();
+    }
     if (!index_ && members_.size() >= many) {
         index_ = std::make_shared<std::unordered_map<std::string, std::size_t>>();
         for (std::size_t i = 0; i < members_.size(); ++i) index_->emplace(members_[i].name, i);
@@ -44,6 +50,17 @@ void DraftTrace::add_stream(DraftStream stream) {
                     "streams that have the same events can share one", true};
     }
     streams.push_back(std::move(stream));
+}
+
+void DraftTrace::set_environment(const std::string& name, std::variant<Int128, std::string> value) {
+    const auto [known, is_new] = environment_indexes.emplace(name, shape.environment.size());
+    if (is_new) shape.environment.push_back({name});
+    shape.environment[known->second].value = std::move(value);
+}
+
+std::shared_ptr<const Flaw> DraftTrace::add_flaw(Error error) {
+    if (error.fatal) throw Error{std::move(error)};
+    return flaws.emplace_back(std::make_shared<const Flaw>(Flaw{std::move(error)}));
 }
 
 std::uint64_t checked_alignment(std::uint64_t bits, Position position) {

@@ -18,6 +18,18 @@ namespace weft::metadata {
 struct Draft;
 using DraftPtr = std::shared_ptr<const Draft>;
 
+// An error in a type, which is only a violation if no class uses the type.
+struct Flaw {
+    Error error;
+    mutable bool is_used = false;
+};
+
+// An alignment that is given under a wrong name. That is an error if to honour it would move a field.
+struct DoubtedAlignment {
+    std::uint64_t bits = 1;
+    Error error;
+};
+
 // The length or selector that a field names.
 struct Reference {
     Position position = nowhere;
@@ -26,7 +38,8 @@ struct Reference {
     std::size_t levels_up = 0;      // CTF 2: which enclosing structure
     // TSDL: the structure that had the first name when the type was written. Only compared, never followed.
     const Draft* written_in = nullptr;
-    mutable bool resolved = false;  // by at least one use of the type
+    // TSDL: what is wrong with it where it is written. Each use of the type judges it anew.
+    std::shared_ptr<const Flaw> flaw;
 
     std::string text() const;
 };
@@ -36,23 +49,31 @@ struct DraftMember {
     DraftPtr type;
     std::vector<Range> selector_ranges;  // CTF 2 only: TSDL takes them from the selector's labels
     Position position = nowhere;
+
+    // Draft::add() sets these where several members have one name.
+    std::size_t occurrence = 1;           // of this name, from 1
+    std::size_t occurrences = 1;          // in the first of them: how many there are
+    std::optional<std::size_t> namesake;  // in the first of them: the index of the second
 };
 
 struct Draft {
     FieldClass shape;  // all but members, location and slot; its alignment is the least that was asked for
     Position position = nowhere;
     std::shared_ptr<const Reference> reference;
+    std::shared_ptr<const Flaw> flaw;  // with one, the rest is only a placeholder
+    std::shared_ptr<const DoubtedAlignment> doubted_alignment;
+    bool native_byte_order = false;  // it gives none of its own
 
     // TSDL only.
-    bool native_byte_order = false;
     bool is_character = false;
     std::string clock_name;
 
     const std::vector<DraftMember>& members() const { return members_; }
-    // Refuses a second member of the same name, and nesting past the limit.
-    void add(DraftMember member);
+    // Refuses nesting past the limit. A second member of the same name is a violation.
+    void add(DraftMember member, Diagnostics& diagnostics);
     // An option or element that has no name.
     void add_nameless(DraftMember member);
+    // The first member of that name.
     std::optional<std::size_t> find(const std::string& name) const;
 
 private:
@@ -77,17 +98,25 @@ struct DraftEvent {
 
 struct DraftTrace {
     Schema shape;  // all but the packet header and the streams
-    ByteOrder native_byte_order = ByteOrder::little;
+    std::optional<ByteOrder> native_byte_order;
     DraftPtr packet_header;
     std::vector<DraftStream> streams;
     std::vector<DraftEvent> events;
-    bool lost_a_stream = false;  // to an error, so that its events are expected to have no home
-    // TSDL: references that named nothing where they were written. Some use of their type has to resolve them.
-    std::vector<std::shared_ptr<const Reference>> open_references;
+    bool lost_a_stream = false;      // to an error, so that its events are expected to have no home
+    bool lost_a_clock = false;       // likewise, so that no time may be given another clock
+    bool has_partial_bytes = false;  // some number has, so that a field may start inside a byte
+    std::vector<std::shared_ptr<const Flaw>> flaws;
+    std::unordered_map<std::string, std::size_t> environment_indexes;
 
     // Refuses one past the limit.
     void add_stream(DraftStream stream);
+    // Of two entries with one name, the later one stays.
+    void set_environment(const std::string& name, std::variant<Int128, std::string> value);
+    // Throws the error if it is fatal.
+    std::shared_ptr<const Flaw> add_flaw(Error error);
 };
+
+inline bool is_time(Role role) { return role == Role::timestamp || role == Role::packet_end_timestamp; }
 
 // Refuses what is not a power of two, or is past the limit.
 std::uint64_t checked_alignment(std::uint64_t bits, Position position);

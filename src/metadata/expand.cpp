@@ -41,9 +41,13 @@ struct Expander::Search {
         fail("names no field", suggestion.hint());
     }
 
-    std::size_t member_at(const Draft& structure, std::size_t step) const {
+    // `last` is the index of the last member that has begun when the dependent field is decoded.
+    std::size_t member_at(const Draft& structure, std::size_t step, std::size_t last) const {
         const std::optional<std::size_t> index = structure.find(reference.path[step]);
         if (!index) fail_to_find(reference.path[step], {&structure});
+        if (const std::optional<std::size_t> second = structure.members()[*index].namesake; second && *second <= last) {
+            fail(fmt::format("may be either of two fields named `{}`", reference.path[step]), "rename one of them");
+        }
         return *index;
     }
 };
@@ -59,8 +63,6 @@ void Expander::expand(Scope scope, const DraftPtr& draft, std::optional<FieldCla
     scope_ = scope;
     root_of(scope) = {};
     if (draft) {
-        if (draft->shape.kind != FieldKind::structure)
-            throw Error{draft->position, "a scope's type must be a structure"};
         root_of(scope).draft = draft.get();
         root_of(scope).type = &root.emplace();
         open_.clear();
@@ -70,8 +72,16 @@ void Expander::expand(Scope scope, const DraftPtr& draft, std::optional<FieldCla
 }
 
 void Expander::expand_field(const Draft& draft, FieldClass& type) {
+    if (draft.flaw) {
+        draft.flaw->is_used = true;
+        throw Error{draft.flaw->error};
+    }
     type = draft.shape;
-    if (draft.native_byte_order) type.byte_order = native_byte_order_;
+    if (draft.native_byte_order) {
+        const bool is_one_byte = type.length == 8 && (type.alignment_bits >= 8 || !has_partial_bytes_);
+        if (!native_byte_order_ && !is_one_byte) throw Error{draft.position, "this number needs a byte order"};
+        type.byte_order = native_byte_order_.value_or(ByteOrder::little);
+    }
     open_.push_back({&draft, &type});
     if (type.kind == FieldKind::variant && !draft.reference) {
         throw Error{draft.position, "this variant has no tag", "write `variant NAME <FIELD>` where it is used"};
@@ -82,15 +92,8 @@ void Expander::expand_field(const Draft& draft, FieldClass& type) {
     open_.pop_back();
 
     if (type.kind == FieldKind::variant && is_tsdl_) select_by_labels(draft, type, *target);
-    if (type.kind == FieldKind::optional) {
-        std::vector<Range>& ranges = type.members[0].selector_ranges;
-        const bool by_boolean = target->kind == FieldKind::boolean;
-        if (by_boolean != ranges.empty()) {
-            throw Error{draft.position,
-                        "an optional has `selector-field-ranges` if, and only if, its selector is an integer"};
-        }
-        if (by_boolean) ranges.push_back({1, std::numeric_limits<std::uint64_t>::max()});
-    }
+    if (type.kind == FieldKind::optional) settle_optional(draft, type, *target);
+    if (draft.doubted_alignment) check_alignment(*draft.doubted_alignment, type);
     if (!is_tsdl_ && target != nullptr && target->kind != FieldKind::signed_integer) {
         for (const Member& option : type.members) {
             if (std::ranges::none_of(option.selector_ranges, [](Range range) { return range.low < 0; })) continue;
@@ -99,14 +102,29 @@ void Expander::expand_field(const Draft& draft, FieldClass& type) {
     }
 }
 
+void Expander::settle_optional(const Draft& draft, FieldClass& type, const FieldClass& selector) {
+    std::vector<Range>& ranges = type.members[0].selector_ranges;
+    if (selector.kind != FieldKind::boolean) {
+        if (!ranges.empty()) return;
+        throw Error{draft.position, "an optional needs `selector-field-ranges` if its selector is an integer"};
+    }
+    if (!ranges.empty()) diagnostics_.ignore({draft.position, "`selector-field-ranges` is not for a boolean selector"});
+    ranges = {{1, std::numeric_limits<std::uint64_t>::max()}};
+}
+
+void Expander::check_alignment(const DoubtedAlignment& doubted, const FieldClass& type) const {
+    const std::uint64_t meant = is_fixed_number(type) ? doubted.bits : std::max(doubted.bits, type.alignment_bits);
+    const bool are_within_byte = !has_partial_bytes_ && std::max(meant, type.alignment_bits) <= 8;
+    if (meant != type.alignment_bits && !are_within_byte) throw Error{doubted.error};
+}
+
 void Expander::expand_members(const Draft& draft, FieldClass& type) {
     const bool is_choice = type.kind == FieldKind::variant || type.kind == FieldKind::optional;
     const Phase before = phase_;
     type.members.reserve(draft.members().size());  // so that pointers to members stay valid
     for (const DraftMember& declared : draft.members()) {
         spend(Budget::cost_of(declared.name) + declared.selector_ranges.size(), declared.position);
-        Member& member =
-            type.members.emplace_back(Member{shown_name(draft, declared.name), {}, declared.selector_ranges});
+        Member& member = type.members.emplace_back(Member{shown_name(draft, declared), {}, declared.selector_ranges});
         if (is_choice) phase_ = before;
         expand_field(*declared.type, member.type);
         if (!is_choice) type.alignment_bits = std::max(type.alignment_bits, member.type.alignment_bits);
@@ -134,8 +152,18 @@ void Expander::track_phase(const Draft& draft, const FieldClass& type) {
     phase_ = {(*phase_.bit + type.length) % 8, type.byte_order};
 }
 
+// No two members of a structure are shown alike: `a` and `a` become `a` and `a_2`, or `a_2_` if that is declared.
+std::string Expander::shown_name(const Draft& parent, const DraftMember& member) {
+    std::string name = without_escape(parent, member.name);
+    if (member.occurrence == 1) return name;
+    name += fmt::format("_{}", member.occurrence);
+    for (; parent.find(name) || (is_tsdl_ && parent.find('_' + name)); name += '_')
+        spend(Budget::cost_of(name), member.position);
+    return name;
+}
+
 // Drops TSDL's underscore, unless that would give two members one name.
-std::string Expander::shown_name(const Draft& parent, const std::string& declared) {
+std::string Expander::without_escape(const Draft& parent, const std::string& declared) {
     if (!is_tsdl_ || !declared.starts_with('_')) return declared;
     constexpr std::size_t most_underscores = 8;  // in a chain such as `_a`, `__a`, `___a`; the rest stay as declared
     for (std::string shorter = declared.substr(1); parent.find(shorter); shorter.erase(0, 1)) {
@@ -149,7 +177,7 @@ std::string Expander::shown_name(const Draft& parent, const std::string& declare
 const FieldClass& Expander::resolve(const Draft& draft, FieldClass& type) {
     const Reference& reference = *draft.reference;
     const bool is_length = type.extent == Extent::dynamic;
-    reference.resolved = true;
+    if (reference.flaw) reference.flaw->is_used = true;
     Search search{reference, is_length ? "length" : "selector"};
     if (reference.origin) {
         start_at_root(search, *reference.origin);
@@ -160,7 +188,7 @@ const FieldClass& Expander::resolve(const Draft& draft, FieldClass& type) {
 
     const FieldClass& first = *search.targets.front();
     for (const FieldClass* target : search.targets) {
-        if (is_length && target->kind == FieldKind::signed_integer && is_tsdl_) {
+        if (is_length && target->kind == FieldKind::signed_integer) {
             diagnostics_.violation(reference.position, fmt::format("the length `{}` is signed", reference.text()),
                                    "declare it unsigned");
         } else if (is_length && target->kind != FieldKind::unsigned_integer) {
@@ -257,7 +285,7 @@ void Expander::follow_open(Search& search, std::size_t level, std::size_t step) 
                                   draft->members()[current].name == path[step];
         return follow_open(search, level + 1, step + (names_option ? 1 : 0));
     }
-    const std::size_t index = search.member_at(*draft, step);
+    const std::size_t index = search.member_at(*draft, step, current);
     if (index > current) search.fail("must come before the field that it describes");
     search.location.path.push_back(type->members[index].name);
     if (index == current) return follow_open(search, level + 1, step + 1);
@@ -286,7 +314,7 @@ void Expander::follow_finished(Search& search, const Draft& draft, FieldClass& t
     } else if (step == path.size()) {
         search.targets.push_back(&type);
     } else if (type.kind == FieldKind::structure) {
-        const std::size_t index = search.member_at(draft, step);
+        const std::size_t index = search.member_at(draft, step, type.members.size() - 1);
         search.location.path.push_back(type.members[index].name);
         into(index, step + 1);
     } else {
@@ -317,6 +345,11 @@ void Expander::select_by_labels(const Draft& draft, FieldClass& variant, const F
             }
         }
         if (!option) continue;
+        if (const std::optional<std::size_t> second = draft.members()[*option].namesake) {
+            throw Error{draft.members()[*second].position,
+                        fmt::format("the label `{}` may choose either of two options", mapping.label),
+                        "rename one of them"};
+        }
         variant.members[*option].selector_ranges = mapping.ranges;
         any = true;
     }

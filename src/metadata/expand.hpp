@@ -13,11 +13,12 @@ class Expander {
 public:
     Expander(const DraftTrace& trace, Diagnostics& diagnostics)
         : is_tsdl_(trace.shape.version == CtfVersion::ctf1_8),
+          has_partial_bytes_(trace.has_partial_bytes),
           native_byte_order_(trace.native_byte_order),
           diagnostics_(diagnostics) {}
 
-    // Expands `draft`, if there is one, into `root`. Scopes must come in decoding order: a reference may lead into the
-    // latest root of each earlier scope, and marks its target there. Those roots must not have moved meanwhile.
+    // Expands the structure `draft`, if any, into `root`. Scopes must come in decoding order: a reference may lead into
+    // the latest root of each earlier scope, and marks its target there. Those roots must not have moved meanwhile.
     void expand(Scope scope, const DraftPtr& draft, std::optional<FieldClass>& root);
 
     // Charges again for a root that will be compiled once more, as the common context is for each event.
@@ -48,7 +49,10 @@ private:
     void expand_field(const Draft& draft, FieldClass& type);
     void expand_members(const Draft& draft, FieldClass& type);
     void track_phase(const Draft& draft, const FieldClass& type);
-    std::string shown_name(const Draft& parent, const std::string& declared);
+    void check_alignment(const DoubtedAlignment& doubted, const FieldClass& type) const;
+    void settle_optional(const Draft& draft, FieldClass& type, const FieldClass& selector);
+    std::string shown_name(const Draft& parent, const DraftMember& member);
+    std::string without_escape(const Draft& parent, const std::string& declared);
 
     const FieldClass& resolve(const Draft& draft, FieldClass& type);
     void start_relative(Search& search);
@@ -58,8 +62,8 @@ private:
     void follow_finished(Search& search, const Draft& draft, FieldClass& type, std::size_t step);
     void select_by_labels(const Draft& draft, FieldClass& variant, const FieldClass& selector);
 
-    bool is_tsdl_;
-    ByteOrder native_byte_order_;
+    bool is_tsdl_, has_partial_bytes_;
+    std::optional<ByteOrder> native_byte_order_;
     Diagnostics& diagnostics_;
     Budget budget_;
     std::array<Root, scope_count> roots_;

@@ -29,7 +29,8 @@ struct TrackedIterator {
 
 class Builder {
 public:
-    Builder(std::string_view text, Position begin) : text_(text), reached_(text.data() + begin), previous_end_(begin) {}
+    Builder(std::string_view text, Position begin, Diagnostics& diagnostics)
+        : text_(text), diagnostics_(diagnostics), reached_(text.data() + begin), previous_end_(begin) {}
 
     Json parse(Position end) {
         nlohmann::json::sax_parse(TrackedIterator{reached_, &reached_}, TrackedIterator{text_.data() + end, &reached_},
@@ -41,7 +42,7 @@ public:
     bool boolean(bool value) { return add(Json::boolean, value ? 1 : 0); }
     bool number_integer(std::int64_t value) { return add(Json::integer, value); }
     bool number_unsigned(std::uint64_t value) { return add(Json::integer, value); }
-    bool number_float(double /*value*/, const std::string& /*spelling*/) { return add(Json::real); }
+    bool number_float(double /*value*/, const std::string& spelling) { return add(Json::real, 0, spelling); }
     bool string(std::string& value) { return add(Json::string, 0, std::move(value)); }
     static bool binary(nlohmann::json::binary_t& /*value*/) { return false; }
     bool start_object(std::size_t /*size*/) { return add(Json::object); }
@@ -64,7 +65,7 @@ public:
         for (const Json& property : open_.back()->items) sorted.push_back(&property);
         std::ranges::stable_sort(sorted, {}, &Json::key);
         if (const auto twice = std::ranges::adjacent_find(sorted, {}, &Json::key); twice != sorted.end()) {
-            throw Error{twice[1]->position, fmt::format("`{}` is given twice", twice[1]->key)};
+            diagnostics_.violation(twice[1]->position, fmt::format("`{}` is given twice", twice[1]->key));
         }
         return end_array();
     }
@@ -100,6 +101,7 @@ private:
     }
 
     std::string_view text_;
+    Diagnostics& diagnostics_;
     const char* reached_;
     Position previous_end_;
     Budget budget_;
@@ -111,6 +113,14 @@ private:
 
 }  // namespace
 
-Json parse_json(std::string_view text, Position begin, Position end) { return Builder{text, begin}.parse(end); }
+bool same_value(const Json& a, const Json& b) {
+    return a.kind == b.kind && a.number == b.number && a.text == b.text &&
+           std::ranges::equal(a.items, b.items,
+                              [](const Json& x, const Json& y) { return x.key == y.key && same_value(x, y); });
+}
+
+Json parse_json(std::string_view text, Position begin, Position end, Diagnostics& diagnostics) {
+    return Builder{text, begin, diagnostics}.parse(end);
+}
 
 }  // namespace weft::metadata

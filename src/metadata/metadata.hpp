@@ -38,7 +38,8 @@ struct Metadata {
 // Never throws on bad input. A declaration with an error is left out, and the others are kept.
 Metadata parse(std::string bytes, const std::string& file_name);
 
-// Whether a file that starts with these bytes announces itself as CTF metadata.
+// Whether a file that starts with these bytes announces itself as CTF metadata. This many are enough.
+inline constexpr std::size_t signature_bytes = 256;
 bool has_signature(std::string_view start);
 
 }  // namespace weft::metadata

@@ -36,6 +36,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 void Suggestion::offer(std::string_view name) {
     if (offers_left_ == 0 || name == typed_ || std::max(name.size(), typed_.size()) > longest_name) return;
     --offers_left_;
+    if (std::max(name.size(), typed_.size()) - std::min(name.size(), typed_.size()) >= distance_) return;
     const std::size_t distance = edit_distance(typed_, name);
     if (distance < distance_ && distance < name.size()) {
         distance_ = distance;
@@ -43,6 +44,8 @@ void Suggestion::offer(std::string_view name) {
     }
 }
 
-std::string Suggestion::hint() const { return best_.empty() ? "" : "did you mean `" + best_ + "`?"; }
+std::string Suggestion::hint() const { return best_.empty() ? "" : did_you_mean(best_); }
+
+std::string did_you_mean(std::string_view name) { return "did you mean `" + std::string{name} + "`?"; }
 
 }  // namespace weft::metadata

@@ -9,6 +9,7 @@
 
 #include "metadata/draft.hpp"
 #include "metadata/tsdl_lexer.hpp"
+#include "metadata/vocabulary.hpp"
 
 namespace weft::metadata {
 
@@ -32,8 +33,8 @@ struct Choice {
 
 // Reads `a.b.c`.
 std::vector<std::string> parse_path(Lexer& lexer, std::string_view what);
-// Reads a number, a string or a path into `attribute`.
-void parse_value(Lexer& lexer, Attribute& attribute);
+// Reads a number, a string or a path into `attribute`. A number that TSDL does not have is a violation, and a string.
+void parse_value(Lexer& lexer, Attribute& attribute, Diagnostics& diagnostics);
 
 class Attributes {
 public:
@@ -43,7 +44,7 @@ public:
     void add(Attribute attribute) { all_.push_back(std::move(attribute)); }
     std::span<Attribute> all() { return all_; }
 
-    // Each of these marks the attribute as understood, and throws if it holds the wrong kind of value.
+    // Each of these marks the attribute as understood, and throws if its value is wrong. A remark's is only ignored.
     const Attribute* find(std::string_view name);
     const Attribute& require(std::string_view name);
     std::optional<Int128> signed_number(std::string_view name);
@@ -59,17 +60,18 @@ public:
         return find(name) != nullptr ? find(name)->value_position : position_;
     }
 
-    // Warns of each attribute that nothing asked for.
-    void finish();
+    // Warns of each attribute that nothing asked for, and throws for one that may matter. Due before the block is used.
+    void finish(Draft* type = nullptr);
 
 private:
+    void refuse(std::string_view name, const Error& error);
     const Attribute* find(std::string_view name, std::initializer_list<Attribute::Kind> kinds, std::string_view what);
 
     std::string_view block_;
     Position position_;
     Diagnostics& diagnostics_;
     std::vector<Attribute> all_;
-    std::vector<std::string_view> asked_;
+    Vocabulary asked_;
 };
 
 }  // namespace weft::metadata

@@ -17,6 +17,15 @@ constexpr std::string_view block_names[] = {"event", "stream", "trace", "env", "
 
 bool is_block_name(std::string_view word) { return std::ranges::count(block_names, word) != 0; }
 
+// The keyword that a word at the top level is, or most likely stands for. Empty if there is none.
+std::string keyword_meant_by(std::string_view word) {
+    if (is_reserved(word)) return std::string{word};
+    Suggestion suggestion{word};
+    for (const std::string_view name : block_names) suggestion.offer(name);
+    for (const std::string_view name : {"typealias", "typedef", "struct", "variant", "enum"}) suggestion.offer(name);
+    return suggestion.best();
+}
+
 class BlockParser {
 public:
     BlockParser(std::string_view text, std::optional<ByteOrder> packet_order, Diagnostics& diagnostics)
@@ -32,14 +41,12 @@ public:
             const Token first = lexer_.peek();
             if (diagnostics_.attempt([this] { parse_top_level(); })) continue;
             // Without these, data would be decoded with a layout or at a rate that is not its own.
-            if (first.spelling == "stream") trace_.lost_a_stream = true;
-            if (first.spelling == "clock" && trace_.shape.clocks.empty()) lost_the_clock_ = true;
+            const std::string keyword = keyword_meant_by(first.spelling);
+            trace_.lost_a_stream |= keyword == "stream";
+            trace_.lost_a_clock |= keyword == "clock";
             skip_declaration(first.position);
         }
-        if (trace_text_.empty() || (lost_the_clock_ && trace_.shape.clocks.empty())) {
-            throw Error{nowhere, fmt::format("without a valid `{}` block, no data can be read",
-                                             trace_text_.empty() ? "trace" : "clock")};
-        }
+        if (trace_text_.empty()) throw Error{nowhere, "without a valid `trace` block, no data can be read"};
         // What LTTng says only in CTF 2: its namespace, and that its clocks count from the epoch.
         if (tracer_name(trace_.shape).starts_with("lttng")) {
             trace_.shape.identity.name_space = "lttng.org,2009";
@@ -76,12 +83,9 @@ private:
         const Token keyword = lexer_.peek();
         if (keyword.kind != Token::word) lexer_.fail_expecting("a declaration");
         if (!is_block_name(keyword.spelling)) {
-            Suggestion suggestion{keyword.spelling};
-            for (const std::string_view name : block_names) suggestion.offer(name);
-            for (const std::string_view name : {"typealias", "typedef", "struct", "variant", "enum"})
-                suggestion.offer(name);
+            const std::string meant = keyword_meant_by(keyword.spelling);
             throw Error{keyword.position, fmt::format("`{}` starts no declaration", keyword.spelling),
-                        suggestion.hint()};
+                        meant.empty() || meant == keyword.spelling ? "" : did_you_mean(meant)};
         }
         lexer_.take();
         types_.budget().spend(2, keyword.position);
@@ -90,13 +94,11 @@ private:
         if (!lexer_.accept(";"))
             diagnostics_.violation(keyword.position + block_text.size(), "expected `;` after this block");
 
-        if (keyword.spelling == "callsite") return;
         if (keyword.spelling == "event") add_event(attributes, keyword.position);
         if (keyword.spelling == "stream") add_stream(attributes, keyword.position);
         if (keyword.spelling == "trace") add_trace(attributes, keyword.position, block_text);
         if (keyword.spelling == "env") add_environment(attributes);
         if (keyword.spelling == "clock") add_clock(attributes, keyword.position);
-        attributes.finish();
     }
 
     void add_trace(Attributes& attributes, Position position, std::string_view text) {
@@ -109,10 +111,16 @@ private:
         const auto minor = attributes.unsigned_number("minor");
         if (major != 1U || minor != 8U)
             diagnostics_.violation(position, "the `trace` block must have `major = 1` and `minor = 8`");
-        attributes.require("byte_order");
         static constexpr Choice orders[] = {{"le", 0}, {"be", 1}, {"network", 1}};
-        const ByteOrder order = attributes.choice("byte_order", orders) == 1 ? ByteOrder::big : ByteOrder::little;
-        if (packet_order_ && packet_order_ != order) {
+        // Each number that depends on it is refused if it is unknown.
+        std::optional<ByteOrder> order;
+        if (attributes.find("byte_order") == nullptr) {
+            diagnostics_.violation(position, "this `trace` has no `byte_order`");
+        } else {
+            diagnostics_.forgive(
+                [&] { order = attributes.choice("byte_order", orders) == 1 ? ByteOrder::big : ByteOrder::little; });
+        }
+        if (packet_order_ && order && packet_order_ != order) {
             diagnostics_.violation(attributes.position_of("byte_order"),
                                    "the metadata's packets have the other byte order");
         }
@@ -120,29 +128,28 @@ private:
         trace_.shape.uuid = attributes.uuid("uuid");
         if (trace_.shape.uuid) trace_.shape.identity.uid = format_uuid(*trace_.shape.uuid);
         trace_.packet_header = attributes.type("packet.header");
+        attributes.finish();
         trace_text_ = text;
     }
 
     void add_environment(Attributes& attributes) {
-        std::vector<EnvironmentEntry>& entries = trace_.shape.environment;
         for (Attribute& attribute : attributes.all()) {
             if (attribute.kind == Attribute::type) continue;
             attribute.used = true;
             types_.budget().spend(1, attribute.position);
-            const auto [known, is_new] = environment_indexes_.emplace(attribute.name, entries.size());
-            if (is_new) entries.push_back({attribute.name});
             if (attribute.kind == Attribute::number) {
-                entries[known->second].value = attribute.number_value;
+                trace_.set_environment(attribute.name, attribute.number_value);
             } else {
-                entries[known->second].value = std::move(attribute.text_value);
+                trace_.set_environment(attribute.name, std::move(attribute.text_value));
             }
         }
+        attributes.finish();
     }
 
     void add_clock(Attributes& attributes, Position position) {
         ClockClass clock;
-        attributes.require("name");
-        clock.id = clock.identity.name = attributes.text("name").value_or("");
+        if (attributes.find("name") == nullptr) diagnostics_.violation(position, "this `clock` has no `name`");
+        clock.id = clock.identity.name = attributes.text("name").value_or("default");
         if (const std::optional<Uuid> uuid = attributes.uuid("uuid")) clock.identity.uid = format_uuid(*uuid);
         clock.description = attributes.text("description").value_or("");
         clock.frequency_hz = attributes.unsigned_number("freq").value_or(clock.frequency_hz);
@@ -152,6 +159,7 @@ private:
         const Int128 seconds = attributes.signed_number("offset_s").value_or(0);
         const Int128 cycles = attributes.signed_number("offset").value_or(0);
         set_offset(clock, seconds, cycles, position);
+        attributes.finish();
 
         Form& form = diagnostics_.form();
         form.clock_lacks_frequency |= attributes.find("freq") == nullptr;
@@ -171,13 +179,15 @@ private:
     }
 
     void add_stream(Attributes& attributes, Position position) {
-        trace_.add_stream({
+        DraftStream stream{
             .position = position,
             .id = attributes.unsigned_number("id").value_or(0),
             .packet_context = attributes.type("packet.context"),
             .event_header = attributes.type("event.header"),
             .common_context = attributes.type("event.context"),
-        });
+        };
+        attributes.finish();
+        trace_.add_stream(std::move(stream));
     }
 
     void add_event(Attributes& attributes, Position position) {
@@ -190,6 +200,7 @@ private:
         event.shape.emf_uri = attributes.text("model.emf.uri").value_or("");
         event.specific_context = attributes.type("context");
         event.payload = attributes.type("fields");
+        attributes.finish();
         trace_.events.push_back(std::move(event));
     }
 
@@ -200,8 +211,7 @@ private:
     DraftTrace trace_;
     TypeParser types_;
     std::string_view trace_text_;  // of the valid `trace` block, once there is one
-    bool lost_the_clock_ = false;
-    std::unordered_map<std::string, std::size_t> environment_indexes_, clock_indexes_;
+    std::unordered_map<std::string, std::size_t> clock_indexes_;
 };
 
 }  // namespace

@@ -13,6 +13,8 @@ namespace {
 // Text that was pasted from a page or a document has these.
 constexpr std::string_view no_break_space = "\xC2\xA0";
 
+constexpr Int128 past_64_bits = Int128{1} << 64;
+
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_word_character(char c) {
     return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c & 0x80) != 0;
@@ -113,8 +115,12 @@ void Lexer::scan() {
         return found(closed ? Token::text : Token::invalid, at + 1);
     }
     if (is_word_character(rest[0])) {
+        // TSDL has no real numbers, but `1.5` is one mistake and so one token.
+        const auto is_decimal_point = [&](std::size_t at) {
+            return rest[at] == '.' && is_digit(rest[0]) && at + 1 < rest.size() && is_digit(rest[at + 1]);
+        };
         std::size_t size = 1;
-        while (size < rest.size() && is_word_character(rest[size]) &&
+        while (size < rest.size() && (is_word_character(rest[size]) || is_decimal_point(size)) &&
                (rest[size] != no_break_space[0] || rest.substr(size, 2) != no_break_space))
             ++size;
         return found(is_digit(rest[0]) ? Token::number : Token::word, size);
@@ -146,6 +152,13 @@ void Lexer::expect(std::string_view spelling) {
     fail_expecting(fmt::format("`{}`", spelling));
 }
 
+void Lexer::end_statement() {
+    if (accept(";")) return;
+    const bool is_on_next_line = text_.substr(taken_end_, position() - taken_end_).find('\n') != std::string_view::npos;
+    if (!at("}") && (token_.kind != Token::word || !is_on_next_line)) return expect(";");
+    diagnostics_.violation(taken_end_, "a semicolon is missing here");
+}
+
 void Lexer::fail_expecting(std::string_view what) const {
     const std::string_view found = token_.spelling;
     if (token_.kind == Token::end) {
@@ -165,7 +178,7 @@ std::string_view Lexer::take_word(std::string_view what) {
     return take().spelling;
 }
 
-std::uint64_t Lexer::take_number(std::string_view what) {
+Int128 Lexer::magnitude(std::string_view what) const {
     if (token_.kind != Token::number) fail_expecting(what);
     std::string_view digits = token_.spelling.substr(0, token_.spelling.find_last_not_of("uUlL") + 1);
     int base = digits.starts_with('0') ? 8 : 10;
@@ -177,22 +190,33 @@ std::uint64_t Lexer::take_number(std::string_view what) {
     }
     std::uint64_t value = 0;
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
-    if (error == std::errc::result_out_of_range) throw Error{position(), "this number does not fit in 64 bits"};
-    if (error != std::errc{} || end != digits.data() + digits.size()) {
+    if (error == std::errc::invalid_argument || end != digits.data() + digits.size()) {
         throw Error{position(), fmt::format("`{}` is not an integer", token_.spelling),
                     base == 8 ? "a leading 0 means octal" : ""};
     }
+    return error == std::errc{} ? value : past_64_bits;
+}
+
+Int128 Lexer::take_magnitude(std::string_view what, Int128 largest) {
+    const Int128 value = magnitude(what);
+    if (value > largest) throw Error{position(), "this number does not fit in 64 bits"};
     take();
     return value;
 }
 
+bool Lexer::take_minus() { return !accept("+") && accept("-"); }
+
+std::uint64_t Lexer::take_number(std::string_view what) {
+    return static_cast<std::uint64_t>(take_magnitude(what, past_64_bits - 1));
+}
+
 Int128 Lexer::take_signed_number(std::string_view what) {
-    const Position start = position();
-    const bool negative = accept("-");
-    if (!negative) accept("+");
-    const Int128 magnitude = take_number(what);
-    if (negative && magnitude > Int128{1} << 63) throw Error{start, "this number does not fit in 64 bits"};
-    return negative ? -magnitude : magnitude;
+    return take_minus() ? -take_magnitude(what, past_64_bits / 2) : take_number(what);
+}
+
+Int128 Lexer::take_label_value() {
+    const int sign = take_minus() ? -1 : 1;
+    return sign * take_magnitude("an integer", past_64_bits);
 }
 
 std::string Lexer::take_text() {

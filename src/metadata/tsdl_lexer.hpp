@@ -34,10 +34,14 @@ public:
     Token take();
     bool accept(std::string_view spelling);
     void expect(std::string_view spelling);
+    // Takes a semicolon. To lack it is only a violation before `}` and at the end of a line.
+    void end_statement();
     std::string_view take_word(std::string_view what);
     std::uint64_t take_number(std::string_view what);
     // With its sign, from -2^63 to 2^64 - 1.
     Int128 take_signed_number(std::string_view what);
+    // The same, but one of more than 64 bits comes as 2^64, with its sign.
+    Int128 take_label_value();
     // With its escapes undone, up to the first NUL.
     std::string take_text();
 
@@ -46,6 +50,10 @@ public:
 
 private:
     void scan();
+    bool take_minus();
+    // Of the next token, which it leaves. It is 2^64 for any that is larger.
+    Int128 magnitude(std::string_view what) const;
+    Int128 take_magnitude(std::string_view what, Int128 largest);
     Position skip_blanks(Position at) const;
 
     std::string_view text_;

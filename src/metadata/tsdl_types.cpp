@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "metadata/labels.hpp"
 #include "metadata/suggest.hpp"
 #include "schema/query.hpp"
 
@@ -51,7 +52,7 @@ std::string mapped_clock(Attributes& attributes) {
     const std::optional<std::string> map = attributes.text("map");
     if (!map) return {};
     if (map->size() <= prefix.size() + suffix.size() || !map->starts_with(prefix) || !map->ends_with(suffix)) {
-        throw Error{attributes.position_of("map"), "`map` must be `clock.NAME.value`"};
+        throw Error{attributes.position_of("map"), "`map` is not `clock.NAME.value`"};
     }
     return map->substr(prefix.size(), map->size() - prefix.size() - suffix.size());
 }
@@ -121,7 +122,7 @@ bool TypeParser::parse_declaration() {
         if (!at_named_type()) return false;
         while (at_named_type()) parse_specifier(Follows::nothing);
     }
-    lexer_.expect(";");
+    lexer_.end_statement();
     return true;
 }
 
@@ -151,22 +152,33 @@ Attributes TypeParser::parse_attributes(std::string_view block, Position positio
     for (std::size_t count = 0; !lexer_.accept("}"); ++count) {
         if (parse_declaration()) continue;
         if (count >= 8) budget_.spend(1, position);  // the usual few are part of what they describe
-        Attribute attribute{.position = lexer_.position()};
-        attribute.name = fmt::to_string(fmt::join(parse_path(lexer_, "an attribute or `}`"), "."));
-        if (lexer_.accept(":=")) {
-            attribute.kind = Attribute::type;
-            attribute.value_position = lexer_.position();
-            attribute.type_value = look_up(parse_specifier(Follows::nothing));
+        attributes.add(parse_attribute());
+        if (lexer_.at(",")) {
+            diagnostics_.violation(lexer_.take().position, "an attribute ends with a semicolon, not a comma");
         } else {
-            lexer_.expect("=");
-            if (lexer_.at("struct")) throw Error{lexer_.position(), "a type is given with `:=`, not `=`"};
-            parse_value(lexer_, attribute);
+            lexer_.end_statement();
         }
-        lexer_.expect(";");
-        attributes.add(std::move(attribute));
     }
     scopes_.pop_back();
     return attributes;
+}
+
+Attribute TypeParser::parse_attribute() {
+    Attribute attribute{.position = lexer_.position()};
+    attribute.name = fmt::to_string(fmt::join(parse_path(lexer_, "an attribute or `}`"), "."));
+    const Position sign = lexer_.position();
+    const bool announces_type = lexer_.accept(":=");
+    if (!announces_type) lexer_.expect("=");
+    const bool is_type = announces_type ? lexer_.peek().kind == Token::word : lexer_.at("struct");
+    if (is_type) {
+        attribute.kind = Attribute::type;
+        attribute.value_position = lexer_.position();
+        attribute.type_value = look_up(parse_specifier(Follows::nothing));
+    } else {
+        parse_value(lexer_, attribute, diagnostics_);
+    }
+    if (is_type != announces_type) diagnostics_.violation(sign, "a type is given with `:=`, and a value with `=`");
+    return attribute;
 }
 
 TypeParser::Specifier TypeParser::parse_specifier(Follows follows) {
@@ -258,6 +270,7 @@ DraftPtr TypeParser::parse_dimensions(DraftPtr element, std::size_t depth) {
     if (element->is_character && element->shape.length == 8 && element->shape.alignment_bits == 8) {
         array->shape.kind = FieldKind::string;
         array->shape.alignment_bits = 8;
+        array->doubted_alignment = element->doubted_alignment;
     } else {
         array->add_nameless({.type = std::move(element), .position = position});
     }
@@ -280,15 +293,12 @@ std::shared_ptr<const Reference> TypeParser::make_reference(std::vector<std::str
         const auto index = scope->structure != nullptr ? scope->structure->find(reference->path[0]) : std::nullopt;
         if (!index) continue;
         reference->written_in = scope->structure;
-        // Expansion checks this too, but only for the types that are used.
-        if (reference->path.size() == 1) {
-            const FieldClass& target = scope->structure->members()[*index].type->shape;
-            if (!is_length && !target.mappings)
-                throw Error{position, fmt::format("the selector `{}` is not an enumeration", text)};
-        }
+        const FieldClass& target = scope->structure->members()[*index].type->shape;
+        if (reference->path.size() == 1 && !is_length && !target.mappings)
+            reference->flaw = trace_.add_flaw({position, fmt::format("the selector `{}` is not an enumeration", text)});
         return reference;
     }
-    trace_.open_references.push_back(reference);
+    reference->flaw = trace_.add_flaw({position, fmt::format("`{}` names no field", text)});
     return reference;
 }
 
@@ -301,26 +311,38 @@ DraftPtr TypeParser::parse_number(bool is_float) {
     }
     const Token keyword = lexer_.take();
     Attributes attributes = parse_attributes(keyword.spelling, keyword.position);
-    const std::shared_ptr<Draft> draft = new_draft(FieldKind::floating_point, keyword.position);
-    FieldClass& shape = draft->shape;
-    if (is_float) {
+    std::shared_ptr<Draft> draft =
+        new_draft(is_float ? FieldKind::floating_point : FieldKind::unsigned_integer, keyword.position);
+    try {
+        describe_number(attributes, *draft);
+    } catch (const Error& error) {
+        draft = new_draft(FieldKind::signed_integer, keyword.position);
+        draft->shape.length = 64;
+        draft->flaw = trace_.add_flaw(error);
+    }
+    trace_.has_partial_bytes |= draft->shape.length % 8 != 0;
+    numbers_.emplace(lexer_.taken_since(keyword.position), draft);
+    return draft;
+}
+
+void TypeParser::describe_number(Attributes& attributes, Draft& draft) {
+    FieldClass& shape = draft.shape;
+    if (shape.kind == FieldKind::floating_point) {
         shape.length = float_length(attributes);
     } else {
-        shape.kind =
-            attributes.boolean("signed").value_or(false) ? FieldKind::signed_integer : FieldKind::unsigned_integer;
+        if (attributes.boolean("signed").value_or(false)) shape.kind = FieldKind::signed_integer;
         shape.length = checked_number_length(attributes.required_number("size"), attributes.position_of("size"));
         shape.display_base = static_cast<std::uint8_t>(attributes.choice("base", bases).value_or(10));
-        draft->is_character = attributes.choice("encoding", encodings).value_or(0) != 0;
-        draft->clock_name = mapped_clock(attributes);
+        // Characters take the same bytes as numbers.
+        diagnostics_.forgive([&] { draft.is_character = attributes.choice("encoding", encodings).value_or(0) != 0; });
+        diagnostics_.forgive([&] { draft.clock_name = mapped_clock(attributes); });
     }
     const std::uint64_t alignment = attributes.unsigned_number("align").value_or(shape.length % 8 == 0 ? 8 : 1);
     shape.alignment_bits = checked_alignment(alignment, attributes.position_of("align"));
     const std::optional<ByteOrder> order = byte_order_of(attributes);
-    draft->native_byte_order = !order;
+    draft.native_byte_order = !order;
     shape.byte_order = order.value_or(ByteOrder::little);
-    attributes.finish();
-    numbers_.emplace(lexer_.taken_since(keyword.position), draft);
-    return draft;
+    attributes.finish(&draft);
 }
 
 DraftPtr TypeParser::parse_string() {
@@ -362,16 +384,12 @@ TypeParser::Specifier TypeParser::parse_enumeration() {
         throw Error{position, "an enumeration's type must be an integer of at most 64 bits"};
     }
     const std::shared_ptr<Draft> draft = copy_of(*integer, position);
-    draft->shape.mappings = std::make_shared<const std::vector<Mapping>>(parse_labels(integer->shape));
+    draft->shape.mappings = parse_labels(integer->shape);
     return define_tag(name, draft);
 }
 
-std::vector<Mapping> TypeParser::parse_labels(const FieldClass& integer) {
-    const Int128 count = Int128{1} << integer.length;
-    const Range fitting =
-        integer.kind == FieldKind::signed_integer ? Range{-count / 2, count / 2 - 1} : Range{0, count - 1};
-    std::vector<Mapping> mappings;
-    std::unordered_map<std::string, std::size_t> indexes;
+std::shared_ptr<const std::vector<Mapping>> TypeParser::parse_labels(const FieldClass& integer) {
+    LabelSet labels{integer, diagnostics_};
     Int128 next = 0;
     lexer_.expect("{");
     if (lexer_.at("}")) diagnostics_.violation(lexer_.position(), "an enumeration needs at least one label");
@@ -382,23 +400,15 @@ std::vector<Mapping> TypeParser::parse_labels(const FieldClass& integer) {
         budget_.spend(Budget::cost_of(label), position);
         Range range{next, next};
         if (lexer_.accept("=")) {
-            range.low = lexer_.take_signed_number("an integer");
-            range.high = lexer_.accept("...") ? lexer_.take_signed_number("an integer") : range.low;
-        }
-        if (range.low > range.high) diagnostics_.violation(position, "this range ends before it starts");
-        if (!fitting.contains(range.low) || !fitting.contains(range.high)) {
-            diagnostics_.violation(position, fmt::format("this value is outside the enumeration's type, {} to {}",
-                                                         fitting.low, fitting.high));
+            range.low = lexer_.take_label_value();
+            range.high = lexer_.accept("...") ? lexer_.take_label_value() : range.low;
         }
         next = range.high + 1;
-        const auto [known, is_new] = indexes.emplace(label, mappings.size());
-        if (is_new) mappings.push_back({std::move(label)});
-        range = {std::max(range.low, fitting.low), std::min(range.high, fitting.high)};
-        if (range.low <= range.high) mappings[known->second].ranges.push_back(range);
+        labels.add(std::move(label), range, position);
         if (!lexer_.accept(",")) break;
     }
     lexer_.expect("}");
-    return mappings;
+    return labels.take();
 }
 
 // Reads `align(BITS)`, if that follows rather than a field named `align`.
@@ -469,9 +479,9 @@ void TypeParser::parse_members(Draft& compound) {
             DraftMember member = parse_declarator(specifier);
             if (is_structure && lexer_.accept(":")) member.type = parse_bit_field(*member.type, compound, offset_bits);
             offset_bits = offset_after(offset_bits, member.type->shape);
-            compound.add(std::move(member));
+            compound.add(std::move(member), diagnostics_);
         } while (lexer_.accept(","));
-        lexer_.expect(";");
+        lexer_.end_statement();
     }
     scopes_.pop_back();
 }
@@ -484,6 +494,7 @@ DraftPtr TypeParser::parse_bit_field(const Draft& unit, Draft& structure, std::o
         throw Error{position, "a bit field needs an integer type that is at least as wide"};
     const std::shared_ptr<Draft> field = copy_of(unit, position);
     field->shape.length = length;
+    trace_.has_partial_bytes = true;
     if (!offset_bits)
         throw Error{position, "a bit field may follow only numbers in its structure",
                     "use an integer with `align = 1`"};

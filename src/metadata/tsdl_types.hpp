@@ -45,6 +45,7 @@ private:
     std::shared_ptr<Draft> new_draft(FieldKind kind, Position position);
     std::shared_ptr<Draft> copy_of(const Draft& original, Position position);
 
+    Attribute parse_attribute();
     void parse_typealias();
     void parse_typedef();
     Specifier parse_specifier(Follows follows);
@@ -55,9 +56,10 @@ private:
     std::shared_ptr<const Reference> make_reference(std::vector<std::string> path, Position position, bool is_length);
 
     DraftPtr parse_number(bool is_float);
+    void describe_number(Attributes& attributes, Draft& draft);
     DraftPtr parse_string();
     Specifier parse_enumeration();
-    std::vector<Mapping> parse_labels(const FieldClass& integer);
+    std::shared_ptr<const std::vector<Mapping>> parse_labels(const FieldClass& integer);
     Specifier parse_structure();
     Specifier parse_variant();
     void parse_members(Draft& compound);

@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view staging_prefix = ".weft-partial-";
 
 bool is_metadata(const fs::path& file) {
-    std::string start(256, '\0');
+    std::string start(metadata::signature_bytes, '\0');
     std::ifstream{file, std::ios::binary}.read(start.data(), std::ssize(start));
     // The reader also takes TSDL that has something before its signature.
     return metadata::has_signature(start) || start.find("/* CTF 1.") != std::string::npos;

@@ -23,7 +23,7 @@ constexpr std::size_t deepest_folder = 200;
 // Empty if it cannot be read.
 std::string first_bytes(const File& file) {
     try {
-        return read_start(file.path, 16);
+        return read_start(file.path, metadata::signature_bytes);
     } catch (const std::system_error&) {
         return {};
     }

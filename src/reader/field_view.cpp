@@ -6,8 +6,8 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "metadata/wide_text.hpp"
 #include "schema/query.hpp"
-#include "schema/unicode.hpp"
 
 namespace weft {
 namespace {
@@ -90,28 +90,6 @@ double widen_or_narrow(const FieldClass& type, PacketAddress packet, std::uint64
     return std::copysign(magnitude, bit_of(type, packet, position, length - 1) ? -1.0 : 1.0);
 }
 
-// UTF-16 or UTF-32, up to the first null.
-std::string to_utf8(std::string_view bytes, Encoding encoding) {
-    const unsigned size = unit_bytes(encoding);
-    const bool is_big = encoding == Encoding::utf16be || encoding == Encoding::utf32be;
-    const auto unit_at = [&](std::size_t at) {
-        std::uint32_t unit = 0;
-        for (unsigned i = 0; i < size && at + size <= bytes.size(); ++i)
-            unit = unit << 8 | static_cast<std::uint8_t>(bytes[at + (is_big ? i : size - 1 - i)]);
-        return unit;
-    };
-    std::string text;
-    for (std::size_t at = 0; unit_at(at) != 0; at += size) {
-        std::uint32_t code = unit_at(at);
-        if (size == 2 && code >> 10 == 0xD800 >> 10 && unit_at(at + 2) >> 10 == 0xDC00 >> 10) {
-            at += 2;
-            code = 0x10000 + ((code & 0x3FF) << 10 | (unit_at(at) & 0x3FF));
-        }
-        append_utf8(text, code);
-    }
-    return text;
-}
-
 }  // namespace
 
 std::uint64_t detail::read_unusual(const Node& node, PacketAddress packet, std::uint64_t position) {
@@ -191,7 +169,7 @@ std::vector<std::string_view> FieldView::labels() const {
 std::string FieldView::transcoded() const {
     if (kind() != FieldKind::string) refuse("a string");
     return type().encoding == Encoding::utf8 ? std::string{utf8()}
-                                             : to_utf8({place_.bytes(), place_.count()}, type().encoding);
+                                             : metadata::to_utf8({place_.bytes(), place_.count()}, type().encoding);
 }
 
 FieldView FieldView::operator[](std::size_t index) const {

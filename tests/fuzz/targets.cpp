@@ -7,6 +7,7 @@
 #include "inspect/check.hpp"
 #include "inspect/explain.hpp"
 #include "inspect/info.hpp"
+#include "metadata/ctf2_text.hpp"
 #include "metadata/metadata.hpp"
 #include "output/jsonl.hpp"
 #include "output/text.hpp"
@@ -42,7 +43,9 @@ std::string first_lines(Reader& reader, Make make, const Options& options) {
 
 void fuzz_tsdl(std::string_view input) { parse_and_compile(std::string{input}); }
 
-void fuzz_ctf2(std::string_view input) { parse_and_compile('\x1E' + std::string{input}); }
+void fuzz_ctf2(std::string_view input) {
+    parse_and_compile(metadata::is_ctf2(input) ? std::string{input} : '\x1E' + std::string{input});
+}
 
 void fuzz_decoder(std::string_view input) {
     constexpr std::string_view separator = "\n@@@\n";

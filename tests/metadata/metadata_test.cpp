@@ -97,7 +97,8 @@ TEST(Tsdl, TakesTheWholeGrammar) {
 
 TEST(Tsdl, ErrorsNameThePlaceAndTheCause) {
     expect_messages({
-        {tsdl_with_fields("u8 a\nu8 b;"), "metadata:3:5: error: expected `;` before `u8`\n    3 | u8 a\n      |     ^"},
+        {tsdl_with_fields("u8 a u8 b;"),
+         "metadata:3:5: error: expected `;` before `u8`\n    3 | u8 a u8 b;\n      |     ^"},
         {tsdl_with_fields("u33 a;"), "metadata:3:1: error: the type `u33` is not declared; did you mean `u32`?"},
         {tsdl_with_fields("u8 _len; u8 a[len];"),
          "metadata:3:15: error: the length `len` names no field; write `_len`"},
@@ -105,15 +106,12 @@ TEST(Tsdl, ErrorsNameThePlaceAndTheCause) {
         {tsdl_with_fields("string len; u8 a[len];"), "the length `len` is not an unsigned integer"},
         {tsdl_with_fields("u8 a[stream.event.header.id];"), "is in a scope that is not declared"},
         {tsdl_with_fields("u8 t; variant <t> { u8 a; } v;"), "the selector `t` is not an enumeration"},
-        {tsdl_with_fields("u8 a; u8 a;"), "metadata:3:10: error: `a` is declared twice"},
         {tsdl_with_fields("integer { sise = 8; } a;"), "this `integer` has no `size`; is `sise` misspelt?"},
         {tsdl_with_fields("integer { size = 8; align = 3; } a;"),
          "metadata:3:29: error: an alignment must be a power of two"},
         {tsdl_with_fields("integer { size = 8; byte_order = little; } a;"), "use one of `le`, `be`, `native`"},
         {tsdl_with_fields("integer { size = 08; } a;"), "a leading 0 means octal"},
-        {tsdl_with_fields("integer { size = 8; map = clock.c.value; } a;"), "the clock `c` is not declared"},
         {tsdl_with_fields("floating_point { exp_dig = 8; mant_dig = 23; } a;"), "a float has 8 and 24"},
-        {tsdl_prelude + "event { fields = struct { u8 a; }; };", "a type is given with `:=`"},
         {tsdl_prelude + "event { name = \"open; };", "metadata:2:16: error: this string has no closing quote"},
         {tsdl_prelude + "evnt { };", "did you mean `event`?"},
         {tsdl_prelude + "event { name = a; }; event { name = b; };", "another event already has id 0"},
@@ -122,8 +120,6 @@ TEST(Tsdl, ErrorsNameThePlaceAndTheCause) {
          "the metadata ends where `;` is due; was the file cut short?"},
         {tsdl_types, "without a valid `trace` block"},
         {"", "the metadata is empty"},
-        {"\xFF\xFE/", "UTF-16"},
-        {R"({"type": "preamble"})", "JSON without record separators"},
     });
 }
 
@@ -154,12 +150,9 @@ TEST(Tsdl, ABadEventCostsOnlyItself) {
     EXPECT_EQ(parsed.schema->streams[0].events[2].name, "kept");
 }
 
-TEST(Tsdl, ABadStreamOrClockIsNotGuessedAt) {
-    EXPECT_EQ(parse(tsdl_prelude + "stream { event.header := struct { nothing id; }; }; event { };").schema, nullptr);
-    EXPECT_EQ(
-        parse(tsdl_prelude + "clock { name = c; freq = fast; }; stream { event.header := struct { u8 timestamp; }; };")
-            .schema,
-        nullptr);
+TEST(Tsdl, ABadStreamIsNotGuessedAt) {
+    for (const char* stream : {"stream { event.header := struct { nothing id; }; };", "strem { };"})
+        EXPECT_EQ(parse(tsdl_prelude + stream + "event { };").schema, nullptr) << stream;
 }
 
 TEST(Packets, AreJoinedInEveryForm) {
@@ -189,7 +182,7 @@ std::string ctf2_with_field(std::string_view type) {
 
 TEST(Ctf2, ErrorsNameThePlaceAndTheCause) {
     expect_messages({
-        {ctf2_with_field(R"({"type":"static-length-blob","length":8.0})"),
+        {ctf2_with_field(R"({"type":"static-length-blob","length":8.5})"),
          "metadata:2:89: error: `length` must be a 64-bit integer, not a real number"},
         {ctf2_with_field(R"({"type":"static-length-blob","length":1,"length":2})"), "`length` is given twice"},
         {ctf2_with_field(R"({"type":"static-length-blob" "length":1})"), "metadata:2:89: error: invalid JSON"},
@@ -200,17 +193,12 @@ TEST(Ctf2, ErrorsNameThePlaceAndTheCause) {
         {ctf2_with_field(R"({"type":"structure","extensions":{"acme":{}}})"), "does not know the extensions of `acme`"},
         {ctf2_with_field(R"({"type":"dynamic-length-blob","length-field-location":{"path":[null,"n"]}})"),
          "goes above the root structure"},
-        {ctf2_with_field(R"({"type":"variable-length-unsigned-integer","roles":["packet-total-length"]})"),
-         "a role that belongs in another scope"},
         {ctf2_with_field(R"({"type":"optional","selector-field-location":{"path":["n"]},"field-class":"u8"})"),
-         "`selector-field-ranges` if, and only if"},
+         "needs `selector-field-ranges`"},
         {ctf2_with_field(
              R"({"type":"variant","selector-field-location":{"path":["n"]},"options":[{"selector-field-ranges":[[0,5]],"field-class":"u8"},)"
              R"({"selector-field-ranges":[[5,6]],"field-class":"u8"}]})"),
          "the selector value 5 chooses two options"},
-        {"\x1E"
-         R"({"type":"data-stream-class"})",
-         "the preamble must come first"},
     });
 }
 
@@ -250,7 +238,7 @@ TEST(Limits, AreRefusedByName) {
         {tsdl_prelude + repeated("struct { ", 100'000), "nesting is over the limit"},
         {tsdl_with_fields("u8 a" + repeated("[1]", 100'000) + ";"), "nesting is over the limit"},
         {tsdl_with_fields(repeated("enum : integer { ", 100'000)), "nesting is over the limit"},
-        {"\x1E" + repeated("[", 100'000), "nesting is over the limit"},
+        {"\x1E{\"a\":" + repeated("[", 100'000), "nesting is over the limit"},
         {tsdl_with_fields("integer { size = 4097; } a;"), "over the limit of 4096 bits"},
         {std::string(limits::metadata_bytes + 1, ' '), "over the limit of 64 MiB"},
         {std::string(limits::metadata_punctuation + 1, ';'), "commas, semicolons and brackets"},

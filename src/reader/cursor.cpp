@@ -217,6 +217,7 @@ bool Cursor::read_header() {
         return false;
     }
     check_time(registers.clock);
+    check_wrap(registers.clock, registers.bits(Role::timestamp));
     event_ = event;
     position_ = end;
     clock_ = registers.clock;
@@ -246,6 +247,17 @@ void Cursor::check_time(std::uint64_t clock) {
         report(Severity::violation, Cause::event_outside_packet, event_start_,
                "this event is older than its packet's start time", hint_for_packet_times(lane_->trace->schema()));
     }
+}
+
+void Cursor::check_wrap(std::uint64_t clock, unsigned timestamp_bits) {
+    const bool is_first_time = clock_ == 0 && !last_event_time_;
+    const bool packet_vouches = clock <= packet_end_time_;
+    const std::uint64_t step = clock - clock_, mask = low_bits(timestamp_bits);
+    if (is_first_time || packet_vouches || !wraps_.is_suspect(step, mask)) return;
+    report(Severity::warning, Cause::implausible_time, event_start_,
+           fmt::format("the {}-bit timestamp falls by {}, which is read as a wrap and so as a pause of {} cycles",
+                       timestamp_bits, mask - step + 1, step),
+           "if this event was only stored late, its time and those after it are a whole period too high");
 }
 
 bool Cursor::load_by_steps(Tape& tape, detail::EventState& event) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "reader/lanes.hpp"
+#include "reader/wrap_watch.hpp"
 
 namespace weft::reader {
 
@@ -159,6 +160,7 @@ private:
     void enter_packet(const PacketHead& head, const PacketRun& run);
     void leave_packet();
     void check_time(std::uint64_t clock);
+    void check_wrap(std::uint64_t clock, unsigned timestamp_bits);
     void give_up_packet(const std::string& what, const Fault& fault);
     void give_up_packet(Cause cause, std::string_view message, std::string hint);
     bool stall_if_early();
@@ -197,6 +199,7 @@ private:
     std::size_t decoded_marks_ = 0;  // by the last decode_with_refills()
     std::optional<std::uint64_t> packet_end_time_;
     std::optional<std::uint64_t> last_event_time_;  // kept up by the slow path alone
+    WrapWatch wraps_;
     bool at_first_event_ = false;
     std::optional<Int128> end_ns_;
     unsigned packets_past_end_ = 0;

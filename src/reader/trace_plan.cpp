@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "reader/wrap_watch.hpp"
 #include "schema/entries.hpp"
 #include "schema/query.hpp"
 
@@ -89,6 +90,8 @@ QuickHeader find_quick_header(const StreamPlan& stream, const SlotBases& slot_ba
                  static_cast<std::uint8_t>(is_big ? 64 - first_bit - node.count : first_bit), is_big};
     }
     if (quick.id.mask == 0 && stream.default_event() != stream.find_event(0)) return {};
+    const bool has_end_times = find_role(stream.stream_class->packet_context, Role::packet_end_timestamp) != nullptr;
+    quick.longest_step = WrapWatch::longest_unseen_step(quick.timestamp.mask, has_end_times);
     quick.untimed = quick.timestamp.mask == 0 ? 1 : 0;
     quick.id_limit = static_cast<std::uint64_t>(std::min<Int128>(highest_id + 1, stream.by_small_id.size()));
     return quick;

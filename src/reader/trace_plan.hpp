@@ -33,21 +33,23 @@ struct QuickHeader {
         }
     };
 
-    // Gives the id and moves the clock, or else returns false: time going back needs a message, and a header of zeros a
-    // closer look.
+    // Gives the id and moves the clock, or else returns false: time going back needs a message, and a long step or a
+    // header of zeros a closer look.
     [[gnu::always_inline]] bool read(const char* header, std::uint64_t& class_id, std::uint64_t& clock) const {
         class_id = id.read(header);
         const std::uint64_t time = timestamp.read(header), later = advance_clock(clock, time, timestamp.mask);
-        if (class_id >= id_limit || later < clock || (class_id | time | untimed) == 0) [[unlikely]]
+        if (class_id >= id_limit || later < clock || later - clock > longest_step || (class_id | time | untimed) == 0)
+            [[unlikely]]
             return false;
         clock = later;
         return true;
     }
 
     std::uint64_t align_mask = 0, size_bits = 0;
-    std::uint64_t id_limit = 0;  // ids from here up need the plan; 0 if all do
-    std::uint64_t untimed = 0;   // 1 if there is no timestamp
-    Field id, timestamp;         // one that the header lacks reads 0
+    std::uint64_t id_limit = 0;                      // ids from here up need the plan; 0 if all do
+    std::uint64_t untimed = 0;                       // 1 if there is no timestamp
+    std::uint64_t longest_step = ~std::uint64_t{0};  // of the clock
+    Field id, timestamp;                             // one that the header lacks reads 0
 };
 
 struct StreamPlan {

@@ -2,12 +2,12 @@
 
 import operator
 from collections.abc import Callable, Iterable
-from datetime import datetime
+from datetime import datetime, time as time_of_day
 from typing import Any, TypedDict
 
 from ._native import Event
 
-Time = int | str | datetime
+Time = int | str | datetime | time_of_day
 TieBreak = str | Callable[[Event], Any]
 
 
@@ -15,7 +15,7 @@ class Selection(TypedDict, total=False):
     """The keyword arguments of everything that reads events."""
 
     begin: Time | None
-    """Nanoseconds from the clock's origin, a datetime, or text as the command takes it, such as "+2s"."""
+    """Nanoseconds from the clock's origin, a datetime, a time of day, or text as the command takes it, such as "+2s"."""
     end: Time | None
     """The last time that is included."""
     streams: int | str | Iterable[int | str] | None
@@ -35,7 +35,7 @@ class Selection(TypedDict, total=False):
 def time_text(time: Time | None) -> str:
     if time is None or isinstance(time, str):
         return time or ""
-    if isinstance(time, datetime):
+    if isinstance(time, datetime | time_of_day):
         return time.isoformat()
     if not hasattr(time, "__index__"):
         raise TypeError(f"a time is an int of nanoseconds, a datetime, or text such as '+1.5s', not {time!r}")

@@ -334,6 +334,7 @@ void settle_output(const CLI::App& command, Arguments& arguments) {
     if (!has("--to") && output.format != "ctf")
         output.mode = arguments.follow ? Mode::grow : Mode::replace;  // as Babeltrace does
     output.text.clock_gmt = arguments.selection.utc;
+    arguments.selection.is_growing = arguments.follow;
 
     require(!arguments.follow || (!arguments.selection.stream_intersection && output.format == "text"),
             "--follow goes with neither --stream-intersection nor --output-format");

@@ -27,22 +27,8 @@ void warn_of_streams(Catalog& catalog, const Selection& selection, std::size_t l
         warn(catalog, "no stream is among those chosen", "`weft info` lists them");
 }
 
-// Marks the classes that match, and warns of a glob that matches none.
-std::vector<bool> chosen_classes(Catalog& catalog, const std::vector<std::string>& globs) {
-    std::vector<bool> chosen(globs.empty() ? 0 : catalog.event_class_count);
-    for (const std::string& glob : globs) {
-        bool any = false;
-        metadata::Suggestion suggestion{glob};
-        catalog.visit_event_classes([&](const StreamPlan& /*stream*/, const detail::EventLayout& layout) {
-            if (matches(glob, layout.event_class->name)) {
-                chosen[layout.index] = any = true;
-            } else {
-                suggestion.offer(layout.event_class->name);
-            }
-        });
-        if (!any) warn(catalog, fmt::format("no event is named `{}`", glob), suggestion.hint());
-    }
-    return chosen;
+OnUnmatched warning_in(Catalog& catalog) {
+    return [&catalog](const std::string& message, const std::string& hint) { warn(catalog, message, hint); };
 }
 
 std::map<const TraceInfo*, Range> intersections(Catalog& catalog, const std::vector<const Lane*>& lanes) {
@@ -62,13 +48,31 @@ std::map<const TraceInfo*, Range> intersections(Catalog& catalog, const std::vec
 
 }  // namespace
 
+std::vector<bool> chosen_classes(const Catalog& catalog, const std::vector<std::string>& globs,
+                                 const OnUnmatched& unmatched) {
+    std::vector<bool> chosen(globs.empty() ? 0 : catalog.event_class_count);
+    for (const std::string& glob : globs) {
+        bool any = false;
+        metadata::Suggestion suggestion{glob};
+        catalog.visit_event_classes([&](const StreamPlan& /*stream*/, const detail::EventLayout& layout) {
+            if (matches(glob, layout.event_class->name)) {
+                chosen[layout.index] = any = true;
+            } else {
+                suggestion.offer(layout.event_class->name);
+            }
+        });
+        if (!any) unmatched(fmt::format("no event is named `{}`", glob), suggestion.hint());
+    }
+    return chosen;
+}
+
 Merge::Merge(Catalog& catalog, const Selection& selection, ProblemLog& log, const Checkpoint* from)
     : context_(catalog.cursor_context(log)),
       tie_breaker_(catalog, selection.tie_breaks),
-      classes_(chosen_classes(catalog, selection.events)),
+      classes_(chosen_classes(catalog, selection.events, warning_in(catalog))),
       on_unselected_(&log == &catalog.problems ? &catalog.on_unselected : nullptr) {
     for (const TieBreak& tie_break : selection.tie_breaks) {
-        if (tie_break.by == TieBreak::By::event) chosen_classes(catalog, tie_break.names);
+        if (tie_break.by == TieBreak::By::event) chosen_classes(catalog, tie_break.names, warning_in(catalog));
     }
     const std::vector<const Lane*> chosen = chosen_lanes(catalog.lanes, selection);
     warn_of_streams(catalog, selection, chosen.size());

@@ -14,6 +14,11 @@
 
 namespace weft::reader {
 
+// Marks the classes whose names match a glob. `unmatched` is given a message and a hint for each that matches none.
+using OnUnmatched = std::function<void(const std::string& message, const std::string& hint)>;
+std::vector<bool> chosen_classes(const Catalog& catalog, const std::vector<std::string>& globs,
+                                 const OnUnmatched& unmatched);
+
 // Where each cursor of a merge was.
 using Checkpoint = std::vector<CursorPlace>;
 

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "metadata/suggest.hpp"
 #include "reader/reader_impl.hpp"
 
 namespace weft::reader {
@@ -87,7 +88,7 @@ TracePart parse_part(const std::string& text) {
     throw std::invalid_argument{fmt::format("`{}` is not a shard: write `K/N`, with K from 0 to N-1, or `auto`", text)};
 }
 
-TypedSelection::TypedSelection(const SelectionText& text) : utc_(text.utc) {
+TypedSelection::TypedSelection(const SelectionText& text) : utc_(text.utc), is_growing_(text.is_growing) {
     if (!text.time_range.empty()) {
         if (!text.begin.empty() || !text.end.empty())
             throw std::invalid_argument{"give --timerange, or --begin and --end, but not both"};
@@ -121,11 +122,20 @@ TypedSelection::TypedSelection(const SelectionText& text) : utc_(text.utc) {
 }
 
 Selection TypedSelection::resolve(const Reader& reader) const {
-    const bool needs_start = (begin_ && begin_->needs_trace_start()) || (end_ && end_->needs_trace_start());
-    const Int128 start = needs_start ? reader.time_range().value_or(Range{}).low : 0;
+    if (!is_growing_ && !reader.traces().empty()) {
+        chosen_classes(reader.impl().catalog, selection_.events,
+                       [](const std::string& message, const std::string& hint) {
+                           throw std::invalid_argument{metadata::with_hint(message, hint)};
+                       });
+    }
+    const bool needs_trace = (begin_ && begin_->needs_trace()) || (end_ && end_->needs_trace());
+    const Range trace = needs_trace ? reader.time_range().value_or(Range{}) : Range{};
     Selection selection = selection_;
-    if (begin_) selection.begin_ns = begin_->resolve(start);
-    if (end_) selection.end_ns = end_->resolve(start);
+    if (begin_) selection.begin_ns = begin_->resolve(trace, is_growing_);
+    if (end_) {
+        selection.end_ns = selection.begin_ns ? end_->resolve_after(*selection.begin_ns, trace, is_growing_)
+                                              : end_->resolve(trace, is_growing_);
+    }
     if (begin_ && end_ && selection.begin_ns > selection.end_ns)
         throw std::invalid_argument{"the range of time ends before it begins"};
     return selection;

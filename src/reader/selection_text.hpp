@@ -21,6 +21,7 @@ struct SelectionText {
     std::vector<std::string> tie_breaks;  // `stream`, `file`, `field:NAME` or `event:GLOB,GLOB`
     std::vector<std::string> conditions;  // expressions that must all hold
     TracePart part;
+    bool is_growing = false;  // the traces are, so that later times and other classes may yet come
 };
 
 // Without the spaces around each item. Throws std::invalid_argument for an empty one.
@@ -36,6 +37,7 @@ TracePart parse_part(const std::string& text);
 class TypedSelection {
 public:
     explicit TypedSelection(const SelectionText& text);
+    // Refuses a glob on the events' names that matches no class.
     Selection resolve(const Reader& reader) const;
     static void apply(const Selection& selection, Reader& reader);
 
@@ -45,7 +47,7 @@ public:
 private:
     Selection selection_;
     std::optional<TypedTime> begin_, end_;
-    bool utc_;
+    bool utc_, is_growing_;
 };
 
 }  // namespace weft::reader

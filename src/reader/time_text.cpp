@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <strings.h>
 
+#include <algorithm>
 #include <cctype>
-#include <chrono>
 #include <ctime>
 #include <stdexcept>
 
@@ -139,33 +139,70 @@ TypedTime::TypedTime(std::string_view text, bool utc) {
     zone_seconds_ = take_zone(scanner);
     if (!zone_seconds_ && utc) zone_seconds_ = 0;
     if (has_date) {
-        ns_ = on_date(year, month, day);
+        ns_ = on_date(std::chrono::year{year} / month / day).front();
     } else {
         form_ = Form::time_of_day;
     }
 }
 
-Int128 TypedTime::on_date(int year, int month, int day) const {
+std::vector<Int128> TypedTime::on_date(std::chrono::year_month_day date) const {
     const auto seconds = static_cast<int>(ns_ / ns_per_second);
-    std::tm parts{.tm_sec = seconds % 60,
-                  .tm_min = seconds / 60 % 60,
-                  .tm_hour = seconds / 3600,
-                  .tm_mday = day,
-                  .tm_mon = month - 1,
-                  .tm_year = year - 1900,
-                  .tm_isdst = -1};
-    return Int128{zone_seconds_ ? timegm(&parts) - *zone_seconds_ : mktime(&parts)} * ns_per_second +
-           ns_ % ns_per_second;
+    const std::tm typed{.tm_sec = seconds % 60,
+                        .tm_min = seconds / 60 % 60,
+                        .tm_hour = seconds / 3600,
+                        .tm_mday = static_cast<int>(unsigned{date.day()}),
+                        .tm_mon = static_cast<int>(unsigned{date.month()}) - 1,
+                        .tm_year = int{date.year()} - 1900};
+    std::vector<Int128> moments;
+    // The last guess leaves it to the library, which moves a time that the clocks skip.
+    for (const int is_summer_time : {1, 0, -1}) {
+        std::tm parts = typed;
+        parts.tm_isdst = is_summer_time;
+        const Int128 moment = zone_seconds_ ? timegm(&parts) - *zone_seconds_ : mktime(&parts);
+        const bool is_as_typed = parts.tm_hour == typed.tm_hour && parts.tm_min == typed.tm_min;
+        if (is_summer_time < 0 ? moments.empty() : is_as_typed)
+            moments.push_back(moment * ns_per_second + ns_ % ns_per_second);
+    }
+    std::ranges::sort(moments);
+    return moments;
 }
 
-Int128 TypedTime::resolve(Int128 trace_start_ns) const {
-    if (form_ != Form::time_of_day) return form_ == Form::absolute ? ns_ : trace_start_ns + ns_;
+std::chrono::sys_days TypedTime::date_of(Int128 ns) const {
+    constexpr int most_years = 30'000;  // nearly all that std::chrono has
+    const Int128 seconds = ns / ns_per_second - (ns % ns_per_second < 0 ? 1 : 0);
     std::tm parts{};
-    if (!break_down(trace_start_ns / ns_per_second + zone_seconds_.value_or(0), zone_seconds_.has_value(), parts) ||
-        parts.tm_year > 1'000'000) {
+    if (!break_down(seconds + zone_seconds_.value_or(0), zone_seconds_.has_value(), parts) ||
+        std::abs(parts.tm_year) > most_years) {
         throw std::invalid_argument{"the trace's times are beyond the calendar; give the time in seconds"};
     }
-    return on_date(parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday);
+    return std::chrono::year{parts.tm_year + 1900} / (parts.tm_mon + 1) / parts.tm_mday;
+}
+
+std::pair<Int128, Int128> TypedTime::around(Int128 ns) const {
+    Int128 before = 0;
+    for (std::chrono::sys_days date = date_of(ns) - std::chrono::days{2};; date += std::chrono::days{1}) {
+        for (const Int128 moment : on_date(date)) {
+            if (moment >= ns) return {before, moment};
+            before = moment;
+        }
+    }
+}
+
+Int128 TypedTime::resolve(Range trace, bool is_growing) const {
+    if (form_ != Form::time_of_day) return form_ == Form::absolute ? ns_ : trace.low + ns_;
+    const auto [before, first] = around(trace.low);
+    const std::chrono::sys_days date = date_of(trace.low);
+    if (first <= trace.high || date_of(first) == date) return first;
+    const bool has_one_date = !is_growing && date_of(trace.high) == date;
+    return has_one_date || trace.low - before <= first - trace.high ? before : first;
+}
+
+Int128 TypedTime::resolve_after(Int128 begin_ns, Range trace, bool is_growing) const {
+    const Int128 end = resolve(trace, is_growing);
+    if (form_ != Form::time_of_day || end >= begin_ns) return end;
+    // An end just before the begin is a slip, rather than nearly a day later and long after the trace.
+    const auto [before, first] = around(begin_ns);
+    return first - std::max(trace.high, begin_ns) < begin_ns - before ? first : before;
 }
 
 std::string format_seconds(Int128 ns) {

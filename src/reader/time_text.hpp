@@ -3,9 +3,11 @@
 
 #include <weft/schema.hpp>
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace weft::reader {
 
@@ -19,14 +21,21 @@ public:
     // Throws std::invalid_argument.
     TypedTime(std::string_view text, bool utc);
 
-    bool needs_trace_start() const { return form_ != Form::absolute; }
-    // A time of day is on the date of the trace's start.
-    Int128 resolve(Int128 trace_start_ns) const;
+    bool needs_trace() const { return form_ != Form::absolute; }
+    // A time of day is its first occurrence within `trace`. If there is none, it is on the trace's date, or as near to
+    // the trace as can be if that crosses midnight or is growing.
+    Int128 resolve(Range trace, bool is_growing = false) const;
+    // The same for the end of a range, where a time of day is the first from `begin_ns` on.
+    Int128 resolve_after(Int128 begin_ns, Range trace, bool is_growing = false) const;
 
 private:
     enum class Form : std::uint8_t { absolute, time_of_day, after_start };
 
-    Int128 on_date(int year, int month, int day) const;
+    // In order. There are two where clocks are put back.
+    std::vector<Int128> on_date(std::chrono::year_month_day date) const;
+    std::chrono::sys_days date_of(Int128 ns) const;
+    // The last occurrence of a time of day before `ns`, and the first from there on.
+    std::pair<Int128, Int128> around(Int128 ns) const;
 
     Form form_ = Form::absolute;
     Int128 ns_ = 0;                             // for a time of day, after midnight by the wall clock

@@ -174,6 +174,19 @@ TEST(Command, SelectsAndSaysWhyNothingMatched) {
             "the range of time is outside the trace; that runs from 1700000000.000000000 s (2023-11-14 22:13:20)"));
 }
 
+TEST(Command, RefusesAnEventThatNoClassHas) {
+    const SampleTrace trace{host_files()};
+    for (const char* command : {"print", "check", "info", "stats"}) {
+        for (const char* names : {"tcok", "tick,tcok", "x*"}) {
+            const Outcome outcome = weft({command, "--event", names}, trace.path());
+            EXPECT_EQ(outcome.status, 2) << command << ' ' << names;
+            EXPECT_EQ(outcome.out, "");
+        }
+    }
+    EXPECT_THAT(weft({"--event", "tcok"}, trace.path()).err,
+                HasSubstr("no event is named `tcok`; did you mean `tock`?"));
+}
+
 TEST(Command, OutputNeverReplacesATrace) {
     const SampleTrace trace{host_files()};
     const TemporaryFolder folder;

@@ -4,6 +4,7 @@ import json
 import pickle
 import shutil
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -36,6 +37,24 @@ def test_an_event_has_its_time_name_and_values(run_ctf):
 def test_a_selection_is_that_of_the_command(run_ctf, selection, options):
     expected = jsonl(run_ctf, *options)
     assert expected and list(map(as_json_line, weft.open(run_ctf).events(**selection))) == expected
+
+
+def test_a_time_of_day_is_its_first_occurrence_within_the_trace(tmp_path: Path) -> None:
+    stream, strike = weft.Writer(tmp_path, clock="caller").stream(0), weft.EventType("strike", {"hour": int})
+    for hours in range(6):  # from 22:13
+        stream.record_at(START + hours * 3600 * 10**9, strike, (22 + hours) % 24)
+    trace = weft.open(tmp_path)
+    assert [event["hour"] for event in trace.events(begin="01:00")] == [1, 2, 3]
+    assert [event["hour"] for event in trace.events(begin="23:00", end=datetime.time(1))] == [23, 0]
+
+
+def test_a_name_used_twice_gives_two_fields(tmp_path: Path) -> None:
+    (tmp_path / "metadata").write_text("""/* CTF 1.8 */ trace { major = 1; minor = 8; byte_order = le; };
+        event { name = e; fields := struct { integer { size = 8; } a, a; }; };""")
+    (tmp_path / "stream").write_bytes(bytes([1, 2]))
+    with pytest.warns(weft.TraceWarning, match="`a` is declared twice"):
+        [event] = weft.open(tmp_path).events()
+    assert (event.fields, event["a_2"]) == ({"a": 1, "a_2": 2}, 2)
 
 
 @pytest.mark.parametrize("selection, error, message", [

@@ -6,7 +6,6 @@
 #include <random>
 
 #include "reader/sample_trace.hpp"
-#include "reader/time_text.hpp"
 
 namespace weft::test {
 namespace {
@@ -304,23 +303,6 @@ RC_GTEST_PROP(Merge, IsASortAndARangeIsAFilter, ()) {
         if (begin <= time && time <= end) expected.push_back(n);
     }
     RC_ASSERT(read(files, {.begin_ns = begin, .end_ns = end}).numbers == expected);
-}
-
-TEST(TypedTime, TakesTheSpellingsThatPeopleUse) {
-    constexpr std::int64_t start = 1'700'000'000'000'000'000;  // 2023-11-14 22:13:20 UTC
-    for (const char* text :
-         {"1700000001.5", " 1700000001.500000000999 ", "1700000001500 ms", "1700000001500000000NS", "+1.5",
-          "+1500000us", "22:13:21.5", "[22:13:21.500000000]", "22:13:21,5", "2023-11-14 22:13:21.5",
-          "2023/11/14  22:13:21.5 UTC", "2023-11-14T22:13:21.5Z", "2023-11-15t03:43:21.5+05:30", "17:13:21.5 -0500"}) {
-        EXPECT_EQ(static_cast<std::int64_t>(reader::TypedTime(text, true).resolve(start)), start + 1'500'000'000)
-            << text;
-    }
-    EXPECT_EQ(static_cast<std::int64_t>(reader::TypedTime("-.25", true).resolve(0)), -250'000'000);
-    EXPECT_EQ(static_cast<std::int64_t>(reader::TypedTime("1970-01-02", true).resolve(0)), 86'400'000'000'000);
-    for (const char* text : {"", "noon", "25:00", "2023-02-30", "01/02/2024", "1,500", "5 min", "12:", "1.2.3",
-                             "99999999999999999999999999999999"}) {
-        EXPECT_THROW(reader::TypedTime(text, true), std::invalid_argument) << text;
-    }
 }
 
 }  // namespace

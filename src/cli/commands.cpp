@@ -53,7 +53,7 @@ ExitStatus follow(const Arguments& arguments) {
         std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>{arguments.follow_delay_s});
     reader::Follower follower{arguments.traces, reader_options(arguments), reader::TypedSelection{arguments.selection},
                               delay};
-    output::Output output{arguments.output, {}};
+    output::Output output{arguments.output, output::sources_in(arguments.traces)};
     const auto print = [&](Reader& reader) { write_all(reader, output.format()); };
     std::size_t shown = 0;
     const auto show_new_problems = [&] {
@@ -81,7 +81,7 @@ ExitStatus follow(const Arguments& arguments) {
 ExitStatus print_metadata(const Arguments& arguments) {
     reader::ProblemLog problems;
     const std::string text = reader::metadata_texts(arguments.traces, problems);
-    output::Destination destination{arguments.output.path, arguments.output.mode};
+    output::Destination destination{arguments.output.path, arguments.output.mode, output::sources_in(arguments.traces)};
     destination.put(text);
     destination.finish();
     for (const bool of_metadata : {true, false}) show_problems(problems.problems(), of_metadata, false);
@@ -90,14 +90,11 @@ ExitStatus print_metadata(const Arguments& arguments) {
 
 Result convert(const Arguments& arguments, Reader& reader) {
     if (reader.traces().empty()) return {};
-    std::vector<std::filesystem::path> inputs;
-    for (const TraceInfo& trace : reader.traces())
-        inputs.insert(inputs.end(), trace.folders.begin(), trace.folders.end());
     const bool is_named = !arguments.output.path.empty() && arguments.output.path != "-";
     if (is_named) catch_one_interrupt();
     output::OutputOptions options = arguments.output;
     if (options.shard) options.shard_source = output::shard_source(reader, options.labels);
-    output::Output output{options, inputs};
+    output::Output output{options, is_named ? output::sources_of(reader) : output::Sources{}};
     // What reads a pipe may be showing it on the same terminal.
     const Progress progress{reader, output.file() == nullptr || lseek(output.file()->descriptor(), 0, SEEK_CUR) >= 0};
     const std::uint64_t events = output.write_all(reader);
@@ -151,7 +148,7 @@ ExitStatus run(const Arguments& arguments, const Extras& extras) {
         arguments.command == Command::convert ? convert(arguments, reader) : examine(arguments, reader);
     if (result.events == 0) selection.explain_emptiness(reader);
     show_problems(reader.problems(), false, arguments.strict);
-    output::Destination standard_output{{}, output::Destination::Mode::create};
+    output::Destination standard_output;
     standard_output.put(result.report);
     standard_output.finish();
     return result.passed && !reader.has_errors() ? nothing_lost : damaged;

@@ -16,7 +16,7 @@ int run_import(Importer importer, const import::Job& job) {
     reader::ProblemLog problems;
     const std::string summary = importer(job, problems);
     for (const Problem& problem : problems.problems()) reader::show(problem);
-    output::Destination standard_output{{}, output::Destination::Mode::create};
+    output::Destination standard_output;
     if (!summary.empty()) standard_output.put(reader::printable(summary) + '\n');
     standard_output.finish();
     return problems.has_errors() ? damaged : nothing_lost;

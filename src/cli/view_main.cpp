@@ -17,7 +17,7 @@ std::uint64_t draw(const Arguments& arguments, Reader& reader) {
     if (reader.traces().empty()) return 0;
     viewer::Index index;
     viewer::Indexer indexer{reader, arguments.output.pairs, index};
-    output::Destination picture{arguments.output.path, arguments.output.mode};
+    output::Destination picture{arguments.output.path, arguments.output.mode, output::sources_of(reader)};
     const Progress progress{reader, true};
     indexer.run(arguments.output.jobs);
     picture.put(viewer::draw_svg(index, viewer::title_of(arguments.traces)));
@@ -34,7 +34,7 @@ void view(const Arguments& arguments, Reader& reader, const std::function<void(s
 
     viewer::Session session{reader, {arguments.traces, arguments.output.pairs, arguments.output.jobs}, is_interrupted};
     const viewer::Server server{session, arguments.port};
-    output::Destination standard_output{{}, output::Destination::Mode::create};
+    output::Destination standard_output;
     standard_output.put(server.address() + '\n');
     standard_output.finish();
     if (const std::string advice = viewer::tunnel_advice(server.port()); !advice.empty()) tell(advice);

@@ -113,7 +113,7 @@ private:
 class Importer {
 public:
     Importer(const Job& job, reader::ProblemLog& problems)
-        : job_{job}, name_{input_name(job.input)}, problems_{problems}, output_{job.output} {}
+        : job_{job}, name_{input_name(job.input)}, problems_{problems}, output_{job} {}
 
     std::string run() {
         if (!job_.elf.empty()) read_program();

@@ -23,7 +23,10 @@ std::string run_name(std::size_t number) { return fmt::format("run-{}", number);
 }  // namespace
 
 // An import may be the only copy of what a target sent.
-Output::Output(const std::string& path) : folder_{not_empty(path), {.is_replaceable = false}, {}} {}
+Output::Output(const Job& job)
+    : folder_{not_empty(job.output),
+              {.is_replaceable = false},
+              {.files = {job.input == "-" ? "/dev/stdin" : job.input, job.elf}}} {}
 
 void Output::start_trace() {
     if (traces_ == max_traces) throw std::runtime_error{"the input holds more runs than the limit of 10,000"};

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "import/import.hpp"
 #include "output/folder.hpp"
 
 namespace weft::import {
@@ -19,7 +20,7 @@ public:
     static constexpr std::size_t max_traces = 10'000;
 
     // Throws if something is in the way, so that nobody captures for an hour only to learn that.
-    explicit Output(const std::string& path);
+    explicit Output(const Job& job);
 
     // The trace before it must be complete.
     void start_trace();

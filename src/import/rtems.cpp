@@ -240,7 +240,7 @@ void import_dump(const Dump& dump, Symbols* symbols, Output& output, reader::Pro
 }  // namespace
 
 std::string import_rtems(const Job& job, reader::ProblemLog& problems) {
-    Output output{job.output};
+    Output output{job};
     std::optional<Symbols> symbols;
     if (!job.elf.empty() && !symbols.emplace(job.elf).has_lines()) {
         problems.add(Severity::warning, Cause::unreadable_file, job.elf, {}, "has no debugging information",

@@ -56,6 +56,7 @@ Batches::Batches(const Reader& reader, bool labels)
 
 void Batches::start(Batch& batch, const Table& table) const {
     batch.table = &table;
+    note_renamed_columns(reader_, table);
     for (const Column* column : {&time_column_, &stream_column, &file_index_column})
         batch.columns.emplace_back(*column);
     for (const Column& column : table.columns) batch.columns.emplace_back(column);

@@ -9,7 +9,6 @@
 #include "output/json_value.hpp"
 #include "output/numbers.hpp"
 #include "output/quote.hpp"
-#include "output/staging.hpp"
 #include "output/tables.hpp"
 #include "reader/relay.hpp"
 
@@ -70,7 +69,7 @@ public:
         const auto [entry, is_new] = files_.try_emplace(table.name);
         File& file = entry->second;
         if (is_new) {
-            file = {file_name_for(table.name) + ".csv", heading_of(table)};
+            file = {table.file_stem + ".csv", heading_of(table)};
             pending_bytes_ += file.pending.size();
         }
         file.pending += rows;
@@ -81,6 +80,12 @@ public:
 
     void flush_all() {
         for (auto& [name, file] : files_) flush(file);
+    }
+
+    // Not while rows are added, since the reader is then in use on another thread.
+    void note_renamed(const Reader& reader, bool labels) const {
+        Tables tables{reader, labels};
+        for (const auto& [name, file] : files_) note_renamed_columns(reader, *tables.find(name));
     }
 
 private:
@@ -177,6 +182,7 @@ std::uint64_t write_csv(Reader& reader, Folder& folder, bool labels, unsigned jo
         }
     });
     files.flush_all();
+    files.note_renamed(reader, labels);
     return events;
 }
 

@@ -14,33 +14,36 @@ namespace weft::output {
 
 namespace fs = std::filesystem;
 
-Destination::Destination(const fs::path& path, Mode mode)
-    : mode_(mode), descriptor_(open(path)), buffer_(descriptor_) {}
+Destination::Destination(const fs::path& path, Mode mode, const Sources& sources)
+    : mode_(mode), descriptor_(open(path, sources)), buffer_(descriptor_) {}
 
-int Destination::open(const fs::path& path) {
+int Destination::open(const fs::path& path, const Sources& sources) {
     if (path.empty() || path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
     std::error_code absent;
     const fs::file_status status = fs::status(path, absent);
     if (fs::is_directory(status) || !path.has_filename())
         throw std::runtime_error{path.string() + ": this names a folder, but the output is one file"};
-    if (!fs::is_other(status)) {
-        refuse_inside_trace(path);
-        if (fs::exists(status) && mode_ == Mode::create)
-            throw std::runtime_error{path.string() + ": this exists already; --force replaces it"};
-        target_ = resolved(path);
-        if (mode_ != Mode::grow) staged_ = staging_name(target_.parent_path());
-    }
+    const auto open_as = [&](const fs::path& name, int flags, fs::perms permissions) {
+        const int descriptor = ::open(name.c_str(), O_WRONLY | O_CLOEXEC | flags, static_cast<mode_t>(permissions));
+        if (descriptor < 0) throw std::system_error{errno, std::generic_category(), path};
+        return descriptor;
+    };
+    if (fs::is_other(status)) return open_as(path, O_TRUNC, fs::perms::none);
+
+    refuse_inside_trace(path);
+    if (fs::exists(status) && mode_ == Mode::create)
+        throw std::runtime_error{path.string() + ": this exists already; --force replaces it"};
+    target_ = resolved(path);
+    const fs::perms widest = widest_permissions(sources, target_.parent_path());
     // What replaces a private file is private too.
-    const auto permissions = fs::exists(status) ? static_cast<mode_t>(status.permissions() & fs::perms::all) : 0666;
-    const int descriptor = ::open(
-        (!staged_.empty()   ? staged_
-         : !target_.empty() ? target_
-                            : path)
-            .c_str(),
-        O_WRONLY | O_CREAT | O_CLOEXEC | (target_.empty() ? 0 : O_NOFOLLOW) | (staged_.empty() ? O_TRUNC : O_EXCL),
-        permissions);
-    if (descriptor < 0) throw std::system_error{errno, std::generic_category(), path};
-    return descriptor;
+    const fs::perms usual = fs::exists(status) ? status.permissions() & fs::perms::all : plain_file_permissions;
+    if (mode_ != Mode::grow) {
+        staged_ = staging_name(target_.parent_path());
+        return open_as(staged_, O_CREAT | O_EXCL, usual & widest);
+    }
+    // A file that is written anew would keep its permissions, its group and its readers.
+    if (!is_public(widest) || (usual & ~widest) != fs::perms::none) fs::remove(target_);
+    return open_as(target_, O_CREAT | O_TRUNC | O_NOFOLLOW, usual & widest);
 }
 
 Destination::~Destination() {

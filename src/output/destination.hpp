@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 
+#include "output/access.hpp"
 #include "output/buffer.hpp"
 
 namespace weft::output {
@@ -18,7 +19,9 @@ public:
     };
 
     // An empty path, or `-`, is standard output. A path inside a trace is refused. Throws std::runtime_error.
-    Destination(const std::filesystem::path& path, Mode mode);
+    Destination(const std::filesystem::path& path, Mode mode, const Sources& sources);
+    // Standard output.
+    Destination() : Destination{{}, Mode::create, {}} {}
     // Without finish(), it leaves no new file.
     ~Destination();
     Destination(const Destination&) = delete;
@@ -34,7 +37,7 @@ public:
     void finish();
 
 private:
-    int open(const std::filesystem::path& path);
+    int open(const std::filesystem::path& path, const Sources& sources);
 
     Mode mode_;
     std::filesystem::path target_, staged_;

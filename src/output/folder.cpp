@@ -1,5 +1,6 @@
 #include "output/folder.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -61,15 +62,20 @@ bool is_within(const fs::path& path, const fs::path& folder) {
 
 }  // namespace
 
-Folder::Folder(const fs::path& path, Rules rules, std::span<const fs::path> inputs)
-    : name_(path), target_(resolved(path)), rules_(std::move(rules)) {
+Folder::Folder(const fs::path& path, Rules rules, const Sources& sources)
+    : name_(path), target_(resolved(path)), rules_(std::move(rules)), widest_(widest_permissions(sources, target_)) {
     refuse_inside_trace(path);
-    if (std::ranges::any_of(inputs, [&](const fs::path& input) { return is_within(resolved(input), target_); }))
+    if (std::ranges::any_of(sources.folders,
+                            [&](const fs::path& input) { return is_within(resolved(input), target_); }))
         throw std::runtime_error{path.string() + ": this holds the trace that is being read; choose another folder"};
     refuse_unless_replaceable();
     // A folder that exists is kept, since it may be a mount point, or someone's working folder.
     const fs::path staged = staging_name(fs::exists(target_) ? target_ : target_.parent_path());
-    if (std::error_code error; !fs::create_directories(staged, error)) throw std::system_error{error, path};
+    try {
+        make_folder(staged, widest_);
+    } catch (const std::system_error& error) {
+        throw std::system_error{error.code(), path};
+    }
     staged_ = staged;
 }
 
@@ -103,21 +109,34 @@ void Folder::refuse_unless_replaceable() const {
 
 void Folder::append(const std::string& file, std::string_view bytes) {
     const bool is_new = created_.insert(file).second;
-    if (is_new) fs::create_directories((staged_ / file).parent_path());
+    if (is_new) make_folder((staged_ / file).parent_path(), widest_);
     // Exclusively, so that two names that differ only by case are not mixed where the file system takes them for one.
-    std::FILE* stream = std::fopen((staged_ / file).c_str(), is_new ? "wxe" : "ae");
+    const int descriptor =
+        open((staged_ / file).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | (is_new ? O_CREAT | O_EXCL : 0),
+             static_cast<mode_t>(plain_file_permissions & widest_));
+    std::FILE* stream = descriptor >= 0 ? fdopen(descriptor, "a") : nullptr;
     const bool is_written =
         stream != nullptr && (bytes.empty() || std::fwrite(bytes.data(), bytes.size(), 1, stream) == 1);
     if (stream == nullptr || std::fclose(stream) != 0 || !is_written)
         throw std::system_error{errno, std::generic_category(), name_ / file};
 }
 
+// The names in it tell of the trace too. A folder with the sticky bit, such as /tmp, is not the user's to close.
+void Folder::narrow_target() const {
+    const bool is_everyones = (fs::status(target_).permissions() & fs::perms::sticky_bit) != fs::perms::none;
+    if (!is_public(widest_) && !is_everyones) narrow(target_, widest_);
+}
+
 void Folder::finish() {
     if (rules_.is_replaceable && !rules_.shard)
         append(mark, fmt::format("{}\n{}\n", mark_heading, fmt::join(inventory_of(staged_), "\n")));
     refuse_unless_replaceable();
-    if (rules_.shard) return publish_shard(staged_, target_, *rules_.shard);
-    if (staged_.parent_path() != target_) return fs::rename(staged_, target_);
+    // A plugin makes its files itself.
+    for (const fs::path& entry : fs::recursive_directory_iterator{staged_}) narrow(entry, widest_);
+    if (!rules_.shard && staged_.parent_path() != target_) return fs::rename(staged_, target_);
+    make_folder(target_, widest_);
+    narrow_target();
+    if (rules_.shard) return publish_shard(staged_, target_, *rules_.shard, widest_);
 
     // Readers find a trace by its metadata, so that goes first and comes last.
     const auto is_metadata = [](const fs::path& entry) { return entry.filename() == "metadata"; };
@@ -127,7 +146,7 @@ void Folder::finish() {
     // What replaces a private file is private too.
     for (const fs::path& entry : new_entries) {
         if (const fs::file_status old = fs::status(target_ / entry.filename()); old.type() == fs::status(entry).type())
-            fs::permissions(entry, old.permissions());
+            fs::permissions(entry, old.permissions() & (widest_ | ~fs::perms::all));
     }
     const fs::path aside = staging_name(staged_);
     fs::create_directory(aside);

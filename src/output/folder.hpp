@@ -3,10 +3,10 @@
 #include <filesystem>
 #include <optional>
 #include <set>
-#include <span>
 #include <string>
 #include <string_view>
 
+#include "output/access.hpp"
 #include "output/shards.hpp"
 
 namespace weft::output {
@@ -21,8 +21,8 @@ public:
     };
 
     // A folder that holds anything is refused, unless the mark that finish() leaves there lists all of it. So nobody's
-    // file and no recorded trace is ever replaced, and nor is one of `inputs`. Throws std::runtime_error.
-    Folder(const std::filesystem::path& path, Rules rules, std::span<const std::filesystem::path> inputs);
+    // file and no recorded trace is ever replaced, and nor is one of `sources`. Throws std::runtime_error.
+    Folder(const std::filesystem::path& path, Rules rules, const Sources& sources);
     // Without finish(), it leaves nothing.
     ~Folder();
     Folder(const Folder&) = delete;
@@ -38,9 +38,11 @@ public:
 
 private:
     void refuse_unless_replaceable() const;
+    void narrow_target() const;
 
     std::filesystem::path name_, target_, staged_;
     Rules rules_;
+    std::filesystem::perms widest_;
     std::set<std::string> created_;
 };
 

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <stdexcept>
 
+#include "metadata/suggest.hpp"
 #include "output/csv.hpp"
 #include "output/jsonl.hpp"
 #include "output/perfetto.hpp"
@@ -25,17 +27,20 @@ TextOptions text_options(const OutputOptions& options, const Destination& destin
 
 }  // namespace
 
-Output::Output(const OutputOptions& options, std::span<const std::filesystem::path> inputs)
-    : labels_(options.labels), jobs_(options.jobs) {
+Output::Output(const OutputOptions& options, const Sources& sources) : labels_(options.labels), jobs_(options.jobs) {
     const std::string& format = options.format;
+    std::error_code absent;
+    const bool is_one_of_several = options.shard.has_value(), is_like_babeltrace = format == "text";
+    if (!is_one_of_several && !is_like_babeltrace && !std::filesystem::is_empty(options.path, absent) && !absent)
+        replaced_ = options.path;
     const auto folder = [&]() -> Folder& {
         if (options.path.empty() || options.path == "-")
             throw std::invalid_argument{fmt::format("{} output is a folder; name one with --output", format)};
         Folder::Rules rules{.replaces = options.mode != Destination::Mode::create};
         if (options.shard) rules.shard = {*options.shard, '.' + format, options.shard_source};
-        return folder_.emplace(options.path, std::move(rules), inputs);
+        return folder_.emplace(options.path, std::move(rules), sources);
     };
-    const auto file = [&]() -> Destination& { return file_.emplace(options.path, options.mode); };
+    const auto file = [&]() -> Destination& { return file_.emplace(options.path, options.mode, sources); };
 
     if (names_plugin(format)) {
         const weft_plugin& plugin = load_plugin(format);
@@ -61,8 +66,15 @@ Output::Output(const OutputOptions& options, std::span<const std::filesystem::pa
 }
 
 std::uint64_t Output::write_all(Reader& reader) {
-    if (!format_) return write_csv(reader, *folder_, labels_, jobs_);
-    return make_lines_ && jobs_ > 1 ? write_lines(reader) : output::write_all(reader, *format_);
+    const std::uint64_t events = !format_                   ? write_csv(reader, *folder_, labels_, jobs_)
+                                 : make_lines_ && jobs_ > 1 ? write_lines(reader)
+                                                            : output::write_all(reader, *format_);
+    const auto slip = std::ranges::find(reader.problems(), Cause::selection, &Problem::cause);
+    if (events == 0 && !replaced_.empty() && slip != reader.problems().end()) {
+        throw std::invalid_argument{metadata::with_hint(
+            fmt::format("{}, so {} is not replaced", slip->message, replaced_.string()), slip->hint)};
+    }
+    return events;
 }
 
 std::uint64_t Output::write_lines(Reader& reader) {

@@ -40,11 +40,12 @@ struct OutputOptions {
 
 class Output {
 public:
-    // `inputs` are the traces' folders. Throws std::invalid_argument for options that do not go together, and
-    // std::runtime_error if the path cannot be had.
-    Output(const OutputOptions& options, std::span<const std::filesystem::path> inputs);
+    // Throws std::invalid_argument for options that do not go together, and std::runtime_error if the path cannot be
+    // had.
+    Output(const OutputOptions& options, const Sources& sources);
 
     // Takes the format through its steps with the events that the reader has left, and returns how many those were.
+    // Throws std::invalid_argument rather than replace earlier output by nothing, if the selection can match nothing.
     std::uint64_t write_all(Reader& reader);
     // For text, which can also be written by hand, in rounds.
     Format& format() { return *format_; }
@@ -61,6 +62,7 @@ private:
     std::optional<Folder> folder_;
     std::unique_ptr<Format> format_;                              // null for CSV, which takes the events in batches
     std::function<std::unique_ptr<Format>(Buffer&)> make_lines_;  // empty for other formats
+    std::filesystem::path replaced_;  // empty unless this is an export that replaces another
     bool labels_;
     unsigned jobs_;
 };

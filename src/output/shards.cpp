@@ -7,6 +7,7 @@
 #include <map>
 #include <system_error>
 
+#include "output/access.hpp"
 #include "reader/reader_impl.hpp"
 
 namespace weft::output {
@@ -58,20 +59,22 @@ std::string obstacle_to_shard(const std::vector<fs::path>& entries, const Shard&
     return {};
 }
 
-void publish_shard(const fs::path& staged, const fs::path& target, const Shard& shard) {
+void publish_shard(const fs::path& staged, const fs::path& target, const Shard& shard, fs::perms widest) {
     const fs::path own_mark = target / marks / std::to_string(shard.part.count) / std::to_string(shard.part.index);
     const std::string name = fmt::format("part-{:05}-of-{:05}{}", shard.part.index, shard.part.count, shard.extension);
-    fs::create_directories(own_mark.parent_path());
+    make_folder(target / marks, widest);
+    make_folder(own_mark.parent_path(), widest);
     fs::remove(own_mark);
     for (const fs::path& table : fs::directory_iterator{target}) {
         if (table.extension() == shard.extension) fs::remove(table / name);
     }
     for (const fs::path& file : std::vector<fs::path>{fs::directory_iterator{staged}, {}}) {
-        fs::create_directory(target / file.filename());
+        make_folder(target / file.filename(), widest);
         fs::rename(file, target / file.filename() / name);
     }
     if (!(std::ofstream{own_mark} << shard.source << std::endl))
         throw std::system_error{errno, std::generic_category(), own_mark};
+    narrow(own_mark, widest);
 }
 
 }  // namespace weft::output

@@ -23,6 +23,7 @@ std::string shard_source(const Reader& reader, bool labels);
 std::string obstacle_to_shard(const std::vector<std::filesystem::path>& entries, const Shard& shard, bool replace);
 
 // Moves the files of `staged` into their tables' folders, in the place of this shard's earlier ones.
-void publish_shard(const std::filesystem::path& staged, const std::filesystem::path& target, const Shard& shard);
+void publish_shard(const std::filesystem::path& staged, const std::filesystem::path& target, const Shard& shard,
+                   std::filesystem::perms widest);
 
 }  // namespace weft::output

@@ -3,14 +3,12 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cstdio>
 #include <fstream>
 #include <random>
 #include <stdexcept>
 
 #include "metadata/metadata.hpp"
-#include "output/quote.hpp"
 
 namespace weft::output {
 namespace {
@@ -58,22 +56,6 @@ void publish_file(const fs::path& from, const fs::path& to, bool replace) {
         if (fs::exists(to)) throw std::runtime_error{to.string() + ": this exists already; --force replaces it"};
     }
     fs::rename(from, to);
-}
-
-std::string file_name_for(std::string_view text) {
-    constexpr std::size_t longest = 200;
-    std::string scratch, name;
-    const bool is_utf8 = valid_text(text, scratch) == text;
-    for (const char c : text) {
-        const auto byte = static_cast<unsigned char>(c);
-        const bool is_special = byte < ' ' || byte == 0x7F || (byte > 0x7F && !is_utf8) ||
-                                std::string_view{R"(/\%*?[]{}"'`$<>|)"}.find(c) != std::string_view::npos;
-        name += is_special || (name.empty() && (c == '.' || c == '-')) ? fmt::format("%{:02X}", byte) : std::string{c};
-    }
-    if (name.size() <= longest) return name.empty() ? "%" : name;
-    std::size_t cut = longest;
-    while ((name[cut] & 0xC0) == 0x80) --cut;
-    return fmt::format("{}%%{:016x}", name.substr(0, cut), std::hash<std::string_view>{}(text));
 }
 
 }  // namespace weft::output

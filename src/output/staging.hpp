@@ -2,8 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
-#include <string_view>
 
 namespace weft::output {
 
@@ -19,9 +17,5 @@ bool is_staging_name(const std::filesystem::path& name);
 
 // Renames a file. Unless `replace`, one that has come to be at `to` in the meantime is kept, and that is an error.
 void publish_file(const std::filesystem::path& from, const std::filesystem::path& to, bool replace);
-
-// A name that stays in its folder, is not hidden, and differs for different texts: what a file system, a shell or a
-// glob would not take as it is becomes %HH, and a very long text is cut and ends in a hash.
-std::string file_name_for(std::string_view text);
 
 }  // namespace weft::output

@@ -6,7 +6,9 @@
 #include <bit>
 #include <set>
 
+#include "output/format.hpp"
 #include "output/json_value.hpp"
+#include "output/names.hpp"
 #include "output/quote.hpp"
 #include "reader/reader_impl.hpp"
 #include "schema/query.hpp"
@@ -74,13 +76,39 @@ Column column_for(const FieldClass& type, bool in_packet, bool labels) {
     }
 }
 
+// Numbers each of the columns whose names differ only in letter case, so that a query for either name fails, rather
+// than getting the other's values. `taken` has the names, in lower case, of columns that come before these.
+void tell_apart(std::vector<Column>& columns, std::map<std::string, std::size_t> taken,
+                std::vector<std::string>& renamed) {
+    std::map<std::string, std::size_t> numbered = taken;
+    for (const Column& column : columns) ++taken[without_case(column.name)];
+    for (Column& column : columns) {
+        if (!column.parts.empty()) tell_apart(column.parts, {}, renamed);
+        const std::string key = without_case(column.name);
+        if (taken[key] == 1) continue;
+        column.name += fmt::format("_{}", ++numbered[key]);
+        while (!taken.emplace(without_case(column.name), 1).second) column.name += '_';
+        renamed.push_back(column.name);
+    }
+}
+
 }  // namespace
+
+void note_renamed_columns(const Reader& reader, const Table& table) {
+    if (table.renamed.empty()) return;
+    note_conversion(
+        reader, Severity::warning,
+        fmt::format("the table `{}` has names that differ only in letter case, which DuckDB and Spark ignore",
+                    table.name),
+        fmt::format("its columns are numbered: `{}`", fmt::join(table.renamed, "`, `")));
+}
 
 Tables::Tables(const Reader& reader, bool labels) : labels_(labels), rows_(reader.event_class_count()) {
     reader.impl().catalog.visit_event_classes([&](const reader::StreamPlan& stream, const detail::EventLayout& layout) {
         by_name_[layout.event_class->name].classes.push_back(
             {&layout, stream.packet_context.root(Scope::packet_context)});
     });
+    for (const auto& [name, entry] : by_name_) names_without_case_.insert(without_case(name));
 }
 
 const Table* Tables::find(std::string_view name) {
@@ -95,6 +123,7 @@ const Table* Tables::find(std::string_view name) {
 
 Table Tables::lay_out(std::string_view name, const std::vector<Class>& classes) {
     Table table{std::string{name}, tables_made_++};
+    table.file_stem = table_file_stem(name, names_without_case_.count(without_case(name)) > 1);
     std::map<std::string, std::size_t> contexts, fields;  // the columns' indexes
     const auto add = [&](std::map<std::string, std::size_t>& indexes, const Class& type, const NamedField& member) {
         const Column column = column_for(*member.field.node->type, member.field.in_packet, labels_);
@@ -126,6 +155,7 @@ Table Tables::lay_out(std::string_view name, const std::vector<Class>& classes) 
         while (names.contains(column_name)) column_name.insert(0, i < contexts.size() ? "context." : "fields.");
         names.insert(column_name);
     }
+    tell_apart(table.columns, {{"ns", 1}, {"stream", 1}, {"file", 1}}, table.renamed);
     return table;
 }
 

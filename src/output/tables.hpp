@@ -5,6 +5,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,9 +35,14 @@ struct Column {
 
 struct Table {
     std::string name;
-    std::size_t index = 0;        // below Tables::size()
-    std::vector<Column> columns;  // those after `ns`, `stream` and `file`
+    std::size_t index = 0;             // below Tables::size()
+    std::vector<Column> columns;       // those after `ns`, `stream` and `file`
+    std::string file_stem;             // the same whichever events are selected
+    std::vector<std::string> renamed;  // the columns, at any depth, whose names differed only in letter case
 };
+
+// Tells the user of the columns that do not have their fields' names.
+void note_renamed_columns(const Reader& reader, const Table& table);
 
 class Tables {
 public:
@@ -72,6 +78,7 @@ private:
 
     bool labels_;
     std::map<std::string_view, Entry> by_name_;
+    std::multiset<std::string> names_without_case_;
     std::size_t tables_made_ = 0;
     std::vector<Row> rows_;  // by class index
 };

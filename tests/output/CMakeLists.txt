@@ -2,7 +2,9 @@ add_library(probe_plugin MODULE probe_plugin.c)
 target_include_directories(probe_plugin PRIVATE ${PROJECT_SOURCE_DIR}/include)
 set_target_properties(probe_plugin PROPERTIES PREFIX "")
 
-weft_test(output SOURCES ctf_test.cpp exports_test.cpp output_test.cpp USES weft_sample_traces weft_output)
+weft_test(output
+  SOURCES access_test.cpp ctf_test.cpp exports_test.cpp output_test.cpp
+  USES weft_sample_traces weft_output)
 add_dependencies(output_test logfmt probe_plugin weft weft-writer)
 
 weft_test(jobs SOURCES jobs_test.cpp USES weft_sample_traces weft_inspect weft_output)

@@ -6,7 +6,7 @@
 #include <regex>
 #include <set>
 
-#include "reader/scripted_job.hpp"
+#include "reader/scripted_trace.hpp"
 #include "support/programs.hpp"
 
 namespace weft::test {
@@ -168,7 +168,7 @@ TEST_F(Export, AnEventsNameStaysInTheFolder) {
     ASSERT_EQ(convert(scripted_trace(events), "csv").status, 0);
     EXPECT_THAT(listing(parent.path()),
                 ElementsAre("out", "out/%.csv", "out/%2Drf.csv", "out/%2E.%2Fup.csv", "out/%2E..csv", "out/%2Fabs.csv",
-                            "out/%E9.csv", "out/a%252Fb.csv", "out/a%2Fb.csv", "out/app:é%0A.csv"));
+                            "out/%E9.csv", "out/a%252Fb.csv", "out/a%2Fb.csv", "out/app%3Aé%0A.csv"));
     ASSERT_EQ(convert(scripted_trace({{0, 0, std::string(999, 'x') + "1"}, {0, 0, std::string(999, 'x') + "2"}}), "csv",
                       {"--force"})
                   .status,
@@ -176,11 +176,65 @@ TEST_F(Export, AnEventsNameStaysInTheFolder) {
     EXPECT_EQ(listing(out).size(), 2);
 }
 
+TEST_F(Export, FileNamesSuitWindowsAndSpark) {
+    std::vector<ScriptedEvent> events;
+    for (const std::string name :
+         {"mpi:send", "_hidden", "a=b", "NUL", "com1.x", "common", "send", "Send", "É", "é", "Other"})
+        events.push_back({0, 0, name});
+    const Files files = scripted_trace(events);
+    ASSERT_EQ(convert(files, "csv").status, 0);
+    EXPECT_THAT(listing(out), testing::UnorderedElementsAre("mpi%3Asend.csv", "%5Fhidden.csv", "a%3Db.csv", "%4EUL.csv",
+                                                            "%63om1.x.csv", "common.csv", "send.csv", "%53end.csv",
+                                                            "%C3%89.csv", "%C3%A9.csv", "Other.csv"));
+    ASSERT_EQ(convert(files, "csv", {"--force", "--event", "Send"}).status, 0);
+    EXPECT_THAT(listing(out), ElementsAre("%53end.csv"));
+}
+
+TEST_F(Export, SoDoThoseOfACopysStreams) {
+    Files files{{"metadata", tsdl_with_fields("u8 a;")}};
+    for (const char* name : {"CPU", "cpu", "METADATA", "node:1", "aux", "end.", "_a[0]=%"}) files[name] = "\1";
+    ASSERT_EQ(convert(files, "ctf").status, 0);
+    EXPECT_THAT(listing(out), testing::UnorderedElementsAre("metadata", "CPU", "cpu-2", "METADATA-2", "node%3A1",
+                                                            "%61ux", "end%2E", "_a[0]=%"));
+}
+
+TEST_F(Export, ColumnsDifferInMoreThanLetterCase) {
+    WEFT_NEEDS_PROGRAM("duckdb");
+    const Files files{{"metadata", tsdl_with_fields("u8 File, n, N, N_2, id; struct { u8 x, X, y; } dots[1];")},
+                      {"s", from_hex("01 02 03 04 05 06 07 08")}};
+    EXPECT_THAT(convert(files, "csv").err, HasSubstr("its columns are numbered: `File_2`, `n_1`, `N_2_`"));
+    EXPECT_EQ(query("select file, File_2, n_1, N_2_, N_2, id from 'e.csv'"), "s|1|2|3|4|5\n");
+    EXPECT_THAT(query("select N from 'e.csv'"), HasSubstr("not found"));
+    out = parent / "parquet";
+    EXPECT_THAT(convert(files, "parquet").err, HasSubstr("`N_2_`, `x_1`, `X_2`"));
+    EXPECT_EQ(query("select file, File_2, n_1, N_2_, dots[1].X_2, dots from 'e.parquet'"),
+              "s|1|2|3|7|[{'x_1': 6, 'X_2': 7, 'y': 8}]\n");
+}
+
+TEST_F(Export, ANameUsedTwiceGivesTwoValuesInEachFormat) {
+    const Files files{{"metadata", tsdl_with_fields("u8 a, a; struct { u8 b, b; } s;")},
+                      {"s", from_hex("01 02 03 04")}};
+    const std::string fields = R"("fields":{"a":1,"a_2":2,"s":{"b":3,"b_2":4}})";
+    for (const std::string format : {"jsonl", "csv", "ctf", "ctf2"}) {
+        out = parent / format;
+        ASSERT_EQ(convert(files, format).status, 0);
+    }
+    EXPECT_THAT(read_file(parent / "jsonl"), HasSubstr(fields));
+    EXPECT_THAT(read_file(parent / "csv/e.csv"), testing::StartsWith("ns,stream,file,a,a_2,s\n,0,\"s\",1,2,"));
+    for (const char* copy : {"ctf", "ctf2"}) {
+        EXPECT_THAT(run({weft_command, "convert", "--to", "jsonl", parent / copy}).out, HasSubstr(fields));
+        EXPECT_EQ(run({weft_command, "check", "--strict", parent / copy}).status, 0);
+    }
+    WEFT_NEEDS_PROGRAM("duckdb");
+    out = parent / "parquet";
+    ASSERT_EQ(convert(files, "parquet").status, 0);
+    EXPECT_EQ(query("select a, a_2, s.b, s.b_2 from 'e.parquet'"), "1|2|3|4\n");
+}
+
 // One packet on each line, without what all have.
 std::string decoded_by_protoc(const fs::path& file) {
-    const std::string folder = WEFT_SOURCE_DIR "/tests/output";
-    const Outcome outcome =
-        run({"sh", "-c", R"(protoc --decode=Trace -I "$0" "$0/perfetto.proto" <"$1")", folder, file});
+    const std::string folder = WEFT_SOURCE_DIR "/tests/output/perfetto";
+    const Outcome outcome = run({"sh", "-c", R"(protoc --decode=Trace -I "$0" "$0/trace.proto" <"$1")", folder, file});
     std::string text = std::regex_replace(
         outcome.out, std::regex{R"(\n +| *trusted_packet_sequence_id: 1| *sequence_flags: 2|debug_)"}, " ");
     return std::regex_replace(std::regex_replace(text, std::regex{R"(packet \{ *| *\n\})"}, ""), std::regex{" +"},
@@ -206,30 +260,6 @@ timestamp: 20 track_event { annotations { name_iid: 4 int_value: -3 } type: TYPE
 timestamp: 30 track_event { type: TYPE_SLICE_END track_uuid: 5 }
 timestamp: 40 track_event { annotations { name_iid: 1 string_value: "a" } type: TYPE_SLICE_BEGIN name_iid: 1 track_uuid: 5 }
 )");
-}
-
-TEST_F(Export, PerfettoHasAnArrowForEachMessage) {
-    WEFT_NEEDS_PROGRAM("protoc");
-    // The second receive ends first, when it is not yet known which message it has.
-    ScriptedJob job;
-    job.post(1, 10, -1, 5, 1).post(1, 11, 0, 5, 2).send(0, 20, 1, 5).send(0, 30, 1, 5);
-    job.wait(1, 35, 40, 0, 5, 2).wait(1, 50, 60, 0, 5, 1);
-    ASSERT_EQ(convert(job.files(), "perfetto").status, 0);
-    const std::string text = decoded_by_protoc(out);
-    const std::regex end{R"(timestamp: (\d+) .* track_uuid: (\d+) (\w*flow_ids: \d+))"};
-    std::vector<std::string> ends;
-    for (std::sregex_iterator match{text.begin(), text.end(), end}; match != std::sregex_iterator{}; ++match)
-        ends.push_back(match->format("$1 on $2, $3"));
-    EXPECT_THAT(ends, testing::ElementsAre("20 on 6, flow_ids: 1", "30 on 6, flow_ids: 2",
-                                           "60 on 5, terminating_flow_ids: 1", "40 on 5, terminating_flow_ids: 2"));
-}
-
-TEST_F(Export, PerfettoStartsNoArrowAtAnotherEventThanTheSend) {
-    WEFT_NEEDS_PROGRAM("protoc");
-    ScriptedJob job;
-    job.send(0, 20, 1, 5).receive(1, 30, 40, 0, 5);
-    ASSERT_EQ(convert(job.files(), "perfetto", {"--span", "mpi:send,mpi:receive"}).status, 0);
-    EXPECT_THAT(decoded_by_protoc(out), testing::Not(HasSubstr(" flow_ids")));
 }
 
 TEST_F(Export, PerfettoHasEveryKindOfFieldAsAnArgument) {
@@ -334,6 +364,24 @@ TEST_F(Export, OnlyEarlierOutputIsReplacedAndOnlyWithForce) {
     for (const char* format : {"ctf", "csv"})
         EXPECT_THAT(convert(second, format, {"--force"}).err, HasSubstr("this is a trace, which is never replaced"));
     EXPECT_THAT(listing(out), ElementsAre("cpu-0", "metadata"));
+}
+
+TEST_F(Export, ASlipInTheSelectionReplacesNothing) {
+    const Files files = scripted_trace({{0, 0, "send", {{"n", 1}}}});
+    for (const std::string format : {"csv", "jsonl", "ctf"}) {
+        out = parent / format;
+        ASSERT_EQ(convert(files, format).status, 0);
+        const auto state = [&] {
+            return std::pair{listing(parent.path()), fs::is_directory(out) ? "" : read_file(out)};
+        };
+        const auto before = state();
+        for (const Words& slip : {Words{"--event", "sned"}, {"--stream", "7"}, {"--where", "name == 'sned'"}}) {
+            EXPECT_EQ(convert(files, format, {"--force", slip[0], slip[1]}).status, 2) << slip[0];
+            EXPECT_EQ(state(), before) << slip[0];
+        }
+        EXPECT_EQ(convert(files, format, {"--force", "--where", "n > 1"}).status, 0);
+        EXPECT_NE(state(), before);
+    }
 }
 
 TEST_F(Export, AReplacedFileStaysPrivate) {

@@ -1,12 +1,13 @@
 import json
 import os
 import sys
+from pathlib import Path
 
 import pytest
 from pyspark.sql import SparkSession
 
 import weft.spark
-from support import START, jsonl, listings
+from support import BIN, START, jsonl, listings, run
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +57,18 @@ def test_a_trace_that_grows_between_planning_and_reading_is_refused(tmp_path):
 def test_nested_fields(spark, run_ctf):
     row = spark.read.format("weft").options(event="melt", labels=True, streams="1").load(str(run_ctf)).first()
     assert (row.phase, row.at.y, row.cells) == ("liquid", 2**64 - 1, [2, 3])
+
+
+def test_spark_opens_every_exported_table(spark: SparkSession, tmp_path: Path) -> None:
+    stream = weft.Writer(tmp_path / "run").stream(0)
+    stream.record(weft.EventType("app:open", {"File": str, "n": int, "N": int, "at": {"x": int, "X": int}}),
+                  "a", 1, 2, (3, 4))
+    stream.record(weft.EventType("_start", {"n": int}), 5)
+    for kind in ("parquet", "csv"):
+        run(BIN / "weft", "convert", "--to", kind, "--output", tmp_path / kind, tmp_path / "run")
+    opened = spark.read.parquet(str(tmp_path / "parquet/app%3Aopen.parquet"))
+    assert opened.select("File_2", "n_1", "N_2", "at.x_1", "at.X_2").collect() == [("a", 1, 2, 3, 4)]
+    assert spark.read.csv(str(tmp_path / "csv/%5Fstart.csv"), header=True).select("n").collect() == [("5",)]
 
 
 def test_the_program_of_the_manual(spark, run_ctf, capsys):

@@ -7,6 +7,7 @@
 
 #include "metadata/metadata.hpp"
 #include "output/ctf/clock.hpp"
+#include "output/names.hpp"
 #include "schema/entries.hpp"
 #include "schema/printer.hpp"
 #include "schema/query.hpp"
@@ -64,8 +65,9 @@ void TraceCopy::place_streams() {
             for (const LoweredStream::Event& event : lowered.events)
                 placement.event_ids.push_back({event_id(class_id, event.usual.type)});
         }
-        streams_[index] = {&placement, previous_id,
-                           unused_name(std::filesystem::path{original.files.front()}.filename())};
+        streams_[index] = {
+            &placement, previous_id,
+            unused_name(portable_file_name(std::filesystem::path{original.files.front()}.filename().native()))};
     }
     if (schema_.streams.empty()) add_class(lower({}, plan_.dialect, false, id_bytes_).type);
 }
@@ -120,10 +122,9 @@ std::uint64_t TraceCopy::event_id(std::size_t class_id, const EventClass& type) 
 }
 
 std::string TraceCopy::unused_name(const std::string& wanted) {
-    constexpr std::size_t longest_stem = 230;
     std::string name = wanted;
-    while (!names_.insert(name).second)
-        name = fmt::format("{}-{}", wanted.substr(0, longest_stem), ++repeats_[wanted] + 1);
+    while (!names_.insert(without_case(name)).second)
+        name = fmt::format("{}-{}", wanted, ++repeats_[without_case(wanted)] + 1);
     return name;
 }
 

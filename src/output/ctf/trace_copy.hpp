@@ -86,8 +86,8 @@ private:
     std::map<std::pair<std::size_t, std::string>, std::vector<std::uint64_t>> ids_by_name_;  // and stream class
     std::vector<Stream> streams_;                                                            // by the reader's index
     std::deque<StreamFile> files_;
-    std::set<std::string> names_{"metadata", "index"};
-    std::map<std::string, std::size_t> repeats_;  // of each name
+    std::set<std::string> names_{"metadata", "index"};  // in lower case
+    std::map<std::string, std::size_t> repeats_;        // of each name
     std::set<std::uint64_t> used_ids_;
     std::size_t split_count_ = 0, header_counts_ = 0;
 };

@@ -14,7 +14,6 @@
 #include <stdexcept>
 
 #include "output/batches.hpp"
-#include "output/staging.hpp"
 
 namespace weft::output {
 namespace {
@@ -144,7 +143,7 @@ private:
 
     void open(File& file, const Table& table) {
         ArrowSchema exported = batches_->schema(table);
-        file = {file_name_for(table.name) + ".parquet", checked(arrow::ImportSchema(&exported)),
+        file = {table.file_stem + ".parquet", checked(arrow::ImportSchema(&exported)),
                 std::make_shared<PendingBytes>()};
         file.writer = checked(parquet::arrow::FileWriter::Open(*file.schema, arrow::system_memory_pool(), file.pending,
                                                                properties_for(*file.schema)));

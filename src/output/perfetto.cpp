@@ -11,6 +11,7 @@
 #include "output/perfetto_fields.hpp"
 #include "output/quote.hpp"
 #include "output/tables.hpp"
+#include "reader/count_text.hpp"
 
 namespace weft::output {
 namespace {
@@ -24,7 +25,25 @@ using protozero::pbf_writer;
 // A track's UUID is its id after those of the groups, which count from 1 in this order.
 constexpr std::string_view group_names[] = {"Streams", "Threads", "CPUs", "Overlapping spans"};
 constexpr std::size_t groups_by_kind[] = {0, 1, 2, 2, 3};
-std::uint64_t uuid_of(TrackId track) { return std::size(group_names) + 1 + track; }
+
+// Perfetto stacks 255 slices on a track, of which an instant is one. It drops any more, and takes their ends for those
+// of the outer ones. So deeper spans go on to further layers, each of which is a track there.
+constexpr std::uint32_t spans_in_layer = 254;
+
+struct Layer {
+    TrackId track = 0;
+    std::uint32_t index = 0;
+
+    std::uint64_t uuid() const { return (std::uint64_t{index} << 40) + std::size(group_names) + 1 + track; }
+};
+
+Layer layer_of(const Span& span) { return {span.track, span.depth / spans_in_layer}; }
+
+struct WrittenTrack {
+    std::uint64_t last_edge = 0;  // the timestamp of a span's begin or end
+    std::uint32_t layers = 0;     // that are described
+    bool has_gone_back = false;
+};
 
 class PerfettoFormat final : public Format, analysis::SpanObserver, analysis::MessageObserver {
 public:
@@ -50,9 +69,10 @@ public:
         if (!ns && events_without_time_ == 0)
             note_conversion(*reader_, Severity::warning, "events without a time are placed a microsecond apart");
         now_ = ns ? timestamp_of(*ns) : 1000 * events_without_time_++;
+        if (matcher_->has_work()) stream_tracks_[event.stream_index()] = finder_->tracks().of_stream(event);
         matcher_->take(event);
         if (!finder_->take(event)) put_instant(event);
-        departure_ = 0;  // a send that is the edge of a span has no instant to carry it
+        if (departure_ != 0) put_departure(event);
         put_arrivals();
     }
 
@@ -62,13 +82,19 @@ public:
         put_arrivals();
         is_finishing_ = true;
         finder_->finish();
+        if (backward_messages_ != 0) {
+            note_conversion(*reader_, Severity::warning,
+                            fmt::format("Perfetto has no arrow for the {} received before being sent",
+                                        reader::count_of(backward_messages_, "message")),
+                            "the hosts' clocks differ, and `weft check` says by how much");
+        }
     }
 
 private:
     static constexpr Int128 latest_ns = std::numeric_limits<std::int64_t>::max();
 
     void opened(const Span& span, const EventView& event) override {
-        put_event(track_event::slice_begin, span.track, finder_->names()[span.name].text,
+        put_event(track_event::slice_begin, layer_of(span), finder_->names()[span.name].text,
                   [&](pbf_writer& message) { add_fields(message, track_event::debug_annotations, event); });
     }
 
@@ -77,7 +103,7 @@ private:
         if (is_finishing_) return;
         const std::uint64_t now = now_;
         if (span.end_ns != 0) now_ = timestamp_of(span.end_ns);  // later than now if time has gone back
-        put_event(track_event::slice_end, span.track, std::nullopt, [&](pbf_writer& message) {
+        put_event(track_event::slice_end, layer_of(span), std::nullopt, [&](pbf_writer& message) {
             if (event != nullptr && finder_->names()[span.name].kind <= analysis::SpanKind::function) return;
             pbf_writer end{message, track_event::debug_annotations};
             add_name(end, "end");
@@ -88,7 +114,7 @@ private:
     }
 
     void passed_gap(const reader::Gap& gap, const EventView& event) override {
-        put_event(track_event::instant, finder_->tracks().of_stream(event), "events lost", [&](pbf_writer& message) {
+        put_event(track_event::instant, {finder_->tracks().of_stream(event)}, "events lost", [&](pbf_writer& message) {
             for (const auto& [name, count] :
                  {std::pair{"discarded_events", gap.discarded_events}, {"lost_packets", gap.lost_packets}}) {
                 pbf_writer argument{message, track_event::debug_annotations};
@@ -100,14 +126,14 @@ private:
 
     void sent(const analysis::Message& message) override { departure_ = message.id; }
 
-    // Perfetto has no arrow that points back in time.
     void matched(const analysis::Message& message) override {
-        if (message.received.ns >= message.sent.ns) arrivals_.push_back(message);
+        if (message.received.ns >= message.sent.ns) return arrivals_.push_back(message);
+        ++backward_messages_;
     }
 
     void put_instant(const EventView& event) {
-        const TrackId track = stream_tracks_[event.stream_index()] = finder_->tracks().of_stream(event);
-        put_event(track_event::instant, track, event.name(), [&](pbf_writer& message) {
+        const TrackId track = finder_->tracks().of_stream(event);
+        put_event(track_event::instant, {track}, event.name(), [&](pbf_writer& message) {
             add_fields(message, track_event::debug_annotations, event);
             if (departure_ != 0) message.add_fixed64(track_event::flow_ids, std::exchange(departure_, 0));
             if (arrivals_.empty()) return;
@@ -118,11 +144,18 @@ private:
         });
     }
 
+    // A send that begins or ends a span has no instant of its own for the arrow to start at.
+    void put_departure(const EventView& send) {
+        put_event(
+            track_event::instant, {stream_tracks_[send.stream_index()]}, "message leaves",
+            [&](pbf_writer& message) { message.add_fixed64(track_event::flow_ids, std::exchange(departure_, 0)); });
+    }
+
     // Where a receive's message was known only after its event had been written, the arrow needs another to point at.
     void put_arrivals() {
         for (const analysis::Message& arrival : arrivals_) {
             const std::uint64_t now = std::exchange(now_, timestamp_of(arrival.received.ns));
-            put_event(track_event::instant, stream_tracks_[arrival.received.stream_index], "message arrives",
+            put_event(track_event::instant, {stream_tracks_[arrival.received.stream_index]}, "message arrives",
                       [&](pbf_writer& message) { message.add_fixed64(track_event::terminating_flow_ids, arrival.id); });
             now_ = now;
         }
@@ -147,15 +180,16 @@ private:
     }
 
     template <typename AddArguments>
-    void put_event(track_event::Type type, TrackId track, std::optional<std::string_view> name,
+    void put_event(track_event::Type type, Layer layer, std::optional<std::string_view> name,
                    const AddArguments& add_arguments) {
-        describe(track);
+        describe(layer);
+        const std::uint64_t timestamp = type == track_event::instant ? now_ : edge_time(layer.track);
         put_packet(packet::needs_interned_data, [&](pbf_writer& message) {
-            message.add_uint64(packet::timestamp, now_);
+            message.add_uint64(packet::timestamp, timestamp);
             {
                 pbf_writer event{message, packet::track_event};
                 event.add_enum(track_event::type, type);
-                event.add_uint64(track_event::track_uuid, uuid_of(track));
+                event.add_uint64(track_event::track_uuid, layer.uuid());
                 if (name)
                     event.add_uint64(track_event::name_iid, intern(event_names_, interned_data::event_names, *name));
                 add_arguments(event);
@@ -164,12 +198,35 @@ private:
         });
     }
 
-    void describe(TrackId id) {
-        if (id >= is_described_.size()) is_described_.resize(id + 1);
-        if (is_described_[id]) [[likely]]
+    // Perfetto sorts by time before it pairs begins with ends, so it would give one span the end of another.
+    std::uint64_t edge_time(TrackId id) {
+        WrittenTrack& track = written_[id];
+        if (now_ < track.last_edge && !std::exchange(track.has_gone_back, true)) {
+            note_conversion(
+                *reader_, Severity::warning,
+                fmt::format("time goes back on the track `{}`, which Perfetto cannot show", finder_->tracks()[id].name),
+                "spans there begin and end no earlier than those before them, so their durations may be wrong");
+        }
+        return track.last_edge = std::max(track.last_edge, now_);
+    }
+
+    // A track's layers come into use in order.
+    void describe(Layer layer) {
+        if (layer.track >= written_.size()) written_.resize(layer.track + 1);
+        if (layer.index < written_[layer.track].layers) [[likely]]
             return;
-        is_described_[id] = true;
-        const Track& track = finder_->tracks()[id];
+        ++written_[layer.track].layers;
+        const Track& track = finder_->tracks()[layer.track];
+        std::string name = track.name;
+        if (layer.index != 0) {
+            name += fmt::format(", from depth {}", layer.index * spans_in_layer);
+            if (layer.index == 1) {
+                note_conversion(*reader_, Severity::warning,
+                                fmt::format("Perfetto cannot nest more than {} spans on the track `{}`", spans_in_layer,
+                                            track.name),
+                                fmt::format("deeper ones are on further tracks, such as `{}`", name));
+            }
+        }
         const std::size_t group = groups_by_kind[static_cast<std::size_t>(track.kind)];
         if (!std::exchange(is_group_described_[group], true)) {
             put_packet(0, [&](pbf_writer& message) {
@@ -181,8 +238,8 @@ private:
         }
         put_packet(0, [&](pbf_writer& message) {
             pbf_writer descriptor{message, packet::track_descriptor};
-            descriptor.add_uint64(track_descriptor::uuid, uuid_of(id));
-            add_text(descriptor, track_descriptor::name, track.name);
+            descriptor.add_uint64(track_descriptor::uuid, layer.uuid());
+            add_text(descriptor, track_descriptor::name, name);
             descriptor.add_uint64(track_descriptor::parent_uuid, group + 1);
             descriptor.add_int32(track_descriptor::sibling_order_rank, static_cast<std::int32_t>(track.order));
         });
@@ -272,10 +329,10 @@ private:
     std::vector<analysis::Message> arrivals_;  // those that it has let be matched
     std::vector<TrackId> stream_tracks_;
     Int128 origin_ns_ = 0;
-    std::uint64_t now_ = 0, events_without_time_ = 0;
+    std::uint64_t now_ = 0, events_without_time_ = 0, backward_messages_ = 0;
     bool is_finishing_ = false;
 
-    std::vector<bool> is_described_;  // by track
+    std::vector<WrittenTrack> written_;  // by id
     std::array<bool, std::size(group_names)> is_group_described_{};
     Names event_names_, argument_names_;
     std::string bytes_, new_names_, scratch_;

@@ -3,8 +3,9 @@ target_include_directories(probe_plugin PRIVATE ${PROJECT_SOURCE_DIR}/include)
 set_target_properties(probe_plugin PROPERTIES PREFIX "")
 
 weft_test(output
-  SOURCES access_test.cpp ctf_test.cpp exports_test.cpp output_test.cpp
+  SOURCES access_test.cpp ctf_test.cpp exports_test.cpp output_test.cpp perfetto_test.cpp perfetto/trace_processor.cpp
   USES weft_sample_traces weft_output)
+target_include_directories(output_test SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 add_dependencies(output_test logfmt probe_plugin weft weft-writer)
 
 weft_test(jobs SOURCES jobs_test.cpp USES weft_sample_traces weft_inspect weft_output)

@@ -7,6 +7,8 @@
 #define TIMER_CONTROL REGISTER(0x40000000)
 #define TIMER_RELOAD REGISTER(0x40000008)
 #define TIMER_CLEAR REGISTER(0x4000000C)
+#define TRACE_TIMER_CONTROL REGISTER(0x40001000)
+#define TRACE_TIMER_RELOAD REGISTER(0x40001008)
 #define INTERRUPT_ENABLE REGISTER(0xE000E100)
 #define INTERRUPT_CONTROL REGISTER(0xE000ED04)
 #define RESET_CONTROL REGISTER(0xE000ED0C)
@@ -52,10 +54,13 @@ void on_reset(void) {
     for (uint32_t* to = bss_start; to != bss_end;) *to++ = 0;
     UART_DIVIDER = BOARD_HZ / 115200;
     UART_CONTROL = 1;
-    SYSTICK->reload = 0xFFFFFF;
+    SYSTICK->reload = 0xFFFFFF; /* a stopwatch for the program, until an RTOS takes it for its tick */
     SYSTICK->value = 0;
     SYSTICK->control = 1 << 2 | 1; /* at the processor's rate, without an interrupt */
     while (SYSTICK->value == 0) continue;
+    TRACE_TIMER_RELOAD = UINT32_MAX;
+    TRACE_TIMER_VALUE = UINT32_MAX;
+    TRACE_TIMER_CONTROL = 1;
     HANDLER_PRIORITIES = 0xFF << 16; /* tasks are switched after all other interrupts */
     main();
     board_reset();

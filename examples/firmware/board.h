@@ -17,6 +17,9 @@ struct systick {
 #define REGISTER(address) (*(volatile uint32_t*)(address))
 /* NOLINTEND(performance-no-int-to-ptr) */
 
+/* The second timer, which counts down through all 32 bits at BOARD_HZ. Only the trace uses it. */
+#define TRACE_TIMER_VALUE REGISTER(0x40001004)
+
 void board_write(const void* data, size_t bytes);
 void board_print(const char* text);
 void board_start_timer(uint32_t hz);

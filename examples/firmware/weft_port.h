@@ -6,10 +6,10 @@
 #include "board.h"
 
 #define WEFT_CLOCK_HZ BOARD_HZ
-#define WEFT_CLOCK_BITS 24
+#define WEFT_CLOCK_BITS 32
 
-/* SysTick counts down. */
-static inline uint32_t weft_port_clock(void) { return ~SYSTICK->value; }
+/* Not SysTick: an RTOS makes that wrap at each of its ticks, and every wrap would count as 2^24 cycles. */
+static inline uint32_t weft_port_clock(void) { return ~TRACE_TIMER_VALUE; }
 
 static inline uintptr_t weft_port_mask(void) {
     uintptr_t state;

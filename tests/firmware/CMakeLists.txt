@@ -4,7 +4,7 @@ add_library(firmware_target OBJECT target/scenarios.c ${writer_sources})
 target_include_directories(firmware_target PRIVATE target ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(firmware_target PRIVATE SCENARIO=fields WEFT_CPUS=3 WEFT_SEND_TEXT=1)
 
-weft_test(firmware SOURCES firmware_test.cpp USES weft_import_test_helpers)
+weft_test(firmware SOURCES example_test.cpp firmware_test.cpp USES weft_import_test_helpers)
 target_compile_definitions(firmware_test PRIVATE WEFT_C_COMPILER="${CMAKE_C_COMPILER}")
 
 # Each case of a property starts three programs. Sanitizers make that slow, so they also leave out the tests that

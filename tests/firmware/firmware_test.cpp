@@ -9,7 +9,6 @@
 #include <map>
 
 #include "import/imported.hpp"
-#include "support/manual.hpp"
 
 namespace weft::test {
 namespace {
@@ -438,90 +437,16 @@ TEST(Capture, SaysWhatIsMissing) {
     EXPECT_THAT(Imported("firmware", "", {"--elf", folder / "labels"}).err, HasSubstr("limit of 100,000"));
 }
 
-TEST(Example, RunsOnACortexMAndKeepsTimeOverItsCounterWraps) {
-    WEFT_NEEDS_PROGRAM("arm-none-eabi-gcc");
-    WEFT_NEEDS_PROGRAM("qemu-system-arm");
-    const TemporaryFolder folder;
-    const Outcome ran = shell(folder.path(), R"(make -sf "$WEFT/examples/firmware/Makefile" serial.bin)");
-    ASSERT_EQ(ran.status, 0) << ran.err;
-    EXPECT_EQ(ran.err, "");
-    const Imported imported{"firmware", read_file(folder / "serial.bin"), {"--elf", folder / "stream.elf"}};
-    EXPECT_EQ(imported.err, "");
-    std::map<std::string, std::uint64_t> counts;
-    for (const std::string& event : imported.events()) {
-        const std::string name = event.substr(23, event.find(':') - 23);
-        ++counts[name];
-        // The timer fires each 250,000 cycles, and SysTick wraps after 67 of those.
-        if (name == "sample") {
-            EXPECT_EQ(number_after(event, "[") / 250'000, number_after(event, "number = ") + 1);
-        }
-    }
-    const std::map<std::string, std::uint64_t> expected = {{"boot", 1},     {"irq_entry", 100}, {"irq_exit", 100},
-                                                           {"sample", 100}, {"filtered", 25},   {"task_switch", 225}};
-    EXPECT_EQ(counts, expected);
-    imported.expect_read_alike();
-}
-
-TEST(Manual, Firmware) {
-    WEFT_NEEDS_PROGRAM("arm-none-eabi-gcc");
-    WEFT_NEEDS_PROGRAM("qemu-system-arm");
-    const TemporaryFolder folder;
-    expect_page_holds("firmware.md", folder);
-
-    const Outcome from_cxx =
-        shell(folder.path(), R"(gcc -Wall -Wextra -Werror -I . -I "$WEFT/include" "$WEFT"/src/core/*.c )"
-                             "-x c++ main.c -o from_cxx && ./from_cxx");
-    EXPECT_EQ(Imported("firmware", from_cxx.out, {"--elf", folder / "from_cxx"}).events().size(), 2) << from_cxx.err;
-
-    // The page has dumped the example's memory after its fault.
-    const Imported imported{"firmware", read_file(folder / "ram.bin"), {"--elf", folder / "ring.elf"}};
-    imported.expect_read_alike();
-    const std::string last = imported.events().back();
-    const std::string pc = last.substr(last.find("pc = ") + 5);
-    EXPECT_THAT(run({"arm-none-eabi-addr2line", "-fe", folder / "ring.elf", pc.substr(0, pc.find(','))}).out,
-                testing::StartsWith("main\n"));
-}
-
-TEST(Manual, ADumpFromGdb) {
-    for (const char* program : {"arm-none-eabi-gcc", "qemu-system-arm", "gdb-multiarch"}) WEFT_NEEDS_PROGRAM(program);
-    const TemporaryFolder folder;
-    write_file(folder / "commands", R"(
-        target remote | exec qemu-system-arm -M mps2-an385 -display none -serial null -icount shift=5,sleep=off \
-            -gdb stdio -S -kernel ring.elf
-        break board_print if $_streq(text, "hard fault\r\n")
-        continue
-        )" + span_with("firmware.md", "dump binary") +
-                                        "\nkill\n");
-    const Outcome ran = shell(folder.path(), R"(make -sf "$WEFT/examples/firmware/Makefile" ring.elf
-        timeout 120 gdb-multiarch -nx -batch -x commands ring.elf)");
-    const Imported imported{"firmware", read_file(folder / "ram.bin"), {"--elf", folder / "ring.elf"}};
-    ASSERT_EQ(imported.status, 0) << ran.err << imported.err;
-    const Lines events = imported.events();
-    ASSERT_GT(events.size(), 200);
-    EXPECT_THAT(events.back(), HasSubstr(" fault: "));
-}
-
-TEST(Manual, TheExampleHasTheLineForALinkerScript) {
-    EXPECT_THAT(read_file(WEFT_SOURCE_DIR "/examples/firmware/mps2.ld"),
-                HasSubstr(block_with("firmware.md", "(INFO)")));
-}
-
-TEST(Manual, OwnTracer) {
-    const TemporaryFolder folder;
-    expect_page_holds("own-tracer.md", folder);
-    for (const std::string example : {"smallest", "clock", "packets", "cpu", "names"}) {
-        const auto read_with = [&](const std::string& program) {
-            // Babeltrace 1.5 adds a process id of 0, and braces for scopes that it shows nothing of.
-            const std::string tidy = R"(sed -E 's/(^|\) )0 /\1/; s/\{ \}, //')";
-            return shell(folder.path(), "sh pack " + example + " && '" + program + "' trace | " + tidy).out;
-        };
-        const std::string ours = read_with(weft_command);
-        EXPECT_NE(ours, "");
-        for (const std::string& program : babeltraces) {
-            WEFT_NEEDS_PROGRAM(program);
-            EXPECT_EQ(read_with(program), ours) << program;
-        }
-    }
+TEST(Firmware, TheImportOfAPrivateCaptureIsPrivate) {
+    const Target target{"fields"};
+    const Outcome modes = shell(target.folder.path(), R"(umask 22; chmod 755 . firmware.elf; ./firmware.elf >open
+        cp open own; chmod 600 own
+        for input in open own; do
+            weft import firmware --elf firmware.elf -o by-name-$input $input
+            weft import firmware --elf firmware.elf -o by-input-$input - <$input
+        done >/dev/null
+        stat -c %a by-*-open/metadata by-*-own by-*-own/metadata | xargs)");
+    EXPECT_EQ(modes.out, "644 644 700 700 600 600\n") << modes.err;
 }
 
 }  // namespace

@@ -87,6 +87,7 @@ void FieldParser::define_alias(const Json& name, const Json& type) {
     try {
         draft = parse(type);
     } catch (const Error& error) {
+        if (trace_.flaws.size() == limits::metadata_errors) throw too_many_errors(error.position);
         const auto placeholder = std::make_shared<Draft>();
         placeholder->flaw = trace_.add_flaw(error);
         draft = placeholder;

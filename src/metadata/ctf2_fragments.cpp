@@ -56,13 +56,10 @@ public:
     }
 
     DraftTrace parse() {
-        while (const std::optional<FragmentScanner::Fragment> fragment = scanner_.next()) {
-            budget_.spend(2, fragment->begin);
+        while (const std::optional<Position> position = scanner_.find_next()) {
+            budget_.spend(2, *position);
             type_ = Type::unknown;
-            const auto parse_it = [&] {
-                parse_fragment(parse_json(scanner_.json(), fragment->begin, fragment->end, diagnostics_));
-            };
-            if (diagnostics_.attempt(parse_it)) continue;
+            if (diagnostics_.attempt([this] { parse_fragment(scanner_.take()); })) continue;
             // What could not be parsed may have been the trace class, unless its place has passed.
             const bool may_be_trace = type_ == Type::trace || (type_ == Type::unknown && trace_.streams.empty());
             if (type_ == Type::preamble || (may_be_trace && !trace_class_)) {

@@ -45,14 +45,11 @@ bool is_ctf2(std::string_view text) {
     return prefix_bytes(text, spelled_separators) != 0;
 }
 
-FragmentScanner::FragmentScanner(std::string_view text, Diagnostics& diagnostics)
-    : json_(text), diagnostics_(diagnostics), last_comment_end_(text.rfind("*/")) {}
-
-std::optional<FragmentScanner::Fragment> FragmentScanner::next() {
+std::optional<Position> FragmentScanner::find_next() {
     open_.clear();
     previous_ = ':';
-    bool is_separated = false;
-    for (Position from = at_;; from = ++at_, is_separated = true) {
+    is_separated_ = false;
+    for (Position from = at_;; from = ++at_, is_separated_ = true) {
         skip_blanks();
         if (at_ < json_.size() && json_[at_] != fragment_separator) break;
         if (at_ != from)
@@ -60,18 +57,37 @@ std::optional<FragmentScanner::Fragment> FragmentScanner::next() {
                                    from == 0 ? "blanks come before the first fragment" : "this fragment is blank");
         if (at_ == json_.size()) return std::nullopt;
     }
-    if (!is_separated) {
+    if (!is_separated_) {
         diagnostics_.violation(at_, "this fragment has no record separator", "in CTF 2, byte 0x1E starts each one");
     }
     is_first_ = false;
+    return at_;
+}
 
-    Fragment fragment{at_};
+Json FragmentScanner::take() {
+    if (std::optional<Json> valid = take_if_valid()) return std::move(*valid);
+    const Position begin = at_;
+    Position end = at_;
     do {
         take_token();
-        fragment.end = at_;
+        end = at_;
         skip_blanks();
     } while (!at_next_fragment());
-    return fragment;
+    return parse_json(json_, begin, end, diagnostics_);
+}
+
+// What a program has written needs no mending, which would add a fifth to the time.
+std::optional<Json> FragmentScanner::take_if_valid() {
+    if (!is_separated_) return std::nullopt;
+    const Position end = std::min(json_.find(fragment_separator, at_), json_.size());
+    try {
+        Json json = parse_json(json_, at_, end, diagnostics_);
+        at_ = end;
+        return json;
+    } catch (const Error& error) {
+        if (error.fatal) throw;
+        return std::nullopt;
+    }
 }
 
 void FragmentScanner::skip_blanks() {
@@ -89,26 +105,31 @@ bool FragmentScanner::mend_blank() {
         blank_out(1, "fragments are not the elements of an array", "leave out the brackets and commas around them");
         return true;
     }
-    if (starts_value(c) || ends_value(c) || c == ':' || c == ',') [[likely]]
-        return false;
+    if (starts_value(c) || ends_value(c) || c == ':' || c == ',') return false;
 
-    const std::string_view rest = json().substr(at_);
-    // Without this, each of many comments that never end would be searched to the end of the text.
-    const bool is_endless = rest.starts_with("/*") && (last_comment_end_ == nowhere || last_comment_end_ < at_);
-    if (const std::size_t comment = is_endless ? 0 : comment_bytes(rest)) {
+    const std::string_view rest = json_.substr(at_);
+    const bool opens_comment = rest.starts_with("/*");
+    const std::size_t comment = opens_comment && has_endless_comment_ ? 0 : comment_bytes(rest);
+    has_endless_comment_ |= opens_comment && comment == 0;
+    if (comment != 0) {
         blank_out(comment, "JSON has no comments");
     } else if (const std::size_t invisible = prefix_bytes(rest, invisible_characters)) {
         blank_out(invisible, "this invisible character is no blank in JSON");
     } else if (const std::size_t separator = prefix_bytes(rest, spelled_separators)) {
         blank_out(separator, "this record separator is spelled out", "write the one byte 0x1E");
-        json_[at_] = fragment_separator;
+        overwrite(at_, 1, fragment_separator);
     }
     return json_[at_] == ' ';
 }
 
+void FragmentScanner::overwrite(Position from, std::size_t bytes, char with) {
+    if (mended_.empty()) mended_ = json_;
+    json_ = mended_.replace(from, bytes, bytes, with);
+}
+
 void FragmentScanner::blank_out(std::size_t bytes, std::string_view message, std::string_view hint) {
     diagnostics_.violation(at_, std::string{message}, std::string{hint});
-    json_.replace(at_, bytes, bytes, ' ');
+    overwrite(at_, bytes, ' ');
 }
 
 // An object that starts a line cannot be part of an open one, unless it is a property's value. So a fragment that lacks
@@ -123,12 +144,12 @@ void FragmentScanner::take_token() {
     if (c == '}' || c == ']') {
         if (previous_ == ',' && comma_ != nowhere) {
             diagnostics_.violation(comma_, "JSON allows no comma after the last item");
-            json_[comma_] = ' ';
+            overwrite(comma_, 1, ' ');
         }
         if (open_.ends_with(c == '}' ? '{' : '[')) open_.pop_back();
     } else if (line_break_ != nowhere && !open_.empty() && ends_value(previous_) && starts_value(c)) {
         diagnostics_.violation(at_, "a comma is missing before this item");
-        json_[line_break_] = ',';
+        overwrite(line_break_, 1, ',');
     }
     if (c == '{' || c == '[') open_ += c;
     if (c == ',') comma_ = ends_value(previous_) ? at_ : nowhere;

@@ -58,6 +58,7 @@ void Diagnostics::report(const Error& error) {
 }
 
 void Diagnostics::ignore(const Error& error) {
+    if (++ignored_ == limits::metadata_items) throw too_many_errors(error.position);
     violation(error.position, error.message + ", so it is ignored", error.hint);
 }
 
@@ -74,6 +75,8 @@ void Budget::spend(std::size_t items, Position position) {
     }
     left_ -= items;
 }
+
+Error too_many_errors(Position position) { return {position, "too many errors to go on", {}, true}; }
 
 void check_depth(std::size_t depth, Position position) {
     if (depth > limits::nesting_depth) {

@@ -20,6 +20,8 @@ struct Error {
     bool fatal = false;  // nothing after it is to be tried
 };
 
+Error too_many_errors(Position position);
+
 class Diagnostics {
 public:
     Diagnostics(std::string file_name, Metadata& result) : file_name_(std::move(file_name)), result_(result) {}
@@ -41,7 +43,7 @@ public:
         } catch (const Error& error) {
             if (error.fatal) throw;
             report(error);
-            if (++errors_ == limits::metadata_errors) throw Error{error.position, "too many errors to go on", {}, true};
+            if (++errors_ == limits::metadata_errors) throw too_many_errors(error.position);
             return false;
         }
     }
@@ -65,7 +67,7 @@ private:
 
     std::string file_name_;
     Metadata& result_;
-    std::size_t errors_ = 0;
+    std::size_t errors_ = 0, ignored_ = 0;
 };
 
 // Counts items against limits::metadata_items, so that time and memory are bounded whatever the text says.

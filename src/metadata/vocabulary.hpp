@@ -31,6 +31,8 @@ struct Stray {
 // The properties that one object may have.
 class Vocabulary {
 public:
+    Vocabulary() { words_.reserve(16); }
+
     // `name` must outlive this object.
     void add(std::string_view name, bool is_given) { words_.push_back({name, is_given}); }
     bool has(std::string_view name) const;

@@ -246,6 +246,8 @@ TEST(Limits, AreRefusedByName) {
         {tsdl_with_fields("u8 " + repeated("(", 100'000)), "nesting is over the limit"},
     });
     EXPECT_THAT(messages_of(parse(tsdl_prelude + repeated("? ;", 5000))), HasSubstr("too many errors"));
+    const std::string bad_alias = R"({"type":"field-class-alias","name":"a","field-class":"b"})";
+    EXPECT_THAT(messages_of(parse(repeated(bad_alias, 5000))), HasSubstr("too many errors"));
 }
 
 TEST(Packets, HaveVersionsWithoutASign) {

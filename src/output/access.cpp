@@ -8,6 +8,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <map>
 #include <optional>
 #include <set>
 #include <system_error>
@@ -71,9 +72,9 @@ public:
 
     void limit_by(const fs::path& source) {
         if (group_ == 0) return;
-        std::error_code error;
-        const fs::path real = fs::canonical(source, error);
-        const fs::file_status status = fs::status(real, error);
+        std::error_code absent;
+        const fs::path real = real_path(source);
+        const fs::file_status status = fs::status(real, absent);
         // The permissions of a pipe or a serial port do not say who may see what it sends.
         if (!fs::is_regular_file(status) && !fs::is_directory(status)) return;
         const Rights needed = fs::is_directory(status) ? may_read | may_search : may_read;
@@ -83,6 +84,16 @@ public:
     }
 
 private:
+    // Empty if there is no such file. Stream files come by the thousand, so their folder is resolved once.
+    fs::path real_path(const fs::path& source) {
+        std::error_code absent;
+        if (!source.has_parent_path() || !fs::is_regular_file(fs::symlink_status(source, absent)))
+            return fs::canonical(source, absent);
+        const auto [folder, is_new] = real_folders_.try_emplace(source.parent_path());
+        if (is_new) folder->second = fs::canonical(folder->first, absent);
+        return folder->second / source.filename();
+    }
+
     template <typename Allow>
     void limit(const fs::path& path, const Allow& allow) {
         struct stat status {};
@@ -97,6 +108,7 @@ private:
     std::optional<gid_t> group_id_;
     Rights group_ = all_rights, others_ = all_rights;
     std::set<fs::path> judged_;  // folders
+    std::map<fs::path, fs::path> real_folders_;
 };
 
 }  // namespace

@@ -56,7 +56,6 @@ private:
     std::shared_ptr<const Reference> make_reference(std::vector<std::string> path, Position position, bool is_length);
 
     DraftPtr parse_number(bool is_float);
-    void describe_number(Attributes& attributes, Draft& draft);
     DraftPtr parse_string();
     Specifier parse_enumeration();
     std::shared_ptr<const std::vector<Mapping>> parse_labels(const FieldClass& integer);

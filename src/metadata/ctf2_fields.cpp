@@ -220,14 +220,25 @@ void FieldParser::parse_members(const Json& members, Draft& draft) {
         }
         budget_.spend(Budget::cost_of(member.name), json.position);
         if (are_options) member.selector_ranges = parse_selector_ranges(object.require("selector-field-ranges"));
-        object.take_attributes();
-        object.finish();
+        finish_member(object, member);
         if (is_named || !are_options) {
             draft.add(std::move(member), diagnostics_);
         } else {
             draft.add_nameless(std::move(member));
         }
     }
+}
+
+// An alias takes no further properties, so people put them on the member that uses it.
+void FieldParser::finish_member(Object& object, DraftMember& member) {
+    if (const Json* roles = object.peek("roles"); roles != nullptr && !roles->items.empty())
+        throw Error{roles->position, "a member has no `roles`", "move them into its field class"};
+    object.take_attributes();
+    if (object.peek("alignment") == nullptr && object.peek("minimum-alignment") == nullptr) return object.finish();
+    budget_.spend(member.type->members().size(), member.position);
+    const auto own_type = std::make_shared<Draft>(*member.type);
+    object.finish(own_type.get());
+    member.type = own_type;
 }
 
 std::shared_ptr<const Reference> FieldParser::parse_location(Object& owner, std::string_view name) {

@@ -25,6 +25,7 @@ private:
     void parse_roles(Object& object, FieldClass& shape);
     void parse_compound(Object& object, Draft& draft);
     void parse_members(const Json& members, Draft& draft);
+    void finish_member(Object& object, DraftMember& member);
     std::shared_ptr<const Reference> parse_location(Object& owner, std::string_view name);
     const std::vector<Json>& range_set(const Json& json);
     Range parse_range(const Json& pair);

@@ -14,16 +14,28 @@ namespace {
 
 // What a property means when it is not given.
 constexpr std::pair<std::string_view, const char*> default_values[] = {
-    {"signed", "false"},  {"signed", "0"},          {"byte_order", "native"}, {"encoding", "utf-8"},
-    {"encoding", "utf8"}, {"encoding", "ascii"},    {"encoding", "none"},     {"id", "0"},
-    {"offset", "0"},      {"offset_s", "0"},        {"seconds", "0"},         {"cycles", "0"},
-    {"roles", "[]"},      {"member-classes", "[]"}, {"extensions", "{}"},     {"freq", "1000000000"},
+    {"signed", "false"},
+    {"signed", "0"},
+    {"byte_order", "native"},
+    {"encoding", "utf-8"},
+    {"encoding", "utf8"},
+    {"encoding", "ascii"},
+    {"encoding", "none"},
+    {"id", "0"},
+    {"offset", "0"},
+    {"offset_s", "0"},
+    {"seconds", "0"},
+    {"cycles", "0"},
+    {"roles", "[]"},
+    {"member-classes", "[]"},
+    {"extensions", "{}"},
+    {"freq", "1000000000"},
+    {"data-stream-class-id", "0"},
 };
 
 bool changes_nothing(std::string_view name, const std::string& value) {
-    // What needs either of the last two is refused for the lack of it.
-    if (is_remark(name) || name == "stream_id" || name == "byte-order") return true;
-    if (name == "data-stream-class-id") return value == "0";
+    const bool is_refused_where_needed = name == "stream_id" || name == "byte-order";
+    if (is_remark(name) || is_refused_where_needed) return true;
     return std::ranges::any_of(default_values, [&](const auto& known) {
         return known.first == name && strcasecmp(known.second, value.c_str()) == 0;
     });

@@ -230,6 +230,9 @@ TEST(Properties, ThatMayDecideTheLayoutAreNotGuessedAt) {
          "`alignment`" + unknown},
         {ctf2_with_pair(R"("u8")", R"({"type":"structure","fields":[{"name":"x","field-class":"u8"}]})"),
          "`fields`" + unknown + "did you mean `member-classes`?"},
+        {ctf2_with_pair(R"("u8")", R"("u8","alignment":16)"), "`alignment`" + unknown},
+        {ctf2_with_header("event-record-header", R"("u8","roles":["event-record-class-id"])"),
+         "a member has no `roles`"},
         {retyped({{"payload-field-class", "payload"}}), "`payload`" + unknown},
         {ctf2_with_header("event-record-header", R"({$,"length":8,"role":["event-record-class-id"]})"),
          "`role`" + unknown},
@@ -248,6 +251,7 @@ TEST(Properties, ThatMayDecideTheLayoutAreNotGuessedAt) {
 
 TEST(Properties, MayBeMisspeltIfThatChangesNothing) {
     expect_read({
+        {ctf2_with_pair(R"("u8")", R"("u8","alignment":8)"), "`alignment` is unknown here", "e{n=1,a=2}"},
         {ctf2_with_byte(R"("alignement":8)"), "did you mean `alignment`?", "e{n=1,a=2}"},
         {ctf2_with_pair(R"("u8")", R"({"type":"structure","alignment":16,"member-classes":)"
                                    R"([{"name":"x","field-class":{$,"length":16,"alignment":16}}]})"),

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::size_t listed_per_severity = 20;
 constexpr std::size_t longest_message = 400;
+constexpr std::size_t most_ignored = 500'000;  // each costs an exception, or a search for a hint
 
 void locate(Problem& problem, std::string_view text, Position position) {
     position = std::min(position, text.size());
@@ -58,7 +59,7 @@ void Diagnostics::report(const Error& error) {
 }
 
 void Diagnostics::ignore(const Error& error) {
-    if (++ignored_ == limits::metadata_items) throw too_many_errors(error.position);
+    if (++ignored_ == most_ignored) throw too_many_errors(error.position);
     violation(error.position, error.message + ", so it is ignored", error.hint);
 }
 

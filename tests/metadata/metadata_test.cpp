@@ -233,14 +233,15 @@ TEST(Limits, AreRefusedByName) {
     for (int i = 0; i < 60; ++i) doubling += fmt::format("typedef struct {{ t{0} a, b; }} t{1};", i, i + 1);
     for (int i = 0; i < 200; ++i) chain += fmt::format("typedef t{} t{}[1];", i, i + 1);
     expect_messages({
-        {doubling + "event { fields := t60; };", "over the limit of 500000 fields"},
+        {doubling + "event { fields := t60; };", fmt::format("over the limit of {} fields", limits::metadata_items)},
         {chain, "nesting is over the limit of 100 levels"},
         {tsdl_prelude + repeated("struct { ", 100'000), "nesting is over the limit"},
         {tsdl_with_fields("u8 a" + repeated("[1]", 100'000) + ";"), "nesting is over the limit"},
         {tsdl_with_fields(repeated("enum : integer { ", 100'000)), "nesting is over the limit"},
         {"\x1E{\"a\":" + repeated("[", 100'000), "nesting is over the limit"},
         {tsdl_with_fields("integer { size = 4097; } a;"), "over the limit of 4096 bits"},
-        {std::string(limits::metadata_bytes + 1, ' '), "over the limit of 64 MiB"},
+        {std::string(limits::metadata_bytes + 1, ' '),
+         fmt::format("over the limit of {} MiB", limits::metadata_bytes >> 20)},
         {std::string(limits::metadata_punctuation + 1, ';'), "commas, semicolons and brackets"},
         {tsdl_prelude + repeated("stream { };", limits::stream_classes + 1), "over the limit of 20000 stream classes"},
         {tsdl_with_fields("u8 " + repeated("(", 100'000)), "nesting is over the limit"},

@@ -6,7 +6,7 @@ module weft
     implicit none
     private
 
-    public :: weft_open, weft_close, weft_flush, weft_open_stream, weft_thread_stream
+    public :: weft_open, weft_close, weft_flush, weft_open_stream, weft_thread_stream, weft_lasting_stream
     public :: weft_declare, weft_enabled, weft_record, weft_enter, weft_exit
 
     ! The numbers and the bind(c) types in this file mirror types.h and trace.h.
@@ -133,6 +133,10 @@ module weft
             import
             type(c_ptr), value :: trace
         end function
+        type(c_ptr) function c_lasting_stream(trace) bind(c, name="weft_lasting_stream")
+            import
+            type(c_ptr), value :: trace
+        end function
         type(c_ptr) function c_declare(description, error) bind(c, name="weft_declare")
             import
             type(c_event), intent(in) :: description
@@ -187,6 +191,11 @@ contains
     type(weft_stream) function weft_thread_stream(trace) result(stream)
         type(weft_trace), intent(in) :: trace
         stream%handle = c_thread_stream(trace%handle)
+    end function
+
+    type(weft_stream) function weft_lasting_stream(trace) result(stream)
+        type(weft_trace), intent(in) :: trace
+        stream%handle = c_lasting_stream(trace%handle)
     end function
 
     type(weft_event) function weft_declare(name, fields, level, stat, errmsg) result(event)

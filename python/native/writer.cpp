@@ -200,6 +200,11 @@ py::object open_stream(py::handle writer, std::uint64_t id, std::optional<std::u
     return handle_to(std::make_shared<Target>(Target{trace, cpu_id ? trace.stream(id, *cpu_id) : trace.stream(id)}));
 }
 
+py::object lasting_stream(py::handle writer) {
+    const Trace& trace = from_handle<Target>(writer)->trace;
+    return handle_to(std::make_shared<Target>(Target{trace, trace.lasting_stream()}));
+}
+
 }  // namespace
 
 void define_writer(py::module_& module) {
@@ -208,6 +213,7 @@ void define_writer(py::module_& module) {
                [](py::handle declared) { return weft_is_enabled(from_handle<Declared>(declared)->event); });
     module.def("open_writer", open_writer);
     module.def("open_stream", open_stream);
+    module.def("lasting_stream", lasting_stream);
     module.def("record", record);
     module.def("flush", [](py::handle target) { from_handle<Target>(target)->trace.flush(); });
     module.def("folder",

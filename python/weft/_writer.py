@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import inspect
-import multiprocessing
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -16,11 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def record(target: object, event: EventType, values: tuple[Any, ...], ns: int | None = None) -> bool:
-    is_written = _native.record(target, event._declared, values, ns)
-    # multiprocessing ends its workers with a signal or os._exit(), either of which would lose what is buffered.
-    if multiprocessing.parent_process() is not None:
-        _native.flush(target)
-    return is_written
+    return _native.record(target, event._declared, values, ns)
 
 
 @functools.cache
@@ -114,8 +109,12 @@ class Writer(Recorder):
         """The stream with this id, which is below 2^30. Raises FileExistsError if another process has taken it."""
         return Stream(_native.open_stream(self._target, id, cpu_id))
 
+    def lasting_stream(self) -> Stream:
+        """For events that later ones need: a flight recorder never overwrites these. Any thread may use it."""
+        return Stream(_native.lasting_stream(self._target))
+
     def flush(self) -> None:
-        """Writes out what is buffered, as is needed before os.exec*() or os._exit()."""
+        """Writes out what is buffered, for readers of the live trace."""
         _native.flush(self._target)
 
     @property

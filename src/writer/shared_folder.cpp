@@ -179,6 +179,8 @@ File SharedFolder::lock_metadata(int operation) const {
 void SharedFolder::with_metadata(int flags, const char* action, const std::function<int(File&)>& use) const {
     const fs::path path = path_ / "metadata";
     const auto attempt = [&] {
+        // Opening the folder makes an NFS client ask whether the name still leads to the file that it knows.
+        if (kind_ == FileSystem::nfs) File{path_.c_str(), O_RDONLY | O_DIRECTORY}.close();
         const File lock = lock_metadata(LOCK_SH);
         File file{path.c_str(), flags};
         return file.error() != 0 ? file.error() : use(file);

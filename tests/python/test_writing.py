@@ -81,6 +81,16 @@ def test_the_buffered_events_of_pool_workers_are_kept(tmp_path):
     assert sorted(event["n"] for event in weft.open(tmp_path)) == list(range(5))
 
 
+def test_a_flight_recorder_keeps_lasting_events(tmp_path):
+    writer = weft.Writer(tmp_path, max_stream_bytes=16384, when_full="overwrite")
+    step = weft.EventType("step", dict(n=int))
+    writer.lasting_stream().record(step, -1)
+    for n in range(5000):
+        writer.record(step, n)
+    numbers = [event["n"] for event in weft.open(tmp_path)]
+    assert numbers[0] == -1 and numbers[1] > 4000
+
+
 def test_wrong_declarations_and_options(tmp_path):
     with pytest.raises(TypeError, match="'int' is not a field's type"):
         weft.EventType("e", {"n": "int"})
@@ -110,7 +120,8 @@ def test_regions_nest_end_on_errors_and_follow_threads(tmp_path):
     assert spans[0].track != spans[2].track
 
 
-@pytest.mark.parametrize("options, ending", [("", "os.kill(os.getpid(), 9)"), ("buffering='buffered'", "")])
+@pytest.mark.parametrize("options, ending", [("", "os.kill(os.getpid(), 9)"), ("buffering='buffered'", ""),
+                                             ("buffering='buffered'", "os.kill(os.getpid(), 9)")])
 def test_nothing_has_to_be_closed(tmp_path, options, ending):
     script(f"""if True:
         import os, sys, weft

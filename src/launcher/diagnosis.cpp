@@ -7,8 +7,10 @@
 #include <unistd.h>
 #include <installation.hpp>
 
+#include <algorithm>
 #include <cstring>
 #include <fstream>
+#include <iterator>
 #include <map>
 #include <optional>
 #include <set>
@@ -99,21 +101,47 @@ bool gains_privileges(const fs::path& program) {
            (getuid() != 0 && getxattr(program.c_str(), "security.capability", nullptr, 0) > 0);
 }
 
-// Any word of the command may be the program.
+// A launcher also looks in the current folder.
+std::optional<fs::path> program_named(const std::string& word) {
+    const std::optional<fs::path> path = find_program(word);
+    return path ? path : find_program("./" + word);
+}
+
+// The words of `sh -c SCRIPT`, and of the scripts that the command names.
+std::set<std::string> words_of_scripts(const std::vector<std::string>& command) {
+    constexpr std::uintmax_t largest_script_bytes = 64 << 10;
+    std::set<std::string> words;
+    for (const std::string& argument : command) {
+        std::string text = argument;
+        std::error_code not_a_file;
+        const fs::path file =
+            fs::exists(argument, not_a_file) ? argument : find_program(argument).value_or("").string();
+        if (fs::file_size(file, not_a_file) <= largest_script_bytes) std::getline(std::ifstream{file}, text, '\0');
+        std::ranges::replace_if(
+            text, [](char c) { return std::strchr("\"';&|()", c) != nullptr; }, ' ');
+        std::istringstream script{text};
+        words.insert(std::istream_iterator<std::string>{script}, {});
+    }
+    return words;
+}
+
+// Any word of the command may be the program. A script names many that have nothing to do with MPI.
 Diagnosis::Lines faults_of_programs(const std::vector<std::string>& command) {
+    std::set<std::string> words = words_of_scripts(command);
+    words.insert(command.begin(), command.end());
     Diagnosis::Lines lines;
-    for (const std::string& word : std::set(command.begin(), command.end())) {
-        std::optional<fs::path> path = find_program(word);
-        if (!path) path = find_program("./" + word);
+    for (const std::string& word : words) {
+        const std::optional<fs::path> path = program_named(word);
         if (!path) continue;
         Program program{*path};
         if (!program.is_elf()) continue;
+        const bool is_in_command = std::ranges::find(command, word) != command.end();
         constexpr const char* remedy = "link it with the MPI's shared library";
-        if (program.is_static()) {
-            lines.push_back(fmt::format("`{}` is linked statically, so nothing can be preloaded; {}", word, remedy));
-        } else if (program.has_mpi_within()) {
+        if (program.has_mpi_within()) {
             lines.push_back(fmt::format("`{}` has its MPI linked into it; {}", word, remedy));
-        } else if (gains_privileges(*path)) {
+        } else if (is_in_command && program.is_static()) {
+            lines.push_back(fmt::format("`{}` is linked statically, so nothing can be preloaded; {}", word, remedy));
+        } else if (is_in_command && gains_privileges(*path)) {
             lines.push_back(fmt::format("`{}` runs with raised privileges, so nothing can be preloaded", word));
         }
     }
@@ -161,18 +189,18 @@ void add_lines(Diagnosis::Lines& lines, const Diagnosis::Lines& more) {
 Diagnosis::Diagnosis(std::vector<std::string> command, const fs::path& notes, fs::path library)
     : command_{std::move(command)},
       library_{std::move(library)},
-      faults_{read_notes(notes, mpi::note::unknown_mpi)},
+      warnings_{read_notes(notes, mpi::note::unknown_mpi)},
       hints_{read_notes(notes, mpi::note::hint)} {
-    if (!faults_.empty()) {
-        faults_.push_back(
+    if (!warnings_.empty()) {
+        warnings_.push_back(
             fmt::format("it was built for {}; build it again with -DWEFT_MPI_COMPILERS=/path/to/that/mpicc",
                         supported_abis(library_)));
     }
-    add_lines(faults_, read_notes(notes, mpi::note::fault));
+    add_lines(warnings_, read_notes(notes, mpi::note::warning));
 }
 
 Diagnosis::Lines Diagnosis::known_causes() const {
-    Lines lines = faults_;
+    Lines lines = warnings_;
     add_lines(lines, faults_of_programs(command_));
     add_lines(lines, hints_);
     return lines;

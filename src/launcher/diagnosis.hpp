@@ -14,9 +14,9 @@ public:
 
     Diagnosis(std::vector<std::string> command, const std::filesystem::path& notes, std::filesystem::path library);
 
-    // What has gone wrong although every rank of the job is in the trace. As a rule, nothing.
-    const Lines& faults() const { return faults_; }
-    // The faults, and whatever else is known to keep a process from being traced.
+    // What must be said although every rank of the job is in the trace. As a rule, nothing.
+    const Lines& warnings() const { return warnings_; }
+    // The warnings, and whatever else is known to keep a process from being traced.
     Lines known_causes() const;
     // These two are never empty.
     Lines of_missing_ranks() const;
@@ -27,7 +27,7 @@ private:
 
     std::vector<std::string> command_;
     std::filesystem::path library_;
-    Lines faults_, hints_;
+    Lines warnings_, hints_;
 };
 
 }  // namespace weft::launcher

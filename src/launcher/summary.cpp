@@ -165,7 +165,7 @@ std::vector<std::string> summarize(const std::filesystem::path& folder, const Di
                                                folder.string(), inspect::size_text(bytes))};
     const Diagnosis::Lines causes = rank_count == nullptr   ? diagnosis.known_causes()
                                     : traced != *rank_count ? diagnosis.of_missing_ranks()
-                                                            : diagnosis.faults();
+                                                            : diagnosis.warnings();
     lines.insert(lines.end(), causes.begin(), causes.end());
     if (dropped != 0) lines.push_back(count_of(dropped, "event") + " had to be dropped");
     // The last event of such a stream need not be its thread's last.

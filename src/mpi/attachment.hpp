@@ -11,9 +11,11 @@ struct Front {
     void* (*find)(const char* name);
     // Whether another tool's MPI_Init or MPI_Finalize is under way.
     bool (*is_in_tool)();
+    // The path of a shared library that wraps a recorded function, other than those two. Null if there is none.
+    const char* (*wrapping_library)();
     // A line for the user now; and one for the summary, which says it once for all ranks.
     void (*tell)(const char* line);
-    void (*report_fault)(const char* line);
+    void (*report)(const char* line);
 };
 
 struct Wrappers {

@@ -19,8 +19,8 @@ inline constexpr std::string_view notes_folder = ".weft/record";
 
 // A note is a file with one line for the user, and its name starts with its kind.
 namespace note {
-// Something has gone wrong.
-inline constexpr std::string_view fault = "fault-";
+// Something that whoever reads the trace must know.
+inline constexpr std::string_view warning = "warning-";
 // There are no wrappers for the program's MPI.
 inline constexpr std::string_view unknown_mpi = "unknown-";
 // Harmless as a rule, but the likely cause if ranks turn out to be missing.

@@ -78,7 +78,7 @@ void start_session(Name name, Moment entry) {
         // What keeps one job out of another's trace keeps all its ranks out.
         if (has_folder && (world.member == 0 || error.code != EEXIST)) {
             const char* who = error.code == EEXIST ? "a job" : "a rank";
-            front.report_fault((std::string{who} + " goes on without a trace: " + error.message).c_str());
+            front.report((std::string{who} + " goes on without a trace: " + error.message).c_str());
         }
         if (!has_folder && world.member == 0) tell("nothing is traced, since WEFT_FOLDER is not set");
         stop_communicators();
@@ -90,6 +90,10 @@ void start_session(Name name, Moment entry) {
     pmpi.Query_thread(&threads);
     has_concurrent_calls = threads == MPI_THREAD_MULTIPLE;
     read_poll_setting();
+    if (const char* tool = world.member == 0 ? front.wrapping_library() : nullptr)
+        front.report(
+            (tool + std::string{" wraps MPI calls too, so the trace also has any that it adds to the program's"})
+                .c_str());
 
     int key = MPI_KEYVAL_INVALID;
     pmpi.Comm_create_keyval(copy_nothing, end_session, &key, nullptr);

@@ -84,13 +84,13 @@ TEST_P(Mpi, AnotherToolKeepsWorkingAndItsOwnCallsAreLeftOut) {
         "mpicc $S/job.c -Wl,-z,now $PWD/tool.so -o linked");
     for (const char* program : {"env LD_PRELOAD=./tool.so ./job", "./linked", "env LD_PRELOAD=./by_dlsym.so ./job",
                                 "sh -c 'LD_PRELOAD=./tool.so:$LD_PRELOAD exec ./job'"})
-        expect_job(std::string{"mpirun -n 2 "} + program, "the tool saw 3 sends\n");
+        expect_job(std::string{"mpirun -n 2 "} + program, with_tool);
 }
 
 TEST_P(AnyMpi, AFortranProgramIsTracedOnceUnderAToolForFortran) {
     WEFT_NEEDS_PROGRAM("gfortran");
     prepare("mpifort $S/job.f90 -o job; mpicc -shared -fPIC -DFORTRAN $S/tool.c -o tool.so");
-    expect_job("mpirun -n 2 env LD_PRELOAD=./tool.so ./job", "the tool saw 3 sends\n");
+    expect_job("mpirun -n 2 env LD_PRELOAD=./tool.so ./job", with_tool);
 }
 
 TEST_P(Mpi, AProgramsOwnWrappersAreTracedAsWhatTheyCall) {

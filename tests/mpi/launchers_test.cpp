@@ -43,7 +43,7 @@ TEST_P(Remote, AScriptsLauncherMayPreloadALibraryOfItsOwn) {
     for (const std::string& way : ways) {
         SCOPED_TRACE(way);
         write_script("script", "export ASAN_OPTIONS=detect_leaks=0; " + mpirun() + way);
-        expect_job("./script", "the tool saw 3 sends\n");
+        expect_job("./script", with_tool);
         EXPECT_TRUE(fs::remove(scratch / "remote-was-used"));
     }
 }
@@ -51,12 +51,15 @@ TEST_P(Remote, AScriptsLauncherMayPreloadALibraryOfItsOwn) {
 TEST_F(OpenMpi, AWrapperScriptMaySetWhatItLikes) {
     prepare("mpicc $S/job.c -o job; mpicc -shared -fPIC $S/tool.c -o tool.so");
     write_script("wrapper", "export LD_PRELOAD=$PWD/tool.so ASAN_OPTIONS=detect_leaks=0; \"$@\"");
-    expect_job("mpirun -n 2 ./wrapper ./job", "the tool saw 3 sends\n");
+    expect_job("mpirun -n 2 ./wrapper ./job", with_tool);
     expect_job("mpirun -n 2 env LD_PRELOAD= ./job");
 }
 
+// The program has a library that is initialised before the C library, when there is no environment yet.
 TEST_F(Record, EveryWayToStartAProgramKeepsTheLibrary) {
-    prepare("gcc -w -D_GNU_SOURCE $S/starter.c -o starter");
+    prepare(
+        "echo 'int early;' | gcc -shared -nodefaultlibs -xc - -o early.so\n"
+        "gcc -w -D_GNU_SOURCE $S/starter.c -Wl,--no-as-needed -lc $PWD/early.so -o starter");
     const Outcome outcome = record(
         "sh -c 'for way in execve execvpe execle posix_spawn posix_spawnp "
         "execv execvp execl execlp system popen; do ./starter $way; done'");

@@ -253,10 +253,13 @@ TEST_F(OpenMpi, ASecondJobStaysOutOfTheTrace) {
 }
 
 TEST_F(Record, SaysWhyNothingWasTraced) {
+    prepare(
+        "gcc -DPROGRAM -DLIBRARY -DMPI_Init=PMPI_Init $S/stub_mpi.c -o within; echo 'true && \"./within\"' >script");
     const std::tuple<const char*, int, const char*> cases[] = {
         {"$P/stub/foreign", 16, "libmpi_stub.so escape, since it lacks MPI's profiling interface"},
         {"$P/stub/static", 16, "static` is linked statically"},
         {"env -i $P/stub/foreign", 16, "`env` has started `foreign` without LD_PRELOAD"},
+        {"sh script", 16, "`./within` has its MPI linked into it"},
         {"true", 0, "no process that had Weft's library called MPI_Init"},
         {"sh -c 'kill -KILL $$'", 137, "the command failed before"},
         {"./missing", 127, "cannot run `./missing`: No such file"},

@@ -14,6 +14,8 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
+constexpr bool with_tool = true;
+
 struct Record : WriterTest {
     // In the scratch folder, with `weft` and the chosen MPI's programs on the PATH. $P is the folder of all programs,
     // and $S that of their sources. $FOREIGN goes before a program that lacks the sanitizer's runtime.
@@ -38,13 +40,16 @@ struct Record : WriterTest {
         fs::permissions(scratch / name, fs::perms::owner_all);
     }
 
-    // The command makes the calls of job.c. All are in the trace once, and the summary has nothing to add.
-    void expect_job(const std::string& command, const std::string& more_output = "") const {
+    // The command makes the calls of job.c. All are in the trace once. If tool.c is loaded too, it has seen them,
+    // and the summary names it; else that has nothing to add.
+    void expect_job(const std::string& command, bool has_tool = false) const {
         SCOPED_TRACE(command);
         const Outcome outcome = record(command);
         ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
-        EXPECT_EQ(outcome.out, "sum 9\n" + more_output);
-        ASSERT_THAT(outcome.err, testing::MatchesRegex("weft: traced 2 ranks [^\n]*\nweft: next, try[^\n]*\n"));
+        EXPECT_EQ(outcome.out, has_tool ? "sum 9\nthe tool saw 3 sends\n" : "sum 9\n");
+        const std::string remark = has_tool ? "weft: [^ ]*[.]so wraps MPI calls too[^\n]*\n" : "";
+        ASSERT_THAT(outcome.err,
+                    testing::MatchesRegex("weft: traced 2 ranks [^\n]*\n" + remark + "weft: next, try[^\n]*\n"));
         const Traced trace{folder};
         trace.expect_all_matched(3);
         EXPECT_EQ(

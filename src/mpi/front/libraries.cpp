@@ -89,8 +89,17 @@ void* find_in_started(const char* name) {
     return pointer_at<void*>(address);
 }
 
-constexpr Front front{find_in_started, is_in_tool, [](const char* line) { tell({line}); },
-                      [](const char* line) { report(note::fault, {line}); }};
+const char* wrapping_library() {
+    const char* path = nullptr;
+    for_each_object([&](const Object& object) {
+        const auto is_wrapped = [&](const Function& function) { return wraps(object, function.shifted_name); };
+        if (path == nullptr && !object.is_program() && std::ranges::any_of(functions, is_wrapped)) path = object.path();
+    });
+    return path;
+}
+
+constexpr Front front{find_in_started, is_in_tool, wrapping_library, [](const char* line) { tell({line}); },
+                      [](const char* line) { report(note::warning, {line}); }};
 
 bool load_wrappers(const Library& library) {
     const Object& mpi = library.object;
@@ -99,7 +108,7 @@ bool load_wrappers(const Library& library) {
     void* module = dlopen(library.wrappers_path.c_str(), RTLD_NOW);
     void* attach = module != nullptr ? dlsym(module, "weft_mpi_attach") : nullptr;
     if (attach == nullptr) {
-        report(note::fault, {"the wrappers for ", mpi.path(), " do not load: ", dlerror()});
+        report(note::warning, {"the wrappers for ", mpi.path(), " do not load: ", dlerror()});
         return false;
     }
     reinterpret_cast<decltype(&weft_mpi_attach)>(attach)(front, loaded_wrappers);
@@ -111,7 +120,7 @@ bool load_wrappers(const Library& library) {
 void start(Library& library) {
     Library* none = nullptr;
     const bool is_first = started.compare_exchange_strong(none, &library);
-    if (!is_first) report(note::fault, {"a process has started a second MPI, ", library.object.path(), ", untraced"});
+    if (!is_first) report(note::warning, {"a process has started a second MPI, ", library.object.path(), ", untraced"});
     const bool is_recorded = is_first && load_wrappers(library);
     for (std::size_t i = 0; i < function_count; ++i) {
         void* target = pointer_at<void*>(library.routes[i].original);
@@ -129,7 +138,7 @@ void start(Library& library) {
         Address unset = 0;
         library.targets[index].compare_exchange_strong(unset, library.routes[index].original);
         if (index != index_of("MPI_Abort"))
-            report(note::fault, {"calls without MPI_Init, as with MPI sessions or OpenSHMEM, are not traced"});
+            report(note::warning, {"calls without MPI_Init, as with MPI sessions or OpenSHMEM, are not traced"});
     }
     errno = saved_errno;
     return library.targets[index];
@@ -263,7 +272,7 @@ void explain_unseen_start(const char* function, const Object& starter) {
         if (!object.is_program() && object.find("PMPI_Init") != 0) mpi = object;
     });
     if (mpi == Object{}) {
-        report(note::fault, {"calls to ", starter.path(), " escape, since it lacks MPI's profiling interface"});
+        report(note::warning, {"calls to ", starter.path(), " escape, since it lacks MPI's profiling interface"});
     } else if (has_unknown_abi(mpi)) {
         report(note::unknown_mpi, {"the program's MPI is ", mpi.path(), ", and Weft was not built for that one"});
     } else {

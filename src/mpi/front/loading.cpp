@@ -6,6 +6,7 @@
 // This library gets into every process that a recorded command starts, so it needs nothing but the C library. It is at
 // work before any constructor has run, so none of its variables may need one.
 
+#include <unistd.h>
 #include <weft/export.h>
 
 #include <atomic>
@@ -15,8 +16,13 @@
 #include "process.hpp"
 #include "tools.hpp"
 
+// The _init of every shared library calls __gmon_start__ if anything defines it, which was meant for gprof. By then the
+// loader has relocated all that it is loading, and has run none of their constructors. Unlike a wrapper of dlopen(),
+// this leaves the loader its true caller, whose search path it uses. Unlike LD_AUDIT, it does not limit the
+// thread-local storage of the program's libraries.
+extern "C" void hear_of_object();
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the C library's start files choose the name.
-extern "C" WEFT_API void __gmon_start__();
+extern "C" [[gnu::alias("hear_of_object")]] WEFT_API void __gmon_start__();
 
 namespace weft::mpi {
 namespace {
@@ -50,10 +56,6 @@ void take_in_objects_after(std::size_t old_count) {
         },
         old_count);
 }
-
-[[gnu::noinline]] void before_constructors_of(Address caller);
-
-void hear_of_object() { before_constructors_of(reinterpret_cast<Address>(__builtin_return_address(0))); }
 
 void begin() {
     note_surroundings();
@@ -92,10 +94,9 @@ void before_constructors_of(Address caller) {
 }  // namespace
 }  // namespace weft::mpi
 
-// The _init of every shared library calls this if anything defines it, which was meant for gprof. By then the loader
-// has relocated all that it is loading, and has run none of their constructors. Unlike a wrapper of dlopen(), this
-// leaves the loader its true caller, whose search path it uses; unlike LD_AUDIT, it costs no static thread-local
-// storage.
-void __gmon_start__() {
-    weft::mpi::before_constructors_of(reinterpret_cast<weft::mpi::Address>(__builtin_return_address(0)));
+void hear_of_object() {
+    using namespace weft::mpi;
+    // A library that needs no C library may be initialised before that, which has yet to set the environment.
+    if (objects_seen != 0 || environ != nullptr)
+        before_constructors_of(reinterpret_cast<Address>(__builtin_return_address(0)));
 }

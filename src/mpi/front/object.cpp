@@ -126,8 +126,8 @@ void Editor::set(Address& place, Address value) {
         // Code may share the pages, and be running, so they stay executable.
         if (mprotect(pointer_at<void*>(pages.begin), pages.end - pages.begin, pages.protection | PROT_WRITE) != 0) {
             was_refused_ = true;
-            report(note::fault, {"calls may escape, since the system forbids changing the tables of ",
-                                 object_.is_program() ? "the program" : object_.path(), ": ", std::strerror(errno)});
+            report(note::warning, {"calls may escape, since the system forbids changing the tables of ",
+                                   object_.is_program() ? "the program" : object_.path(), ": ", std::strerror(errno)});
             return;
         }
         unprotected_ = pages;

@@ -74,12 +74,13 @@ const Text& notes_path() { return notes; }
 
 void tell(Words line) {
     const Uninterrupted uninterrupted;
-    if (!write_to_standard_error(line)) leave_note(note::fault, line);
+    if (!write_to_standard_error(line)) leave_note(note::warning, line);
 }
 
 void report(std::string_view kind, Words line) {
     const Uninterrupted uninterrupted;
-    if (!leave_note(kind, line) && kind != note::hint) write_to_standard_error(line);
+    if (leave_note(kind, line) || kind == note::hint) return;
+    if (!variable_or_empty("WEFT_FOLDER").empty()) write_to_standard_error(line);
 }
 
 }  // namespace weft::mpi

@@ -25,7 +25,7 @@ const Text& notes_path();
 void tell(Words line);
 
 // A note for the summary of `weft record`, which has it once however many processes leave it. Where there is no such
-// summary, all but a hint is told.
+// summary, all but a hint is told, if a trace is asked for.
 void report(std::string_view kind, Words line);
 
 }  // namespace weft::mpi

@@ -88,4 +88,15 @@ Address bracket_in_place_of(std::string_view name, Address function) {
 
 bool is_in_tool() { return depth != 0; }
 
+bool wraps(const Object& object, const char* shifted_name) {
+    // An MPI or a binding has the shifted name too.
+    const auto has_only_plain = [&](const char* shifted) {
+        return object.contains(object.find(shifted + 1)) && object.find(shifted) == 0;
+    };
+    std::array<char, 64> in_fortran{};
+    const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; };
+    *std::ranges::transform(std::string_view{shifted_name}, in_fortran.begin(), lower).out = '_';
+    return has_only_plain(shifted_name) || has_only_plain(in_fortran.data());
+}
+
 }  // namespace weft::mpi

@@ -17,4 +17,7 @@ Address bracket_in_place_of(std::string_view name, Address function);
 
 bool is_in_tool();
 
+// Whether the object wraps a function such as PMPI_Send, for C or for Fortran. Those that are redirected do not count.
+bool wraps(const Object& object, const char* shifted_name);
+
 }  // namespace weft::mpi

@@ -2,10 +2,12 @@
  * seconds off and runs 100 ppm fast or slow, by turns. */
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <stdarg.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -41,11 +43,18 @@ EXPORTED char* secure_getenv(const char* name) {
     return hidden != NULL && strcmp(name, hidden) == 0 ? NULL : getenv(name);
 }
 
-/* The writer tells hosts apart by their boot and their time namespace. */
-EXPORTED int stat64(const char* path, struct stat64* status) {
-    const int result = fstatat64(AT_FDCWD, path, status, 0);
-    if (strcmp(path, "/proc/self/ns/time") == 0) status->st_ino = (ino_t)host();
-    return result;
+/* The writer tells hosts apart by their boot and the offset of their time namespace. */
+EXPORTED int open64(const char* path, int flags, ...) {
+    if (strcmp(path, "/proc/self/timens_offsets") == 0) {
+        const int offsets = memfd_create("offsets", MFD_CLOEXEC);
+        dprintf(offsets, "monotonic %d 0\n", host());
+        return offsets;
+    }
+    va_list rest;
+    va_start(rest, flags);
+    const int file = openat(AT_FDCWD, path, flags, va_arg(rest, mode_t));
+    va_end(rest);
+    return file;
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -15,7 +15,7 @@ class Selection(TypedDict, total=False):
     """The keyword arguments of everything that reads events."""
 
     begin: Time | None
-    """Nanoseconds from the clock's origin, a datetime, a time of day, or text as the command takes it, such as "+2s"."""
+    """Nanoseconds from the clock's origin, a datetime, a time, or text as the command takes it, such as "+2s"."""
     end: Time | None
     """The last time that is included."""
     streams: int | str | Iterable[int | str] | None

@@ -56,12 +56,13 @@ struct Access : testing::Test {
 
 TEST_F(Access, EveryOutputOfAPrivateTraceIsPrivate) {
     sh("chmod 700 in/run");
+    fs::create_directory_symlink(WEFT_BINARY_DIR "/lib", folder / "lib");
     for (const char* command : {"convert --to jsonl", "convert --to perfetto", "print", "-o ctf-metadata",
-                                "print --follow --end +0", "convert --to " WEFT_BINARY_DIR "/lib/logfmt.so"})
+                                "print --follow --end +0", "convert --to lib/logfmt.so"})
         EXPECT_EQ(modes_after(fmt::format("weft {} -w out in", command)), "600\n") << command;
     EXPECT_EQ(modes_after("weft view -w out.svg in"), "600\n");
     for (const char* command : {"convert --to csv", "convert --to csv --shard 0/2", "convert --to ctf2", "repair",
-                                "convert --for tracecompass", "convert --to " WEFT_BINARY_DIR "/lib/probe_plugin.so"})
+                                "convert --for tracecompass", "convert --to lib/probe_plugin.so"})
         EXPECT_EQ(modes_after(fmt::format("weft {} -w out in", command)), "600 700\n") << command;
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "reader/losses.hpp"
 #include "reader/reader_impl.hpp"
 #include "reader/time_text.hpp"
 
@@ -33,8 +34,8 @@ bool warn_of_several_runs(Reader& reader, std::span<const StreamTotals> streams)
     }
 
     for (const Lane& start : catalog.lanes) {
+        if (!reader::starts_run(start)) continue;
         const reader::PacketRun& first = start.runs.front();
-        if ((first.first.flags & WEFT_PACKET_STARTS_RUN) == 0) continue;
         const auto has_any = [&](bool is_earlier) {
             return std::ranges::any_of(counted, [&](const Lane* lane) {
                 return lane->trace == start.trace && has_come_before(*lane, start) == is_earlier;

@@ -53,10 +53,14 @@ void account(const Lane& lane, StreamInfo& stream, ProblemLog& problems) {
     problems.add(
         Severity::warning, Cause::missing_end, last.file->path, last.last.offset_bytes,
         fmt::format("the stream's end may be missing, after {} s: its writer still runs, or was killed with its keeper",
-                    format_seconds(lane.timeline.ns(last.last.end_time.value_or(0)))),
+                    format_seconds(end_ns(lane))),
         "reading the trace on the writer's host, as its user, saves what is left there");
 }
 
 bool may_lack_end(const Lane& lane) { return (lane.runs.back().last.flags & WEFT_PACKET_UNFINISHED) != 0; }
+
+bool starts_run(const Lane& lane) { return (lane.runs.front().first.flags & WEFT_PACKET_STARTS_RUN) != 0; }
+
+Int128 end_ns(const Lane& lane) { return lane.timeline.ns(lane.runs.back().last.end_time.value_or(0)); }
 
 }  // namespace weft::reader

@@ -39,12 +39,12 @@ struct Keeper : WriterTest {
     // By a reader that rescues nothing.
     std::size_t events_in_files() const { return read_with({"babeltrace21", folder}).size(); }
 
-    // As a batch system does when it ends a job. 1,000 events are flushed, and 50 are not.
-    void kill_with_keeper() const {
+    // As a batch system does when it ends a job. That many events are flushed, and 50 more are not.
+    void kill_with_keeper(int flushed = 1000) const {
         const Outcome outcome = Child{[&] {
                                     const Trace trace{folder, buffered()};
-                                    for (int n = 0; n < 1050; ++n) {
-                                        if (n == 1000) trace.flush();
+                                    for (int n = 0; n < flushed + 50; ++n) {
+                                        if (n == flushed) trace.flush();
                                         trace.record<Count>(n);
                                     }
                                     ASSERT_TRUE(eventually([&] { return keepers_of(folder).size() == 1; }));
@@ -224,7 +224,7 @@ TEST_F(Rescue, OnAnotherHostEveryCommandSaysThatTheEndMayBeMissing) {
     for (const char* command :
          {"print trace", "info trace", "check trace", "stats trace", "explain trace trace/stream-1073741824:0",
           "view -o picture.svg trace", "convert --to jsonl trace", "convert --to perfetto --output timeline trace",
-          "convert --to ctf --output copy trace", "repair --output mended trace"}) {
+          "convert --to ctf --output copy trace", "repair --output mended trace", "check copy", "stats mended"}) {
         const Outcome outcome = shell(scratch.path(), std::string{"weft "} + command);
         EXPECT_EQ(outcome.status, 0) << command;
         EXPECT_THAT(outcome.err,
@@ -233,6 +233,20 @@ TEST_F(Rescue, OnAnotherHostEveryCommandSaysThatTheEndMayBeMissing) {
     }
     EXPECT_THAT(run({weft_command, "stats", folder}).out, HasSubstr("The end of 1 stream may be missing"));
     EXPECT_THAT(run({weft_command, "stats", "--json", folder}).out, testing::ContainsRegex("\"may_lack_end\": ?true"));
+}
+
+TEST_F(Rescue, ACopyKeepsTheMarkOfAStreamThatHasNoEventYet) {
+    kill_with_keeper(0);
+    fs::remove(segments().at(0));
+    in_child([&] { Trace{folder}.stream(1).record<Count>(7); });
+    for (const std::string way : {"--to ctf", "--to ctf2", "--for tracecompass"}) {
+        fs::remove_all(scratch / "copy");
+        shell(scratch.path(), "weft convert " + way + " --output copy trace");
+        const Outcome checked = run({weft_command, "check", scratch / "copy"});
+        EXPECT_EQ(checked.status, 0) << way;
+        EXPECT_THAT(checked.err, HasSubstr("stream-1073741824: byte 0: warning: the stream's end may be missing"));
+        EXPECT_THAT(values(read_with({"babeltrace21", scratch / "copy"}), "n"), ElementsAre(7)) << way;
+    }
 }
 #endif
 

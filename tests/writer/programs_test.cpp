@@ -184,6 +184,8 @@ TEST_F(Runs, OneAfterTheOtherAreNotAddedUpUnnoticed) {
         EXPECT_THAT(outcome.out, HasSubstr("This adds up more than one run")) << script;
     }
     const std::string warning = stats_after("app; app").err;
+    EXPECT_THAT(shell(scratch.path(), "weft convert --to ctf --output copy trace; weft stats copy").out,
+                HasSubstr("This adds up more than one run"));
     const std::size_t time = warning.find("started at ") + std::strlen("started at ");
     for (const char* side : {"--begin", "--end"}) {
         const Outcome outcome =

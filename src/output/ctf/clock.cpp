@@ -51,7 +51,11 @@ Clock::Clock(const Reader& reader, bool keeps_rate) {
 }
 
 std::optional<std::uint64_t> Clock::cycles(const EventView& event, Int128 ns) const {
-    if (type_.frequency_hz != detail::Timeline::gigahertz) return event.cycles();
+    return type_.frequency_hz != detail::Timeline::gigahertz ? event.cycles() : cycles(ns);
+}
+
+std::optional<std::uint64_t> Clock::cycles(Int128 ns) const {
+    if (type_.frequency_hz != detail::Timeline::gigahertz) return std::nullopt;
     const Int128 value = ns - zero_ns_;
     return value == static_cast<std::uint64_t>(value) ? std::optional{static_cast<std::uint64_t>(value)} : std::nullopt;
 }

@@ -18,6 +18,8 @@ public:
     Int128 start_ns() const { return start_ns_; }
     // For the event at `ns`, which is its own time unless the rate is 1 GHz. None if 64 bits do not reach there.
     std::optional<std::uint64_t> cycles(const EventView& event, Int128 ns) const;
+    // The same without an event. None unless the rate is 1 GHz.
+    std::optional<std::uint64_t> cycles(Int128 ns) const;
 
 private:
     ClockClass type_{.id = "clock"};

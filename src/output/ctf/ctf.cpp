@@ -7,6 +7,7 @@
 #include "output/ctf/flame_chart.hpp"
 #include "output/ctf/report.hpp"
 #include "output/ctf/trace_copy.hpp"
+#include "reader/losses.hpp"
 #include "reader/reader_impl.hpp"
 #include "schema/query.hpp"
 
@@ -34,9 +35,10 @@ public:
         const std::map<std::string, std::vector<std::size_t>> groups = group_streams();
         parts_by_stream_.resize(reader.streams().size());
         for (const auto& [name, streams] : groups) {
-            Part& part = parts_.emplace_back(reader, folder_,
-                                             TraceCopy::Plan{dialect, clock_->type(), gives_all_a_time_,
-                                                             groups.size() > 1 ? name + "/" : "", streams});
+            Part& part =
+                parts_.emplace_back(reader, folder_,
+                                    TraceCopy::Plan{dialect, clock_->type(), gives_all_a_time_,
+                                                    groups.size() > 1 ? name + "/" : "", streams, marks_of(streams)});
             for (const std::size_t index : streams) parts_by_stream_[index] = &part;
         }
         if (is_for_compass) finder_.emplace(reader, options_.pairs, static_cast<SpanObserver&>(*this));
@@ -95,6 +97,17 @@ private:
         }
         if (groups.empty()) groups[""];
         return groups;
+    }
+
+    std::map<std::size_t, TraceCopy::Marks> marks_of(const std::vector<std::size_t>& streams) const {
+        std::map<std::size_t, TraceCopy::Marks> found;
+        for (const reader::Lane& lane : reader_->impl().catalog.lanes) {
+            if (!std::ranges::binary_search(streams, lane.stream_index)) continue;
+            if (reader::starts_run(lane)) found[lane.stream_index].starts_run = true;
+            if (reader::may_lack_end(lane))
+                found[lane.stream_index].unfinished_after_cycles = clock_->cycles(reader::end_ns(lane)).value_or(0);
+        }
+        return found;
     }
 
     // After all that was written before, unless its own time has gone back.

@@ -372,13 +372,14 @@ bool has_terminated_text(const std::optional<FieldClass>& root) {
 
 }  // namespace
 
-FieldClass packet_header(std::size_t counts) {
+FieldClass packet_header(std::size_t counts, bool has_flags) {
     const FieldClass uuid{
         .kind = FieldKind::blob, .roles = Role::metadata_uuid, .length = sizeof(Uuid), .alignment_bits = 8};
     FieldClass header{.members = {bookkeeping("magic", Role::packet_magic, 4),
                                   {"uuid", uuid},
-                                  bookkeeping("stream_id", Role::stream_class_id, 4),
+                                  bookkeeping("stream_id", Role::stream_class_id, has_flags ? 2 : 4),
                                   bookkeeping("stream_instance_id", Role::stream_id)}};
+    if (has_flags) header.members.back().type.alignment_bits = header.alignment_bits = 32;
     for (std::size_t i = 0; i < counts; ++i) header.members.push_back(header_count(i));
     return header;
 }

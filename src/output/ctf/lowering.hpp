@@ -39,8 +39,9 @@ struct LoweredStream {
     std::vector<Event> events;  // as the original has them
 };
 
-// The members that start every packet, in the order in which StreamFile writes them; the counts are the last.
-FieldClass packet_header(std::size_t counts);
+// The members that start every packet, in the order in which StreamFile writes them; the counts are the last. Flags lie
+// in the padding after a short id of the stream class, as in the writer's packets.
+FieldClass packet_header(std::size_t counts, bool has_flags);
 
 // The header of an event is its id, then its time if `has_time`, then whatever counts the recipes put there.
 LoweredStream lower(const StreamClass& original, const Dialect& dialect, bool has_time, unsigned id_bytes);

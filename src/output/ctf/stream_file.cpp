@@ -1,5 +1,8 @@
 #include "output/ctf/stream_file.hpp"
 
+#include <weft/core.h>
+
+#include <cstddef>
 #include <utility>
 
 #include "output/ctf/recipe.hpp"
@@ -46,6 +49,7 @@ std::string& StreamFile::packet_for(std::uint64_t cycles) {
 
 void StreamFile::close_packet() {
     if (packet_.empty()) return;
+    if (flags_ != 0) packet_[offsetof(weft_packet, flags)] = static_cast<char>(std::exchange(flags_, 0));
     std::string books;
     if (identity_.has_time) {
         for (const std::uint64_t time : {begin_cycles_, cycles_}) put_number(books, time, word_bytes);

@@ -33,6 +33,8 @@ public:
     void add_losses(std::uint64_t events, std::uint64_t packets, std::uint64_t next_cycles);
     // The open packet, to which the caller appends an event. Time must not go back.
     std::string& packet_for(std::uint64_t cycles);
+    // As in weft_packet. The open packet gets them, or else the next.
+    void add_flags(std::uint8_t flags) { flags_ |= flags; }
     // These were lost after the last event. Trace Compass ignores an empty last packet, so the open one tells of them.
     void finish(std::uint64_t discarded_events);
 
@@ -45,6 +47,7 @@ private:
     std::size_t packet_bytes_;
     std::string packet_, context_;
     std::uint64_t begin_cycles_ = 0, cycles_ = 0, sequence_number_ = 0, discarded_events_ = 0;
+    std::uint8_t flags_ = 0;
 };
 
 }  // namespace weft::output::ctf

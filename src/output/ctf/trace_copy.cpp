@@ -1,6 +1,7 @@
 #include "output/ctf/trace_copy.hpp"
 
 #include <fmt/core.h>
+#include <weft/core.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -33,7 +34,7 @@ TraceCopy::TraceCopy(const Reader& reader, Folder& folder, Plan plan)
     schema_.identity.uid = format_uuid(*schema_.uuid);
     place_streams();
     for (const auto& entry : lowered_) header_counts_ = std::max(header_counts_, entry.second.packet_header_counts);
-    schema_.packet_header = packet_header(header_counts_);
+    schema_.packet_header = packet_header(header_counts_, !plan_.marks.empty());
     merge_environments();
 }
 
@@ -154,7 +155,12 @@ StreamFile& TraceCopy::file_for(Stream& stream, const EventView& event, std::uin
     if (fits != stream.files.end()) [[likely]]
         return **fits;
     const std::size_t class_id = stream.placement->class_id;
-    if (stream.files.empty()) return *stream.files.emplace_back(&add_file(stream.name, class_id, stream.id));
+    if (stream.files.empty()) {
+        StreamFile& first = *stream.files.emplace_back(&add_file(stream.name, class_id, stream.id));
+        const auto marks = plan_.marks.find(event.stream_index());
+        if (marks != plan_.marks.end() && marks->second.starts_run) first.add_flags(WEFT_PACKET_STARTS_RUN);
+        return first;
+    }
     if (stream.files.size() > most_splits) {
         throw std::runtime_error{
             fmt::format("{}: byte {}: time goes back so often that the stream would become over {} streams",
@@ -204,7 +210,21 @@ TraceCopy::AddedStream TraceCopy::add_stream(const std::string& name, const Stre
     return {&add_file(unused_name(name), class_id, unused_id()), id_bytes_};
 }
 
+// Without an event, a stream has no context to copy. Its empty packet is of a class that has none.
+void TraceCopy::mark_unfinished(Stream& stream, std::uint64_t cycles) {
+    if (stream.files.empty()) {
+        if (!empty_class_id_) empty_class_id_ = add_class(lower({}, plan_.dialect, true, id_bytes_).type);
+        StreamFile& file = *stream.files.emplace_back(&add_file(stream.name, *empty_class_id_, stream.id));
+        file.set_context(std::string(header_counts_ * count_bytes, '\0'));
+        file.packet_for(cycles);
+    }
+    stream.files.front()->add_flags(WEFT_PACKET_UNFINISHED);
+}
+
 void TraceCopy::finish(reader::GapWatch& gaps) {
+    for (const auto& [index, marks] : plan_.marks) {
+        if (marks.unfinished_after_cycles) mark_unfinished(streams_[index], *marks.unfinished_after_cycles);
+    }
     for (const std::size_t index : plan_.streams) {
         const std::vector<StreamFile*>& files = streams_[index].files;
         if (!files.empty()) files.front()->finish(gaps.at_end(index).discarded_events);

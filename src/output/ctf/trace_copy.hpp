@@ -20,12 +20,19 @@ public:
     // A stream in which time goes back becomes several, and more than this is refused.
     static constexpr std::size_t most_splits = 1024;
 
+    // What the flags of a stream's packets say.
+    struct Marks {
+        bool starts_run = false;
+        std::optional<std::uint64_t> unfinished_after_cycles;
+    };
+
     struct Plan {
         Dialect dialect;
         ClockClass clock;
         bool gives_all_a_time = false;
-        std::string subfolder;             // empty, or with a slash at its end
-        std::vector<std::size_t> streams;  // indexes into Reader::streams(), in order
+        std::string subfolder;               // empty, or with a slash at its end
+        std::vector<std::size_t> streams;    // indexes into Reader::streams(), in order
+        std::map<std::size_t, Marks> marks;  // of those streams that have any
     };
 
     // The events of a stream that no reader has, which its maker encodes.
@@ -74,6 +81,7 @@ private:
     StreamFile& file_for(Stream& stream, const EventView& event, std::uint64_t cycles);
     std::uint64_t unused_id();
     StreamFile& add_file(const std::string& name, std::size_t class_id, std::uint64_t id);
+    void mark_unfinished(Stream& stream, std::uint64_t cycles);
     void write_metadata();
 
     const Reader& reader_;
@@ -89,6 +97,7 @@ private:
     std::set<std::string> names_{"metadata", "index"};  // in lower case
     std::map<std::string, std::size_t> repeats_;        // of each name
     std::set<std::uint64_t> used_ids_;
+    std::optional<std::size_t> empty_class_id_;
     std::size_t split_count_ = 0, header_counts_ = 0;
 };
 

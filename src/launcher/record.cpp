@@ -115,7 +115,8 @@ int record(const Recording& recording) {
     // Nothing from here on may cost the user the program's status.
     try {
         const Diagnosis diagnosis{recording.command, folder.notes(), library};
-        tell(fs::exists(folder.path() / "metadata") ? summarize(recording.folder, diagnosis)
+        const fs::path keeper = library.parent_path() / mpi::modules_folder / "weft-keeper";
+        tell(fs::exists(folder.path() / "metadata") ? summarize(recording.folder, diagnosis, keeper)
                                                     : diagnosis.of_missing_trace(ending.status));
     } catch (const std::exception& error) {
         tell({error.what()});

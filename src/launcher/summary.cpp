@@ -7,6 +7,7 @@
 #include <set>
 
 #include "inspect/describe.hpp"
+#include "launcher/keepers.hpp"
 #include "reader/tail.hpp"
 #include "schema/entries.hpp"
 #include "schema/query.hpp"
@@ -98,7 +99,9 @@ std::string ranks_text(const std::set<std::int64_t>& ranks) {
     return text;
 }
 
-std::vector<std::string> describe_unfinished(const std::vector<Whereabouts>& streams) {
+// The last calls of the ranks in `unknown` may not be in the trace.
+std::vector<std::string> describe_last_calls(const std::vector<Whereabouts>& streams,
+                                             const std::set<std::int64_t>& unknown) {
     std::set<std::int64_t> finished, inside;
     for (const Whereabouts& stream : streams) {
         if (stream.has_finished()) finished.insert(stream.rank());
@@ -107,8 +110,11 @@ std::vector<std::string> describe_unfinished(const std::vector<Whereabouts>& str
     // Of a rank's threads, those that are in a call say the most.
     std::map<std::string, std::set<std::int64_t>> by_place;
     for (const Whereabouts& stream : streams) {
-        if (!stream.has_called_mpi() || finished.contains(stream.rank())) continue;
+        if (!stream.has_called_mpi() || finished.contains(stream.rank()) || unknown.contains(stream.rank())) continue;
         if (stream.is_inside() || !inside.contains(stream.rank())) by_place[stream.text()].insert(stream.rank());
+    }
+    for (const std::int64_t rank : unknown) {
+        if (!finished.contains(rank)) by_place["not known, since the last calls may be missing"].insert(rank);
     }
     if (by_place.empty()) return {};
 
@@ -135,8 +141,10 @@ std::string shell_word(std::string word) {
 
 }  // namespace
 
-std::vector<std::string> summarize(const std::filesystem::path& folder, const Diagnosis& diagnosis) {
-    Reader reader{folder};
+std::vector<std::string> summarize(const std::filesystem::path& folder, const Diagnosis& diagnosis,
+                                   const std::filesystem::path& keeper) {
+    Reader reader = open_when_written(folder, keeper);
+    const std::set<std::size_t> unfinished = reader::unfinished_streams(reader);
     std::vector<Whereabouts> streams(reader.streams().size());
     reader::visit_tails(reader, [&](const EventView& event) { streams[event.stream_index()].take(event); });
 
@@ -144,6 +152,7 @@ std::vector<std::string> summarize(const std::filesystem::path& folder, const Di
         reader.traces().empty() ? nullptr : find_environment<Int128>(*reader.traces()[0].schema, rank_count_entry);
     std::uint64_t bytes = 0, dropped = 0, traced = 0;
     bool may_lack_calls = false;
+    std::set<std::int64_t> unknown_ranks;
     std::optional<Range> times;
     for (const StreamInfo& stream : reader.streams()) {
         const std::size_t index = &stream - reader.streams().data();
@@ -152,6 +161,8 @@ std::vector<std::string> summarize(const std::filesystem::path& folder, const Di
         if (stream.discarded_events != 0 && streams[index].has_called_mpi()) may_lack_calls = true;
         const bool is_of_rank = rank_count != nullptr && stream.id < *rank_count;
         if (is_of_rank) ++traced;
+        if (unfinished.contains(index) && (is_of_rank || streams[index].has_called_mpi()))
+            unknown_ranks.insert(is_of_rank ? static_cast<std::int64_t>(stream.id) : streams[index].rank());
         // A program's own streams may have times of any kind.
         if (is_of_rank || rank_count == nullptr) times = hull(times, reader.time_range(index));
     }
@@ -168,9 +179,14 @@ std::vector<std::string> summarize(const std::filesystem::path& folder, const Di
                                                             : diagnosis.warnings();
     lines.insert(lines.end(), causes.begin(), causes.end());
     if (dropped != 0) lines.push_back(count_of(dropped, "event") + " had to be dropped");
+    if (!unfinished.empty()) {
+        lines.push_back(fmt::format("the end of {} may be missing: a writer still runs, or was killed with its keeper",
+                                    count_of(unfinished.size(), "stream")));
+        lines.push_back(fmt::format("to save what is left, run {} on the job's hosts", shell_word(keeper)));
+    }
     // The last event of such a stream need not be its thread's last.
     if (!may_lack_calls) {
-        for (std::string& line : describe_unfinished(streams)) lines.push_back(std::move(line));
+        for (std::string& line : describe_last_calls(streams, unknown_ranks)) lines.push_back(std::move(line));
     }
     lines.push_back("next, try: weft stats " + shell_word(folder));
     return lines;

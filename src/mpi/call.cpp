@@ -111,8 +111,9 @@ void Call::collective(const Operation& operation, RequestId request) {
 
 void Call::collective_done(RequestId request) { WEFT_RECORD_AT(collective_done, time(), stream_, request); }
 
+// Later events name it, so a flight recorder must not overwrite it.
 void Call::communicator(CommunicatorId id, CommunicatorId parent, std::int32_t size, std::int32_t member) {
-    WEFT_RECORD_AT(communicator, time(), stream_, id, parent, size, member);
+    WEFT_RECORD(communicator, weft_lasting_stream(trace), id, parent, size, member);
 }
 
 }  // namespace weft::mpi

@@ -75,7 +75,7 @@ public:
     void abandon(RequestId request);
     void collective(const Operation& operation, RequestId request);
     void collective_done(RequestId request);
-    void communicator(CommunicatorId id, CommunicatorId parent, std::int32_t size, std::int32_t member);
+    static void communicator(CommunicatorId id, CommunicatorId parent, std::int32_t size, std::int32_t member);
 
 protected:
     struct Unentered {};

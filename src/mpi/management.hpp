@@ -41,8 +41,8 @@ struct Abort {
     }
 };
 
-inline void announce(Call& call, const Communicator& made, CommunicatorId parent_id) {
-    call.communicator(made.id, parent_id, made.size, made.member);
+inline void announce(const Communicator& made, CommunicatorId parent_id) {
+    Call::communicator(made.id, parent_id, made.size, made.member);
 }
 
 // All members of the first argument make the last.
@@ -56,7 +56,7 @@ struct Derive {
         const int result = call.returned(next(parent_handle, rest...));
         const MPI_Comm* made = argument_from_end<0>(rest...);
         if (result == MPI_SUCCESS && *made != MPI_COMM_NULL)
-            announce(call, derive_communicator(*made, parent->id, operation.sequence), parent->id);
+            announce(derive_communicator(*made, parent->id, operation.sequence), parent->id);
         return result;
     }
 };
@@ -70,7 +70,7 @@ struct ImmediateDuplicate {
         if (parent == nullptr || result != MPI_SUCCESS) return result;
         RequestPointer request = collective_request(next_operation(*parent, Pattern::all_to_all));
         request->start(call);
-        announce(call, promise_duplicate(*argument<Made>(all...), *parent, request->operation.sequence), parent->id);
+        announce(promise_duplicate(*argument<Made>(all...), *parent, request->operation.sequence), parent->id);
         keep_request(call, *argument_from_end<0>(all...), std::move(request));
         return result;
     }
@@ -84,7 +84,7 @@ struct Assemble {
         const int result = call.returned(next(all...));
         const MPI_Comm* made = argument_from_end<0>(all...);
         if (result == MPI_SUCCESS && *made != MPI_COMM_NULL)
-            announce(call, assemble_communicator(*made, argument<Tag>(all...)), 0);
+            announce(assemble_communicator(*made, argument<Tag>(all...)), 0);
         return result;
     }
 };

@@ -103,7 +103,7 @@ void start_session(Name name, Moment entry) {
     trace = rank.trace;
     Call call{name, ns_since(entry)};
     call.returned(MPI_SUCCESS);
-    call.communicator(world.id, 0, world.size, world.member);
+    Call::communicator(world.id, 0, world.size, world.member);
     errno = saved_errno;
 }
 

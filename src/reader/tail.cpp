@@ -1,5 +1,6 @@
 #include "reader/tail.hpp"
 
+#include "reader/losses.hpp"
 #include "reader/reader_impl.hpp"
 
 namespace weft::reader {
@@ -19,6 +20,14 @@ void visit_tails(Reader& reader, const std::function<void(const EventView&)>& vi
             if (cursor.load(tape, event.state())) visit(event);
         }
     }
+}
+
+std::set<std::size_t> unfinished_streams(const Reader& reader) {
+    std::set<std::size_t> streams;
+    for (const Lane& lane : reader.impl().catalog.lanes) {
+        if (may_lack_end(lane)) streams.insert(lane.stream_index);
+    }
+    return streams;
 }
 
 }  // namespace weft::reader

@@ -70,6 +70,26 @@ TEST_F(Cluster, AJobThatIsOutOfTimeShowsEachRanksCall) {
     EXPECT_THAT(out, HasSubstr(block_with("mpi.md", "rank 0: in MPI_Recv")));
 }
 
+// Slurm's cgroups kill a keeper with its rank. The cluster here tracks processes by their parents, so the test does it.
+TEST_F(Cluster, AStepThatIsKilledWithItsKeepersLosesNoCall) {
+    write_job("stuck");
+    const std::string kill_step = R"(
+        until [ $(weft print run-1 2>&1 | grep -c 'mpi:send\|mpi:post\|mpi:collective') = 3 ]; do sleep 0.1; done
+        for keeper in $(grep -slx weft-keeper /proc/[0-9]*/comm | cut -d/ -f3); do kill -KILL $keeper || true; done
+        scancel --signal KILL 1.0; )";
+    const std::string in_batch_job = on_login_node("WEFT_BUFFERING=buffered sbatch --nodes 3 --ntasks-per-node 1 job" +
+                                                   kill_step + "finish; cat slurm-1.out");
+    EXPECT_THAT(in_batch_job, HasSubstr(block_with("mpi.md", "rank 0: in MPI_Recv")));
+    EXPECT_THAT(in_batch_job, testing::Not(HasSubstr("missing")));
+
+    // Here the allocation ends with the step.
+    const std::string from_login_node =
+        on_login_node("rm -r run-1; WEFT_BUFFERING=buffered weft record -o run-1 -- srun --nodes 3 ./app &" +
+                      kill_step + "wait; weft check run-1");
+    EXPECT_THAT(from_login_node, HasSubstr("weft: the end of 3 streams may be missing"));
+    EXPECT_THAT(from_login_node, HasSubstr("ranks 0-2: not known"));
+}
+
 TEST_F(Cluster, EveryWayToStartRanksTracesThem) {
     on_login_node(R"(app="$(command -v scenes) ping" record="$(command -v weft) record -o" srun=$(command -v srun)
         batch() { sbatch --nodes 2 --ntasks 2 --export "$1" --wrap "export SLURM_CONF=$SLURM_CONF; $2"; finish; }

@@ -157,6 +157,20 @@ TEST_P(Mpi, AnAbortKeepsItsStatusAndShowsEachRanksCall) {
     EXPECT_THAT(outcome.err, HasSubstr("rank 1: in MPI_Abort\n"));
 }
 
+TEST_P(Mpi, AnAbortInBufferedModeShowsTheSameCalls) {
+    const Outcome outcome = record("env WEFT_BUFFERING=buffered mpirun -n 2 scenes abort");
+    EXPECT_THAT(outcome.err, HasSubstr("rank 0: in MPI_Sendrecv to rank 1 with tag 1, from rank 1 with tag 2\n"));
+    EXPECT_THAT(outcome.err, HasSubstr("rank 1: in MPI_Abort\n"));
+    EXPECT_THAT(outcome.err, Not(HasSubstr("missing")));
+}
+
+TEST_F(OpenMpi, AFlightRecorderKeepsTheCommunicators) {
+    record("env WEFT_MAX_SIZE=16K WEFT_WHEN_FULL=overwrite WEFT_MPI_POLLS=all mpirun -n 2 scenes polling");
+    const std::string events = shell("weft print trace").out;
+    EXPECT_THAT(events, Not(HasSubstr("MPI_Init")));
+    EXPECT_THAT(events, HasSubstr("{ comm = 0x1, parent = 0x0, size = 2, member = 1 }"));
+}
+
 TEST_P(Mpi, AProgramsOwnEventsAreInItsRanksLane) {
     ASSERT_EQ(record("mpirun -n 2 scenes own_events").status, 0);
     std::string lane;

@@ -75,7 +75,7 @@ class Budget {
 public:
     void spend(std::size_t items, Position position);
     // A long name costs as much as the items that would fill its bytes.
-    static std::size_t cost_of(std::string_view name) { return 1 + name.size() / 128; }
+    static std::size_t cost_of(std::string_view name) { return 1 + name.size() / limits::name_bytes_per_item; }
 
 private:
     std::size_t left_ = limits::metadata_items;

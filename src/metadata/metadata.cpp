@@ -37,8 +37,7 @@ Schema parse_text(std::string_view text, std::optional<ByteOrder> packet_order, 
     if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) {
         throw Error{nowhere, "the metadata is empty", "the tracer may have stopped before it wrote this file"};
     }
-    const auto is_punctuation = [](char c) { return (c == ',') | (c == ';') | (c == '{') | (c == '['); };
-    if (static_cast<std::size_t>(std::ranges::count_if(text, is_punctuation)) > limits::metadata_punctuation) {
+    if (limits::count_punctuation(text) > limits::metadata_punctuation) {
         throw Error{nowhere, fmt::format("the metadata is over the limit of {} commas, semicolons and brackets",
                                          limits::metadata_punctuation)};
     }

@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 install(DIRECTORY include/weft DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 if(WEFT_COMMAND)
   set(manual_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/weft)
-  install(FILES README.md CONTRIBUTING.md LICENSE DESTINATION ${manual_folder})
+  install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION ${manual_folder})
   install(DIRECTORY docs examples DESTINATION ${manual_folder} PATTERN .gitignore EXCLUDE PATTERN build EXCLUDE)
 endif()
 

@@ -12,7 +12,7 @@ namespace weft::test {
 namespace {
 
 std::vector<std::filesystem::path> all_pages() {
-    std::vector<std::filesystem::path> pages = {"../README.md", "../CONTRIBUTING.md"};
+    std::vector<std::filesystem::path> pages = {"../README.md", "../CHANGELOG.md", "../CONTRIBUTING.md"};
     for (const auto& file : std::filesystem::directory_iterator{WEFT_SOURCE_DIR "/docs"}) {
         if (file.path().extension() == ".md") pages.push_back(file.path());
     }

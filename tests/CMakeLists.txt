@@ -11,9 +11,9 @@ add_subdirectory(support)
 
 set(test_environment RC_PARAMS=seed=1 TZ=UTC)
 if(CMAKE_CROSSCOMPILING)
-  # QEMU 7.2 aborts if the child of a process with threads starts one, as a buffered writer does. It cannot exec() a
-  # foreign program, and takes minutes for ten thousand processes. The toolchain has no Fortran.
-  set(left_out Buffered.* Disk.*/Buffered Fork.* *AcrossExec *TenThousandProcesses* Programs.Fortran)
+  # QEMU 7.2 cannot exec() a foreign program such as the keeper, has no robust mutexes, and aborts if the child of a
+  # process with threads starts one. It takes minutes for ten thousand processes. The toolchain has no Fortran.
+  set(left_out Buffered.* */Buffered Keeper.* Rescue.* Host.* Fork.* *AcrossExec *TenThousandProcesses* Programs.Fortran)
   list(JOIN left_out : left_out)
   list(APPEND test_environment GTEST_FILTER=-${left_out})
 endif()

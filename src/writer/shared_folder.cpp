@@ -187,7 +187,8 @@ void SharedFolder::with_metadata(int flags, const char* action, const std::funct
     };
     const auto deadline = std::chrono::steady_clock::now() + replacement_time;
     int error = attempt();
-    for (auto pause = 1ms; is_remote() && std::chrono::steady_clock::now() < deadline; pause = std::min(2 * pause, 200ms)) {
+    for (auto pause = 1ms; is_remote() && std::chrono::steady_clock::now() < deadline;
+         pause = std::min(2 * pause, 200ms)) {
         if (error != ENOENT && error != ESTALE && error != EISDIR) break;
         std::this_thread::sleep_for(pause);
         if (error == ENOENT) is_there_now(path);

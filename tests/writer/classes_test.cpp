@@ -67,7 +67,7 @@ TEST_P(Classes, OfManyProcessesGetOneIdEachThoughSomeAreKilled) {
                 const int n = round % 3 == 0 ? round : 1000 * process + round;
                 ASSERT_TRUE(stream.record(count_named("class " + std::to_string(n)), {n}));
                 if (round % 50 != 4 * process) continue;
-                Trace{folder, {.version = GetParam(), .environment = {{"entry" + std::to_string(n), n}}}};
+                const Trace again{folder, {.version = GetParam(), .environment = {{"entry" + std::to_string(n), n}}}};
                 DynamicEvent{"large " + std::to_string(n), fields_of(60, Type::of<double>())};
             }
         });

@@ -117,7 +117,7 @@ TEST_F(Keeper, AChildThatLivesOnDoesNotHoldUpItsParentsEvents) {
         const Trace trace{folder, buffered()};
         trace.record<Count>(0);
         const pid_t forked = fork();
-        while (forked == 0) pause();
+        if (forked == 0) _exit(pause());
         child = forked;
         raise(SIGKILL);
     }}.wait();

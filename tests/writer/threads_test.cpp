@@ -123,7 +123,7 @@ TEST_P(Threads, MayGoOnRecordingWhileTheTraceIsClosed) {
         }
         is_done = true;
     });
-    Trace{folder, options()};
+    Trace{folder, options()}.flush();
     EXPECT_EQ(values(read_trace(folder), "n"), count_from(0, 20'000));
 }
 

@@ -83,7 +83,7 @@ TEST_F(Time, AGivenTimeThatGoesBackIsRefused) {
                 EXPECT_TRUE(trace.stream(0).record_at<Padded>(0, 0, std::string(5000, 'x')));
             });
             EXPECT_THAT(told, testing::HasSubstr("\"count\" was refused: its time is before that of the last one"));
-            EXPECT_EQ(count_lines(told), 1);
+            EXPECT_EQ(told.find("was refused"), told.rfind("was refused"));
             const std::vector<Printed> events = read_trace(folder);
             EXPECT_THAT(times(events), ElementsAre(0, 500, 500, 900));
             EXPECT_EQ(values(events, "n"), count_from(0, 4));

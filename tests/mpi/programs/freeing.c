@@ -17,12 +17,14 @@ static void* send_when_told(void* nothing) {
     return nothing;
 }
 
+/* NOLINTBEGIN(bugprone-signal-handler): the signal is a fault at a known place, where no lock is held. */
 static void hold_up(int number) {
     signal(number, SIG_DFL);
     mprotect(request, 1, PROT_READ | PROT_WRITE);
     sem_post(&go);
     sem_wait(&sent);
 }
+/* NOLINTEND(bugprone-signal-handler) */
 
 int main(int argc, char** argv) {
     int provided = 0;

@@ -1,4 +1,5 @@
-"""Rank 0 broadcasts, and rank 1 answers with an array and an object. mpi4py takes MPI 4's calls wherever it finds them."""
+"""Rank 0 broadcasts, and rank 1 answers with an array and an object. mpi4py takes MPI 4's calls wherever it
+finds them."""
 
 from array import array
 

@@ -1,6 +1,5 @@
 /* endings FOLDER HOW: records the numbers below 1,000, does what HOW says, and records those below 3,000 if it still
  * can. Only the end of the process makes it flush. */
-#define _GNU_SOURCE
 #include <weft/writer.h>
 
 #include <fcntl.h>

@@ -34,7 +34,8 @@ add_library(weft-mpi SHARED front/children.cpp front/launchers.cpp front/librari
 add_library(weft::mpi ALIAS weft-mpi)
 target_include_directories(weft-mpi PRIVATE $<TARGET_PROPERTY:weft_system,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(weft-mpi PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_options(weft-mpi PRIVATE -fno-sanitize=all -fno-exceptions -funwind-tables -U_GLIBCXX_ASSERTIONS
+# Unoptimised, it would call the C++ runtime for range checks that cannot fail.
+target_compile_options(weft-mpi PRIVATE -O2 -fno-sanitize=all -fno-exceptions -funwind-tables -U_GLIBCXX_ASSERTIONS
                                         -ffunction-sections)
 # Programs refer to none of its symbols.
 target_link_options(weft-mpi PRIVATE -fno-sanitize=all LINKER:-z,nodelete,-z,now,--as-needed,--gc-sections

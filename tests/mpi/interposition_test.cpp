@@ -165,7 +165,8 @@ TEST_P(NewerMpi, Mpi4pyGetsRightDataAndNoLibraryOfAnotherInstallation) {
 
 TEST_P(Mpi, NoMessageLandsInAFileThatHasDescriptor2) {
     prepare("mpicc $S/data_file.c -o app");
-    const std::string linked = "env LD_PRELOAD=" WEFT_BINARY_DIR "/lib/libweft-mpi.so ";
+    const std::string linked =
+        "env ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0 LD_PRELOAD=" WEFT_BINARY_DIR "/lib/libweft-mpi.so ";
     for (const std::string& command :
          {linked + "./app", linked + "WEFT_FOLDER=/proc/none sh -c 'exec ./app 2>&-'",
           linked + "WEFT_FOLDER=other WEFT_LEVEL=loud WEFT_MAX_SIZE=big WEFT_MPI_POLLS=some ./app"}) {

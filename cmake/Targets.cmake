@@ -55,6 +55,23 @@ function(weft_layer name)
   set_target_properties(weft_${name} PROPERTIES UNITY_BUILD ${WEFT_UNITY})
 endfunction()
 
+# weft_embed(TARGET HEADER FUNCTION GLOB...)
+#
+# Builds text files into the target, as what the function returns. The header declares it.
+function(weft_embed target header function)
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/Embed.cmake)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
+  add_custom_command(
+    OUTPUT ${source}
+    COMMAND ${CMAKE_COMMAND} -D output=${source} -D header=${header} -D function=${function} -D "files=${files}" -P ${script}
+    DEPENDS ${files} ${script}
+    VERBATIM)
+  target_sources(${target} PRIVATE ${source})
+  # clang-tidy runs before it is made.
+  set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
 # weft_public_library(NAME)
 #
 # The shared library weft::NAME that users link: the layer NAME and what it uses, exporting only what is marked WEFT_API.

@@ -1,9 +1,9 @@
 // What open traces hold, as the classes of weft._schema and weft._problems.
 #include <map>
 
-#include "output/json_value.hpp"
+#include "output/lines/json_value.hpp"
 #include "pass.hpp"
-#include "reader/reader_impl.hpp"
+#include "reader/pass.hpp"
 #include "schema/query.hpp"
 
 namespace weft::python {
@@ -69,8 +69,8 @@ py::list event_classes(py::handle traces) {
     const py::object make = schema_class("EventClass");
     Types types;
     py::list classes;
-    from_handle<OpenTraces>(traces)->reader().impl().catalog.visit_event_classes(
-        [&](const reader::StreamPlan& stream, const detail::EventLayout& layout) {
+    catalog_of(from_handle<OpenTraces>(traces)->reader())
+        .visit_event_classes([&](const reader::StreamPlan& stream, const detail::EventLayout& layout) {
             py::dict context;
             for (const auto& member :
                  output::context_members(layout, stream.packet_context.root(Scope::packet_context)))

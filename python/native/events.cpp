@@ -2,8 +2,8 @@
 
 #include <new>
 
-#include "output/json_value.hpp"
-#include "reader/kept_event.hpp"
+#include "output/lines/json_value.hpp"
+#include "reader/decode/kept_event.hpp"
 #include "values.hpp"
 
 namespace weft::python {

@@ -5,9 +5,10 @@
 
 #include <algorithm>
 
+#include "analysis/model/timeline.hpp"
 #include "events.hpp"
-#include "reader/reader_impl.hpp"
-#include "reader/selection_text.hpp"
+#include "reader/pass.hpp"
+#include "reader/select/selection_text.hpp"
 
 namespace weft::python {
 namespace {
@@ -125,7 +126,8 @@ Pass::Pass(std::shared_ptr<OpenTraces> traces, py::handle selection)
     }
     const auto names = selection.attr("names").cast<Texts>();
 
-    reader_.impl().catalog.pool.on_read = [this](std::size_t /*bytes*/) { work_.on_read(); };
+    pass_of(reader_).on_read([this](std::size_t /*bytes*/) { work_.on_read(); });
+    pass_of(reader_).find_owners_with(analysis::make_owner_finder);
     run([&](Reader& reader) {
         const reader::TypedSelection typed{text};
         Selection resolved = typed.resolve(reader);

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <typeinfo>
 
-#include "output/quote.hpp"
+#include "output/lines/quote.hpp"
 
 namespace weft::python {
 

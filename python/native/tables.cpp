@@ -1,9 +1,9 @@
 // Tables, spans and statistics.
 #include <pybind11/stl.h>
 
-#include "analysis/span_queue.hpp"
+#include "analysis/model/span_queue.hpp"
 #include "inspect/stats.hpp"
-#include "output/batch_sources.hpp"
+#include "output/tables/batch_sources.hpp"
 #include "pass.hpp"
 
 namespace weft::python {
@@ -116,12 +116,12 @@ public:
             pass_.run([this](Reader& /*reader*/) { return queue_->next(); }, true);
         py::object members = py::none{};
         if (span) {
-            const analysis::SpanName& name = queue_->finder().names()[span->name];
-            const analysis::Track& track = queue_->finder().tracks()[span->track];
-            members =
-                py::make_tuple(text_of(name.text), text_of(to_string(name.kind)), text_of(track.name),
-                               text_of(track.owner), integer_of(span->begin_ns), span->duration_ns(),
-                               span->exclusive_ns(), span->depth, span->ending == analysis::Span::Ending::complete);
+            const analysis::SpanName& name = queue_->name_of(*span);
+            const analysis::Track& track = queue_->track_of(*span);
+            members = py::make_tuple(text_of(name.text), text_of(to_string(name.kind)), text_of(track.name),
+                                     text_of(track.owner), integer_of(span->begin_ns), span->duration_ns(),
+                                     span->exclusive_ns(), span->depth,
+                                     span->ending == analysis::Span::Ending::complete, span->id, span->parent);
         }
         pass_.announce_problems(!span);
         return members;

@@ -5,7 +5,7 @@
 
 #include <unordered_map>
 
-#include "output/tables.hpp"
+#include "output/tables/tables.hpp"
 #include "plumbing.hpp"
 #include "schema/query.hpp"
 

@@ -42,6 +42,9 @@ class Span(NamedTuple):
     depth: int
     complete: bool
     """If false, its end is lost or never came, and its duration is only a bound."""
+    id: int
+    parent: int
+    """The id of the span around it, or 0."""
 
 
 class Spans(Table):

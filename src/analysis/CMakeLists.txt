@@ -1,9 +1,17 @@
 find_package(tsl-robin-map REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 weft_layer(analysis
-  SOURCES channels.cpp durations.cpp job_totals.cpp messages.cpp runs.cpp span_queue.cpp span_rules.cpp span_totals.cpp spans.cpp symbols.cpp totals.cpp
-    tracks.cpp waits.cpp
-  USES weft_reader tsl::robin_map)
-target_link_libraries(weft_analysis PRIVATE PkgConfig::libdw)
+  SOURCES
+    model/function_names.cpp model/scheduler.cpp model/span_faults.cpp model/span_matcher.cpp model/span_queue.cpp
+    model/span_stacks.cpp model/threads.cpp model/timeline.cpp
+    mpi/channels.cpp mpi/matcher.cpp mpi/posts.cpp mpi/waits.cpp
+    results/balance.cpp results/durations.cpp results/job_totals.cpp results/runs.cpp results/span_totals.cpp
+    results/thread_totals.cpp results/totals.cpp
+    rules/pair.cpp rules/plans.cpp rules/rule_file.cpp
+  USES weft_reader weft_symbols tsl::robin_map)
+# Its headers alone, so that nothing more is needed to run.
+target_include_directories(weft_analysis SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
+weft_embed(weft_analysis analysis/rules/built_in.hpp weft::analysis::rule_files rules/*.toml)
+# It is slow to compile, seldom changes, and runs once.
+set_source_files_properties(rules/rule_file.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1)

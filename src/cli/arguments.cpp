@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "metadata/suggest.hpp"
-#include "output/plugin.hpp"
-#include "reader/workers.hpp"
+#include "output/plugin/plugin.hpp"
 #include "self_description.hpp"
+#include "support/suggest.hpp"
+#include "support/workers.hpp"
 
 namespace weft::cli {
 namespace {
@@ -80,7 +80,7 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, cons
 
 void add_reading_options(CLI::App& app, Arguments& arguments) {
     app.add_option("TRACE", arguments.traces, "A folder with one or more traces in or below it")->type_name("");
-    arguments.output.jobs = reader::usable_cores();
+    arguments.output.jobs = usable_cores();
     app.add_option("-j,--jobs", arguments.output.jobs,
                    "Use at most this many cores, and not all; the output is the same")
         ->type_name("N")
@@ -171,7 +171,9 @@ void declare_convert(CLI::App& app, Arguments& arguments) {
     // Without --to, this is Babeltrace's command of the same name.
     CLI::App& convert = add_command(app, arguments, Command::convert, "convert", "Write the events in another format",
                                     "weft convert --to parquet --output tables run.ctf");
-    const CLI::Validator built_in = one_of({std::begin(output::format_names), std::end(output::format_names)});
+    std::set<std::string> format_names;
+    for (const output::FormatKind& kind : output::formats()) format_names.emplace(kind.name);
+    const CLI::Validator built_in = one_of(format_names);
     const auto check_format = [built_in](std::string& word) {
         const std::string refusal = output::names_plugin(word) ? "" : built_in(word);
         return refusal.empty() ? refusal : refusal + ", or a plugin's path";
@@ -290,7 +292,7 @@ void imply_command(CLI::App& app, std::vector<std::string>& words) {
     if (first == "help")
         words = words.size() > 1 ? std::vector<std::string>{words[1], "--help"} : std::vector<std::string>{"--help"};
     if (first == "help" || first == "-h" || first == "--help" || first == "-V" || first == "--version") return;
-    metadata::Suggestion suggestion{first};
+    Suggestion suggestion{first};
     for (const CLI::App* command : app.get_subcommands({})) {
         if (command->get_name() == first) return;
         suggestion.offer(command->get_name());
@@ -311,10 +313,10 @@ void refuse_leftovers(const CLI::App& command) {
                                                 : word.starts_with('-') ? 2
                                                                         : word.size());
         refuse_if_babeltrace_only(name);
-        metadata::Suggestion suggestion{name};
+        Suggestion suggestion{name};
         for (const CLI::Option* option : command.get_options()) suggestion.offer(option->get_name());
-        throw std::invalid_argument{metadata::with_hint(
-            fmt::format("`weft {}` does not take `{}`", command.get_name(), name), suggestion.hint())};
+        throw std::invalid_argument{
+            with_hint(fmt::format("`weft {}` does not take `{}`", command.get_name(), name), suggestion.hint())};
     }
 }
 
@@ -339,12 +341,14 @@ void settle_output(const CLI::App& command, Arguments& arguments) {
     require(!arguments.follow || (!arguments.selection.stream_intersection && output.format == "text"),
             "--follow goes with neither --stream-intersection nor --output-format");
     require(!has("--for") || output.format == "ctf", "--for goes with --to ctf");
-    require(!has("--span") || has("--for") || output.format == "perfetto",
+    using Takes = output::FormatKind::Takes;
+    const output::FormatKind* const kind = output::find_format(output.format);
+    require(!has("--span") || has("--for") || (kind != nullptr && kind->takes == Takes::timeline),
             "--span goes with --to perfetto, and with --for tracecompass");
-    require(!has("--shard") || output.format == "parquet" || output.format == "csv",
+    require(!has("--shard") || (kind != nullptr && kind->takes == Takes::tables),
             "--shard goes with --to parquet and --to csv");
     require(!has("--follow-delay") || arguments.follow, "--follow-delay goes with --follow");
-    require(!has("--labels") || (!output.format.starts_with("ctf") && output.format != "text"),
+    require(!has("--labels") || (kind != nullptr ? kind->has_labels : !output.format.starts_with("ctf")),
             "--labels goes with --to jsonl, csv, parquet and perfetto");
     require(!has("--option") || output::names_plugin(output.format), "--option goes with a plugin");
 }

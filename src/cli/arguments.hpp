@@ -8,7 +8,7 @@
 
 #include "output/output.hpp"
 #include "producers.hpp"
-#include "reader/selection_text.hpp"
+#include "reader/select/selection_text.hpp"
 
 namespace weft::cli {
 

@@ -10,8 +10,8 @@
 #include "inspect/info.hpp"
 #include "inspect/stats.hpp"
 #include "progress.hpp"
-#include "reader/discover.hpp"
 #include "reader/follower.hpp"
+#include "reader/source/discover.hpp"
 
 namespace weft::cli {
 namespace {
@@ -34,7 +34,7 @@ void show_problems(std::span<const Problem> problems, bool of_metadata, bool str
 }
 
 ReaderOptions reader_options(const Arguments& arguments) {
-    return {.clock_offset_ns = Int128{arguments.clock_offset_s} * reader::ns_per_second + arguments.clock_offset_ns,
+    return {.clock_offset_ns = Int128{arguments.clock_offset_s} * ns_per_second + arguments.clock_offset_ns,
             .clocks_share_origin = arguments.clock_force_correlate,
             .jobs = arguments.output.jobs};
 }
@@ -131,6 +131,7 @@ ExitStatus run(const Arguments& arguments, const Extras& extras) {
     if (arguments.follow) return follow(arguments);
     const reader::TypedSelection selection{arguments.selection};
     Reader reader{arguments.traces, reader_options(arguments)};
+    pass_of(reader).find_owners_with(analysis::make_owner_finder);
     show_problems(reader.problems(), true, arguments.strict);
     if (arguments.command != Command::explain) reader::TypedSelection::apply(selection.resolve(reader), reader);
     if (arguments.command == Command::view) {

@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "reader/reader_impl.hpp"
+#include "reader/pass.hpp"
 
 namespace weft::cli {
 namespace {
@@ -39,15 +39,14 @@ void throw_if_interrupted() {
 }
 
 Progress::Progress(Reader& reader, bool may_draw)
-    : reader_(reader),
-      may_draw_(may_draw && has_terminal()),
-      next_drawing_(start_ + 500ms),
-      all_bytes_(may_draw_ ? reader.impl().selected_bytes() : 0) {
-    reader.impl().catalog.pool.on_read = [this](std::size_t bytes) { advance(bytes); };
+    : reader_(reader), may_draw_(may_draw && has_terminal()), next_drawing_(start_ + 500ms) {
+    // The hook must not read, which the first estimate may have to.
+    if (may_draw_) pass_of(reader).bytes_to_read();
+    pass_of(reader).on_read([this](std::size_t bytes) { advance(bytes); });
 }
 
 Progress::~Progress() {
-    reader_.impl().catalog.pool.on_read = nullptr;
+    pass_of(reader_).on_read(nullptr);
     if (is_drawn_) std::fputs("\r\x1B[K", stderr);
 }
 
@@ -59,7 +58,7 @@ void Progress::advance(std::size_t bytes) {
     if (!has_terminal()) return;  // sent to the background
 
     constexpr int width = 30;
-    const double share = std::min(read_bytes_ / std::max(all_bytes_, 1.0), 0.99);
+    const double share = std::min(read_bytes_ / std::max(pass_of(reader_).bytes_to_read(), 1.0), 0.99);
     const double seconds_left = std::chrono::duration<double>{Clock::now() - start_}.count() * (1 - share) / share;
     const std::string filled(static_cast<std::size_t>(share * width), '=');
     std::fputs(

@@ -35,7 +35,7 @@ private:
     Reader& reader_;
     bool may_draw_, is_drawn_ = false;
     Clock::time_point start_ = Clock::now(), next_drawing_;
-    double all_bytes_, read_bytes_ = 0;
+    double read_bytes_ = 0;
 };
 
 }  // namespace weft::cli

@@ -4,9 +4,9 @@
 #include "program.hpp"
 #include "progress.hpp"
 #include "reader/problem_log.hpp"
-#include "viewer/browser.hpp"
-#include "viewer/server.hpp"
-#include "viewer/svg.hpp"
+#include "viewer/scene/svg.hpp"
+#include "viewer/server/browser.hpp"
+#include "viewer/server/server.hpp"
 
 namespace weft::cli {
 namespace {
@@ -23,7 +23,7 @@ std::uint64_t draw(const Arguments& arguments, Reader& reader) {
     picture.put(viewer::draw_svg(index, viewer::title_of(arguments.traces)));
     throw_if_interrupted();
     picture.finish();
-    return index.events;
+    return index.selected_events();
 }
 
 // Draws the picture, or serves the page until a signal comes. The reader's selection must be set. `when_read` is told

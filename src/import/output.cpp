@@ -5,13 +5,12 @@
 #include <stdexcept>
 #include <vector>
 
-#include "reader/count_text.hpp"
+#include "support/count_text.hpp"
 
 namespace weft::import {
 namespace {
 
 namespace fs = std::filesystem;
-using reader::count_of;
 
 const std::string& not_empty(const std::string& path) {
     if (path.empty()) throw std::invalid_argument{"--output needs the name of a folder"};
@@ -47,8 +46,7 @@ std::string Output::publish() {
     std::string line = fmt::format("Wrote {} in {} to {}", count_of(totals_.events, "event"),
                                    count_of(totals_.streams, "stream"), folder_.name().string());
     if (traces_ > 1) line += fmt::format(", as the traces {} to {}", run_name(1), run_name(traces_));
-    if (totals_.discarded != 0)
-        line += fmt::format("; the target had discarded {}", reader::grouped(totals_.discarded));
+    if (totals_.discarded != 0) line += fmt::format("; the target had discarded {}", grouped(totals_.discarded));
     return line + ".";
 }
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "import/import.hpp"
-#include "output/folder.hpp"
+#include "output/files/folder.hpp"
 
 namespace weft::import {
 

@@ -9,11 +9,11 @@
 
 #include "import/import.hpp"
 #include "import/rtems_items.hpp"
-#include "import/symbols.hpp"
 #include "import/trace_writer.hpp"
-#include "reader/time_text.hpp"
 #include "schema/packet_classes.hpp"
 #include "schema/spelling.hpp"
+#include "support/time_text.hpp"
+#include "symbols/object_file.hpp"
 
 namespace weft::import {
 namespace {
@@ -83,7 +83,7 @@ private:
 
 class Converter {
 public:
-    Converter(const IdTable& ids, const ThreadNames& names, Symbols* symbols, Output& output)
+    Converter(const IdTable& ids, const ThreadNames& names, symbols::ObjectFile* symbols, Output& output)
         : ids_{ids}, names_{names}, symbols_{symbols}, trace_{output} {}
 
     void convert(const Item& item) {
@@ -121,7 +121,7 @@ public:
             std::ranges::transform(name, name.begin(), [](char c) { return static_cast<char>(std::tolower(c)); });
             environment.push_back({name, valid_utf8(text)});
         }
-        trace_.finish(reader::ns_per_second, std::move(environment), std::move(classes_));
+        trace_.finish(ns_per_second, std::move(environment), std::move(classes_));
     }
 
 private:
@@ -182,7 +182,7 @@ private:
             if (meaning >= Meaning::thread_create && meaning <= Meaning::thread) {
                 payload.text("name", names_.name_of(item.data, item));
             } else if (meaning == Meaning::code && symbols_ != nullptr) {
-                const Symbols::Place& place = symbols_->find(item.data);
+                const symbols::ObjectFile::Place& place = symbols_->find(item.data);
                 payload.text("function", place.function).text("file", place.file).number("line", place.line);
             }
         });
@@ -207,7 +207,7 @@ private:
 
     const IdTable& ids_;
     const ThreadNames& names_;
-    Symbols* symbols_;
+    symbols::ObjectFile* symbols_;
     TraceWriter trace_;
     std::map<std::uint32_t, Cpu> cpus_;
     std::vector<EventClass> classes_;
@@ -215,7 +215,7 @@ private:
     std::string bytes_;
 };
 
-void import_dump(const Dump& dump, Symbols* symbols, Output& output, reader::ProblemLog& problems) {
+void import_dump(const Dump& dump, symbols::ObjectFile* symbols, Output& output, reader::ProblemLog& problems) {
     const IdTable* ids = read_version(dump, problems);
     if (ids == nullptr) return;
     ThreadNames names;
@@ -241,7 +241,7 @@ void import_dump(const Dump& dump, Symbols* symbols, Output& output, reader::Pro
 
 std::string import_rtems(const Job& job, reader::ProblemLog& problems) {
     Output output{job};
-    std::optional<Symbols> symbols;
+    std::optional<symbols::ObjectFile> symbols;
     if (!job.elf.empty() && !symbols.emplace(job.elf).has_lines()) {
         problems.add(Severity::warning, Cause::unreadable_file, job.elf, {}, "has no debugging information",
                      "build with -g to get files and lines");

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "import/input.hpp"
-#include "reader/time_text.hpp"
+#include "support/time_text.hpp"
 
 namespace weft::import {
 namespace {
@@ -53,7 +53,7 @@ public:
         counter_ = item.counter;
         is_anchored_ = true;
         if (const std::uint64_t now = now_ns(); now < latest_ns_) {
-            const UInt128 behind = (UInt128{latest_ns_ - now} << 32) / reader::ns_per_second;
+            const UInt128 behind = (UInt128{latest_ns_ - now} << 32) / ns_per_second;
             visit_({cpu_, time_adjustment_id, static_cast<std::uint64_t>(behind), latest_ns_});
         }
         deliver(item);
@@ -100,8 +100,7 @@ private:
     std::uint64_t now_ns() const {
         const Int128 hz = std::max<std::uint64_t>(counter_hz_, 1);
         const Int128 scaled = (Int128{uptime_} + 1) * hz + Int128{cycles_} * (Int128{1} << 32);
-        return static_cast<std::uint64_t>(
-            std::clamp<Int128>((scaled * reader::ns_per_second >> 32) / hz, 0, INT64_MAX - 1));
+        return static_cast<std::uint64_t>(std::clamp<Int128>((scaled * ns_per_second >> 32) / hz, 0, INT64_MAX - 1));
     }
 
     std::uint32_t cpu_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "reader/unmerged.hpp"
+#include "reader/parallel/executor.hpp"
 #include "schema/query.hpp"
 
 namespace weft::inspect {
@@ -39,7 +39,7 @@ void add_to(Census::Stream& sum, const Census::Stream& more) {
 class ClassCounter {
 public:
     explicit ClassCounter(const Reader& reader) : classes_(reader.event_class_count()) {
-        reader.impl().catalog.visit_event_classes(
+        catalog_of(reader).visit_event_classes(
             [&](const reader::StreamPlan& /*stream*/, const detail::EventLayout& layout) {
                 for (std::size_t i = 0; layout.payload != nullptr && i < layout.payload->count; ++i) {
                     const detail::Node& member = layout.payload->children[i];
@@ -85,50 +85,40 @@ Census empty_census(const Reader& reader) {
             .has_non_ascii_string = std::vector<bool>(reader.event_class_count())};
 }
 
-Census count_in_order(Reader& reader, analysis::MessageMatcher* matcher) {
+Census count_in_order(Reader& reader, analysis::Timeline* timeline) {
     Census census = empty_census(reader);
     ClassCounter counter{reader};
-    for (const EventView& event : reader) {
+    const auto count = [&](const EventView& event, bool /*is_edge*/) {
         counter.count(event, census.streams[event.stream_index()]);
-        if (matcher != nullptr) matcher->take(event);
+    };
+    if (timeline != nullptr) {
+        timeline->run(count);
+    } else {
+        for (const EventView& event : reader) count(event, false);
     }
     counter.report_to(census);
     return census;
 }
 
-// None if there is a problem, which the merge then has to find again.
-std::optional<Census> count_in_parts(const Reader& reader, unsigned jobs) {
-    constexpr unsigned parts_for_a_job = 4;  // so that none is left to finish alone for long
-    using LaneCount = std::pair<const reader::Lane*, Census::Stream>;
-    const auto lanes = reader::chosen_lanes(reader.impl().catalog.lanes, reader.impl().selection);
-    const std::uint32_t parts = jobs == 1 ? 1 : parts_for_a_job * jobs;
-    std::vector<std::vector<LaneCount>> by_part(parts);
+Census count_in_any_order(const Reader& reader, unsigned jobs) {
     Census census = empty_census(reader);
     std::mutex mutex;
-    const auto count_part = [&](const Reader& clone, std::size_t part) {
-        ClassCounter counter{clone};
-        for (const auto& [lane, share] : reader::shares_of({static_cast<std::uint32_t>(part), parts}, lanes)) {
+    reader::Executor executor{pass_of(reader), jobs};
+    executor.add_in_any_order([&](reader::Pass& own, std::size_t /*task*/, std::span<reader::Piece> pieces) {
+        ClassCounter counter{reader};
+        for (reader::Piece& piece : pieces) {
             Census::Stream stream;
-            reader::read_lane(clone, *lane, share, [&](const EventView& event, reader::Cursor& cursor) {
+            reader::read_piece(own, piece, piece.problems, [&](const EventView& event, reader::Cursor& cursor) {
                 counter.count(event, stream);
                 cursor.skim([&](std::size_t type, std::uint64_t cycles) { counter.count(type, cycles, stream); });
             });
-            if (stream.events != 0) by_part[part].emplace_back(lane, stream);
+            const std::lock_guard lock{mutex};
+            add_to(census.streams[piece.lane->stream_index], stream);
         }
         const std::lock_guard lock{mutex};
         counter.report_to(census);
-    };
-    if (!reader::run_on_clones(reader, jobs, parts, 1, count_part)) return std::nullopt;
-
-    LaneCount before{};
-    for (const std::vector<LaneCount>& part : by_part) {
-        for (const auto& [lane, stream] : part) {
-            const bool goes_back = before.first == lane && stream.lowest_cycles < before.second.highest_cycles;
-            if (goes_back) return std::nullopt;
-            add_to(census.streams[lane->stream_index], stream);
-            before = {lane, stream};
-        }
-    }
+    });
+    executor.run();
     return census;
 }
 
@@ -147,13 +137,11 @@ std::optional<Range> Census::times(const Reader& reader, const TraceInfo* trace)
     return all;
 }
 
-Census take_census(Reader& reader, unsigned jobs, analysis::MessageMatcher* matcher) {
-    std::optional<Census> unordered;
-    if (reader::takes_whole_streams(reader.impl().selection) && (matcher == nullptr || !matcher->has_work()))
-        unordered = count_in_parts(reader, jobs);
-    Census census = unordered ? std::move(*unordered) : count_in_order(reader, matcher);
+Census take_census(Reader& reader, unsigned jobs, analysis::Timeline* timeline) {
+    const bool needs_order = timeline != nullptr || !reader::takes_whole_streams(pass_of(reader).selection());
+    Census census = needs_order ? count_in_order(reader, timeline) : count_in_any_order(reader, jobs);
 
-    for (const reader::Lane& lane : reader.impl().catalog.lanes) {
+    for (const reader::Lane& lane : catalog_of(reader).lanes) {
         Census::Stream& stream = census.streams[lane.stream_index];
         if (stream.events != 0 && lane.stream->clock != nullptr) stream.timeline = &lane.timeline;
     }

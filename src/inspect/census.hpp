@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/messages.hpp"
+#include "analysis/model/timeline.hpp"
 
 namespace weft::inspect {
 
@@ -28,7 +28,7 @@ struct Census {
     std::optional<Range> times(const Reader& reader, const TraceInfo* trace = nullptr) const;
 };
 
-// Decodes the selected events, and shows them to the matcher if there is one. The reader must be at its start.
-Census take_census(Reader& reader, unsigned jobs = 1, analysis::MessageMatcher* matcher = nullptr);
+// Decodes the selected events, through the timeline if there is one. The reader must be at its start.
+Census take_census(Reader& reader, unsigned jobs = 1, analysis::Timeline* timeline = nullptr);
 
 }  // namespace weft::inspect

@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "reader/time_text.hpp"
 #include "schema/query.hpp"
+#include "support/time_text.hpp"
 
 namespace weft::inspect {
 
@@ -19,7 +19,7 @@ std::string size_text(std::uint64_t bytes) {
 std::string duration_text(Int128 ns) {
     const auto count = static_cast<double>(ns);
     if (ns < 1000) return fmt::format("{} ns", ns);
-    if (ns < reader::ns_per_second)
+    if (ns < ns_per_second)
         return ns < 1'000'000 ? fmt::format("{:.3f} us", count / 1e3) : fmt::format("{:.3f} ms", count / 1e6);
     return fmt::format("{:.3f} s", count / 1e9);
 }

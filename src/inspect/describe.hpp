@@ -6,12 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "reader/count_text.hpp"
+#include "support/count_text.hpp"
 
 namespace weft::inspect {
-
-using reader::count_of;
-using reader::grouped;
 
 std::string size_text(std::uint64_t bytes);
 std::string duration_text(Int128 ns);

@@ -7,11 +7,11 @@
 #include <stdexcept>
 
 #include "inspect/describe.hpp"
-#include "metadata/suggest.hpp"
-#include "reader/reader_impl.hpp"
-#include "reader/time_text.hpp"
+#include "reader/pass.hpp"
 #include "schema/limits.hpp"
 #include "schema/query.hpp"
+#include "support/suggest.hpp"
+#include "support/time_text.hpp"
 
 namespace weft::inspect {
 namespace {
@@ -48,7 +48,7 @@ std::pair<std::string, std::uint64_t> parse_place(std::string_view place) {
 Target find_target(const Catalog& catalog, std::string_view place) {
     const auto [name, byte] = parse_place(place);
     std::vector<Target> exact, by_own_name;
-    metadata::Suggestion suggestion{name};
+    Suggestion suggestion{name};
     for (const Catalog::Trace& trace : catalog.traces) {
         for (const TraceFolder* folder : trace.folders) {
             for (const File& file : folder->files) {
@@ -63,7 +63,7 @@ Target find_target(const Catalog& catalog, std::string_view place) {
     const std::vector<Target>& found = exact.empty() ? by_own_name : exact;
     if (found.empty())
         throw std::invalid_argument{
-            metadata::with_hint(fmt::format("the trace has no stream file `{}`", name), suggestion.hint())};
+            with_hint(fmt::format("the trace has no stream file `{}`", name), suggestion.hint())};
     if (found.size() > 1)
         throw std::invalid_argument{
             fmt::format("`{}` may be {} or {}", name, found[0].file->path, found[1].file->path)};
@@ -85,14 +85,14 @@ std::uint64_t length_bits(const Place& place) {
 // fault. That part is what the tape holds once it has been filled with `unset`.
 class Explanation {
 public:
-    Explanation(Catalog& catalog, const Target& target)
-        : catalog_(catalog),
+    Explanation(Pass& pass, const Target& target)
+        : catalog_(pass.catalog()),
           plan_(*target.trace->plan),
           file_(*target.file),
           byte_(target.byte),
           heads_(plan_),
-          window_(catalog.pool, 64 << 10),
-          raw_window_(catalog.pool, 4096) {}
+          window_(pass.files(), 64 << 10),
+          raw_window_(pass.files(), 4096) {}
 
     std::string write() {
         text_ = printable(fmt::format("{}, around byte {} of {}", file_.path, byte_, file_.size));
@@ -217,7 +217,7 @@ private:
         }
         if (!head.is_sound()) {
             const auto [cause, hint] = explain_flaw(head, plan_);
-            add_note(metadata::with_hint(cause, hint));
+            add_note(with_hint(cause, hint));
         }
         return head;
     }
@@ -283,7 +283,7 @@ private:
                                  cause.empty() ? "" : ": ", cause);
     }
 
-    Catalog& catalog_;
+    const Catalog& catalog_;
     const TracePlan& plan_;
     const File& file_;
     std::uint64_t byte_;
@@ -301,8 +301,7 @@ private:
 }  // namespace
 
 std::string explain(Reader& reader, std::string_view place) {
-    Catalog& catalog = reader.impl().catalog;
-    return Explanation{catalog, find_target(catalog, place)}.write();
+    return Explanation{pass_of(reader), find_target(catalog_of(reader), place)}.write();
 }
 
 }  // namespace weft::inspect

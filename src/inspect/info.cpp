@@ -6,8 +6,8 @@
 
 #include "inspect/describe.hpp"
 #include "inspect/table.hpp"
-#include "reader/reader_impl.hpp"
-#include "reader/time_text.hpp"
+#include "reader/pass.hpp"
+#include "support/time_text.hpp"
 
 namespace weft::inspect {
 namespace {
@@ -25,7 +25,7 @@ public:
             const TraceInfo& trace = reader_.traces()[index];
             add_summary(trace);
             add_streams(trace);
-            add_event_classes(*reader_.impl().catalog.traces[index].plan);
+            add_event_classes(*catalog_of(reader_).traces[index].plan);
         }
         return std::move(text_);
     }
@@ -35,11 +35,10 @@ private:
     void add_fact(std::string_view name, std::string_view value) { add_line(fmt::format("  {:<12} {}", name, value)); }
 
     std::string time_text(Int128 ns) const {
-        const std::string seconds = reader::format_seconds(ns);
+        const std::string seconds = format_seconds(ns);
         // A small value is an uptime rather than a day in 1970.
-        const auto date = ns > Int128{100'000'000} * reader::ns_per_second
-                              ? reader::format_date_and_time(ns / reader::ns_per_second, utc_)
-                              : std::nullopt;
+        const auto date =
+            ns > Int128{100'000'000} * ns_per_second ? format_date_and_time(ns / ns_per_second, utc_) : std::nullopt;
         return date ? fmt::format("{}{} ({} s)", *date, seconds.substr(seconds.find('.')), seconds) : seconds + " s";
     }
 

@@ -1,7 +1,7 @@
 #include "inspect/describe.hpp"
 #include "inspect/info.hpp"
 #include "inspect/json.hpp"
-#include "reader/reader_impl.hpp"
+#include "reader/pass.hpp"
 
 namespace weft::inspect {
 namespace {
@@ -52,7 +52,7 @@ Json describe(const Reader& reader, const Census& census, std::size_t index) {
                            {"lost_packets", stream.lost_packets}});
         add_times(streams.back(), census.streams[i].times());
     }
-    for (const reader::StreamPlan& stream : reader.impl().catalog.traces[index].plan->streams()) {
+    for (const reader::StreamPlan& stream : catalog_of(reader).traces[index].plan->streams()) {
         for (const reader::EventPlan& plan : stream.events) {
             const EventClass& event = *plan.layout.event_class;
             classes.push_back({{"name", event.name},

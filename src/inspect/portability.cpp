@@ -8,7 +8,7 @@
 #include <system_error>
 
 #include "inspect/describe.hpp"
-#include "reader/reader_impl.hpp"
+#include "reader/pass.hpp"
 #include "schema/query.hpp"
 
 namespace weft::inspect {
@@ -70,7 +70,7 @@ constexpr std::pair<Cause, Rule> cause_rules[] = {
 
 class Judge {
 public:
-    Judge(Reader& reader, const Census& census) : reader_(reader), catalog_(reader.impl().catalog), census_(census) {}
+    Judge(Reader& reader, const Census& census) : reader_(reader), catalog_(catalog_of(reader)), census_(census) {}
 
     std::vector<Finding> judge() {
         for (const Problem& problem : reader_.problems()) {
@@ -243,7 +243,7 @@ private:
 
     void judge_packets(const reader::Lane& lane) {
         reader::HeadReader heads{*lane.trace};
-        reader::Window window{catalog_.pool, reader::usual_head_bytes};
+        reader::Window window{pass_of(reader_).files(), reader::usual_head_bytes};
         bool seen_events = false, in_empty_stretch = false;
         for (const reader::PacketRun& run : lane.runs) {
             if (run.is_ordinary && !in_empty_stretch) {
@@ -289,7 +289,7 @@ private:
     }
 
     Reader& reader_;
-    reader::Catalog& catalog_;
+    const reader::Catalog& catalog_;
     const Census& census_;
     std::vector<Found> found_;
     bool is_ctf2_ = false;  // of the schema being judged

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "inspect/describe.hpp"
 #include "inspect/stats_mpi.hpp"
@@ -56,17 +57,22 @@ std::string streams_table(const Totals& totals, bool all) {
     return rows.size() > 1 ? table_text(">>>>><", std::move(rows), all) : "";
 }
 
+std::string imbalance_text(std::optional<double> imbalance) {
+    return imbalance ? fmt::format("{:.1f}%", 100 * *imbalance) : "-";
+}
+
 // A column that would say nothing is left out.
 std::string spans_table(const Totals& totals, SpanKind kind, bool all) {
-    constexpr const char* headings[] = {"Region", "Function", "Pair", "System call", "Interrupt", "Running thread"};
+    constexpr const char* headings[] = {"Region", "Function", "Pair", "System call", "Interrupt"};
     std::vector<const SpanTotals*> spans;
-    bool nests = false, has_incomplete = false, has_imbalance = false;
+    bool nests = false, has_incomplete = false, has_imbalance = false, has_hybrid_ranks = false;
     for (const SpanTotals& span : totals.spans) {
         if (span.name.kind != kind) continue;
         spans.push_back(&span);
         nests |= kind <= SpanKind::function || span.times.exclusive_ns != span.times.inclusive_ns;
-        has_incomplete |= span.incomplete != 0 && kind != SpanKind::running;
-        has_imbalance |= span.imbalance.has_value();
+        has_incomplete |= span.incomplete != 0;
+        has_imbalance |= span.balance.imbalance.has_value();
+        has_hybrid_ranks |= span.balance.thread_imbalance && span.balance.thread_imbalance != span.balance.imbalance;
     }
     if (spans.empty()) return "";
 
@@ -79,34 +85,108 @@ std::string spans_table(const Totals& totals, SpanKind kind, bool all) {
         for (std::size_t i = 0; i < spans.size(); ++i) rows[i + 1].push_back(cell(*spans[i]));
     };
     const auto add_time = [&](bool is_shown, const char* heading, const auto& ns) {
-        add_column(is_shown && totals.times, '>', heading,
-                   [&](const SpanTotals& span) { return span.times.calls != 0 ? duration_text(ns(span)) : "-"; });
+        add_column(is_shown && totals.has_clock, '>', heading,
+                   [&](const SpanTotals& span) { return span.times.has_time ? duration_text(ns(span)) : "-"; });
+    };
+    const auto add_percentile = [&](const char* heading, unsigned percent) {
+        add_column(totals.has_clock, '>', heading, [&](const SpanTotals& span) {
+            return span.times.calls != 0
+                       ? duration_text(percent < 100 ? span.durations.percentile(percent) : span.durations.most())
+                       : "-";
+        });
     };
     add_column(true, '<', headings[static_cast<std::size_t>(kind)],
                [](const SpanTotals& span) { return span.name.text; });
-    add_column(true, '>', kind == SpanKind::running ? "Turns" : "Calls",
-               [](const SpanTotals& span) { return grouped(span.times.calls); });
+    add_column(true, '>', "Calls", [](const SpanTotals& span) { return grouped(span.times.calls); });
     add_column(has_incomplete, '>', "Incomplete", [](const SpanTotals& span) { return grouped(span.incomplete); });
     add_time(true, nests ? "Inclusive" : "Time", [](const SpanTotals& span) { return span.times.inclusive_ns; });
     add_time(nests, "Exclusive", [](const SpanTotals& span) { return span.times.exclusive_ns; });
-    add_time(true, "Median", [](const SpanTotals& span) { return span.durations.percentile(50); });
-    add_time(true, "90%", [](const SpanTotals& span) { return span.durations.percentile(90); });
-    add_time(true, "99%", [](const SpanTotals& span) { return span.durations.percentile(99); });
-    add_time(true, "Longest", [](const SpanTotals& span) { return span.durations.most(); });
-    add_column(has_imbalance, '>', "Imbalance", [](const SpanTotals& span) {
-        return span.imbalance ? fmt::format("{:.1f}%", 100 * *span.imbalance) : "-";
-    });
+    add_percentile("Median", 50);
+    add_percentile("90%", 90);
+    add_percentile("99%", 99);
+    add_percentile("Longest", 100);
+    add_column(has_imbalance, '>', "Imbalance",
+               [](const SpanTotals& span) { return imbalance_text(span.balance.imbalance); });
     add_column(has_imbalance, '<', "Most on",
-               [](const SpanTotals& span) { return span.imbalance > 0 ? span.by_owner.front().owner : ""; });
+               [](const SpanTotals& span) { return span.balance.imbalance > 0 ? span.balance.most_on : ""; });
+    add_column(has_hybrid_ranks, '>', "Among threads",
+               [](const SpanTotals& span) { return imbalance_text(span.balance.thread_imbalance); });
     return table_text(alignments, std::move(rows), all);
+}
+
+// A cut tree keeps its heaviest nodes. None is heavier than the one above it, which also comes first.
+std::string tree_table(const Totals& totals, bool all) {
+    const std::vector<analysis::TreeNode>& tree = totals.tree;
+    if (!totals.has_clock || std::ranges::none_of(tree, &analysis::TreeNode::depth)) return "";
+    std::vector<std::size_t> shown(tree.size());
+    std::iota(shown.begin(), shown.end(), 0);
+    std::ranges::stable_sort(shown, std::greater{}, [&](std::size_t index) { return tree[index].weight_ns; });
+    if (!all) shown.resize(std::min(shown.size(), short_list));
+    std::ranges::sort(shown);
+
+    const bool has_owners = std::ranges::any_of(tree, [](const analysis::TreeNode& node) { return node.owners > 1; });
+    std::vector<Row> rows{{"Call tree", "Calls", "Inclusive", "Exclusive", "Run by", "Imbalance"}};
+    for (const std::size_t index : shown) {
+        const analysis::TreeNode& node = tree[index];
+        const auto time = [&](Int128 ns) { return node.times.has_time ? duration_text(ns) : "-"; };
+        rows.push_back({std::string(2 * node.depth, ' ') + node.name, grouped(node.times.calls),
+                        time(node.times.inclusive_ns), time(node.times.exclusive_ns), grouped(node.owners),
+                        imbalance_text(node.imbalance)});
+    }
+    for (Row& row : rows) row.resize(has_owners ? 6 : 4);
+    return table_text(has_owners ? "<>>>>>" : "<>>>", std::move(rows), all, tree.size() - shown.size());
+}
+
+std::string threads_table(const Totals& totals, bool all) {
+    using analysis::ThreadTotals;
+    std::vector<ThreadTotals> threads = totals.threads;
+    std::erase_if(threads, [](const ThreadTotals& thread) { return !thread.running_ns; });
+    if (threads.empty() || !totals.has_clock) return "";
+    const auto any_has = [&](auto member) {
+        return std::ranges::any_of(threads, [&](const ThreadTotals& thread) { return (thread.*member).has_value(); });
+    };
+    const bool has_hosts =
+        std::ranges::any_of(threads, [&](const ThreadTotals& thread) { return thread.host != threads[0].host; });
+    const bool has_states = any_has(&ThreadTotals::ready_ns);
+    const bool is_shown[] = {true,       true,       any_has(&ThreadTotals::process_id),
+                             has_hosts,  true,       has_states,
+                             has_states, has_states, has_states};
+
+    const auto number = [](std::optional<std::int64_t> value) { return value ? std::to_string(*value) : "-"; };
+    const auto time = [](std::optional<Int128> ns) { return ns ? duration_text(*ns) : "-"; };
+    std::vector<Row> rows{
+        {"Thread", "Id", "Process", "Host", "Running", "Ready", "Blocked", "Wake-ups", "Slowest wake-up"}};
+    for (const ThreadTotals& thread : threads) {
+        rows.push_back({thread.name, number(thread.id), number(thread.process_id), thread.host.value_or("-"),
+                        time(thread.running_ns), time(thread.ready_ns), time(thread.blocked_ns),
+                        thread.wakeups ? grouped(*thread.wakeups) : "-", time(thread.longest_wakeup_ns)});
+    }
+    std::string alignments = "<>><>>>>>";
+    for (auto column = std::ssize(is_shown); column-- > 0;) {
+        if (is_shown[column]) continue;
+        alignments.erase(column, 1);
+        for (Row& row : rows) row.erase(row.begin() + column);
+    }
+    return table_text(alignments, std::move(rows), all);
+}
+
+std::string counters_table(const Totals& totals, bool all) {
+    std::vector<Row> rows{{"Counter", "Of", "Least", "Mean", "Most"}};
+    for (const analysis::CounterTotals& counter : totals.counters) {
+        rows.push_back({counter.name, counter.owner, std::to_string(counter.least), fmt::format("{:.1f}", counter.mean),
+                        std::to_string(counter.most)});
+    }
+    return rows.size() > 1 ? table_text("<<>>>", std::move(rows), all) : "";
 }
 
 }  // namespace
 
 std::string stats_text(const Totals& totals, bool all) {
     std::string text = summary(totals) + events_table(totals, all) + streams_table(totals, all);
-    for (std::size_t kind = 0; kind < analysis::span_kind_count; ++kind)
-        text += spans_table(totals, static_cast<SpanKind>(kind), all);
+    for (const SpanKind kind :
+         {SpanKind::region, SpanKind::function, SpanKind::pair, SpanKind::system_call, SpanKind::interrupt})
+        text += spans_table(totals, kind, all);
+    text += tree_table(totals, all) + threads_table(totals, all) + counters_table(totals, all);
     for (const analysis::JobTotals& job : totals.jobs) text += job_text(job, totals.jobs.size() > 1, all);
     return text;
 }

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "analysis/totals.hpp"
+#include "analysis/results/totals.hpp"
 
 namespace weft::inspect {
 

@@ -6,7 +6,14 @@ namespace {
 
 using analysis::Totals;
 
-Json number(std::optional<double> value) { return value ? Json(*value) : Json{}; }
+template <typename Value>
+Json or_null(const std::optional<Value>& value) {
+    if constexpr (std::is_same_v<Value, Int128>) {
+        return value ? integer(*value) : Json{};
+    } else {
+        return value ? Json(*value) : Json{};
+    }
+}
 
 Json describe(const analysis::SpanTotals& span, bool has_times) {
     const auto time = [&](Int128 ns) { return has_times ? integer(ns) : Json{}; };
@@ -14,7 +21,7 @@ Json describe(const analysis::SpanTotals& span, bool has_times) {
         return span.times.calls != 0 ? time(span.durations.percentile(percent)) : Json{};
     };
     Json owners = Json::array();
-    for (const auto& [owner, times] : span.by_owner) {
+    for (const auto& [owner, times] : span.balance.by_owner) {
         owners.push_back({{"owner", owner},
                           {"calls", times.calls},
                           {"inclusive_ns", time(times.inclusive_ns)},
@@ -31,8 +38,39 @@ Json describe(const analysis::SpanTotals& span, bool has_times) {
             {"p90_ns", percentile(90)},
             {"p99_ns", percentile(99)},
             {"max_ns", span.times.calls != 0 ? time(span.durations.most()) : Json{}},
-            {"imbalance", number(span.imbalance)},
+            {"imbalance", or_null(span.balance.imbalance)},
+            {"thread_imbalance", or_null(span.balance.thread_imbalance)},
+            {"owners", span.balance.by_owner.size()},
             {"by_owner", std::move(owners)}};
+}
+
+Json describe(const std::vector<analysis::TreeNode>& tree, bool has_times) {
+    Json nodes = Json::array();
+    std::vector<std::string_view> path;
+    for (const analysis::TreeNode& node : tree) {
+        path.resize(node.depth);
+        path.emplace_back(node.name);
+        nodes.push_back({{"path", path},
+                         {"calls", node.times.calls},
+                         {"inclusive_ns", has_times ? integer(node.times.inclusive_ns) : Json{}},
+                         {"exclusive_ns", has_times ? integer(node.times.exclusive_ns) : Json{}},
+                         {"owners", node.owners},
+                         {"imbalance", or_null(node.imbalance)}});
+    }
+    return nodes;
+}
+
+Json describe(const analysis::ThreadTotals& thread, bool has_times) {
+    const auto time = [&](std::optional<Int128> ns) { return has_times ? or_null(ns) : Json{}; };
+    return {{"host", or_null(thread.host)},
+            {"pid", or_null(thread.process_id)},
+            {"tid", or_null(thread.id)},
+            {"name", thread.name.empty() ? Json{} : Json(thread.name)},
+            {"running_ns", time(thread.running_ns)},
+            {"ready_ns", time(thread.ready_ns)},
+            {"blocked_ns", time(thread.blocked_ns)},
+            {"wakeups", or_null(thread.wakeups)},
+            {"max_wakeup_ns", time(thread.longest_wakeup_ns)}};
 }
 
 Json describe(const analysis::JobTotals& job) {
@@ -41,10 +79,11 @@ Json describe(const analysis::JobTotals& job) {
         ranks.push_back({{"rank", rank.number},
                          {"run_ns", integer(rank.run_ns)},
                          {"mpi_ns", integer(rank.mpi_ns)},
-                         {"mpi_share", number(analysis::share(rank.mpi_ns, rank.run_ns))},
+                         {"mpi_share", or_null(analysis::share(rank.mpi_ns, rank.run_ns))},
                          {"late_sender_ns", integer(rank.waited_ns[0])},
                          {"late_receiver_ns", integer(rank.waited_ns[1])},
                          {"collective_ns", integer(rank.waited_ns[2])},
+                         {"wait_ns", integer(rank.wait_ns())},
                          {"caused_ns", integer(rank.caused_ns)},
                          {"unrecorded_polls", rank.unrecorded_polls}});
     }
@@ -73,7 +112,7 @@ Json describe(const analysis::JobTotals& job) {
                              {"count", rest.count},
                              {"first_ns", integer(rest.first_ns)}});
     }
-    return {{"trace", job.trace->folders.front().string()},
+    return {{"trace", job.origin_name},
             {"lacks_events", job.lacks_events},
             {"messages", job.messages},
             {"bytes", job.bytes},
@@ -91,7 +130,7 @@ Json describe(const analysis::JobTotals& job) {
 }  // namespace
 
 std::string stats_json(const Totals& totals) {
-    const auto rate = [&](std::uint64_t events) { return number(analysis::rate(events, totals.times)); };
+    const auto rate = [&](std::uint64_t events) { return or_null(analysis::rate(events, totals.times)); };
     Json json{{"events", totals.events},
               {"events_per_second", rate(totals.events)},
               {"discarded_events", totals.discarded_events},
@@ -112,16 +151,24 @@ std::string stats_json(const Totals& totals) {
                            {"may_lack_end", stream.may_lack_end}});
         add_times(streams.back(), stream.times);
     }
-    for (const analysis::SpanTotals& span : totals.spans) spans.push_back(describe(span, totals.times.has_value()));
+    for (const analysis::SpanTotals& span : totals.spans) spans.push_back(describe(span, totals.has_clock));
     json["names"] = std::move(names);
     json["streams"] = std::move(streams);
     json["spans"] = std::move(spans);
-    const analysis::SpanFaults& faults = totals.faults;
-    json["span_faults"] = {{"ends_without_begin", faults.ends_without_begin},
-                           {"lost_ends", faults.lost_ends},
-                           {"unfinished", faults.unfinished},
-                           {"across_gaps", faults.across_gaps},
-                           {"over_limit", faults.over_limit}};
+    json["tree"] = describe(totals.tree, totals.has_clock);
+    for (const char* key : {"threads", "counters", "flows"}) json[key] = Json::array();
+    for (const analysis::ThreadTotals& thread : totals.threads)
+        json["threads"].push_back(describe(thread, totals.has_clock));
+    for (const auto& [name, owner, least, most, mean] : totals.counters)
+        json["counters"].push_back({{"name", name}, {"owner", owner}, {"min", least}, {"mean", mean}, {"max", most}});
+    for (const auto& [name, durations] : totals.flows) {
+        json["flows"].push_back({{"name", name},
+                                 {"count", durations.count()},
+                                 {"p50_ns", totals.has_clock ? Json(durations.percentile(50)) : Json{}},
+                                 {"max_ns", totals.has_clock ? Json(durations.most()) : Json{}}});
+    }
+    for (std::size_t i = 0; i < analysis::fault_names.size(); ++i)
+        json["span_faults"][std::string{analysis::fault_names[i]}] = totals.faults[static_cast<analysis::Fault>(i)];
     json["mpi"] = Json::array();
     for (const analysis::JobTotals& job : totals.jobs) json["mpi"].push_back(describe(job));
     return json_text(json);

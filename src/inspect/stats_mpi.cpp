@@ -87,7 +87,9 @@ std::string messages_summary(const JobTotals& job) {
                         count_of(job.received_before_sent, "message"));
     }
     if (job.lacks_events)
-        text += "Events are lost or not selected, so some sends may be paired with the wrong receive.\n";
+        text +=
+            "Events are lost. Messages whose other end may be among them are unmatched, and their waits are left "
+            "out.\n";
     return text;
 }
 
@@ -128,8 +130,7 @@ std::string unmatched_table(const JobTotals& job, bool all) {
 }  // namespace
 
 std::string job_text(const JobTotals& job, bool names_trace, bool all) {
-    const std::string subject =
-        names_trace ? "MPI in " + reader::printable(job.trace->folders.front().string()) : "MPI";
+    const std::string subject = names_trace ? "MPI in " + reader::printable(job.origin_name) : "MPI";
     return fmt::format("\n{}: {}", subject, summary(job)) + ranks_table(job, all) + waits_table(job, all) +
            messages_summary(job) + traffic_table(job, all) + unmatched_table(job, all);
 }

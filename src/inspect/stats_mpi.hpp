@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "analysis/job_totals.hpp"
+#include "analysis/results/job_totals.hpp"
 
 namespace weft::inspect {
 

@@ -12,7 +12,7 @@
 #include "launcher/environment.hpp"
 #include "launcher/summary.hpp"
 #include "reader/problem_log.hpp"
-#include "reader/selection_text.hpp"
+#include "reader/select/selection_text.hpp"
 
 namespace weft::launcher {
 namespace {

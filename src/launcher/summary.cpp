@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/model/timeline.hpp"
 #include "inspect/describe.hpp"
 #include "launcher/keepers.hpp"
 #include "reader/tail.hpp"
@@ -14,8 +15,6 @@
 
 namespace weft::launcher {
 namespace {
-
-using inspect::count_of;
 
 constexpr std::size_t most_lines = 12, most_ranges = 8, most_partners = 3;
 
@@ -33,27 +32,26 @@ struct Partner {
 // What one thread was doing when its stream ended.
 class Whereabouts {
 public:
-    void take(const EventView& event) {
-        const std::string_view kind = event.name();
-        if (!rank_) rank_ = number(event, "rank");
-        if (kind == "region_enter" || kind == "region_exit") {
-            const std::optional<FieldView> name = event.payload().find("name");
-            if (!name || name->kind() != FieldKind::string || !name->as<std::string_view>().starts_with("MPI_")) return;
-            call_ = name->as<std::string_view>();
-            is_inside_ = kind == "region_enter";
-            has_finalized_ = has_finalized_ || call_ == "MPI_Finalize";
-            partners_.clear();
-        } else if (kind == "mpi:send" || kind == "mpi:post") {
-            const Partner partner{kind == "mpi:send", number(event, "peer"), number(event, "tag")};
-            partners_.push_back(partner);
-            if (const std::int64_t request = number(event, "request"); request > 0) pending_[request] = partner;
-        } else if (kind == "mpi:receive" || kind == "mpi:cancel" || kind == "mpi:abandon") {
-            pending_.erase(number(event, "request"));
+    void set_rank(std::int64_t rank) { rank_ = rank; }
+    void pass_edge(const std::string& call, bool is_entry) {
+        call_ = call;
+        is_inside_ = is_entry;
+        has_finalized_ = has_finalized_ || call_ == "MPI_Finalize";
+        partners_.clear();
+    }
+    void take(const analysis::Transfer& transfer) {
+        using analysis::Action;
+        if (transfer.action == Action::send || transfer.action == Action::post) {
+            partners_.push_back({transfer.action == Action::send, transfer.peer, transfer.tag});
+            if (transfer.request != analysis::Transfer::no_request) pending_[transfer.request] = partners_.back();
+        } else if (transfer.action == Action::receive || transfer.action == Action::cancel ||
+                   transfer.action == Action::abandon) {
+            pending_.erase(transfer.request);
         }
     }
 
     bool has_called_mpi() const { return !call_.empty(); }
-    std::int64_t rank() const { return rank_.value_or(-1); }
+    std::int64_t rank() const { return rank_; }
     bool is_inside() const { return is_inside_; }
     bool has_finished() const { return has_finalized_ && !is_inside_; }
 
@@ -73,16 +71,42 @@ public:
     }
 
 private:
-    static std::int64_t number(const EventView& event, std::string_view name) {
-        const std::optional<FieldView> field = event.find(name);
-        return field && is_integer(field->type()) ? static_cast<std::int64_t>(field->bits()) : -1;
-    }
-
-    std::optional<std::int64_t> rank_;
+    std::int64_t rank_ = -1;
     std::string call_;
     bool is_inside_ = false, has_finalized_ = false;
-    std::vector<Partner> partners_;            // of the call
-    std::map<std::int64_t, Partner> pending_;  // receives, by request
+    std::vector<Partner> partners_;             // of the call
+    std::map<std::uint64_t, Partner> pending_;  // receives, by request
+};
+
+class WhereaboutsFinder final : analysis::Sink {
+public:
+    // By stream.
+    static std::vector<Whereabouts> find(Reader& reader) {
+        WhereaboutsFinder finder{reader};
+        std::vector<Whereabouts> streams(reader.streams().size());
+        reader::visit_tails(reader, [&](const EventView& event) {
+            finder.current_ = &streams[event.stream_index()];
+            finder.timeline_.take(event);
+        });
+        return streams;
+    }
+
+private:
+    explicit WhereaboutsFinder(Reader& reader)
+        : timeline_(pass_of(reader), {}, *this, {.threads = false, .messages = false, .transfers = true}) {}
+
+    void pass_edge(const analysis::Span& span, const EventView* event, bool is_entry) {
+        const analysis::SpanName& name = timeline_.names()[span.name];
+        if (!name.is_mpi_call || event == nullptr) return;
+        current_->set_rank(timeline_.threads().track(span.track).rank.value_or(-1));
+        current_->pass_edge(name.text, is_entry);
+    }
+    void opened(const analysis::Span& span, const EventView* event) override { pass_edge(span, event, true); }
+    void closed(const analysis::Span& span, const EventView* event) override { pass_edge(span, event, false); }
+    void transferred(const analysis::Transfer& transfer) override { current_->take(transfer); }
+
+    analysis::Timeline timeline_;
+    Whereabouts* current_ = nullptr;
 };
 
 // "rank 3", "ranks 0-2, 5"
@@ -145,8 +169,7 @@ std::vector<std::string> summarize(const std::filesystem::path& folder, const Di
                                    const std::filesystem::path& keeper) {
     Reader reader = open_when_written(folder, keeper);
     const std::set<std::size_t> unfinished = reader::unfinished_streams(reader);
-    std::vector<Whereabouts> streams(reader.streams().size());
-    reader::visit_tails(reader, [&](const EventView& event) { streams[event.stream_index()].take(event); });
+    const std::vector<Whereabouts> streams = WhereaboutsFinder::find(reader);
 
     const Int128* rank_count =
         reader.traces().empty() ? nullptr : find_environment<Int128>(*reader.traces()[0].schema, rank_count_entry);

@@ -2,8 +2,8 @@ find_package(nlohmann_json REQUIRED)
 
 weft_layer(metadata
   SOURCES
-    assemble.cpp container.cpp ctf2_fields.cpp ctf2_fragments.cpp ctf2_object.cpp ctf2_roles.cpp ctf2_text.cpp
-    diagnostics.cpp draft.cpp expand.cpp json.cpp labels.cpp metadata.cpp suggest.cpp tsdl_attributes.cpp tsdl_blocks.cpp
-    tsdl_lexer.cpp tsdl_roles.cpp tsdl_scalars.cpp tsdl_types.cpp vocabulary.cpp wide_text.cpp
-  USES weft_schema fmt::fmt)
+    assemble.cpp container.cpp diagnostics.cpp draft.cpp expand.cpp labels.cpp metadata.cpp vocabulary.cpp wide_text.cpp
+    ctf2/fields.cpp ctf2/fragments.cpp ctf2/json.cpp ctf2/object.cpp ctf2/roles.cpp ctf2/text.cpp
+    tsdl/attributes.cpp tsdl/blocks.cpp tsdl/lexer.cpp tsdl/roles.cpp tsdl/scalars.cpp tsdl/types.cpp
+  USES weft_schema weft_support)
 target_link_libraries(weft_metadata PRIVATE nlohmann_json::nlohmann_json)

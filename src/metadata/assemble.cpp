@@ -4,9 +4,9 @@
 
 #include <unordered_map>
 
-#include "metadata/ctf2_roles.hpp"
+#include "metadata/ctf2/roles.hpp"
 #include "metadata/expand.hpp"
-#include "metadata/tsdl_roles.hpp"
+#include "metadata/tsdl/roles.hpp"
 #include "schema/query.hpp"
 
 namespace weft::metadata {

@@ -6,8 +6,8 @@
 #include <limits>
 #include <unordered_map>
 
-#include "metadata/suggest.hpp"
 #include "schema/query.hpp"
+#include "support/suggest.hpp"
 
 namespace weft::metadata {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "metadata/assemble.hpp"
 #include "metadata/container.hpp"
-#include "metadata/ctf2_fragments.hpp"
-#include "metadata/ctf2_text.hpp"
-#include "metadata/tsdl_blocks.hpp"
+#include "metadata/ctf2/fragments.hpp"
+#include "metadata/ctf2/text.hpp"
+#include "metadata/tsdl/blocks.hpp"
 #include "metadata/wide_text.hpp"
 #include "schema/limits.hpp"
 

@@ -7,7 +7,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "metadata/suggest.hpp"
+#include "support/suggest.hpp"
 
 namespace weft::metadata {
 namespace {

@@ -6,25 +6,31 @@
 #include <algorithm>
 #include <utility>
 
+#include "message_counts.hpp"
+
 namespace weft::mpi {
 namespace {
 
 constexpr weft_label patterns[] = {
     {"all_to_all", 0, 0}, {"one_to_all", 1, 1}, {"all_to_one", 2, 2}, {"prefix", 3, 3}, {"other", 4, 4}};
 
+// Never destroyed: a program may call MPI from a destructor of its own.
+MessageCounts& counts = *new MessageCounts;
+
 }  // namespace
 
 #define ENVELOPE WEFT_FIELD(int32, peer), WEFT_FIELD(int32, tag), WEFT_FIELD(hex32, comm)
 
-WEFT_EVENT(send, "mpi:send", ENVELOPE, WEFT_FIELD(uint64, bytes))
+WEFT_EVENT(send, "mpi:send", ENVELOPE, WEFT_FIELD(uint64, bytes), WEFT_FIELD(uint32, number))
 WEFT_EVENT(send_failed, "mpi:send_failed", ENVELOPE)
-WEFT_EVENT(post, "mpi:post", ENVELOPE, WEFT_FIELD(uint32, request))
-WEFT_EVENT(receive, "mpi:receive", ENVELOPE, WEFT_FIELD(uint64, bytes), WEFT_FIELD(uint32, request))
-WEFT_EVENT(blocking_post, "mpi:post", ENVELOPE)
-WEFT_EVENT(blocking_receive, "mpi:receive", ENVELOPE, WEFT_FIELD(uint64, bytes))
+WEFT_EVENT(post, "mpi:post", ENVELOPE, WEFT_FIELD(uint32, request), WEFT_FIELD(uint16, pending))
+WEFT_EVENT(receive, "mpi:receive", ENVELOPE, WEFT_FIELD(uint64, bytes), WEFT_FIELD(uint32, request),
+           WEFT_FIELD(uint32, number))
+WEFT_EVENT(blocking_post, "mpi:post", ENVELOPE, WEFT_FIELD(uint16, pending))
+WEFT_EVENT(blocking_receive, "mpi:receive", ENVELOPE, WEFT_FIELD(uint64, bytes), WEFT_FIELD(uint32, number))
 WEFT_EVENT(probe, "mpi:probe", ENVELOPE)
 WEFT_EVENT(cancel, "mpi:cancel", WEFT_FIELD(uint32, request))
-WEFT_EVENT(abandon, "mpi:abandon", WEFT_FIELD(uint32, request))
+WEFT_EVENT(abandon, "mpi:abandon", WEFT_FIELD(uint32, request), WEFT_FIELD(uint32, number))
 WEFT_EVENT(collective, "mpi:collective", WEFT_FIELD(hex32, comm), WEFT_FIELD(uint64, sequence),
            WEFT_ENUM(uint8, pattern, patterns), WEFT_FIELD(int32, root), WEFT_FIELD(int32, member),
            WEFT_FIELD(uint64, bytes), WEFT_FIELD(uint32, request))
@@ -71,37 +77,52 @@ void Call::enter() {
 
 void Call::exit() { mark(weft_event_weft_region_exit, time(), stream_, name_); }
 
+// Everything is counted whether or not its event is recorded.
 void Call::send(const Envelope& to, std::uint64_t bytes) {
-    WEFT_RECORD_AT(send, time(), stream_, to.peer, to.tag, to.communicator, bytes);
+    const std::uint32_t number = counts.count_send(to);
+    WEFT_RECORD_AT(send, time(), stream_, to.peer, to.tag, to.communicator, bytes, number);
 }
 
 void Call::send_failed(const Envelope& to) {
+    counts.take_back_send(to);
     WEFT_RECORD_AT(send_failed, time(), stream_, to.peer, to.tag, to.communicator);
 }
 
 void Call::post(const Envelope& from, RequestId request) {
+    const std::uint16_t pending = counts.post();
     if (request == no_request) {
-        WEFT_RECORD_AT(blocking_post, time(), stream_, from.peer, from.tag, from.communicator);
+        WEFT_RECORD_AT(blocking_post, time(), stream_, from.peer, from.tag, from.communicator, pending);
     } else {
-        WEFT_RECORD_AT(post, time(), stream_, from.peer, from.tag, from.communicator, request);
+        WEFT_RECORD_AT(post, time(), stream_, from.peer, from.tag, from.communicator, request, pending);
     }
 }
 
 void Call::receive(const Envelope& from, std::uint64_t bytes, RequestId request) {
+    counts.end_post();
+    const std::uint32_t number = counts.count_receive(from);
     if (request == no_request) {
-        WEFT_RECORD_AT(blocking_receive, time(), stream_, from.peer, from.tag, from.communicator, bytes);
+        WEFT_RECORD_AT(blocking_receive, time(), stream_, from.peer, from.tag, from.communicator, bytes, number);
     } else {
-        WEFT_RECORD_AT(receive, time(), stream_, from.peer, from.tag, from.communicator, bytes, request);
+        WEFT_RECORD_AT(receive, time(), stream_, from.peer, from.tag, from.communicator, bytes, request, number);
     }
 }
 
 void Call::probe(const Envelope& from) {
+    counts.end_post();
     WEFT_RECORD_AT(probe, time(), stream_, from.peer, from.tag, from.communicator);
 }
 
-void Call::cancel(RequestId request) { WEFT_RECORD_AT(cancel, time(), stream_, request); }
+void Call::cancel(RequestId request) {
+    counts.end_post();
+    WEFT_RECORD_AT(cancel, time(), stream_, request);
+}
 
-void Call::abandon(RequestId request) { WEFT_RECORD_AT(abandon, time(), stream_, request); }
+void Call::abandon(const Envelope& from, RequestId request) {
+    counts.end_post();
+    if (from.peer == any || from.tag == any) counts.lose_count_of_receives();
+    const std::uint32_t number = counts.count_receive(from);
+    WEFT_RECORD_AT(abandon, time(), stream_, request, number);
+}
 
 void Call::collective(const Operation& operation, RequestId request) {
     WEFT_RECORD_AT(collective, time(), stream_, operation.communicator, operation.sequence,

@@ -27,6 +27,8 @@ struct Envelope {
     std::int32_t peer = any;  // a world rank
     std::int32_t tag = any;
     CommunicatorId communicator = 0;
+
+    bool operator==(const Envelope&) const = default;
 };
 
 // Whom a member of a collective operation may have to wait for.
@@ -72,7 +74,7 @@ public:
     void probe(const Envelope& from);
     // A posted receive has taken no message, or will take one unseen.
     void cancel(RequestId request);
-    void abandon(RequestId request);
+    void abandon(const Envelope& from, RequestId request);
     void collective(const Operation& operation, RequestId request);
     void collective_done(RequestId request);
     static void communicator(CommunicatorId id, CommunicatorId parent, std::int32_t size, std::int32_t member);

@@ -66,7 +66,7 @@ void Request::start(Call& call) {
 }
 
 void Request::abandon(Call& call) const {
-    if (is_active && kind == Kind::receive) call.abandon(id);
+    if (is_active && kind == Kind::receive) call.abandon(incoming.from, id);
     if (is_active && kind == Kind::collective) call.collective_done(id);
 }
 

@@ -19,8 +19,10 @@ public:
     // Before the first event, with the selection set. The reader outlives the format. Text alone can be started
     // again, with the next reader of a trace that is growing.
     virtual void start(const Reader& reader) = 0;
-    // Events come in order.
-    virtual void write(const EventView& event) = 0;
+    // Writes the events that the reader has left, and returns how many those were. A format that needs more than each
+    // event in order does that itself; the others are given them by write().
+    virtual std::uint64_t write_events(Reader& reader);
+    virtual void write(const EventView& /*event*/) {}
     // Another instance has written the events before the next one, and the last of those had this time.
     virtual void go_on_after(Int128 /*ns*/, std::uint64_t /*cycles*/) {}
     virtual void finish() {}

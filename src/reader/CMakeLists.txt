@@ -1,11 +1,15 @@
-find_package(Threads REQUIRED)
-
 weft_layer(reader
   SOURCES
-    catalog.cpp clock_correction.cpp condition.cpp cursor.cpp decode.cpp discover.cpp event_batch.cpp event_view.cpp
-    expression.cpp field_route.cpp field_view.cpp files.cpp filter.cpp follower.cpp gaps.cpp hints.cpp kept_event.cpp
-    lanes.cpp losses.cpp merge.cpp packet_head.cpp packet_run.cpp packet_search.cpp parts.cpp plan.cpp problem_log.cpp
-    reader.cpp relay.cpp same_trace.cpp scan.cpp selection_text.cpp strays.cpp tail.cpp tie_break.cpp time_text.cpp
-    trace_plan.cpp unmerged.cpp workers.cpp
-  USES weft_metadata weft_spool Threads::Threads)
+    follower.cpp loss_times.cpp pass.cpp problem_log.cpp reader.cpp tail.cpp
+    catalog/catalog.cpp catalog/clock_correction.cpp catalog/damage_watch.cpp catalog/gaps.cpp catalog/lanes.cpp
+    catalog/losses.cpp catalog/opening.cpp catalog/origins.cpp catalog/packet_head.cpp catalog/packet_run.cpp
+    catalog/packet_search.cpp catalog/scan.cpp
+    decode/cursor.cpp decode/decode.cpp decode/event_view.cpp decode/field_view.cpp decode/hints.cpp
+    decode/kept_event.cpp decode/plan.cpp decode/trace_plan.cpp
+    order/merge.cpp order/tie_break.cpp
+    parallel/event_batch.cpp parallel/executor.cpp parallel/relay.cpp
+    select/condition.cpp select/expression.cpp select/field_route.cpp select/filter.cpp select/parts.cpp
+    select/selection_text.cpp select/selector.cpp
+    source/discover.cpp source/files.cpp source/same_trace.cpp source/strays.cpp
+  USES weft_metadata weft_spool)
 weft_public_library(reader)

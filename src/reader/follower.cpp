@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "reader/reader_impl.hpp"
+#include "reader/order/merge.hpp"
 #include "schema/query.hpp"
 
 namespace weft::reader {
@@ -49,14 +49,14 @@ void Follower::release(const Reader& reader, Clock::time_point now) {
 }
 
 void Follower::deliver(Reader& reader, const Consumer& consume, bool is_last) {
-    Reader::Impl& impl = reader.impl();
+    Pass& pass = pass_of(reader);
     if (reader.streams().empty()) return;
     if (!selection_) selection_ = typed_selection_.resolve(reader);
-    impl.catalog.waits_for_more = !is_last;
+    pass.set_growing(!is_last);
     TypedSelection::apply(*selection_, reader);
-    if (!is_last) impl.merge->stop_after(released_ns_);
+    if (!is_last) pass.merge().stop_after(released_ns_);
     consume(reader);
-    keep_bookmarks(impl);
+    keep_bookmarks(pass);
     for (const Problem& problem : reader.problems()) {
         const Cause cause = problem.cause;
         if (cause == Cause::unknown_event || cause == Cause::undecodable_event || cause == Cause::time_goes_back ||
@@ -66,18 +66,18 @@ void Follower::deliver(Reader& reader, const Consumer& consume, bool is_last) {
     }
 }
 
-void Follower::keep_bookmarks(Reader::Impl& reader) {
+void Follower::keep_bookmarks(Pass& pass) {
     const auto bookmark_of = [&](const Lane& lane) -> Bookmark& {
         const PacketRun& run = lane.runs.front();
         return bookmarks_[run.file->identity].by_stream[{run.stream->stream_class->id, run.stream_id}];
     };
     // Streams that are not selected have no cursor, and need not be scanned again.
     std::set<FileIdentity> present;
-    for (const Lane& lane : reader.catalog.lanes) {
+    for (const Lane& lane : pass.catalog().lanes) {
         bookmark_of(lane) = {lane.runs.back().last.offset_bytes};
         present.insert(lane.runs.front().file->identity);
     }
-    for (const Cursor& cursor : reader.merge->cursors()) {
+    for (const Cursor& cursor : pass.merge().cursors()) {
         const Lane& lane = cursor.lane();
         Bookmark& bookmark = bookmark_of(lane);
         bookmark = cursor.bookmark();

@@ -9,9 +9,10 @@
 #include <functional>
 #include <vector>
 
-#include "reader/bookmark.hpp"
+#include "reader/pass.hpp"
 #include "reader/problem_log.hpp"
-#include "reader/selection_text.hpp"
+#include "reader/select/selection_text.hpp"
+#include "reader/source/bookmark.hpp"
 
 namespace weft::reader {
 
@@ -40,7 +41,7 @@ public:
 private:
     void release(const Reader& reader, Clock::time_point now);
     void deliver(Reader& reader, const Consumer& consume, bool is_last);
-    void keep_bookmarks(Reader::Impl& reader);
+    void keep_bookmarks(Pass& pass);
     void report_lasting_metadata_errors(const Reader& reader, Clock::time_point now);
 
     std::vector<std::filesystem::path> folders_;

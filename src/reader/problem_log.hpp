@@ -9,6 +9,8 @@
 
 namespace weft::reader {
 
+using ErrorPlaces = std::vector<std::pair<std::string, std::uint64_t>>;  // files and bytes
+
 // Collects problems, and counts repeats instead of listing them, so that its size is bounded whatever the trace holds.
 class ProblemLog {
 public:
@@ -33,12 +35,12 @@ public:
 
     // The file and byte of each error that has them, whether it is listed or only counted, up to this many.
     static constexpr std::size_t most_error_places = 100'000;
-    const std::vector<std::pair<std::string, std::uint64_t>>& error_places() const { return error_places_; }
+    const ErrorPlaces& error_places() const { return error_places_; }
 
 private:
     std::vector<Problem> problems_;
     std::map<std::pair<Severity, Cause>, std::vector<std::size_t>> listed_;  // indexes into problems_
-    std::vector<std::pair<std::string, std::uint64_t>> error_places_;
+    ErrorPlaces error_places_;
     bool has_errors_ = false;
 };
 

@@ -1,14 +1,14 @@
 #include "reader/tail.hpp"
 
-#include "reader/losses.hpp"
-#include "reader/reader_impl.hpp"
+#include "reader/catalog/losses.hpp"
+#include "reader/pass.hpp"
 
 namespace weft::reader {
 
 void visit_tails(Reader& reader, const std::function<void(const EventView&)>& visit) {
-    Catalog& catalog = reader.impl().catalog;
+    const Catalog& catalog = catalog_of(reader);
     ProblemLog unheard;
-    CursorContext context = catalog.cursor_context(unheard);
+    CursorContext context = pass_of(reader).cursor_context(unheard);
     Tape tape(1);
     EventView event;
     for (const Lane& lane : catalog.lanes) {
@@ -24,7 +24,7 @@ void visit_tails(Reader& reader, const std::function<void(const EventView&)>& vi
 
 std::set<std::size_t> unfinished_streams(const Reader& reader) {
     std::set<std::size_t> streams;
-    for (const Lane& lane : reader.impl().catalog.lanes) {
+    for (const Lane& lane : catalog_of(reader).lanes) {
         if (may_lack_end(lane)) streams.insert(lane.stream_index);
     }
     return streams;

@@ -1,9 +1,13 @@
 find_package(Threads REQUIRED)
 
 weft_layer(writer
-  SOURCES classes.cpp environment.cpp files.cpp flusher.cpp host.cpp interface.cpp keeper.cpp launcher.cpp messages.cpp
-          metadata_text.cpp open_packet.cpp process.cpp procfs.cpp registry.cpp runs.cpp settings.cpp shared_folder.cpp
-          shared_metadata.cpp spool.cpp stream.cpp stream_files.cpp stream_ids.cpp threads.cpp trace.cpp values.cpp window.cpp
+  SOURCES
+    classes.cpp environment.cpp interface.cpp launcher.cpp messages.cpp process.cpp procfs.cpp registry.cpp settings.cpp
+    threads.cpp trace.cpp values.cpp
+    folder/files.cpp folder/host.cpp folder/metadata_text.cpp folder/runs.cpp folder/shared_folder.cpp
+    folder/shared_metadata.cpp folder/stream_ids.cpp
+    streams/flusher.cpp streams/keeper.cpp streams/open_packet.cpp streams/spool.cpp streams/stream.cpp
+    streams/stream_files.cpp streams/window.cpp
   USES weft_schema weft_spool)
 target_compile_definitions(weft_writer PRIVATE WEFT_VERSION_MAJOR=${PROJECT_VERSION_MAJOR}
                                                WEFT_VERSION_MINOR=${PROJECT_VERSION_MINOR})

@@ -3,7 +3,7 @@
 #include <sstream>
 #include <string>
 
-#include "writer/files.hpp"
+#include "writer/folder/files.hpp"
 #include "writer/messages.hpp"
 
 namespace weft::writer {

@@ -7,14 +7,14 @@
 #include <map>
 #include <memory>
 
-#include "writer/flusher.hpp"
-#include "writer/host.hpp"
+#include "writer/folder/host.hpp"
+#include "writer/folder/runs.hpp"
+#include "writer/folder/shared_metadata.hpp"
 #include "writer/messages.hpp"
 #include "writer/registry.hpp"
-#include "writer/runs.hpp"
 #include "writer/settings.hpp"
-#include "writer/shared_metadata.hpp"
-#include "writer/stream.hpp"
+#include "writer/streams/flusher.hpp"
+#include "writer/streams/stream.hpp"
 
 struct weft_trace {};
 

@@ -8,7 +8,7 @@
 #include <chrono>
 #include <random>
 
-#include "analysis/totals.hpp"
+#include "analysis/results/totals.hpp"
 #include "reader/scripted_trace.hpp"
 
 namespace weft::test {
@@ -41,24 +41,23 @@ ScriptedEvent switch_to(std::uint64_t cpu, std::uint64_t ns, std::int64_t from, 
 }
 
 // Each closed span as `TRACK: NAME BEGIN-END`, and what is unusual about it.
-struct Listing : SpanObserver {
-    explicit Listing(const Files& files, const std::vector<std::string>& pair_texts = {})
+struct Listing : Sink {
+    explicit Listing(const Files& files, const std::vector<std::string>& pair_texts = {},
+                     const Selection& selection = {})
         : trace(files), reader(trace.path()) {
         std::vector<Pair> pairs;
-        pairs.reserve(pair_texts.size());
         for (const std::string& text : pair_texts) pairs.push_back(parse_pair(text));
-        SpanFinder finder{reader, pairs, *this};
-        for (const EventView& event : reader) finder.take(event);
-        finder.finish();
+        reader.select(selection);
+        Timeline timeline{pass_of(reader), pairs, *this, {}};
+        timeline.run([](const EventView& /*event*/, bool /*is_edge*/) {});
         for (const Span& span : closed_spans) {
-            constexpr const char* endings[] = {"", " lost", " unfinished"};
-            spans.push_back(fmt::format(
-                "{}: {} {}-{}{}{}", finder.tracks()[span.track].name, finder.names()[span.name].text, span.begin_ns,
-                span.end_ns, endings[static_cast<int>(span.ending)], span.crosses_gap ? " across a gap" : ""));
+            constexpr const char* endings[] = {"", " at least", " lost", " across a loss", " unfinished"};
+            spans.push_back(fmt::format("{}: {} {}-{}{}", timeline.threads().track(span.track).name,
+                                        timeline.names()[span.name].text, span.begin_ns, span.end_ns,
+                                        endings[static_cast<int>(span.ending)]));
         }
         for (const Problem& problem : reader.problems()) messages += to_string(problem) + '\n';
     }
-    void opened(const Span& /*span*/, const EventView& /*event*/) override {}
     void closed(const Span& span, const EventView* /*event*/) override { closed_spans.push_back(span); }
 
     SampleTrace trace;
@@ -97,15 +96,40 @@ TEST(Totals, RegionTimesAndImbalance) {
     EXPECT_THAT(sums.times("wait"), ElementsAre(6, 4 * 330'000 + 2 * 30'000, 4 * 330'000 + 2 * 30'000));
     EXPECT_EQ(sums["compute"].durations.percentile(50), 300'000);
     EXPECT_EQ(sums["compute"].durations.percentile(90), 600'000);
-    EXPECT_EQ(sums["compute"].imbalance, 0.5);
-    EXPECT_EQ(sums["compute"].by_owner.front().owner, "rank 2");
-    EXPECT_EQ(sums["step"].imbalance, 0.0);
+    EXPECT_EQ(sums["compute"].balance.imbalance, 0.5);
+    EXPECT_EQ(sums["compute"].balance.by_owner.front().owner, "rank 2");
+    EXPECT_EQ(sums["step"].balance.imbalance, 0.0);
     EXPECT_THAT(sums.reader.problems(), IsEmpty());
 }
 
-TEST(Totals, ARankThatNeverEntersARegionCountsInItsMean) {
-    const Sums sums{scripted_trace({enter(0, "io"), leave(10, "io"), enter(0, "work", 1), leave(5, "work", 1)}, true)};
-    EXPECT_EQ(sums["io"].imbalance, 1.0);
+TEST(Totals, ImbalanceIsAmongThoseThatRunASpan) {
+    const Sums sums{scripted_trace({enter(0, "io"), leave(10, "io"), enter(0, "work", 1), leave(10, "work", 1),
+                                    enter(0, "work", 2), leave(30, "work", 2)},
+                                   true)};
+    EXPECT_EQ(sums["io"].balance.imbalance, std::nullopt);
+    EXPECT_EQ(sums["work"].balance.imbalance, 0.5);
+    EXPECT_EQ(sums["work"].balance.most_on, "rank 2");
+}
+
+TEST(Totals, ARanksThreadsAreComparedToo) {
+    Events events = {enter(0, "loop"),  enter(0, "loop"),    leave(10, "loop"),
+                     leave(30, "loop"), enter(0, "loop", 1), leave(40, "loop", 1)};
+    for (std::size_t i = 0; i < events.size(); ++i)
+        events[i].fields.emplace_back("context.vtid", i == 1 || i == 3 ? 8 : 7);
+    const Sums sums{scripted_trace(events, true)};
+    EXPECT_EQ(sums["loop"].balance.imbalance, 0.0);
+    EXPECT_EQ(sums["loop"].balance.thread_imbalance, 0.5);
+}
+
+TEST(Totals, ARangeCutsSpansAndAConditionChoosesThemByTheirBegin) {
+    const Files files =
+        scripted_trace({enter(0, "solve"), enter(20, "log"), leave(30, "log"), leave(100, "solve")}, true);
+    const Sums middle{files, {.begin_ns = 25, .end_ns = 65}};
+    EXPECT_THAT(middle.times("solve"), ElementsAre(0, 40, 35));
+    EXPECT_THAT(middle.reader.problems(), IsEmpty());
+    EXPECT_THAT(Sums(files, {.events = {"region_enter"}, .where = R"(name == "solve")"}).times("solve"),
+                ElementsAre(1, 100, 90));
+    EXPECT_THAT(Sums(files, {.events = {"region_exit"}}).totals.spans, IsEmpty());
 }
 
 TEST(Totals, RecursionIsInclusiveTimeOnce) {
@@ -195,7 +219,7 @@ TEST(Spans, OnlyThoseOfTheStreamThatLostEventsAreInDoubt) {
                      leave(99, "a"), enter(0, "b", 1), leave(100, "b", 1)};
     events[1].discarded_before = 2;
     const Listing listing{scripted_trace(events, true)};
-    EXPECT_THAT(listing.spans, ElementsAre("rank 0: a 0-90 across a gap", "rank 0: a 95-99", "rank 1: b 0-100"));
+    EXPECT_THAT(listing.spans, ElementsAre("rank 0: a 0-0 across a loss", "rank 0: a 95-99", "rank 1: b 0-100"));
     EXPECT_THAT(listing.messages, HasSubstr("1 span was open while events were lost"));
 }
 
@@ -205,7 +229,7 @@ TEST(Spans, TimeGoingBackMakesNoNegativeDuration) {
     Reader reader{trace.path()};
     const Totals totals = add_up(reader, {parse_pair("tick,tock")});
     EXPECT_TRUE(totals.spans.at(0).times.inclusive_ns == 10);
-    EXPECT_EQ(totals.faults.lost_ends, 1);
+    EXPECT_EQ(totals.faults[Fault::lost_ends], 1);
 }
 
 TEST(Spans, ThreadsThatShareAStreamHaveTheirOwnTracks) {
@@ -258,8 +282,9 @@ TEST(Spans, SystemCallsBelongToTheThreadThatTheCpuRuns) {
                                           {1, 70, "sched_process_exit", {{"tid", 5}}},
                                           switch_to(1, 80, 5, 0),
                                           switch_to(0, 90, 9, 0)})};
-    EXPECT_THAT(listing.spans, ElementsAre("t6 [6]: write 20-30", "t5 [5]: read 0-50", "t5 [5]: exit 60-70 unfinished",
-                                           "CPU 1: t5 [5] 40-80", "CPU 0: t6 [6] 10-90 lost"));
+    EXPECT_THAT(listing.spans,
+                ElementsAre("CPU 0: t5 [5] 0-10 at least", "t6 [6]: write 20-30", "t5 [5]: read 0-50",
+                            "t5 [5]: exit 60-70 unfinished", "CPU 1: t5 [5] 40-80", "CPU 0: t6 [6] 10-90 lost"));
 }
 
 TEST(Spans, OldLttngSystemCallsAndInterrupts) {
@@ -284,6 +309,39 @@ TEST(Pairs, NestAndAreNamedByTheirEventsOrAField) {
     EXPECT_THAT(Listing(files, {"io_begin,io_end,name=n"}).spans, ElementsAre("cpu-0: n 4 0-3"));
     EXPECT_THAT(Listing(scripted_trace({{0, 0, "tick"}, {0, 7, "tick"}}), {"tick,tick"}).spans,
                 testing::Contains("cpu-0: tick..tick 0-7"));
+}
+
+TEST(Pairs, LeaveTheBuiltInSpansAsTheyAre) {
+    const Files files = scripted_trace({enter(0, "a"), leave(2, "a"), enter(5, "b"), leave(9, "b")}, true);
+    EXPECT_THAT(Listing(files, {"region_exit,region_enter"}).spans,
+                ElementsAre("rank 0: a 0-2", "rank 0, pairs: region 2-5", "rank 0: b 5-9",
+                            "rank 0, pairs: region 9-9 unfinished"));
+}
+
+TEST(Pairs, AllTheirKeysMustBeEqual) {
+    const auto event = [](std::uint64_t ns, const char* name, const char* disk, std::int64_t sector) {
+        return ScriptedEvent{0, ns, name, {{"disk", disk}, {"sector", sector}}};
+    };
+    const Files files =
+        scripted_trace({event(0, "io_ask", "a", 11), event(1, "io_ask", "a1", 1), event(2, "io_ask", "b", 11),
+                        event(3, "io_done", "a1", 1), event(4, "io_done", "a", 11), event(9, "io_done", "b", 11)});
+    EXPECT_THAT(Listing(files, {"io_ask,io_done,key=disk,key=sector"}).spans,
+                ElementsAre("io_ask 2: io 1-3", "io_ask 1: io 0-4", "io_ask 3: io 2-9"));
+}
+
+TEST(RuleFiles, AMistakeGetsItsLine) {
+    const auto message = [](std::string_view text) -> std::string {
+        try {
+            parse_rule_file(text, "my.toml");
+        } catch (const std::runtime_error& error) {
+            return error.what();
+        }
+        return "";
+    };
+    EXPECT_EQ(message("[[rule]]\nevents = ['a']\ndoes = 'begni'"),
+              "my.toml:3: `begni` has no meaning here; did you mean `begin`?");
+    EXPECT_THAT(message("[[rule]]\nevents = 'a'"), HasSubstr("my.toml:2: expected a list"));
+    EXPECT_THAT(message("\n[rule"), HasSubstr("my.toml:2: "));
 }
 
 TEST(Pairs, WithAKeyTheyOverlapAndCrossStreams) {

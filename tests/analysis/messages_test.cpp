@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <random>
 
-#include "analysis/totals.hpp"
+#include "analysis/results/totals.hpp"
 #include "inspect/check.hpp"
 #include "inspect/stats.hpp"
 #include "reader/scripted_job.hpp"
@@ -23,14 +23,13 @@ using Job = ScriptedJob;
 
 constexpr int any = -1;
 
-struct MessageListing : MessageObserver {
+struct MessageListing : Sink {
     explicit MessageListing(const Job& job, const Selection& selection = {}, std::size_t most_in_flight = 1000) {
         const SampleTrace trace{job.files()};
         Reader reader{trace.path()};
         reader.select(selection);
-        MessageMatcher matcher{reader, *this, most_in_flight};
-        for (const EventView& event : reader) matcher.take(event);
-        matcher.finish();
+        Timeline timeline{pass_of(reader), {}, *this, {.waits = true, .most_in_flight = most_in_flight}};
+        timeline.run([](const EventView& /*event*/, bool /*is_edge*/) {});
         for (const Problem& problem : reader.problems()) problems += to_string(problem) + '\n';
     }
     void matched(const Message& message) override {
@@ -129,17 +128,18 @@ TEST(Messages, AreNotTakenByCancelledReceivesButByAbandonedOnes) {
 TEST(Messages, ThatLackAnEndAreReported) {
     Job job;
     job.send(0, 10, 1, 5).send(0, 20, 1, 5).receive(1, 30, 40, 0, 6).post(1, 50, any, 7, 1);
-    EXPECT_THAT(MessageListing{job}.rests,
-                UnorderedElementsAre("2 send 0 to 1 tag 5", "1 receive 0 to 1 tag 6", "1 pending -1 to 1 tag 7"));
+    EXPECT_THAT(MessageListing{job}.rests, UnorderedElementsAre("1 send 0 to 1 tag 5", "1 send 0 to 1 tag 5",
+                                                                "1 receive 0 to 1 tag 6", "1 pending -1 to 1 tag 7"));
     EXPECT_THAT(stats_of(job), HasSubstr("Unmatched: 2 sends, 1 receive, 1 pending receive."));
 }
 
-TEST(Messages, FromBeforeTheSelectedTimeDoNotTakeLaterSends) {
+TEST(Messages, AreThoseOfTheWholeTraceInAnyRange) {
     Job job;
-    job.send(0, 10, 1, 5).receive(1, 30, 40, 0, 5).send(0, 50, 1, 5).receive(1, 60, 70, 0, 5);
-    const MessageListing found{job, {.begin_ns = 20}};
-    EXPECT_THAT(found.messages, ElementsAre("0@50 to 1@70"));
-    EXPECT_THAT(found.rests, ElementsAre("1 receive 0 to 1 tag 5"));
+    job.send(0, 10, 1, 5).receive(1, 30, 40, 0, 5).receive(1, 45, 70, 0, 5).send(0, 60, 1, 5);
+    const MessageListing found{job, {.begin_ns = 20, .end_ns = 50}};
+    EXPECT_THAT(found.messages, ElementsAre("0@10 to 1@40"));
+    EXPECT_THAT(found.waits, ElementsAre("1 in MPI_Recv 45-50 for 0"));
+    EXPECT_THAT(found.rests, IsEmpty());
 }
 
 TEST(Messages, PastTheLimitAreCountedAndLaterOnesStayPaired) {
@@ -283,11 +283,16 @@ TEST(JobTotals, SurviveEventsInAnyOrder) {
         EXPECT_LE(rank.waited_ns[0] + rank.waited_ns[1] + rank.waited_ns[2], rank.mpi_ns);
 }
 
-TEST(JobTotalsOfAPart, SayThatTheyLackEvents) {
+TEST(JobTotals, OfPartsAddUp) {
     const SampleTrace trace{late_rank().files()};
     Reader reader{trace.path()};
-    reader.select({.part = {0, 2}});
-    EXPECT_TRUE(add_up(reader, {}).jobs.at(0).lacks_events);
+    Int128 caused_ns = 0;
+    for (std::uint32_t part = 0; part < 5; ++part) {
+        reader.select({.part = {part, 5}});
+        const JobTotals job = add_up(reader, {}).jobs.at(0);
+        for (const RankTotals& rank : job.ranks) caused_ns += rank.number == 1 ? rank.caused_ns : 0;
+    }
+    EXPECT_TRUE(caused_ns == 115'000'000);
 }
 
 }  // namespace

@@ -19,6 +19,7 @@ void replay(const std::string& name, void (*target)(std::string_view)) {
 TEST(FuzzInputs, Tsdl) { replay("tsdl", fuzz_tsdl); }
 TEST(FuzzInputs, Ctf2) { replay("ctf2", fuzz_ctf2); }
 TEST(FuzzInputs, Decoder) { replay("decoder", fuzz_decoder); }
+TEST(FuzzInputs, Analysis) { replay("analysis", fuzz_analysis); }
 
 }  // namespace
 }  // namespace weft::test

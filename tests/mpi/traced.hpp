@@ -5,18 +5,17 @@
 
 #include <map>
 
-#include "analysis/totals.hpp"
+#include "analysis/results/totals.hpp"
 
 namespace weft::test {
 
 using Calls = std::map<std::string, std::uint64_t>;
 
-struct Traced : analysis::MessageObserver {
+struct Traced : analysis::Sink {
     explicit Traced(const std::filesystem::path& folder) : reader(folder), totals(analysis::add_up(reader, {})) {
         reader.select({});
-        analysis::MessageMatcher matcher{reader, *this};
-        for (const EventView& event : reader) matcher.take(event);
-        matcher.finish();
+        analysis::Timeline{pass_of(reader), {}, *this, {.spans = false}}.run(
+            [](const EventView& /*event*/, bool /*is_edge*/) {});
     }
     void matched(const analysis::Message& message) override { messages.push_back(message); }
 

@@ -271,7 +271,10 @@ TEST(TraceCompass, RegionsBecomeFunctionsWithSymbols) {
 }
 
 TEST(TraceCompass, UnderLttngsNameTheFunctionEventsAreLttngs) {
-    const Copy copy{scripted_trace(uneven_steps(), false, R"(tracer_name = "lttng-ust"; tracer_major = 2;)"),
+    std::vector<ScriptedEvent> events = uneven_steps();
+    for (ScriptedEvent& event : events)
+        event.fields.emplace_back("context.vtid", static_cast<std::int64_t>(1 + event.stream));
+    const Copy copy{scripted_trace(events, false, R"(tracer_name = "lttng-ust"; tracer_major = 2;)"),
                     for_trace_compass};
     EXPECT_THAT(read_file(copy.path / "metadata"),
                 testing::AllOf(HasSubstr("\"lttng_ust_cyg_profile:func_entry\""), HasSubstr("} _vtid;")));

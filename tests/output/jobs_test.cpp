@@ -4,7 +4,7 @@
 #include "inspect/check.hpp"
 #include "inspect/stats.hpp"
 #include "output/output.hpp"
-#include "reader/reader_impl.hpp"
+#include "reader/pass.hpp"
 #include "reader/scripted_job.hpp"
 
 namespace weft::test {
@@ -56,10 +56,10 @@ TEST(Jobs, AFailureOfTheOutputOrTheReaderEndsAllThreads) {
     EXPECT_THROW(output::Output({.path = "/dev/full", .jobs = 4}, {}).write_all(reader), std::system_error);
 
     reader.select({});
-    reader.impl().catalog.pool.on_read = [](std::size_t /*bytes*/) { throw std::range_error{"interrupted"}; };
+    pass_of(reader).on_read([](std::size_t /*bytes*/) { throw std::range_error{"interrupted"}; });
     EXPECT_THROW(output::Output({.path = "/dev/null", .jobs = 4}, {}).write_all(reader), std::range_error);
     reader = Reader{trace.path()};
-    reader.impl().catalog.pool.on_read = [](std::size_t /*bytes*/) { throw std::range_error{"interrupted"}; };
+    pass_of(reader).on_read([](std::size_t /*bytes*/) { throw std::range_error{"interrupted"}; });
     EXPECT_THROW(inspect::check(reader, false, 4), std::range_error);
 }
 
@@ -110,8 +110,7 @@ void expect_same_stats(const Files& files, std::string_view expected) {
     const auto stats = [&](unsigned jobs, std::string where) {
         Reader reader{trace.path()};
         reader.select({.where = std::move(where)});
-        analysis::Totals totals = analysis::add_up(reader, {}, jobs);
-        for (analysis::JobTotals& job : totals.jobs) job.lacks_events = false;  // as under any condition
+        const analysis::Totals totals = analysis::add_up(reader, {}, jobs);
         std::string text = inspect::stats_json(totals);
         for (const Problem& problem : reader.problems()) text += to_string(problem) + '\n';
         return text;

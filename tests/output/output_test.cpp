@@ -4,11 +4,11 @@
 #include <cmath>
 #include <random>
 
-#include "output/jsonl.hpp"
-#include "output/numbers.hpp"
-#include "output/quote.hpp"
-#include "output/shards.hpp"
-#include "output/text.hpp"
+#include "output/files/shards.hpp"
+#include "output/lines/jsonl.hpp"
+#include "output/lines/numbers.hpp"
+#include "output/lines/quote.hpp"
+#include "output/lines/text.hpp"
 #include "reader/sample_trace.hpp"
 
 namespace weft::test {

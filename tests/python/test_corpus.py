@@ -77,9 +77,10 @@ def test_parts_share_the_losses_and_lttng_has_them_where_its_counter_jumps(tmp_p
         assert sum(in_parts) == trace.stats()["discarded_events"] > 0
         numbers = [event["n"] for event in trace.events("pump:tick", streams=0)]
         jumps = [pair for pair in zip(numbers, numbers[1:]) if pair[1] > pair[0] + 100]  # the rest are elsewhere
-        assert trace.stats("pump:tick,pump:tick", streams=0)["span_faults"]["across_gaps"] == len(jumps) > 0
-        for pair in jumps:
-            assert trace.stats("pump:tick,pump:tick", streams=0, where=f"n in {pair}")["span_faults"]["across_gaps"]
+        assert jumps
+        for before, _ in jumps:
+            steps = trace.spans("pump:tick,pump:tick,key=cpu_id", streams=0, where=f"n == {before}")
+            assert [step.complete for step in steps] == [False]
 
 
 @pytest.mark.skipif(not CORPUS.exists(), reason="there is no corpus")

@@ -3,10 +3,10 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include "reader/parallel/executor.hpp"
 #include "reader/plain_decoder.hpp"
 #include "reader/random_metadata.hpp"
 #include "reader/sample_trace.hpp"
-#include "reader/unmerged.hpp"
 
 namespace weft::test {
 namespace {
@@ -248,11 +248,12 @@ RC_GTEST_PROP(Cursor, SkimmingMeetsTheSameEventsAndProblems, ()) {
         const Reader reader{trace.path()};
         std::vector<std::pair<std::size_t, std::uint64_t>> events;
         const auto note = [&](std::size_t type, std::uint64_t cycles) { events.emplace_back(type, cycles); };
-        reader::read_lane(reader, reader.impl().catalog.lanes.at(0), {},
-                          [&](const EventView& event, reader::Cursor& cursor) {
-                              note(event.class_index(), event.cycles());
-                              if (skims) cursor.skim(note);
-                          });
+        reader::Piece whole{&catalog_of(reader).lanes.at(0)};
+        reader::read_piece(pass_of(reader), whole, pass_of(reader).problems(),
+                           [&](const EventView& event, reader::Cursor& cursor) {
+                               note(event.class_index(), event.cycles());
+                               if (skims) cursor.skim(note);
+                           });
         std::string messages;
         for (const Problem& problem : reader.problems()) messages += to_string(problem);
         return std::pair{events, messages};

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "reader/sample_trace.hpp"
-#include "reader/selection_text.hpp"
+#include "reader/select/selection_text.hpp"
 
 namespace weft::test {
 namespace {
@@ -17,15 +17,14 @@ TEST(TypedTime, TakesTheSpellingsThatPeopleUse) {
          {"1700000001.5", " 1700000001.500000000999 ", "1700000001500 ms", "1700000001500000000NS", "+1.5",
           "+1500000us", "22:13:21.5", "[22:13:21.500000000]", "22:13:21,5", "2023-11-14 22:13:21.5",
           "2023/11/14  22:13:21.5 UTC", "2023-11-14T22:13:21.5Z", "2023-11-15t03:43:21.5+05:30", "17:13:21.5 -0500"}) {
-        EXPECT_EQ(static_cast<std::int64_t>(reader::TypedTime(text, true).resolve({start, start})),
-                  start + 1'500'000'000)
+        EXPECT_EQ(static_cast<std::int64_t>(TypedTime(text, true).resolve({start, start})), start + 1'500'000'000)
             << text;
     }
-    EXPECT_EQ(static_cast<std::int64_t>(reader::TypedTime("-.25", true).resolve({})), -250'000'000);
-    EXPECT_EQ(static_cast<std::int64_t>(reader::TypedTime("1970-01-02", true).resolve({})), 86'400'000'000'000);
+    EXPECT_EQ(static_cast<std::int64_t>(TypedTime("-.25", true).resolve({})), -250'000'000);
+    EXPECT_EQ(static_cast<std::int64_t>(TypedTime("1970-01-02", true).resolve({})), 86'400'000'000'000);
     for (const char* text : {"", "noon", "25:00", "2023-02-30", "01/02/2024", "1,500", "5 min", "12:", "1.2.3",
                              "99999999999999999999999999999999"}) {
-        EXPECT_THROW(reader::TypedTime(text, true), std::invalid_argument) << text;
+        EXPECT_THROW(TypedTime(text, true), std::invalid_argument) << text;
     }
 }
 
@@ -45,12 +44,12 @@ struct WithSummerTime {
 // and times, such as `14 22:13`.
 std::string range_in(const std::string& month, const char* first, const char* last, const reader::SelectionText& text) {
     const auto ns = [&](const char* time) {
-        return static_cast<std::uint64_t>(reader::TypedTime{month + '-' + time, true}.resolve({}));
+        return static_cast<std::uint64_t>(TypedTime{month + '-' + time, true}.resolve({}));
     };
     const SampleTrace trace{{{"metadata", usual_metadata()}, {"s", UsualPacket{.events = {{ns(first)}, {ns(last)}}}}}};
     const Selection selection = reader::TypedSelection{text}.resolve(Reader{trace.path()});
     const auto shown = [](std::optional<Int128> time) {
-        return time ? reader::format_date_and_time(*time / reader::ns_per_second, true).value().substr(8, 8) : "";
+        return time ? format_date_and_time(*time / ns_per_second, true).value().substr(8, 8) : "";
     };
     return shown(selection.begin_ns) + ".." + shown(selection.end_ns);
 }

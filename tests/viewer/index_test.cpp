@@ -3,11 +3,11 @@
 
 #include <future>
 
-#include "reader/reader_impl.hpp"
+#include "reader/pass.hpp"
 #include "reader/scripted_job.hpp"
-#include "viewer/answers.hpp"
-#include "viewer/scene.hpp"
-#include "viewer/svg.hpp"
+#include "viewer/scene/scene.hpp"
+#include "viewer/scene/svg.hpp"
+#include "viewer/server/answers.hpp"
 
 namespace weft::viewer {
 namespace {
@@ -187,7 +187,7 @@ TEST(Replay, GivesTheReadersEventsFromAnywhere) {
                 const Seen seen{event->view->file(), event->view->offset_bytes(),
                                 indexed.index.origin_ns + event->position};
                 ASSERT_TRUE(event->number == number && seen == all.at(number)) << number << " from " << from;
-                ASSERT_EQ((*indexed.index.tracks)[event->lane].stream_index, event->view->stream_index());
+                ASSERT_EQ(indexed.index.track(event->lane).stream_index, event->view->stream_index());
             }
             EXPECT_EQ(number, all.size());
         }
@@ -243,10 +243,9 @@ TEST(Index, HasEveryMessageForAnyNumberOfJobs) {
     }
 }
 
-TEST(Replay, NeitherInformsTheIndexerNorAddsToTheProblems) {
+TEST(Replay, AddsNoProblems) {
     Indexed indexed{long_trace(), {.events = {"tick"}}};
     const std::size_t problems = indexed.reader.problems().size();
-    indexed.reader.impl().catalog.on_unselected = [](const EventView& /*event*/) { ADD_FAILURE(); };
     Search search{indexed.reader, indexed.index, [] {}, R"(event.name == "tack")"};
     search.advance(Replay::Deadline::max());
     EXPECT_EQ(search.searched(), indexed.index.events);

@@ -1,11 +1,11 @@
 // The packed stores are checked against plain lists.
-#include "viewer/series.hpp"
+#include "viewer/index/series.hpp"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "viewer/message_log.hpp"
+#include "viewer/index/message_log.hpp"
 
 namespace weft::viewer {
 namespace {

@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <limits>
 
-#include "reader/reader_impl.hpp"
-#include "reader/time_text.hpp"
+#include "reader/pass.hpp"
 #include "schema/uuid.hpp"
+#include "support/time_text.hpp"
 
 namespace weft::output::ctf {
 namespace {
-
-using reader::ns_per_second;
 
 Int128 floor_seconds(Int128 ns) { return ns / ns_per_second - (ns % ns_per_second < 0 ? 1 : 0); }
 
@@ -19,7 +17,7 @@ Int128 floor_seconds(Int128 ns) { return ns / ns_per_second - (ns % ns_per_secon
 Clock::Clock(const Reader& reader, bool keeps_rate) {
     const reader::Lane* first = nullptr;
     bool is_one_clock = true, is_from_epoch = true;
-    for (const reader::Lane& lane : reader.impl().catalog.lanes) {
+    for (const reader::Lane& lane : catalog_of(reader).lanes) {
         if (lane.stream->clock == nullptr) continue;
         if (first == nullptr) zero_ns_ = (first = &lane)->timeline.offset_ns;
         zero_ns_ = std::min(zero_ns_, lane.timeline.offset_ns);

@@ -7,8 +7,8 @@
 #include "output/ctf/flame_chart.hpp"
 #include "output/ctf/report.hpp"
 #include "output/ctf/trace_copy.hpp"
-#include "reader/losses.hpp"
-#include "reader/reader_impl.hpp"
+#include "reader/catalog/losses.hpp"
+#include "reader/pass.hpp"
 #include "schema/query.hpp"
 
 namespace weft::output {
@@ -18,13 +18,13 @@ using namespace ctf;
 using analysis::Span;
 using Purpose = CtfOptions::Purpose;
 
-class CtfFormat final : public Format, analysis::SpanObserver {
+class CtfFormat final : public Format, analysis::Sink {
 public:
     CtfFormat(Folder& folder, CtfOptions options) : folder_(folder), options_(std::move(options)) {}
 
     void start(const Reader& reader) override {
         reader_ = &reader;
-        gaps_.emplace(reader.impl().watch_gaps());
+        gaps_.emplace(catalog_of(reader).lanes, reader.streams().size(), pass_of(reader).selection());
         const bool is_for_compass = options_.purpose == Purpose::trace_compass;
         const bool mixes_clockless = options_.purpose == Purpose::repair && reader.time_range() &&
                                      std::ranges::count(reader.streams(), nullptr, &StreamInfo::clock) != 0;
@@ -41,7 +41,25 @@ public:
                                                     groups.size() > 1 ? name + "/" : "", streams, marks_of(streams)});
             for (const std::size_t index : streams) parts_by_stream_[index] = &part;
         }
-        if (is_for_compass) finder_.emplace(reader, options_.pairs, static_cast<SpanObserver&>(*this));
+        if (is_for_compass)
+            timeline_.emplace(pass_of(reader), options_.pairs, static_cast<Sink&>(*this),
+                              analysis::Needs{.messages = false});
+    }
+
+    // The edges of spans follow their event, but for the begins of those that were open before the selected range.
+    std::uint64_t write_events(Reader& reader) override {
+        if (!timeline_) return Format::write_events(reader);
+        std::uint64_t count = 0;
+        for (reader::Merge& events = timeline_->merge(); const EventView* event = events.next();) {
+            const bool is_selected = timeline_->take(*event).is_selected;
+            restate_edges([](const Edge& edge) { return edge.is_entry && !edge.span.begins_in_range; });
+            if (is_selected) write(*event);
+            restate_edges([](const Edge& /*edge*/) { return true; });
+            count += is_selected ? 1 : 0;
+        }
+        timeline_->finish();
+        restate_edges([](const Edge& /*edge*/) { return true; });
+        return count;
     }
 
     void write(const EventView& event) override {
@@ -49,19 +67,17 @@ public:
         std::optional<std::uint64_t> cycles = 0;
         if (own_ns || gives_all_a_time_) cycles = clock_->cycles(event, own_ns.value_or(clock_->start_ns()));
         if (!cycles) [[unlikely]] {
-            return reader_->impl().catalog.problems.add(
+            return pass_of(*reader_).problems().add(
                 Severity::error, Cause::conversion, std::string{event.file()}, event.offset_bytes(),
                 "this event is left out: its time is too far from the others' for one clock");
         }
         ++outcome_.events;
         outcome_.given_a_time += !own_ns && gives_all_a_time_ ? 1 : 0;
-        parts_by_stream_[event.stream_index()]->trace.write(event, finder_ ? untied(*cycles) : *cycles,
+        parts_by_stream_[event.stream_index()]->trace.write(event, timeline_ ? untied(*cycles) : *cycles,
                                                             gaps_->before(event));
-        if (finder_) finder_->take(event);
     }
 
     void finish() override {
-        if (finder_) finder_->finish();
         for (Part& part : parts_) {
             if (part.chart.finish(folder_))
                 outcome_.symbol_files.push_back(folder_.name() / part.trace.subfolder() / FlameChart::symbol_file);
@@ -85,10 +101,15 @@ private:
         FlameChart chart{trace};
     };
 
+    struct Edge {
+        bool is_entry = false;
+        Span span;
+    };
+
     // Trace Compass chooses its views by a trace's one domain, so the kernel and user space stay apart.
     std::map<std::string, std::vector<std::size_t>> group_streams() const {
         std::map<std::string, std::vector<std::size_t>> groups;
-        for (const std::size_t index : reader_->impl().selected_streams()) {
+        for (const std::size_t index : pass_of(*reader_).selected_streams()) {
             const Schema& schema = *reader_->streams()[index].trace->schema;
             const auto* domain = find_environment<std::string>(schema, "domain");
             const bool is_kernel = domain != nullptr && *domain == "kernel";
@@ -101,8 +122,12 @@ private:
 
     std::map<std::size_t, TraceCopy::Marks> marks_of(const std::vector<std::size_t>& streams) const {
         std::map<std::size_t, TraceCopy::Marks> found;
-        for (const reader::Lane& lane : reader_->impl().catalog.lanes) {
+        for (const reader::Lane& lane : catalog_of(*reader_).lanes) {
             if (!std::ranges::binary_search(streams, lane.stream_index)) continue;
+            const std::optional<Int128> begin_ns = pass_of(*reader_).selection().begin_ns;
+            const std::optional<Range> times = begin_ns ? reader_->time_range(lane.stream_index) : std::nullopt;
+            if (reader::lacks_start(lane) || (times && times->low < *begin_ns))
+                found[lane.stream_index].lacks_start = true;
             if (reader::starts_run(lane)) found[lane.stream_index].starts_run = true;
             if (reader::may_lack_end(lane))
                 found[lane.stream_index].unfinished_after_cycles = clock_->cycles(reader::end_ns(lane)).value_or(0);
@@ -122,21 +147,34 @@ private:
         return next_free_++;
     }
 
-    void opened(const Span& span, const EventView& event) override {
-        if (span.track >= parts_by_track_.size()) parts_by_track_.resize(span.track + 1);
-        if (parts_by_track_[span.track] == nullptr)
-            parts_by_track_[span.track] = parts_by_stream_[event.stream_index()];
-        if (!restate(true, span)) parts_by_track_[span.track]->chart.name(span, *finder_);
+    void opened(const Span& span, const EventView* /*event*/) override { edges_.push_back({true, span}); }
+    void closed(const Span& span, const EventView* /*event*/) override { edges_.push_back({false, span}); }
+
+    // From the first, for as long as `is_due` holds.
+    template <typename IsDue>
+    void restate_edges(const IsDue& is_due) {
+        for (; !edges_.empty() && is_due(edges_.front()); edges_.pop_front()) {
+            const auto& [is_entry, span] = edges_.front();
+            FlameChart& chart = part_of(span).chart;
+            if (!chart.restates(timeline_->names()[span.name].kind)) {
+                if (is_entry) chart.name(span, *timeline_);
+                continue;
+            }
+            next_free_ = std::max(next_free_, clock_->cycles(is_entry ? span.begin_ns : span.end_ns).value_or(0));
+            chart.write(is_entry, next_free_++, span, *timeline_);
+            outcome_.spans += is_entry ? 1 : 0;
+        }
     }
 
-    void closed(const Span& span, const EventView* /*event*/) override { restate(false, span); }
-
-    bool restate(bool is_entry, const Span& span) {
-        FlameChart& chart = parts_by_track_[span.track]->chart;
-        if (!chart.restates(finder_->names()[span.name].kind)) return false;
-        chart.write(is_entry, next_free_++, span, *finder_);
-        outcome_.spans += is_entry ? 1 : 0;
-        return true;
+    // A thread may have spans of the kernel and of user space.
+    Part& part_of(const Span& span) {
+        if (parts_by_origin_.empty()) {
+            const reader::Origins& origins = catalog_of(*reader_).origins;
+            parts_by_origin_.resize(origins.all.size(), &parts_.front());
+            for (const std::size_t index : pass_of(*reader_).selected_streams())
+                parts_by_origin_[origins.by_stream[index]] = parts_by_stream_[index];
+        }
+        return *parts_by_origin_[span.origin];
     }
 
     Folder& folder_;
@@ -145,9 +183,10 @@ private:
     bool gives_all_a_time_ = false;
     std::optional<Clock> clock_;
     std::optional<reader::GapWatch> gaps_;
-    std::optional<analysis::SpanFinder> finder_;
+    std::optional<analysis::Timeline> timeline_;
+    std::deque<Edge> edges_;  // that are yet to be restated
     std::deque<Part> parts_;
-    std::vector<Part*> parts_by_stream_, parts_by_track_;
+    std::vector<Part*> parts_by_stream_, parts_by_origin_;
     std::uint64_t latest_original_ = 0, next_free_ = 0;
     Outcome outcome_;
 };

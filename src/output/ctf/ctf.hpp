@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "analysis/span_rules.hpp"
-#include "output/folder.hpp"
+#include "analysis/rules/pair.hpp"
+#include "output/files/folder.hpp"
 #include "output/format.hpp"
 
 namespace weft::output {

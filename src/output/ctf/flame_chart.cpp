@@ -57,28 +57,31 @@ void FlameChart::start() {
 }
 
 void FlameChart::write(bool is_entry, std::uint64_t cycles, const analysis::Span& span,
-                       const analysis::SpanFinder& finder) {
+                       const analysis::Timeline& timeline) {
     if (!stream_) start();
-    const analysis::Track& track = finder.tracks()[span.track];
-    const std::string& name = finder.names()[span.name].text;
+    const analysis::Track& track = timeline.threads().track(span.track);
+    const std::string& name = timeline.names()[span.name].text;
     symbols_.try_emplace(address_for(span.name), name);
     // A track can learn its thread late, and must keep one id. Linux gives none of 2^22 or more.
     const std::int64_t spare_id = (std::int64_t{1} << 22) + span.track;
+    const analysis::Thread thread = track.thread ? timeline.threads()[*track.thread] : analysis::Thread{};
+    const bool has_own_id = thread.id.value_or(0) != 0 && !track.is_for_pairs;
     const std::int64_t thread_id =
-        thread_ids_.try_emplace(span.track, track.thread_id.value_or(spare_id)).first->second;
+        thread_ids_.try_emplace(span.track, has_own_id ? *thread.id : spare_id).first->second;
 
     std::string& packet = stream_->file->packet_for(cycles);
     put_number(packet, is_entry ? 0 : 1, stream_->id_bytes);
     put_number(packet, cycles, sizeof cycles);
     put_number(packet, thread_id, sizeof(std::int32_t));
-    put_number(packet, track.process_id.value_or(0), sizeof(std::int32_t));
+    put_number(packet, thread.process_id.value_or(0), sizeof(std::int32_t));
     put_ascii(packet, track.name);
     put_number(packet, address_for(span.name), sizeof(std::uint64_t));
     put_ascii(packet, name);
 }
 
-void FlameChart::name(const analysis::Span& span, const analysis::SpanFinder& finder) {
-    if (span.address != 0) symbols_.try_emplace(span.address, finder.names()[span.name].text);
+void FlameChart::name(const analysis::Span& span, const analysis::Timeline& timeline) {
+    const analysis::SpanName& name = timeline.names()[span.name];
+    if (name.kind == SpanKind::function && span.key != 0) symbols_.try_emplace(span.key, name.text);
 }
 
 // As `nm` writes it.

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "analysis/spans.hpp"
+#include "analysis/model/timeline.hpp"
 #include "output/ctf/trace_copy.hpp"
 
 namespace weft::output::ctf {
@@ -19,9 +19,9 @@ public:
     // Whether a span of this kind needs events, as Trace Compass does not know the trace's own.
     bool restates(analysis::SpanKind kind) const;
     // Time must not go back.
-    void write(bool is_entry, std::uint64_t cycles, const analysis::Span& span, const analysis::SpanFinder& finder);
+    void write(bool is_entry, std::uint64_t cycles, const analysis::Span& span, const analysis::Timeline& timeline);
     // For a function, which has its events already.
-    void name(const analysis::Span& span, const analysis::SpanFinder& finder);
+    void name(const analysis::Span& span, const analysis::Timeline& timeline);
     // Returns whether there are symbols, and so a file.
     bool finish(Folder& folder);
 

@@ -4,13 +4,11 @@
 
 #include <algorithm>
 
-#include "reader/count_text.hpp"
 #include "reader/problem_log.hpp"
+#include "support/count_text.hpp"
 
 namespace weft::output::ctf {
 namespace {
-
-using reader::count_of;
 
 std::string line(const std::string& text) { return reader::printable(text) + '\n'; }
 
@@ -69,7 +67,7 @@ std::string trace_compass_report(const std::filesystem::path& folder, const Outc
     std::string text = heading(folder, outcome) + changes(outcome);
     if (outcome.moved != 0)
         text += line(fmt::format("Moved {} to break ties, by at most {} ns.", count_of(outcome.moved, "event"),
-                                 reader::grouped(outcome.furthest_move_ns)));
+                                 grouped(outcome.furthest_move_ns)));
     if (outcome.spans != 0) text += line(fmt::format("Added function events for {}.", count_of(outcome.spans, "span")));
     for (const std::filesystem::path& file : outcome.symbol_files)
         text +=

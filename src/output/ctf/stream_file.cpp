@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "output/ctf/recipe.hpp"
-#include "reader/packet_head.hpp"
+#include "reader/catalog/packet_head.hpp"
 
 namespace weft::output::ctf {
 namespace {
@@ -22,6 +22,7 @@ void StreamFile::set_context(const std::string& bytes) {
 }
 
 void StreamFile::add_losses(std::uint64_t events, std::uint64_t packets, std::uint64_t next_cycles) {
+    if (is_in_late_start_) close_packet();
     if (identity_.discards_after_packets && events != 0) {
         discarded_events_ += std::exchange(events, 0);
         cycles_ = next_cycles;
@@ -32,7 +33,7 @@ void StreamFile::add_losses(std::uint64_t events, std::uint64_t packets, std::ui
 }
 
 std::string& StreamFile::packet_for(std::uint64_t cycles) {
-    if (packet_.size() >= packet_bytes_) close_packet();
+    if (packet_.size() >= packet_bytes_ || is_in_late_start_) close_packet();
     if (packet_.empty()) {
         put_number(packet_, reader::packet_magic, sizeof reader::packet_magic);
         packet_.append(identity_.trace.begin(), identity_.trace.end());
@@ -49,6 +50,7 @@ std::string& StreamFile::packet_for(std::uint64_t cycles) {
 
 void StreamFile::close_packet() {
     if (packet_.empty()) return;
+    is_in_late_start_ = false;
     if (flags_ != 0) packet_[offsetof(weft_packet, flags)] = static_cast<char>(std::exchange(flags_, 0));
     std::string books;
     if (identity_.has_time) {

@@ -8,7 +8,8 @@
 
 #include "metadata/metadata.hpp"
 #include "output/ctf/clock.hpp"
-#include "output/names.hpp"
+#include "output/files/names.hpp"
+#include "reader/pass.hpp"
 #include "schema/entries.hpp"
 #include "schema/printer.hpp"
 #include "schema/query.hpp"
@@ -34,7 +35,8 @@ TraceCopy::TraceCopy(const Reader& reader, Folder& folder, Plan plan)
     schema_.identity.uid = format_uuid(*schema_.uuid);
     place_streams();
     for (const auto& entry : lowered_) header_counts_ = std::max(header_counts_, entry.second.packet_header_counts);
-    schema_.packet_header = packet_header(header_counts_, !plan_.marks.empty());
+    schema_.packet_header = packet_header(
+        header_counts_, std::ranges::any_of(plan_.marks, [](const auto& entry) { return entry.second.has_flags(); }));
     merge_environments();
 }
 
@@ -73,29 +75,66 @@ void TraceCopy::place_streams() {
     if (schema_.streams.empty()) add_class(lower({}, plan_.dialect, false, id_bytes_).type);
 }
 
-// Where the traces disagree, each one's value is kept under a name with its number.
+// Where the origins disagree, each one's value is kept under a name with its number.
 void TraceCopy::merge_environments() {
-    std::vector<const Schema*> originals;
-    const TraceInfo* previous = nullptr;
+    const reader::Origins& origins = catalog_of(reader_).origins;
+    std::vector<std::vector<const EnvironmentEntry*>> environments;
     for (const std::size_t index : plan_.streams) {
-        const TraceInfo* trace = reader_.streams()[index].trace;
-        if (std::exchange(previous, trace) != trace) originals.push_back(trace->schema.get());
+        if (!origin_numbers_.try_emplace(origins.by_stream[index], origin_numbers_.size() + 1).second) continue;
+        const reader::Origin& origin = origins.all[origins.by_stream[index]];
+        std::vector<const EnvironmentEntry*>& environment = environments.emplace_back();
+        std::set<std::string_view> own_names;
+        for (const EnvironmentEntry& entry : origin.own_environment)
+            own_names.insert(environment.emplace_back(&entry)->name);
+        for (const EnvironmentEntry& entry : *origin.common_environment) {
+            if (!own_names.contains(entry.name)) environment.push_back(&entry);
+        }
     }
     std::map<std::string_view, const EnvironmentEntry*> firsts;
     std::set<std::string_view> disputed;
-    for (const Schema* original : originals) {
-        for (const EnvironmentEntry& entry : original->environment) {
-            if (firsts.emplace(entry.name, &entry).first->second->value != entry.value) disputed.insert(entry.name);
+    for (const auto& environment : environments) {
+        for (const EnvironmentEntry* entry : environment) {
+            if (firsts.emplace(entry->name, entry).first->second->value != entry->value) disputed.insert(entry->name);
         }
     }
     std::set<std::string> kept;
-    for (std::size_t i = 0; i < originals.size(); ++i) {
-        for (EnvironmentEntry entry : originals[i]->environment) {
+    for (std::size_t i = 0; i < environments.size(); ++i) {
+        for (const EnvironmentEntry* original : environments[i]) {
+            EnvironmentEntry entry = *original;
             // A copy's times are corrected already.
             if (entry.name.starts_with(clock_entry_prefix)) continue;
-            if (disputed.contains(entry.name)) entry.name = fmt::format("trace{}_{}", i + 1, entry.name);
+            if (disputed.contains(entry.name)) entry.name = reader::origin_value_entry(i + 1, entry.name);
             if (kept.insert(entry.name).second) schema_.environment.push_back(std::move(entry));
         }
+        // An origin must not pass for one of another's tracer or host, just because it names none.
+        for (const std::string_view name : {"tracer_name", "hostname"}) {
+            const auto is_named = [&](const EnvironmentEntry* entry) { return entry->name == name; };
+            const std::string own_name = reader::origin_value_entry(i + 1, name);
+            if (firsts.contains(name) && !disputed.contains(name) && std::ranges::none_of(environments[i], is_named) &&
+                kept.insert(own_name).second)
+                schema_.environment.push_back({own_name, std::string{}});
+        }
+    }
+}
+
+// So that the ranks of two jobs, or the CPUs of two hosts, stay apart.
+void TraceCopy::list_origins() {
+    if (origin_numbers_.size() < 2) return;
+    std::vector<std::set<std::pair<std::uint64_t, std::uint64_t>>> ids(origin_numbers_.size());
+    for (const std::size_t index : plan_.streams) {
+        const std::size_t number = origin_numbers_[catalog_of(reader_).origins.by_stream[index]];
+        for (const StreamFile* file : streams_[index].files)
+            ids[number - 1].emplace(file->identity().class_id, file->identity().id);
+    }
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+        std::string list;
+        for (auto next = ids[i].begin(); next != ids[i].end();) {
+            const auto [class_id, first] = *next;
+            std::uint64_t last = first;
+            while (++next != ids[i].end() && *next == std::pair{class_id, last + 1}) ++last;
+            list += fmt::format("{}{}:{}-{}", list.empty() ? "" : " ", class_id, first, last);
+        }
+        schema_.environment.push_back({reader::origin_streams_entry(i + 1), list});
     }
 }
 
@@ -159,6 +198,7 @@ StreamFile& TraceCopy::file_for(Stream& stream, const EventView& event, std::uin
         StreamFile& first = *stream.files.emplace_back(&add_file(stream.name, class_id, stream.id));
         const auto marks = plan_.marks.find(event.stream_index());
         if (marks != plan_.marks.end() && marks->second.starts_run) first.add_flags(WEFT_PACKET_STARTS_RUN);
+        if (marks != plan_.marks.end() && marks->second.lacks_start) first.skip_first_packet();
         return first;
     }
     if (stream.files.size() > most_splits) {
@@ -230,6 +270,7 @@ void TraceCopy::finish(reader::GapWatch& gaps) {
         if (!files.empty()) files.front()->finish(gaps.at_end(index).discarded_events);
     }
     for (StreamFile& file : files_) file.finish(0);
+    list_origins();
     write_metadata();
 }
 

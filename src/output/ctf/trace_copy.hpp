@@ -11,7 +11,7 @@
 
 #include "output/ctf/lowering.hpp"
 #include "output/ctf/stream_file.hpp"
-#include "reader/gaps.hpp"
+#include "reader/catalog/gaps.hpp"
 
 namespace weft::output::ctf {
 
@@ -20,8 +20,11 @@ public:
     // A stream in which time goes back becomes several, and more than this is refused.
     static constexpr std::size_t most_splits = 1024;
 
-    // What the flags of a stream's packets say.
+    // What a stream's packets say of its ends.
     struct Marks {
+        bool has_flags() const { return starts_run || unfinished_after_cycles; }
+
+        bool lacks_start = false;
         bool starts_run = false;
         std::optional<std::uint64_t> unfinished_after_cycles;
     };
@@ -68,13 +71,14 @@ private:
         Placement* placement = nullptr;
         std::uint64_t id = 0;
         std::string name;
-        std::vector<StreamFile*> files;
+        std::vector<StreamFile*> files;  // there are several only if time goes back
         std::uint64_t packet_serial = 0;
         std::string context;
     };
 
     void place_streams();
     void merge_environments();
+    void list_origins();
     std::size_t add_class(const StreamClass& type);
     std::uint64_t event_id(std::size_t class_id, const EventClass& type);
     std::string unused_name(const std::string& wanted);
@@ -94,8 +98,9 @@ private:
     std::map<std::pair<std::size_t, std::string>, std::vector<std::uint64_t>> ids_by_name_;  // and stream class
     std::vector<Stream> streams_;                                                            // by the reader's index
     std::deque<StreamFile> files_;
-    std::set<std::string> names_{"metadata", "index"};  // in lower case
-    std::map<std::string, std::size_t> repeats_;        // of each name
+    std::map<std::uint32_t, std::size_t> origin_numbers_;  // from 1, in the order of the streams
+    std::set<std::string> names_{"metadata", "index"};     // in lower case
+    std::map<std::string, std::size_t> repeats_;           // of each name
     std::set<std::uint64_t> used_ids_;
     std::optional<std::size_t> empty_class_id_;
     std::size_t split_count_ = 0, header_counts_ = 0;

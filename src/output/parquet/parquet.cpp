@@ -13,7 +13,7 @@
 #include <future>
 #include <stdexcept>
 
-#include "output/batches.hpp"
+#include "output/tables/batches.hpp"
 
 namespace weft::output {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "output/folder.hpp"
+#include "output/files/folder.hpp"
 #include "output/format.hpp"
 
 namespace weft::output {

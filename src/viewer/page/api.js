@@ -13,7 +13,8 @@
  * @property {string} origin the time of position 0
  * @property {string} begin
  * @property {string} end
- * @property {number} events
+ * @property {number} events that are selected
+ * @property {number} eventsRead those and the others, which have numbers too
  * @property {number} untimedEvents
  * @property {number} messages
  * @property {boolean} done

@@ -100,7 +100,7 @@ function load(from, replaces, delayMs = 0) {
       append(answer.events);
       added += answer.events.length;
       at = answer.next;
-      if (at !== null) showEnd(`Searching… ${percent(at / state.summary.events)}`);
+      if (at !== null) showEnd(`Searching… ${percent(at / state.summary.eventsRead)}`);
     }
     next = at;
     isAtEnd = at === null;

@@ -42,7 +42,7 @@ function search() {
       byId('matches').textContent = `${grouped(matches)} ${done ? 'in the trace' : 'so far…'}`;
       update({searchSteps: state.searchSteps + 1});
       isDone = done;
-      if (!done && searched >= state.summary.events) await sleep(200);
+      if (!done && searched >= state.summary.eventsRead) await sleep(200);
     }
   });
 }

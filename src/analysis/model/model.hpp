@@ -1,0 +1,146 @@
+// What a timeline is made of, and the interface through which a sink gets it.
+#pragma once
+
+#include <weft/event_view.hpp>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+
+#include "analysis/mpi/messages.hpp"
+#include "analysis/rules/rule.hpp"
+
+namespace weft::analysis {
+
+using NameId = std::uint32_t;
+using PathId = std::uint32_t;
+using ThreadId = std::uint32_t;
+
+struct Host {
+    std::optional<std::string> name;
+    bool has_scheduler = false;  // its trace says which thread runs
+    bool tells_states = false;   // and whether one that does not is ready or blocked
+};
+
+// Where a trace names no threads, each stream counts as one.
+struct Thread {
+    std::uint32_t host = 0, origin = 0;
+    std::optional<std::int64_t> id, process_id;  // the kernel's, if its trace is there
+    std::optional<std::uint64_t> pthread_id;
+    std::string name;  // its latest
+    bool is_known_to_kernel = false;
+};
+
+// A line of the timeline: a place where one thing happens at a time, so that its spans nest.
+struct Track {
+    enum class Kind : std::uint8_t {
+        stream,
+        thread,
+        cpu,         // which thread runs on it
+        interrupts,  // of one CPU
+        overlap,     // one of as many as a pair with a key needs
+    };
+
+    Kind kind = Kind::stream;
+    std::string name;   // it follows that of its thread
+    std::string owner;  // the rank that it is a part of, or else its thread, stream or CPU
+    std::optional<std::int64_t> rank;
+    std::uint32_t origin = 0;
+    std::optional<std::size_t> stream_index;  // if all its events are in one stream
+    std::optional<ThreadId> thread;
+    bool is_for_pairs = false;  // it lies beside its thread's track, so that the user's spans disturb no others
+    std::int64_t order = 0;     // among the tracks of its kind
+};
+
+struct SpanName {
+    SpanKind kind = SpanKind::region;
+    std::string text;
+    bool is_mpi_call = false;
+};
+
+// The names of a span and of all those around it.
+struct Path {
+    static constexpr PathId none = ~PathId{0};
+
+    PathId parent = none;
+    NameId name = 0;
+};
+
+// A span as the selection shows it. Times are 0 without a clock.
+struct Span {
+    enum class Ending : std::uint8_t {
+        complete,     // or not yet closed
+        bounded,      // a thread surely ran all this time, but the trace lacks the begin or the end of its turn
+        lost,         // a later event showed that it was over, so `end_ns` is only a bound
+        across_loss,  // events were lost while it was open, and its own end may be among them
+        unfinished,   // the events ran out, or its thread ended
+    };
+
+    bool has_time() const { return ending <= Ending::bounded; }
+    // Each call counts in exactly one of the ranges that a trace is cut into.
+    bool is_call() const { return ending == Ending::complete && begins_in_range; }
+    std::uint64_t duration_ns() const {
+        return static_cast<std::uint64_t>(std::clamp<Int128>(end_ns - begin_ns, 0, ~std::uint64_t{0}));
+    }
+    std::uint64_t exclusive_ns() const { return duration_ns() - std::min(inner_ns, duration_ns()); }
+
+    Int128 begin_ns = 0, end_ns = 0;  // cut to the selected range
+    std::uint64_t whole_ns = 0;       // its duration before that
+    std::uint64_t inner_ns = 0;       // in the range, of the complete spans directly inside it, shown or not
+    std::uint64_t id = 0;             // from 1
+    std::uint64_t parent = 0;         // the id of the innermost shown span around it, or 0
+    std::int64_t key = 0;             // a function's address, an interrupt's number, or the ThreadId that runs
+    NameId name = 0;
+    TrackId track = 0;
+    std::uint32_t origin = 0;                    // of its events
+    PathId path = Path::none;                    // only spans that nest within a thread have one
+    std::uint32_t name_cell = 0, path_cell = 0;  // dense numbers for this name, and this path, on this track
+    std::uint32_t depth = 0;                     // how many shown spans are around it
+    std::uint32_t recursion = 0;                 // how many of those have its name
+    SpanKind kind = SpanKind::region;
+    Ending ending = Ending::complete;
+    bool begins_in_range = true;
+};
+
+// A time in which a thread did not run, cut to the selected range. When it does run, it has a span on its CPU's track.
+struct ThreadState {
+    enum class Kind : std::uint8_t { ready, blocked };
+
+    ThreadId thread = 0;
+    Kind kind = Kind::ready;
+    Range times;
+    bool begins_with_wakeup = false;         // which lies in the range
+    std::optional<std::uint64_t> wakeup_ns;  // from that until the thread ran
+};
+
+// A value, and the time until the next one, cut to the selected range.
+struct CounterValue {
+    std::string_view name, owner;
+    std::int64_t value = 0;
+    Range times;
+};
+
+// Between two events of a stream, others are missing.
+struct Loss {
+    std::size_t stream_index = 0;
+    std::uint64_t discarded_events = 0, lost_packets = 0;  // by the tracer's own count
+    bool is_damage = false;
+    std::optional<TrackId> cpu_track;  // if the stream is that of a CPU whose threads are known
+};
+
+// Gets what the selection shows of a timeline. Each span that is opened is also closed, and on one track the last
+// opened is the first closed.
+class Sink : public MessageObserver {
+public:
+    // `event` is null unless it is the span's own begin or end, and lies in the selected range.
+    virtual void opened(const Span& /*span*/, const EventView* /*event*/) {}
+    virtual void closed(const Span& /*span*/, const EventView* /*event*/) {}
+    virtual void state_ended(const ThreadState& /*state*/) {}
+    virtual void counted(const CounterValue& /*value*/) {}
+    // `next` is null at the stream's end.
+    virtual void lost(const Loss& /*loss*/, const EventView* /*next*/) {}
+    // What a rank has asked of MPI, before it is matched with anything.
+    virtual void transferred(const Transfer& /*transfer*/) {}
+};
+
+}  // namespace weft::analysis

@@ -1,0 +1,92 @@
+// Follows a kernel's scheduler: which thread runs on each CPU, what the others wait for, and when an id passes to a new
+// thread. The numbers of a thread's states are Linux's.
+#pragma once
+
+#include <functional>
+
+#include "analysis/model/span_stacks.hpp"
+#include "analysis/model/taken_event.hpp"
+#include "reader/loss_times.hpp"
+
+namespace weft::analysis {
+
+class Scheduler {
+public:
+    // Whether the selection takes what an event begins for a thread. A switch is the previous thread's event, but what
+    // it begins for the next thread is that one's.
+    using Chooses = std::function<bool(const TakenEvent&, ThreadId)>;
+
+    struct Parts {
+        Threads& threads;
+        SpanNames& names;
+        SpanStacks& stacks;
+        Sink& sink;
+        const reader::LossTimes& loss_times;
+        const std::vector<Range>& ranges;
+        Chooses chooses;  // empty if all is chosen
+    };
+
+    // Looks ahead to each CPU's first switch, which tells whose its earlier events are.
+    Scheduler(reader::Pass& pass, const Plans& plans, Parts parts);
+
+    // Says whether the sink was given the event as a span's begin or end.
+    bool apply(const Step& step, const TakenEvent& event);
+
+    // The event's stream has lost others since `last_ns`, and has switches or not.
+    void lose(const TakenEvent& event, Int128 last_ns, bool has_switches);
+    // How often the thread may have run without a record of it.
+    std::uint32_t losses_of(ThreadId thread) const { return thread < states_.size() ? states_[thread].losses : 0; }
+    // After an exec, the spans of the old program end with the system call.
+    bool has_left_program(ThreadId thread) { return std::exchange(state_of(thread).has_left_program, false); }
+
+    // `end_of(stream_index)` is how long that stream is known to lack no switch.
+    void finish(const std::vector<Int128>& last_ns, const std::function<Int128(std::size_t)>& end_of);
+
+private:
+    struct State {
+        enum class Kind : std::uint8_t { unknown, running, ready, blocked };
+
+        Int128 since_ns = 0;
+        Cpu* cpu = nullptr;  // while it runs
+        std::optional<NameId> running_name;
+        std::uint32_t losses = 0, damage_before = 0;
+        Kind kind = Kind::unknown;
+        bool is_chosen = false, was_woken = false, has_been_seen = false;
+        bool is_exiting = false, may_be_dead = false, has_left_program = false;
+    };
+    struct CpuState {
+        std::optional<Int128> untold_since_ns;  // its thread has run since then, and has no span yet
+        std::size_t stream_index = 0;           // of its switches
+    };
+
+    State& state_of(ThreadId thread);
+    CpuState& state_of(const Cpu& cpu);
+    void look_ahead(reader::Pass& pass, const Plans& plans);
+    bool chooses(const TakenEvent& event, ThreadId thread) const {
+        return parts_.chooses ? parts_.chooses(event, thread) : event.is_chosen;
+    }
+
+    bool switch_threads(const Step& step, const TakenEvent& event);
+    bool end_turn(Cpu& cpu, std::optional<ThreadId> previous, const TakenEvent& event);
+    void switch_out(ThreadId thread, std::optional<std::int64_t> linux_state, const TakenEvent& event);
+    bool switch_in(Cpu& cpu, ThreadId thread, const TakenEvent& event);
+    void lose_thread_of(Cpu& cpu);
+    void wake(ThreadId thread, bool is_new, const TakenEvent& event);
+    void exec(const Step& step, const TakenEvent& event, Cpu& cpu);
+    ThreadId thread_in(const Step& step, const TakenEvent& event, Cpu& cpu);
+    void rename(ThreadId thread, std::string_view name);
+    void retire(ThreadId thread, Int128 ns);
+    void begin_state(ThreadId thread, State::Kind kind, const TakenEvent& event);
+    void end_state(ThreadId thread, Int128 ns, bool starts_running);
+    SpanStacks::Begin turn_of(Cpu& cpu, ThreadId thread, Int128 ns, const TakenEvent& event);
+
+    Parts parts_;
+    Threads& threads_ = parts_.threads;
+    SpanStacks& stacks_ = parts_.stacks;
+    std::vector<State> states_;  // by thread
+    std::vector<CpuState> cpus_;
+    std::uint32_t damage_ = 0;  // how many losses have turned up, which LossTimes may not have foreseen
+    std::string scratch_, label_;
+};
+
+}  // namespace weft::analysis

@@ -1,0 +1,195 @@
+#include "analysis/model/span_matcher.hpp"
+
+#include <fmt/core.h>
+
+namespace weft::analysis {
+
+SpanMatcher::SpanMatcher(const Plans& plans, std::size_t origins, Threads& threads, SpanNames& names,
+                         SpanStacks& stacks, Scheduler& scheduler, const reader::LossTimes& loss_times)
+    : plans_(plans),
+      threads_(threads),
+      names_(names),
+      stacks_(stacks),
+      scheduler_(scheduler),
+      loss_times_(loss_times),
+      fixed_names_(plans.step_count()),
+      keyed_(plans.family_count()),
+      losses_(origins) {}
+
+// False if the trace does not say whose the event is. A thread moves between CPUs, so their streams are no substitute.
+bool SpanMatcher::find_track(const Step& step, const TakenEvent& event) {
+    if (step.kind == SpanKind::interrupt) {
+        track_ = threads_.track_of(threads_.cpu_of(event.view, event.plan), Track::Kind::interrupts);
+        return true;
+    }
+    if (const std::string* advice = threads_.advice_for(event.origin, event.plan)) [[unlikely]] {
+        if (event.is_selected) stacks_.faults().add(Fault::without_thread, event.view.name(), "", *advice);
+        return false;
+    }
+    const bool lies_apart = step.kind == SpanKind::pair && plans_.has_own_thread_spans();
+    track_ = lies_apart    ? threads_.track_for_pairs(event.thread)
+             : event.track ? *event.track
+                           : threads_.track_of(event.thread);
+    return true;
+}
+
+NameId SpanMatcher::name_of(const Step& step, const TakenEvent& event) {
+    if (step.kind == SpanKind::function)
+        return functions_.name_of(threads_.process_of(event.view, event.plan),
+                                  step[Input::id].integer(event.view).value_or(0));
+    std::optional<NameId>& fixed = fixed_names_[step.index];
+    if (fixed) return *fixed;
+    const NameId name = names_.intern(step.kind, step.name_in(event.view, scratch_));
+    if (step.has_fixed_name) fixed = name;
+    return name;
+}
+
+bool SpanMatcher::begin(const Step& step, const TakenEvent& event) {
+    if (!step.keys.empty()) return begin_keyed(step, event);
+    if (!find_track(step, event)) return false;
+    const NameId name = name_of(step, event);
+    // Nothing of a thread begins inside its system call, and no interrupt preempts itself.
+    for (const SpanStacks::Frame* outer = nullptr; (outer = stacks_.innermost(track_)) != nullptr;) {
+        const bool has_ended = step.kind == SpanKind::interrupt ? stacks_.has_name_open(track_, name)
+                                                                : outer->begin.kind == SpanKind::system_call;
+        if (!has_ended) break;
+        stacks_.close(track_, event.ns, Span::Ending::lost, nullptr);
+    }
+    return open(step, event, name);
+}
+
+bool SpanMatcher::open(const Step& step, const TakenEvent& event, NameId name) {
+    const std::int64_t rank =
+        step.kind == SpanKind::region ? event.plan[Context::rank].integer(event.view).value_or(-1) : -1;
+    const bool follows_thread = step.keys.empty() && threads_.has_scheduler(event.origin);
+    return stacks_.open({.ns = event.ns,
+                         .key = step[Input::id].integer(event.view).value_or(0),
+                         .track = track_,
+                         .name = name,
+                         .family = step.family,
+                         .origin = event.origin,
+                         .losses = follows_thread ? scheduler_.losses_of(event.thread) : losses_[event.origin],
+                         .rank = rank <= INT32_MAX ? static_cast<std::int32_t>(std::max<std::int64_t>(rank, -1)) : -1,
+                         .kind = step.kind,
+                         .is_chosen = event.is_chosen,
+                         .is_in_chosen_stream = event.is_in_chosen_stream},
+                        &event.view);
+}
+
+// An end names its span by an id, or by its name, or not at all: then it is the innermost of its family.
+bool SpanMatcher::end(const Step& step, const TakenEvent& event) {
+    if (!step.keys.empty()) return end_keyed(step, event);
+    if (!find_track(step, event) || stacks_.end_unfollowed(track_)) return false;
+    if (!close_inner_spans(step, event)) [[unlikely]] {
+        if (!event.is_selected || stacks_.faults().add_another(Fault::ends_without_begin)) return false;
+        const bool is_named = !step.name.empty() || (step.kind == SpanKind::function && step[Input::id]);
+        stacks_.faults().add(Fault::ends_without_begin,
+                             is_named ? std::string_view{names_[name_of(step, event)].text} : event.view.name(),
+                             threads_.track(track_).name);
+        return false;
+    }
+    const bool is_shown = close(event);
+    if (step.kind == SpanKind::system_call && scheduler_.has_left_program(event.thread)) [[unlikely]]
+        stacks_.end_all(track_, event.ns);
+    return is_shown;
+}
+
+// Makes the event's own span the innermost. False if that is not open.
+bool SpanMatcher::close_inner_spans(const Step& step, const TakenEvent& event) {
+    const SpanStacks::Frame* frame = stacks_.innermost(track_);
+    if (frame == nullptr) return false;
+    const std::optional<std::int64_t> id = step[Input::id].integer(event.view);
+    const auto has_family_and_id = [&] {
+        return frame->begin.family == step.family && (!id || frame->begin.key == *id);
+    };
+    const bool goes_by_name = !id && !step.name.empty();
+    // Comparing the text is cheaper than looking it up.
+    if (has_family_and_id() &&
+        (!goes_by_name || (step.has_fixed_name ? frame->begin.name == name_of(step, event)
+                                               : names_[frame->begin.name].text == step.name_in(event.view, scratch_))))
+        [[likely]]
+        return true;
+
+    const bool has_name = goes_by_name || (id && step.kind == SpanKind::function);
+    const NameId name = has_name ? name_of(step, event) : 0;
+    const bool is_open = has_name ? stacks_.has_name_open(track_, name)
+                         : id     ? stacks_.has_key_open(track_, step.family, *id)
+                                  : stacks_.has_family_open(track_, step.family);
+    for (; is_open && (has_name ? frame->begin.name != name : !has_family_and_id()); frame = stacks_.innermost(track_))
+        stacks_.close(track_, event.ns, Span::Ending::lost, nullptr);
+    return is_open;
+}
+
+// A loss has already closed the spans of a stream's own tracks and of its CPU's interrupts. A thread's other spans are
+// in doubt if it may have run where events were lost: a scheduler's trace tells that, and otherwise any loss counts.
+bool SpanMatcher::close(const TakenEvent& event) {
+    if (plans_.stay_in_streams()) return stacks_.close(track_, event.ns, Span::Ending::complete, &event.view);
+    const SpanStacks::Begin& begin = stacks_.innermost(track_)->begin;
+    const Track& track = threads_.unnamed_track(track_);
+    bool is_in_doubt = false;
+    if (track.thread && threads_.has_scheduler(begin.origin)) {
+        is_in_doubt = scheduler_.losses_of(*track.thread) != begin.losses;
+    } else if (!track.stream_index && track.kind != Track::Kind::interrupts) {
+        is_in_doubt = losses_[begin.origin] != begin.losses || loss_times_.within(begin.origin, begin.ns, event.ns) ||
+                      loss_times_.within(event.origin, begin.ns, event.ns);
+    }
+    return stacks_.close(track_, event.ns, is_in_doubt ? Span::Ending::across_loss : Span::Ending::complete,
+                         &event.view);
+}
+
+const std::string& SpanMatcher::key_of(const Step& step, const TakenEvent& event) {
+    key_.assign(step.stem).push_back('\0');
+    for (const FieldReader& field : step.keys) field.append_value(event.view, key_);
+    return key_;
+}
+
+bool SpanMatcher::begin_keyed(const Step& step, const TakenEvent& event) {
+    const NameId name = name_of(step, event);
+    if (stacks_.is_full()) [[unlikely]] {
+        if (event.is_selected) stacks_.faults().add(Fault::over_limit, names_[name].text, "");
+        return false;
+    }
+    KeyedFamily& family = keyed_[step.family];
+    const auto [entry, is_new] = family.open.try_emplace(key_of(step, event));
+    if (!is_new) {
+        stacks_.close(entry->second, event.ns, Span::Ending::lost, nullptr);
+    } else if (family.free.empty()) {
+        entry->second =
+            threads_.add_overlap_track(event.view, fmt::format("{} {}", event.view.name(), ++family.tracks));
+    } else {
+        entry->second = family.free.extract(family.free.begin()).value();
+    }
+    track_ = entry->second;
+    return open(step, event, name);
+}
+
+bool SpanMatcher::end_keyed(const Step& step, const TakenEvent& event) {
+    KeyedFamily& family = keyed_[step.family];
+    const auto entry = family.open.extract(key_of(step, event));
+    if (entry.empty()) {
+        if (event.is_selected) stacks_.faults().add(Fault::ends_without_begin, event.view.name(), "");
+        return false;
+    }
+    family.free.insert(track_ = entry.mapped());
+    return close(event);
+}
+
+void SpanMatcher::load_object(const Step& step, const TakenEvent& event) {
+    const ClockClass* clock = event.view.stream().clock;
+    const auto base = static_cast<std::uint64_t>(step[Input::id].integer(event.view).value_or(0));
+    functions_.load(threads_.process_of(event.view, event.plan),
+                    std::string{step[Input::path].text(event.view, scratch_)},
+                    step[Input::is_relocated].integer(event.view) == 0 ? 0 : base,
+                    clock != nullptr && clock->origin_is_unix_epoch ? event.view.wide_ns() : std::nullopt);
+}
+
+void SpanMatcher::lose(const TakenEvent& event, Int128 last_ns) {
+    ++losses_[event.origin];
+    std::vector<TrackId> tracks = threads_.tracks_of_stream(event.view.stream_index());
+    if (const std::optional<TrackId> interrupts = threads_.cpu_of(event.view, event.plan).interrupts_track;
+        interrupts && threads_.track(*interrupts).origin == event.origin)
+        tracks.push_back(*interrupts);
+    for (const TrackId track : tracks) stacks_.close_all(track, last_ns, Span::Ending::across_loss);
+}
+
+}  // namespace weft::analysis

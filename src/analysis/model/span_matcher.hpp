@@ -1,0 +1,56 @@
+// Pairs the events that begin and end spans.
+#pragma once
+
+#include <set>
+#include <unordered_map>
+
+#include "analysis/model/function_names.hpp"
+#include "analysis/model/scheduler.hpp"
+
+namespace weft::analysis {
+
+class SpanMatcher {
+public:
+    SpanMatcher(const Plans& plans, std::size_t origins, Threads& threads, SpanNames& names, SpanStacks& stacks,
+                Scheduler& scheduler, const reader::LossTimes& loss_times);
+
+    // Each says whether the sink was given the event, on track().
+    bool begin(const Step& step, const TakenEvent& event);
+    bool end(const Step& step, const TakenEvent& event);
+    TrackId track() const { return track_; }
+
+    void load_object(const Step& step, const TakenEvent& event);
+    // The event's stream has lost others since `last_ns`.
+    void lose(const TakenEvent& event, Int128 last_ns);
+
+private:
+    struct KeyedFamily {
+        std::unordered_map<std::string, TrackId> open;
+        std::set<TrackId> free;
+        std::size_t tracks = 0;
+    };
+
+    bool find_track(const Step& step, const TakenEvent& event);
+    NameId name_of(const Step& step, const TakenEvent& event);
+    bool open(const Step& step, const TakenEvent& event, NameId name);
+    bool close(const TakenEvent& event);
+    bool close_inner_spans(const Step& step, const TakenEvent& event);
+    bool begin_keyed(const Step& step, const TakenEvent& event);
+    bool end_keyed(const Step& step, const TakenEvent& event);
+    const std::string& key_of(const Step& step, const TakenEvent& event);
+
+    const Plans& plans_;
+    Threads& threads_;
+    SpanNames& names_;
+    SpanStacks& stacks_;
+    Scheduler& scheduler_;
+    const reader::LossTimes& loss_times_;
+    FunctionNames functions_{names_};
+    std::vector<std::optional<NameId>> fixed_names_;  // by step
+    std::vector<KeyedFamily> keyed_;
+    std::vector<std::uint32_t> losses_;  // by origin
+    TrackId track_ = 0;
+    std::string scratch_, key_;
+};
+
+}  // namespace weft::analysis

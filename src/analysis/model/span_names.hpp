@@ -1,0 +1,50 @@
+// A number for each name of a span, and for each path of names.
+#pragma once
+
+#include <deque>
+
+#include "analysis/flat_map.hpp"
+#include "analysis/model/model.hpp"
+
+namespace weft::analysis {
+
+// References last as long as this object.
+class SpanNames {
+public:
+    // A recursion could otherwise make a tree whose text grows with the square of its depth.
+    static constexpr std::size_t deepest_path = 100, most_paths = 100'000;
+
+    const SpanName& operator[](NameId id) const { return names_[id]; }
+    std::size_t size() const { return names_.size(); }
+    const std::vector<Path>& paths() const { return paths_; }
+    bool has_all_paths() const { return has_all_paths_; }
+
+    NameId intern(SpanKind kind, std::string_view text) {
+        auto& ids = ids_[static_cast<std::size_t>(kind)];
+        if (const auto known = ids.find(text); known != ids.end()) [[likely]]
+            return known->second;
+        const auto id = static_cast<NameId>(names_.size());
+        names_.push_back({kind, std::string{text}, kind == SpanKind::region && text.starts_with("MPI_")});
+        ids.emplace(names_.back().text, id);
+        return id;
+    }
+
+    // Path::none once there are too many.
+    PathId intern(Path path) {
+        const std::uint64_t key = pair_key(path.parent, path.name);
+        if (const auto known = path_ids_.find(key); known != path_ids_.end()) return known->second;
+        has_all_paths_ &= paths_.size() < most_paths;
+        if (!has_all_paths_) return Path::none;
+        paths_.push_back(path);
+        return path_ids_[key] = static_cast<PathId>(paths_.size() - 1);
+    }
+
+private:
+    std::deque<SpanName> names_;
+    std::array<FlatMap<std::string_view, NameId>, span_kind_count> ids_;  // into names_
+    std::vector<Path> paths_;                                             // each after its parent
+    FlatMap<std::uint64_t, PathId> path_ids_;
+    bool has_all_paths_ = true;
+};
+
+}  // namespace weft::analysis

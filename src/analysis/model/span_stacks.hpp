@@ -1,0 +1,117 @@
+// The open spans of each track. They are kept as in the whole trace, and a sink is told of those that the selection
+// shows, cut to its range.
+#pragma once
+
+#include "analysis/model/span_faults.hpp"
+#include "analysis/model/span_names.hpp"
+#include "analysis/model/threads.hpp"
+#include "analysis/mpi/matcher.hpp"
+
+namespace weft::analysis {
+
+class SpanStacks {
+public:
+    // Spans that begin while this many are open are counted as Fault::over_limit, and not followed.
+    static constexpr std::size_t most_open = 1'000'000;
+
+    struct Begin {
+        Int128 ns = 0;
+        std::int64_t key = 0;
+        TrackId track = 0;
+        NameId name = 0;
+        std::uint32_t family = 0;
+        std::uint32_t origin = 0;  // of its event
+        std::uint32_t losses = 0;  // so far, by whatever count its maker keeps
+        std::int32_t rank = -1;    // if it may be an MPI call
+        SpanKind kind = SpanKind::running;
+        bool is_chosen = true;  // by all of the selection but its range
+        bool is_in_chosen_stream = true;
+    };
+    struct Frame {
+        Begin begin;
+        Span span;
+        bool is_shown = false;
+    };
+
+    // `ranges` are by origin. `calls` may be null; otherwise it is told of each track's outermost MPI calls.
+    SpanStacks(const Threads& threads, SpanNames& names, Sink& sink, const std::vector<Range>& ranges,
+               std::size_t families, MessageMatcher* calls);
+
+    // Null if none is open. Valid until a span is opened or closed.
+    const Frame* innermost(TrackId track) const {
+        return track < stacks_.size() && !stacks_[track].frames.empty() ? &stacks_[track].frames.back() : nullptr;
+    }
+    bool has_name_open(TrackId track, NameId name) const;
+    bool has_family_open(TrackId track, std::uint32_t family) const {
+        return innermost(track) != nullptr && stacks_[track].open_by_family[family] != 0;
+    }
+    // It looks at the innermost few only, so that no trace can make this quadratic.
+    bool has_key_open(TrackId track, std::uint32_t family, std::int64_t key) const;
+    // If the track's innermost span is one that was not followed, that one ends.
+    bool end_unfollowed(TrackId track) {
+        const bool has_one = track < stacks_.size() && stacks_[track].unfollowed != 0;
+        if (has_one) [[unlikely]]
+            --stacks_[track].unfollowed;
+        return has_one;
+    }
+    bool is_full() const { return open_count_ >= most_open; }
+
+    // `event` is null unless it is the span's own begin or end. Each says whether the sink was given the event.
+    bool open(const Begin& begin, const EventView* event);
+    bool close(TrackId track, Int128 ns, Span::Ending ending, const EventView* event);
+    // For a thread or a program that has ended, which is no fault; or else for the reason that `ending` gives.
+    void end_all(TrackId track, Int128 ns);
+    void close_all(TrackId track, Int128 ns, Span::Ending ending);
+    // Each at the last time of its origin.
+    void finish(const std::vector<Int128>& last_ns);
+
+    // Once time has come to the begin of a range, the spans that are open then are shown.
+    void pass_time(Int128 ns) {
+        if (ns >= next_range_ns_) [[unlikely]]
+            enter_ranges(ns);
+    }
+
+    SpanFaults& faults() { return faults_; }
+
+private:
+    struct Stack {
+        std::vector<Frame> frames;
+        std::vector<std::uint32_t> open_by_family;
+        std::uint64_t unfollowed = 0;  // over the limit, and so inside all the frames
+        std::size_t call_depth = 0;    // of the outermost MPI call, from 1; or 0
+        std::uint32_t origin = 0;
+    };
+    struct PathCell {
+        PathId path = Path::none;
+        std::uint32_t name_cell = 0;
+    };
+    struct NameCell {
+        std::uint32_t open = 0, chosen = 0;
+    };
+
+    Stack& stack_of(TrackId track);
+    std::uint32_t path_cell_of(const Stack& stack, TrackId track, NameId name);
+    void enter_ranges(Int128 ns);
+    bool show(Frame& frame, const Range& range, const EventView* event);
+    void count(Fault fault, const Span& span);
+
+    const Threads& threads_;
+    SpanNames& names_;
+    Sink& sink_;
+    const std::vector<Range>& ranges_;
+    std::size_t families_;
+    MessageMatcher* calls_;
+
+    std::vector<Stack> stacks_;                  // by track
+    std::vector<std::uint8_t> has_range_begun_;  // by origin
+    Int128 next_range_ns_ = 0;
+    std::size_t open_count_ = 0;
+    std::uint64_t last_id_ = 0;
+    bool counts_unfinished_ = true;
+    FlatMap<std::uint64_t, std::uint32_t> path_cell_ids_, name_cell_ids_;
+    std::vector<PathCell> path_cells_;
+    std::vector<NameCell> name_cells_;
+    SpanFaults faults_;
+};
+
+}  // namespace weft::analysis

@@ -1,0 +1,354 @@
+#include "analysis/model/threads.hpp"
+
+#include <fmt/core.h>
+#include <weft/trace.h>
+
+#include <filesystem>
+#include <utility>
+
+#include "schema/query.hpp"
+
+namespace weft::analysis {
+namespace {
+
+// Linux gives the first PID namespace this inode. Its ids are the kernel's own.
+constexpr std::int64_t first_pid_namespace = 0xEFFFFFFC;
+
+template <typename Value>
+std::optional<Value> find_entry(const reader::Origin& origin, std::vector<std::string> RuleFile::*names) {
+    for (const RuleFile& file : built_in_rules()) {
+        for (const std::string& name : file.*names) {
+            if (const auto* value = origin.find<Value>(name)) return *value;
+        }
+    }
+    return std::nullopt;
+}
+
+const RuleFile* rules_of(const reader::Origin& origin) {
+    const auto* tracer = origin.find<std::string>("tracer_name");
+    const auto found = std::ranges::find(built_in_rules(), tracer != nullptr ? *tracer : "", &RuleFile::tracer);
+    return found != built_in_rules().end() ? &*found : nullptr;
+}
+
+bool is_stream_of_process(const ClassPlan& plan) { return plan[Context::rank] && plan[Context::kernel_process]; }
+
+}  // namespace
+
+Threads::Threads(reader::Pass& pass, const Plans& plans)
+    : origins_(pass.catalog().origins.all.size()), streams_(pass.catalog().streams.size()) {
+    const reader::Catalog& catalog = pass.catalog();
+    for (std::size_t i = 0; i < streams_.size(); ++i) {
+        streams_[i].origin = catalog.origins.by_stream[i];
+        origins_[streams_[i].origin].has_scheduler |=
+            plans.has(catalog.streams[i].stream_class, Action::switch_threads);
+    }
+    find_hosts(pass, plans);
+    for (std::size_t i = 0; i < origins_.size(); ++i) {
+        const reader::Origin& source = catalog.origins.all[i];
+        Origin& origin = origins_[i];
+        const RuleFile* rules = rules_of(source);
+        const bool streams_are_cpus = rules != nullptr && rules->streams_are_cpus;
+        origin.follows_cpus = origin.has_scheduler || (streams_are_cpus && hosts_[origin.host].host.has_scheduler);
+        if (streams_are_cpus && !origin.follows_cpus) origin.thread_advice = &rules->thread_advice;
+        if (const auto id = find_entry<Int128>(source, &RuleFile::process_entries); id && !origin.has_scheduler)
+            origin.process_id = static_cast<std::int64_t>(*id);
+        if (origins_.size() > 1) origin.prefix = source.name + ": ";
+    }
+}
+
+// Each scheduler's trace has a host of its own, since many machines are called localhost. Another trace joins it if it
+// has the same host name and overlaps it in time.
+void Threads::find_hosts(reader::Pass& pass, const Plans& plans) {
+    const reader::Catalog& catalog = pass.catalog();
+    std::vector<std::optional<Range>> times(origins_.size());
+    std::vector<bool> tells_wakeups(origins_.size());
+    for (std::size_t i = 0; i < streams_.size() && plans.has(Action::switch_threads); ++i) {
+        const std::uint32_t origin = streams_[i].origin;
+        if (origins_.size() > 1) times[origin] = hull(times[origin], pass.time_range(i));
+        if (plans.has(catalog.streams[i].stream_class, Action::wake_thread))
+            tells_wakeups[origin] = plans.switches_tell_states();
+    }
+    std::multimap<std::string, std::uint32_t> with_scheduler;
+    for (const bool takes_schedulers : {true, false}) {
+        for (std::size_t i = 0; i < origins_.size(); ++i) {
+            if (origins_[i].has_scheduler != takes_schedulers) continue;
+            const auto name = find_entry<std::string>(catalog.origins.all[i], &RuleFile::host_entries);
+            const auto [first, last] = with_scheduler.equal_range(name.value_or(""));
+            const auto shared = std::find_if(takes_schedulers ? last : first, last, [&](const auto& entry) {
+                const std::optional<Range>& other = hosts_[entry.second].times;
+                return times[i] && other && times[i]->low <= other->high && other->low <= times[i]->high;
+            });
+            origins_[i].host = shared != last ? shared->second : static_cast<std::uint32_t>(hosts_.size());
+            if (shared == last)
+                hosts_.push_back({{name, takes_schedulers, takes_schedulers && tells_wakeups[i]}, times[i]});
+            if (takes_schedulers && name) with_scheduler.emplace(*name, origins_[i].host);
+        }
+    }
+}
+
+Cpu& Threads::cpu(std::uint32_t origin, std::int64_t id) {
+    Cpu*& known = hosts_[origins_[origin].host].cpus[id];
+    if (known == nullptr) known = &cpus_.emplace_back(Cpu{id, origin, static_cast<std::uint32_t>(cpus_.size())});
+    if (origins_[origin].has_scheduler) known->origin = origin;
+    return *known;
+}
+
+Threads::Process Threads::process_of(const EventView& event, const ClassPlan& plan) const {
+    const FieldReader& id = plan[Context::process] ? plan[Context::process] : plan[Context::kernel_process];
+    return {origin_of(event), plan[Context::pid_namespace].integer(event).value_or(0), id.integer(event).value_or(0)};
+}
+
+ThreadId Threads::named_by(const EventView& event, const ClassPlan& plan) {
+    const Origin& origin = origins_[origin_of(event)];
+    const FieldReader& own_id = plan[Context::thread] ? plan[Context::thread] : plan[Context::kernel_thread];
+    if (is_stream_of_process(plan) && own_id) return in_process_stream(event, plan, *own_id.integer(event));
+    // A scheduler's events do not know the ids within a container.
+    if (!plan[Context::kernel_thread] && origin.has_scheduler) return running_on(cpu_of(event, plan));
+    const bool has_kernel_id = bool{plan[Context::kernel_thread]};
+    const ThreadId id = has_kernel_id ? with_id(cpu_of(event, plan), *plan[Context::kernel_thread].integer(event))
+                                      : in_user_space(event, plan);
+    // A tracer in user space may go on using a name that the thread no longer has.
+    if (has_kernel_id || !threads_[id].thread.is_known_to_kernel || threads_[id].thread.name.empty())
+        rename(id, plan[Context::thread_name].text(event, scratch_));
+    if (has_kernel_id) set_process(id, plan[Context::kernel_process].integer(event));
+    return id;
+}
+
+// The first thread has the stream's own track, so that its events that give no thread are on the same one.
+ThreadId Threads::in_process_stream(const EventView& event, const ClassPlan& plan, std::int64_t id) {
+    Stream& stream = streams_[event.stream_index()];
+    const ThreadId first = stream.thread ? *stream.thread : add_stream(event, plan);
+    if (ThreadRecord& record = threads_[first]; !record.thread.id) {
+        record.thread.id = id;
+        record.owner.reset();
+    }
+    if (threads_[first].thread.id == id) [[likely]]
+        return first;
+    const auto [entry, is_new] = stream.threads.try_emplace(id, threads_.size());
+    if (!is_new) return entry->second;
+    Thread thread = threads_[first].thread;
+    thread.id = id;
+    Track track = tracks_[track_of(first)];
+    track.kind = Track::Kind::thread;
+    track.name += fmt::format(", thread {}", id);
+    track.thread = add(std::move(thread), track.name);
+    track.order = id;
+    threads_[entry->second].track = add(std::move(track));
+    return entry->second;
+}
+
+ThreadId Threads::in_user_space(const EventView& event, const ClassPlan& plan) {
+    const std::optional<std::int64_t> id = plan[Context::thread].integer(event);
+    const std::int64_t any_id = id ? *id : *plan[Context::pthread].integer(event);
+    const UserKey key = std::tuple_cat(process_of(event, plan), std::tuple{any_id});
+    Stream& stream = streams_[event.stream_index()];
+    auto& last = stream.last_user_thread;
+    if (last && last->first == key && !threads_[last->second].is_retired) return last->second;
+
+    const auto [entry, is_new] = user_threads_.try_emplace(key);
+    if (is_new || threads_[entry->second].is_retired) {
+        const Origin& origin = origins_[stream.origin];
+        const std::optional<std::int64_t> process_id = plan[Context::process] ? std::get<2>(key) : origin.process_id;
+        const std::optional<ThreadId> shared = known_to_kernel(event, plan);
+        entry->second = shared ? *shared
+                               : add({.origin = stream.origin,
+                                      .id = id,
+                                      .process_id = process_id,
+                                      .pthread_id = id ? std::nullopt : std::optional<std::uint64_t>{any_id}});
+        if (shared && id && threads_[*shared].thread.id == id) set_process(*shared, process_id);
+    }
+    last = {key, entry->second};
+    return entry->second;
+}
+
+// In a container, or by its pthread id, a thread is recognised only by what its CPU runs. Otherwise its id says more,
+// unless the CPU runs a thread with another id: then it may be in a container that the trace does not mention.
+std::optional<ThreadId> Threads::known_to_kernel(const EventView& event, const ClassPlan& plan) {
+    if (!origins_[origin_of(event)].follows_cpus) return std::nullopt;
+    Cpu& cpu = cpu_of(event, plan);
+    const std::optional<std::int64_t> id = plan[Context::thread].integer(event);
+    const std::optional<std::int64_t> pid_namespace = plan[Context::pid_namespace].integer(event);
+    if (!id || pid_namespace.value_or(first_pid_namespace) != first_pid_namespace)
+        return cpu.thread != cpu.idle_thread ? cpu.thread : std::nullopt;
+    const bool is_contradicted = !pid_namespace && cpu.thread && threads_[*cpu.thread].thread.id != id;
+    return is_contradicted ? std::nullopt : std::optional{with_id(cpu, *id)};
+}
+
+ThreadId Threads::stand_in_on(Cpu& cpu) {
+    if (!cpu.stand_in) cpu.stand_in = add({.origin = cpu.origin}, fmt::format("unknown thread on CPU {}", cpu.id));
+    return *cpu.stand_in;
+}
+
+ThreadId Threads::with_id(Cpu& cpu, std::int64_t id) {
+    if (id == 0) {
+        if (!cpu.idle_thread)
+            cpu.idle_thread = add({.origin = cpu.origin, .id = 0}, fmt::format("idle thread of CPU {}", cpu.id));
+        return *cpu.idle_thread;
+    }
+    const auto [entry, is_new] = hosts_[origins_[cpu.origin].host].threads.try_emplace(id);
+    if (is_new) entry.value() = add({.origin = cpu.origin, .id = id, .is_known_to_kernel = true});
+    return entry->second;
+}
+
+std::optional<ThreadId> Threads::find(const Cpu& cpu, std::int64_t id) const {
+    const auto& threads = hosts_[origins_[cpu.origin].host].threads;
+    const auto found = threads.find(id);
+    return found != threads.end() ? std::optional{found->second} : std::nullopt;
+}
+
+void Threads::retire(ThreadId id) {
+    ThreadRecord& record = threads_[id];
+    if (!std::exchange(record.is_retired, true)) hosts_[record.thread.host].threads.erase(*record.thread.id);
+}
+
+void Threads::change_id(ThreadId thread, std::int64_t id) {
+    ThreadRecord& record = threads_[thread];
+    auto& by_id = hosts_[record.thread.host].threads;
+    by_id.erase(*record.thread.id);
+    by_id[id] = thread;
+    record.thread.id = id;
+    record.namesakes = uses_of_ids_[{record.thread.origin, id}]++;
+    outdate_names(record);
+}
+
+void Threads::set_name(ThreadId id, std::string_view name) {
+    ThreadRecord& record = threads_[id];
+    record.thread.name = name;
+    outdate_names(record);
+}
+
+void Threads::outdate_names(ThreadRecord& record) {
+    record.owner.reset();
+    for (const std::optional<TrackId>& id : {record.track, record.track_for_pairs}) {
+        if (id) has_stale_name_[*id] = true;
+    }
+}
+
+// Threads that have one id, in turn or in two containers, are told apart by a count.
+void Threads::name_track(TrackId id) const {
+    has_stale_name_[id] = false;
+    Track& track = tracks_[id];
+    if (track.stream_index) return;
+    const ThreadRecord& record = threads_[*track.thread];
+    const Thread& thread = record.thread;
+    std::string name = record.fixed_track_name;
+    if (name.empty()) {
+        name = fmt::format("{} [{}]", thread.name.empty() ? "thread" : thread.name,
+                           thread.id ? std::to_string(*thread.id) : fmt::format("{:#x}", *thread.pthread_id));
+    }
+    if (record.namesakes != 0) name += fmt::format(" #{}", record.namesakes + 1);
+    track.owner = origins_[thread.origin].prefix + name;
+    track.name = track.is_for_pairs ? track.owner + ", pairs" : track.owner;
+}
+
+ThreadId Threads::add(Thread thread, std::string fixed_track_name) {
+    thread.host = origins_[thread.origin].host;
+    const std::int64_t any_id = thread.id ? *thread.id : static_cast<std::int64_t>(thread.pthread_id.value_or(0));
+    const std::uint32_t namesakes = fixed_track_name.empty() ? uses_of_ids_[{thread.origin, any_id}]++ : 0;
+    threads_.push_back(
+        {.thread = std::move(thread), .fixed_track_name = std::move(fixed_track_name), .namesakes = namesakes});
+    return static_cast<ThreadId>(threads_.size() - 1);
+}
+
+ThreadId Threads::add_stream(const EventView& event, const ClassPlan& plan) {
+    Stream& stream = streams_[event.stream_index()];
+    const Origin& origin = origins_[stream.origin];
+    Track track{.name = std::filesystem::path{event.stream().files.front()}.filename(),
+                .origin = stream.origin,
+                .stream_index = event.stream_index(),
+                .order = static_cast<std::int64_t>(event.stream_index())};
+    Thread thread{.origin = stream.origin, .process_id = origin.process_id};
+    if (is_stream_of_process(plan)) {
+        const std::int64_t rank = *plan[Context::rank].integer(event);
+        const std::uint64_t id = event.stream().id;
+        thread.process_id = plan[Context::kernel_process].integer(event);
+        if (rank >= 0) track.rank = rank;
+        if (track.rank) track.owner = fmt::format("rank {}", rank);
+        track.name = id < WEFT_FIRST_THREAD_STREAM
+                         ? fmt::format("{} {}", std::cmp_equal(id, rank) ? "rank" : "stream", id)
+                         : fmt::format("{}, stream {}",
+                                       track.rank ? track.owner : fmt::format("process {}", *thread.process_id), id);
+    }
+    track.name.insert(0, origin.prefix);
+    track.owner = track.rank ? origin.prefix + track.owner : track.name;
+    track.thread = stream.thread = add(std::move(thread), "stream");
+    threads_[*stream.thread].track = add(std::move(track));
+    return *stream.thread;
+}
+
+TrackId Threads::add(Track track) {
+    tracks_.push_back(std::move(track));
+    has_stale_name_.push_back(false);
+    return static_cast<TrackId>(tracks_.size() - 1);
+}
+
+TrackId Threads::add_thread_track(ThreadId id) {
+    ThreadRecord& record = threads_[id];
+    record.track = add(Track{.kind = Track::Kind::thread,
+                             .origin = record.thread.origin,
+                             .thread = id,
+                             .order = record.thread.id.value_or(0)});
+    has_stale_name_.back() = true;
+    return *record.track;
+}
+
+TrackId Threads::track_for_pairs(ThreadId id) {
+    if (threads_[id].track_for_pairs) return *threads_[id].track_for_pairs;
+    Track track = this->track(track_of(id));
+    track.name += ", pairs";
+    track.is_for_pairs = true;
+    return threads_[id].track_for_pairs.emplace(add(std::move(track)));
+}
+
+std::vector<TrackId> Threads::tracks_of(ThreadId id) const {
+    std::vector<TrackId> tracks;
+    for (const std::optional<TrackId>& track : {threads_[id].track, threads_[id].track_for_pairs}) {
+        if (track) tracks.push_back(*track);
+    }
+    return tracks;
+}
+
+std::vector<TrackId> Threads::tracks_of_stream(std::size_t stream_index) const {
+    const Stream& stream = streams_[stream_index];
+    std::vector<TrackId> tracks = stream.thread ? tracks_of(*stream.thread) : std::vector<TrackId>{};
+    for (const auto& [id, thread] : stream.threads) std::ranges::copy(tracks_of(thread), std::back_inserter(tracks));
+    return tracks;
+}
+
+TrackId Threads::track_of(Cpu& cpu, Track::Kind kind) {
+    std::optional<TrackId>& track = kind == Track::Kind::cpu ? cpu.running_track : cpu.interrupts_track;
+    if (track) [[likely]]
+        return *track;
+    const std::string name = fmt::format("{}CPU {}", origins_[cpu.origin].prefix, cpu.id);
+    return track.emplace(add(Track{.kind = kind,
+                                   .name = kind == Track::Kind::cpu ? name : name + " interrupts",
+                                   .owner = name,
+                                   .origin = cpu.origin,
+                                   .order = cpu.id}));
+}
+
+TrackId Threads::add_overlap_track(const EventView& event, const std::string& name) {
+    return add(Track{.kind = Track::Kind::overlap,
+                     .name = name,
+                     .owner = name,
+                     .origin = origin_of(event),
+                     .order = static_cast<std::int64_t>(tracks_.size())});
+}
+
+OwnerId Threads::add_owner(ThreadId id) {
+    constexpr std::size_t most_remembered = 16;
+    ThreadRecord& record = threads_[id];
+    const Thread& thread = record.thread;
+    for (const OwnerId earlier : record.earlier_owners) {
+        const reader::EventOwner& owner = owners_[earlier];
+        if (owner.thread_name == thread.name && owner.thread_id == thread.id && owner.process_id == thread.process_id)
+            return record.owner.emplace(earlier);
+    }
+    if (record.earlier_owners.size() == most_remembered) record.earlier_owners.clear();
+    record.earlier_owners.push_back(record.owner.emplace(owners_.size()));
+    owners_.push_back({thread.id, thread.process_id, thread.name.empty() ? std::nullopt : std::optional{thread.name},
+                       host(thread).name});
+    return *record.owner;
+}
+
+}  // namespace weft::analysis

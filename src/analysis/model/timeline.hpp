@@ -1,0 +1,160 @@
+// Finds what the events of a trace mean, in one pass, and gives it to a sink. Everything is found as in the whole
+// trace; the selection only chooses what the sink gets. Memory follows the open spans, the messages in flight, and the
+// names and threads seen.
+#pragma once
+
+#include "analysis/model/counters.hpp"
+#include "analysis/model/span_matcher.hpp"
+#include "reader/catalog/damage_watch.hpp"
+#include "reader/catalog/gaps.hpp"
+#include "reader/order/merge.hpp"
+
+namespace weft::analysis {
+
+// What a sink has a use for. The rest is not worked out.
+struct Needs {
+    bool spans = true;    // with the states of threads, and counters
+    bool threads = true;  // whose each event is
+    bool messages = true;
+    bool waits = false;      // and MPI calls
+    bool transfers = false;  // unmatched
+    std::size_t most_in_flight = MessageMatcher::usual_most_in_flight;
+};
+
+class Timeline {
+public:
+    struct Taken {
+        bool is_selected = false;
+        bool is_edge = false;  // the sink has got it as the begin or end of a span; otherwise it is an instant
+    };
+
+    // Takes the pass's selection, unless it is given another. Throws std::invalid_argument for a pair that does not fit
+    // the traces.
+    Timeline(reader::Pass& pass, const std::vector<Pair>& pairs, Sink& sink, Needs needs)
+        : Timeline{pass, pass.selection(), pairs, sink, needs} {}
+    Timeline(reader::Pass& pass, const Selection& selection, const std::vector<Pair>& pairs, Sink& sink, Needs needs);
+    Timeline(const Timeline&) = delete;
+    Timeline& operator=(const Timeline&) = delete;
+    ~Timeline() = default;
+
+    // Reads the trace. `on_event` gets each selected event, after the sink has, and whether it is an edge.
+    template <typename OnEvent>
+    void run(const OnEvent& on_event) {
+        reader::Merge& events = merge();
+        while (const EventView* event = events.next()) {
+            if (const Taken taken = take(*event); taken.is_selected) on_event(*event, taken.is_edge);
+        }
+        finish();
+    }
+
+    // The same step by step: take() must get all events of reading(), which merge() delivers.
+    const Selection& reading() const { return reading_; }
+    reader::Merge& merge();
+    [[gnu::always_inline]] Taken take(const EventView& event) {
+        Stream& stream = streams_[event.stream_index()];
+        const Int128 ns = event.wide_ns().value_or(0);
+        if (stream.packet_serial != event.state().packet->serial) [[unlikely]]
+            enter_packet(event, ns);
+        stream.last_ns = ns;
+        const ClassPlan& plan = plans_[event.class_index()];
+        if (!plan.steps.empty() || selector_) return take_fully(event, stream, plan, ns);
+        has_thread_ = false;
+        return {true, false};
+    }
+    // Closes what is still open, and adds its warnings to the pass.
+    void finish() {
+        close_all();
+        faults().report(pass_.problems());
+    }
+    void close_all();
+
+    // Of the event that was taken last. The track is its span's if it is an edge, and otherwise its thread's.
+    ThreadId thread_of(const EventView& event) {
+        if (const Stream& stream = streams_[event.stream_index()]; stream.track) return stream.thread;
+        if (std::exchange(has_thread_, true)) return thread_;
+        owner_.reset();
+        return thread_ = threads_.of(event, plans_[event.class_index()]);
+    }
+    // The thread as it was before the event, which may rename it.
+    OwnerId owner_of(const EventView& event) {
+        const ThreadId thread = thread_of(event);
+        return owner_ ? *owner_ : threads_.owner_id(thread);
+    }
+    TrackId track_of(const EventView& event, bool is_edge) {
+        const std::optional<TrackId>& own = streams_[event.stream_index()].track;
+        return is_edge ? edge_track_ : own ? *own : threads_.track_of(thread_of(event));
+    }
+
+    // Whether each stream has its own tracks, on which no other stream bears. Then, but for their messages, streams may
+    // be taken in any order and by several timelines.
+    bool keeps_streams_apart() const { return plans_.stay_in_streams(); }
+    // If it has none and all is selected, skip() may stand for its events that are not the first of their packet.
+    bool has_steps(std::size_t class_index) const { return !plans_[class_index].steps.empty(); }
+    void skip(std::size_t stream_index, Int128 last_ns) { streams_[stream_index].last_ns = last_ns; }
+    // For a sink that has another timeline find them. Due before the first event, and not with Needs::waits.
+    void ignore_messages() { messages_.reset(); }
+    bool has_messages() const { return plans_.has_mpi(); }
+    // Whether take() finds each event of reading() selected.
+    bool selects_all() const { return !selector_; }
+    // Whether the origin is known to have lost events.
+    bool lacks_events(std::size_t origin) const { return lacks_events_[origin]; }
+
+    Threads& threads() { return threads_; }
+    const Threads& threads() const { return threads_; }
+    const SpanNames& names() const { return names_; }
+    SpanFaults& faults() { return stacks_.faults(); }
+
+private:
+    struct Stream {
+        std::uint64_t packet_serial = 0;  // 0 before its first event
+        std::uint32_t origin = 0;
+        // If streams are kept apart, all that most events need of the registry is here, in one cache line.
+        ThreadId thread = 0;
+        std::optional<TrackId> track;
+        Int128 last_ns = 0;
+    };
+
+    std::unique_ptr<reader::Selector> choose_reading(const Selection& selection);
+    std::vector<Range> find_ranges() const;
+    std::optional<MessageMatcher> make_matcher();
+    Scheduler::Chooses choice_by_owner();
+
+    void enter_packet(const EventView& event, Int128 ns);
+    void report(Loss loss, Range times, const EventView* next);
+    Taken take_fully(const EventView& event, const Stream& stream, const ClassPlan& plan, Int128 ns);
+    void transfer(const Step& step, const TakenEvent& event);
+
+    reader::Pass& pass_;
+    Sink& sink_;
+    const Needs needs_;
+    const Plans plans_;
+    Selection reading_;
+    bool reads_selection_ = true;                      // of the pass
+    std::unique_ptr<reader::Selector> selector_;       // null if all that is read is selected
+    const std::vector<Range> ranges_ = find_ranges();  // by origin
+    std::optional<reader::Merge> merge_;
+
+    reader::GapWatch gaps_;
+    reader::DamageWatch damage_;
+    const reader::LossTimes loss_times_;
+    std::vector<Stream> streams_;
+    std::vector<bool> lacks_events_;  // by origin
+
+    Threads threads_;
+    SpanNames names_;
+    std::optional<MessageMatcher> messages_ = make_matcher();
+    SpanStacks stacks_;
+    Scheduler scheduler_;
+    SpanMatcher spans_;
+    Counters counters_{threads_, sink_, ranges_};
+
+    ThreadId thread_ = 0;
+    bool has_thread_ = false;
+    std::optional<OwnerId> owner_;
+    TrackId edge_track_ = 0;
+};
+
+// For reader::Pass::find_owners_with().
+std::unique_ptr<reader::OwnerFinder> make_owner_finder(reader::Pass& pass);
+
+}  // namespace weft::analysis

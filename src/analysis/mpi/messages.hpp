@@ -1,0 +1,138 @@
+// The messages, calls and waits of an MPI job, and the interface through which a sink gets them.
+#pragma once
+
+#include <weft/schema.hpp>
+
+#include <optional>
+#include <string_view>
+
+#include "analysis/rules/rule.hpp"
+
+namespace weft::analysis {
+
+using TrackId = std::uint32_t;
+
+// A world rank. Each origin is a job of its own.
+struct Rank {
+    std::uint32_t origin = 0;
+    std::int32_t number = 0;
+
+    auto operator<=>(const Rank&) const = default;
+};
+
+// Where and when one end of a message was recorded.
+struct Moment {
+    Int128 ns = 0;
+    std::size_t stream_index = 0;
+    std::string_view file;  // lasts as long as the reader
+    std::uint64_t offset_bytes = 0;
+    TrackId track = 0;
+    bool is_chosen = true;    // by all of the selection but its range
+    bool is_selected = true;  // by that too
+};
+
+// What a send and a receive must have in common.
+struct Route {
+    std::uint32_t origin = 0;
+    std::int32_t from = 0, to = 0, tag = 0;  // -1 for a wildcard, which only a pending receive has
+    std::uint64_t communicator = 0;
+
+    Rank sender() const { return {origin, from}; }
+    Rank receiver() const { return {origin, to}; }
+    auto operator<=>(const Route&) const = default;
+};
+
+struct Message {
+    std::uint64_t id = 0;  // the sends are numbered from 1
+    Route route;
+    std::uint64_t bytes = 0;
+    Moment sent, received;  // as the sending call begins, and as the call that completes the receive ends
+    bool is_shown = true;   // both ends are chosen, and it is in flight within the selected range
+};
+
+// Whom a member of a collective operation may have to wait for. The values are those of the trace.
+enum class Pattern : std::uint8_t { all_to_all, one_to_all, all_to_one, prefix, other };
+
+// One event that says what an MPI call does.
+struct Transfer {
+    static constexpr std::uint64_t no_request = 0;
+
+    Action action = Action::send;
+    Rank rank;
+    Moment moment;
+    std::uint64_t communicator = 0, request = no_request;
+    std::int32_t peer = -1, tag = -1;  // -1 for a wildcard; the peer of a collective operation is its root
+    std::uint64_t amount = 0;          // of bytes, or of polls
+    // How many messages of its route the rank has sent or received, with this one. 0 if the trace does not say.
+    std::uint32_t number = 0;
+    std::optional<std::int64_t> pending;  // how many receives the rank had posted and not completed, before this post
+    std::uint64_t sequence = 0;
+    Pattern pattern = Pattern::other;
+    std::int32_t member = 0;
+};
+
+struct Unmatched {
+    enum class Kind : std::uint8_t {
+        send,     // that nobody received
+        receive,  // of a message that nobody is known to have sent
+        pending,  // a receive that was posted and never completed
+    };
+
+    Kind kind = Kind::send;
+    Route route;
+    std::uint64_t count = 0;
+    Int128 first_ns = 0;
+};
+
+// An outermost MPI call of one thread. Names last as long as the timeline.
+struct MpiCall {
+    Rank rank;
+    TrackId track = 0;
+    std::string_view name;
+    // If the events run out, it ends with the last one of its job. If its end is lost, it has no duration.
+    Int128 begin_ns = 0, end_ns = 0;
+    bool is_chosen = true, is_in_chosen_stream = true;
+};
+
+// A part of a call in which it could not have gone on, since another rank had not made its own call yet.
+struct Wait {
+    enum class Kind : std::uint8_t { late_sender, late_receiver, collective };
+    static constexpr std::size_t kind_count = 3;
+
+    Kind kind = Kind::late_sender;
+    Rank rank;
+    std::string_view call;
+    Int128 begin_ns = 0, end_ns = 0;
+    Rank late;   // whom the call was waiting for
+    Rank cause;  // the same, unless that rank was waiting too: then the one at the end of the chain
+    bool begins_in_range = true;
+};
+
+// Gets what the selection takes: a message if it is shown or either end is selected, and calls and waits cut to the
+// range. Waits and messages may come some time after their events, and so out of order.
+class MessageObserver {
+public:
+    MessageObserver() = default;
+    MessageObserver(const MessageObserver&) = delete;
+    MessageObserver& operator=(const MessageObserver&) = delete;
+    virtual ~MessageObserver() = default;
+
+    // Each call that is entered is also left. These are all calls of the chosen streams, and one that lies outside the
+    // range is at its edge.
+    virtual void entered(const MpiCall& /*call*/) {}
+    virtual void left(const MpiCall& /*call*/) {}
+    virtual void polled(Rank /*rank*/, std::uint64_t /*unrecorded_calls*/) {}
+    // While its event is taken. `received` is not known yet.
+    virtual void sent(const Message& /*message*/) {}
+    // Takes that back, since the call has failed or was cancelled.
+    virtual void unsent(const Route& /*route*/, std::uint64_t /*bytes*/) {}
+    virtual void matched(const Message& /*message*/) {}
+    // A send has met its receive, but there is no Message: the program did not see it arrive, or too many were in
+    // flight.
+    virtual void matched_unseen(const Route& /*route*/) {}
+    virtual void waited(const Wait& /*wait*/) {}
+    // One route may be reported several times.
+    virtual void unmatched(const Unmatched& /*rest*/) {}
+};
+
+}  // namespace weft::analysis

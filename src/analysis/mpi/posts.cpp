@@ -1,0 +1,122 @@
+#include "analysis/mpi/posts.hpp"
+
+#include <algorithm>
+#include <queue>
+
+namespace weft::analysis {
+
+Posts::Ticket Posts::post(const Route& wanted, const Moment& moment, bool knows_all_earlier) {
+    // One receive that is never completed could hold back all later ones.
+    if (kept_++ >= limit_) [[unlikely]] {
+        has_overflowed_ = true;
+        while (!held_.empty()) release(*held_.begin());
+    }
+    const Ticket ticket{posted_++, moment.track};
+    if (ticket.track >= threads_.size()) threads_.resize(ticket.track + 1);
+    Thread& thread = threads_[ticket.track];
+    thread.posts.emplace_hint(thread.posts.end(), ticket,
+                              Post{wanted, moment.ns, moment.is_selected, knows_all_earlier});
+    thread.by_route.emplace(wanted, ticket);
+    return ticket;
+}
+
+std::optional<Posts::Ticket> Posts::last_obstacle(Ticket ticket, Route route) const {
+    const Thread& thread = threads_[ticket.track];
+    std::optional<Ticket> last;
+    if (thread.posts.begin()->first == ticket) return last;
+    for (const std::int32_t from : {route.from, -1}) {
+        for (const std::int32_t tag : {route.tag, -1}) {
+            const Route wanted{route.origin, from, route.to, tag, route.communicator};
+            const auto after = thread.by_route.lower_bound({wanted, ticket});
+            if (after == thread.by_route.begin()) continue;
+            const auto& [theirs, earlier] = *std::prev(after);
+            if (theirs == wanted) last = std::max(last.value_or(earlier), earlier);
+        }
+    }
+    return last;
+}
+
+void Posts::complete(Ticket ticket, Receipt receipt) {
+    Post& post = post_of(ticket);
+    const std::optional<Ticket> obstacle = last_obstacle(ticket, receipt.route);
+    receipt.posted_ns = post.ns;
+    if (receipt.place.number != 0 && (obstacle || numbers_.contains(receipt.route)))
+        numbers_[receipt.route].push_back(receipt.place.number);
+    post.receipt = std::move(receipt);
+    if (!obstacle) return release(ticket);
+    // Those that were let go for lack of room are still listed.
+    std::vector<Ticket>& holds = post_of(*obstacle).holds;
+    if (held_.empty()) holds.clear();
+    holds.push_back(ticket);
+    held_.insert(ticket);
+}
+
+void Posts::cancel(Ticket ticket) { release(ticket); }
+
+void Posts::forget(TrackId track) {
+    if (track >= threads_.size()) return;
+    std::map<Ticket, Post>& posts = threads_[track].posts;
+    for (auto& [ticket, post] : posts) post.knows_all_earlier = false;
+    while (!posts.empty()) release(posts.begin()->first);
+}
+
+void Posts::deliver(Post post) {
+    Receipt& receipt = *post.receipt;
+    if (const auto numbers = receipt.place.number != 0 ? numbers_.find(receipt.route) : numbers_.end();
+        numbers != numbers_.end()) {
+        receipt.place.number = numbers->second.front();
+        numbers->second.pop_front();
+        if (numbers->second.empty()) numbers_.erase(numbers);
+    }
+    if (!post.knows_all_earlier) receipt.place = {0, true};
+    channels_.receive(std::move(receipt));
+}
+
+// Then those that it has held back, the oldest first, unless there is another obstacle.
+void Posts::release(Ticket ticket) {
+    Thread& thread = threads_[ticket.track];
+    std::priority_queue<Ticket, std::vector<Ticket>, std::greater<>> freed;
+    const auto pass_on = [&](Ticket next) {
+        Post post = std::move(thread.posts.extract(next).mapped());
+        thread.by_route.erase({post.wanted, next});
+        held_.erase(next);
+        --kept_;
+        for (const Ticket later : post.holds) freed.push(later);
+        if (post.receipt) deliver(std::move(post));
+    };
+    for (pass_on(ticket); !freed.empty();) {
+        const Ticket next = freed.top();
+        freed.pop();
+        const auto post = thread.posts.find(next);
+        if (post == thread.posts.end()) continue;
+        if (const std::optional<Ticket> obstacle = last_obstacle(next, post->second.receipt->route)) {
+            post_of(*obstacle).holds.push_back(next);
+        } else {
+            pass_on(next);
+        }
+    }
+}
+
+// The oldest post is never one that is held back. One that has held back another for its very route has had a message,
+// which the trace has not counted: so the numbers of those that follow it are too low.
+void Posts::finish() {
+    for (Thread& thread : threads_) {
+        for (auto& [ticket, post] : thread.posts) {
+            if (post.receipt) post.receipt->place.number = 0;
+        }
+        while (!thread.posts.empty()) {
+            auto& [ticket, post] = *thread.posts.begin();
+            if (!post.holds.empty() && post.wanted.from >= 0 && post.wanted.tag >= 0) {
+                post.receipt = Receipt{.route = post.wanted,
+                                       .moment = {.ns = post.ns, .is_selected = post.is_selected},
+                                       .place = {0, !post.knows_all_earlier},
+                                       .is_seen = false};
+            } else if (post.is_selected) {
+                observer_.unmatched({Unmatched::Kind::pending, post.wanted, 1, post.ns});
+            }
+            release(ticket);
+        }
+    }
+}
+
+}  // namespace weft::analysis

@@ -1,0 +1,50 @@
+// How the time of a span is spread over those that run it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/model/model.hpp"
+
+namespace weft::analysis {
+
+// Only complete spans count as calls. A recursive call's time is inclusive time only once.
+struct SpanTimes {
+    void add(const SpanTimes& more) {
+        calls += more.calls;
+        inclusive_ns += more.inclusive_ns;
+        exclusive_ns += more.exclusive_ns;
+        has_time |= more.has_time;
+    }
+
+    std::uint64_t calls = 0;
+    Int128 inclusive_ns = 0, exclusive_ns = 0;
+    bool has_time = false;  // not all of them lack an end
+};
+
+struct OwnerTimes {
+    std::string owner;  // a rank, or else a stream, thread or CPU
+    SpanTimes times;
+};
+
+// The times of one name or path on one track. The track outlives it.
+struct Share {
+    const Track* track = nullptr;
+    SpanTimes times;
+};
+
+struct Balance {
+    std::vector<OwnerTimes> by_owner;  // the most inclusive time first
+    // How far the owner with the most time is above the mean, as a share of that. Where there are several jobs, it is
+    // that of the worst. None for a single owner.
+    std::optional<double> imbalance;
+    std::string most_on;
+    // The same among the threads of a rank, for the worst rank that runs the span on several.
+    std::optional<double> thread_imbalance;
+};
+
+// The owners are ranks, unless only one rank runs the span: then they are its threads.
+Balance balance_of(const std::vector<Share>& shares);
+
+}  // namespace weft::analysis

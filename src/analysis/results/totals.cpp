@@ -1,0 +1,197 @@
+#include "analysis/results/totals.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/results/runs.hpp"
+#include "reader/catalog/losses.hpp"
+#include "reader/parallel/executor.hpp"
+#include "schema/query.hpp"
+#include "support/count_text.hpp"
+
+namespace weft::analysis {
+namespace {
+
+constexpr Needs spans_only{.threads = false, .messages = false};
+constexpr Needs messages_only{.spans = false, .threads = false, .waits = true};
+constexpr Needs everything{.threads = false, .waits = true};
+
+// What one timeline adds up to. That may be of some streams only.
+struct Tally final : JobAdder {
+    struct Counter {
+        CounterTotals totals;
+        long double area = 0, duration_ns = 0;
+    };
+
+    Tally(reader::Pass& pass, const std::vector<Pair>& pairs, Needs needs)
+        : JobAdder(pass.catalog()), timeline(pass, pairs, *this, needs), by_class(pass.catalog().event_class_count) {}
+
+    [[gnu::always_inline]] void count(const EventView& event, StreamTotals& stream) {
+        ++by_class[event.class_index()];
+        ++stream.events;
+        if (const std::optional<Int128> ns = event.wide_ns()) {
+            Range& times = stream.times ? *stream.times : stream.times.emplace(Range{*ns, *ns});
+            times = {std::min(times.low, *ns), std::max(times.high, *ns)};
+        }
+    }
+
+    void closed(const Span& span, const EventView* /*event*/) override {
+        spans.add(span);
+        if (!timeline.keeps_streams_apart()) threads.add(span, timeline.threads().unnamed_track(span.track));
+    }
+    void state_ended(const ThreadState& state) override {
+        threads.add(state);
+        if (state.wakeup_ns) wakeups.add(*state.wakeup_ns);
+    }
+    void counted(const CounterValue& value) override {
+        const auto [entry, is_new] = counters.try_emplace({std::string{value.name}, std::string{value.owner}});
+        auto& [totals, area, duration_ns] = entry->second;
+        if (is_new) totals = {entry->first.first, entry->first.second, value.value, value.value};
+        const auto ns = static_cast<long double>(value.times.high - value.times.low);
+        area += ns * static_cast<long double>(value.value);
+        duration_ns += ns;
+        totals.least = std::min(totals.least, value.value);
+        totals.most = std::max(totals.most, value.value);
+        totals.mean = static_cast<double>(duration_ns > 0 ? area / duration_ns : static_cast<long double>(value.value));
+    }
+
+    Timeline timeline;
+    std::vector<std::uint64_t> by_class;
+    SpanAdder spans;
+    ThreadAdder threads;
+    Durations wakeups;
+    std::map<std::pair<std::string, std::string>, Counter> counters;
+};
+
+struct Tallies {
+    explicit Tallies(const reader::Catalog& catalog) : streams(catalog.streams.size()) {}
+
+    std::optional<reader::Executor> executor;      // which has the passes of the timelines
+    std::vector<std::unique_ptr<Tally>> of_spans;  // in the order of their streams
+    std::unique_ptr<Tally> of_messages;            // null if the first of those has them too
+    std::vector<StreamTotals> streams;
+};
+
+void tally_in_order(Tally& tally, std::vector<StreamTotals>& streams) {
+    reader::Merge& events = tally.timeline.merge();
+    while (const EventView* event = events.next()) {
+        if (tally.timeline.take(*event).is_selected) tally.count(*event, streams[event->stream_index()]);
+    }
+    tally.timeline.close_all();
+}
+
+// Spans are found in groups of streams. Beside those tasks, one more matches the messages, which takes the merge.
+void tally_by_stream(reader::Pass& pass, const std::vector<Pair>& pairs, bool has_messages, unsigned jobs,
+                     Tallies& tallies) {
+    reader::Executor& executor = tallies.executor.emplace(pass, jobs);
+    tallies.of_spans.clear();
+    tallies.of_spans.resize(
+        executor.add_by_stream([&](reader::Pass& own, std::size_t task, std::span<reader::Piece> pieces) {
+            Tally& tally = *(tallies.of_spans[task] = std::make_unique<Tally>(own, pairs, spans_only));
+            for (reader::Piece& piece : pieces) {
+                StreamTotals stream;
+                reader::read_piece(own, piece, own.problems(), [&](const EventView& event, reader::Cursor& /*cursor*/) {
+                    tally.timeline.take(event);
+                    tally.count(event, stream);
+                });
+                tallies.streams[piece.lane->stream_index] = stream;
+            }
+            tally.timeline.close_all();
+        }));
+    if (has_messages) {
+        executor.add_by_time([&](reader::Pass& own) {
+            own.select(pass.selection());
+            tallies.of_messages = std::make_unique<Tally>(own, std::vector<Pair>{}, messages_only);
+            Timeline& timeline = tallies.of_messages->timeline;
+            while (const EventView* event = own.merge().next()) timeline.take(*event);
+            timeline.close_all();
+        });
+    }
+    executor.run();
+}
+
+std::vector<NameCount> count_names(const reader::Catalog& catalog, const Tallies& tallies) {
+    std::map<std::string_view, std::uint64_t> counts;
+    catalog.visit_event_classes([&](const reader::StreamPlan& /*stream*/, const detail::EventLayout& layout) {
+        for (const auto& tally : tallies.of_spans) {
+            if (tally->by_class[layout.index] != 0) counts[layout.event_class->name] += tally->by_class[layout.index];
+        }
+    });
+    std::vector<NameCount> by_name;
+    by_name.reserve(counts.size());
+    for (const auto& [name, events] : counts) by_name.push_back({std::string{name}, events});
+    std::ranges::stable_sort(by_name, std::greater{}, &NameCount::events);
+    return by_name;
+}
+
+void add_timelines(const Tallies& tallies, Totals& totals, reader::ProblemLog& problems) {
+    SpanSums sums;
+    for (const auto& tally : tallies.of_spans) {
+        sums.add(tally->spans, tally->timeline);
+        totals.faults.add(tally->timeline.faults());
+    }
+    totals.faults.report(problems);
+    totals.spans = sums.take_totals();
+    if (std::optional<std::vector<TreeNode>> tree = sums.tree()) {
+        totals.tree = std::move(*tree);
+    } else {
+        problems.add(Severity::warning, Cause::unbalanced_spans,
+                     "spans nest in over " + grouped(SpanNames::most_paths) + " ways, so there is no call tree");
+    }
+    if (tallies.of_spans.empty()) return;
+
+    // Threads and counters are found only by a timeline of all streams.
+    const Tally& first = *tallies.of_spans.front();
+    const Tally& messages = tallies.of_messages ? *tallies.of_messages : first;
+    totals.threads = first.threads.totals(first.timeline.threads());
+    for (const auto& [key, counter] : first.counters) totals.counters.push_back(counter.totals);
+    totals.jobs = messages.totals(messages.timeline);
+    for (const FlowTotals& flow : {FlowTotals{"MPI message", messages.latencies()}, {"wake-up", first.wakeups}}) {
+        if (flow.durations.count() != 0) totals.flows.push_back(flow);
+    }
+}
+
+void add_streams(const reader::Pass& pass, std::vector<StreamTotals>& streams, Totals& totals) {
+    const reader::Catalog& catalog = pass.catalog();
+    for (const reader::Lane& lane : catalog.lanes)
+        streams[lane.stream_index].may_lack_end |= reader::may_lack_end(lane);
+    reader::GapWatch gaps{catalog.lanes, streams.size(), pass.selection()};
+    for (const std::size_t index : pass.selected_streams()) {
+        StreamTotals& stream = streams[index];
+        const reader::Gap lost = gaps.at_end(index);
+        stream.stream = &catalog.streams[index];
+        totals.discarded_events += stream.discarded_events = lost.discarded_events;
+        totals.lost_packets += stream.lost_packets = lost.lost_packets;
+        totals.events += stream.events;
+        totals.times = hull(totals.times, stream.times);
+        totals.has_clock |= stream.stream->clock != nullptr;
+        totals.by_stream.push_back(stream);
+    }
+}
+
+}  // namespace
+
+Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs) {
+    reader::Pass& pass = pass_of(reader);
+    Tallies tallies{pass.catalog()};
+    Tally& whole = *tallies.of_spans.emplace_back(std::make_unique<Tally>(pass, pairs, everything));
+    if (whole.timeline.keeps_streams_apart() && whole.timeline.selects_all() &&
+        reader::takes_whole_streams(pass.selection())) {
+        tally_by_stream(pass, pairs, whole.timeline.has_messages(), jobs, tallies);
+    } else {
+        tally_in_order(whole, tallies.streams);
+    }
+
+    Totals totals{.by_name = count_names(pass.catalog(), tallies)};
+    add_timelines(tallies, totals, pass.problems());
+    add_streams(pass, tallies.streams, totals);
+    totals.mixes_runs = warn_of_several_runs(reader, totals.by_stream);
+    return totals;
+}
+
+std::optional<double> rate(std::uint64_t count, std::optional<Range> times) {
+    if (!times || times->low == times->high) return std::nullopt;
+    return 1e9 * static_cast<double>(count) / static_cast<double>(times->high - times->low);
+}
+
+}  // namespace weft::analysis

@@ -1,0 +1,63 @@
+// What a selection of events adds up to: counts by name and stream, losses, and the time in each kind of span.
+#pragma once
+
+#include <weft/reader.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/results/job_totals.hpp"
+#include "analysis/results/span_totals.hpp"
+#include "analysis/results/thread_totals.hpp"
+
+namespace weft::analysis {
+
+struct StreamTotals {
+    const StreamInfo* stream = nullptr;  // lasts as long as the reader
+    std::uint64_t events = 0, discarded_events = 0, lost_packets = 0;
+    std::optional<Range> times;
+    bool may_lack_end = false;
+};
+
+struct NameCount {
+    std::string name;
+    std::uint64_t events = 0;
+};
+
+struct CounterTotals {
+    std::string name, owner;
+    std::int64_t least = 0, most = 0;
+    double mean = 0;  // over time
+};
+
+// Of things that begin in one place and end in another.
+struct FlowTotals {
+    std::string name;
+    Durations durations;
+};
+
+struct Totals {
+    std::uint64_t events = 0, discarded_events = 0, lost_packets = 0;
+    std::optional<Range> times;  // of the events
+    bool has_clock = false;
+    std::vector<NameCount> by_name;       // the most frequent first
+    std::vector<StreamTotals> by_stream;  // those that are selected
+    std::vector<SpanTotals> spans;        // by kind, then the most inclusive time first
+    std::vector<TreeNode> tree;
+    std::vector<ThreadTotals> threads;
+    std::vector<CounterTotals> counters;
+    std::vector<FlowTotals> flows;
+    SpanFaults faults;
+    bool mixes_runs = false;
+    std::vector<JobTotals> jobs;  // for each origin that has MPI calls
+};
+
+// Adds up what the selection shows; the reader must be at its start. Throws std::invalid_argument for a pair that does
+// not fit the traces.
+Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs = 1);
+
+// For each second of `times`; none if that is no time at all.
+std::optional<double> rate(std::uint64_t count, std::optional<Range> times);
+
+}  // namespace weft::analysis

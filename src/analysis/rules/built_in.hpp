@@ -1,0 +1,10 @@
+#pragma once
+
+#include "support/embedded_file.hpp"
+
+namespace weft::analysis {
+
+// The TOML files of this folder.
+std::span<const EmbeddedFile> rule_files();
+
+}  // namespace weft::analysis

@@ -1,0 +1,63 @@
+// A field that an analysis looks for by name, and that a class may lack or declare otherwise.
+#pragma once
+
+#include <weft/event_view.hpp>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace weft::analysis {
+
+class FieldReader {
+public:
+    FieldReader() = default;
+    // Looks where EventView::find() does. Only an integer of up to 64 bits or a string counts.
+    FieldReader(const detail::EventLayout& layout, const detail::Node* packet_context, std::string_view name)
+        : found_(detail::find_field(layout, packet_context, name)) {
+        is_integer_ = *this && found_.node->kind <= FieldKind::bit_array && found_.node->type->length <= 64;
+        if (found_.node != nullptr && !is_integer() && !is_text()) found_ = {};
+    }
+
+    explicit operator bool() const { return found_.node != nullptr; }
+    bool is_integer() const { return is_integer_; }
+    bool is_text() const { return *this && found_.node->kind == FieldKind::string; }
+    bool has_labels() const { return *this && found_.node->type->mappings != nullptr; }
+
+    [[gnu::always_inline]] std::optional<std::int64_t> integer(const EventView& event) const {
+        return is_integer() ? std::optional{static_cast<std::int64_t>(event.state().at(found_).number())}
+                            : std::nullopt;
+    }
+
+    // A string, an enumeration's label, or a number's digits; empty if there is no field. It may point into `scratch`.
+    std::string_view text(const EventView& event, std::string& scratch) const {
+        if (!*this) return {};
+        const FieldView field = view(event);
+        const FieldClass& type = field.type();
+        if (is_text())
+            return type.encoding == Encoding::utf8 ? field.as<std::string_view>() : (scratch = field.as<std::string>());
+        if (const std::vector<std::string_view> labels = field.labels(); !labels.empty()) return labels.front();
+        if (type.display_base == 16) return scratch = "0x" + field.digits(16);
+        const bool is_signed = type.kind == FieldKind::signed_integer;
+        return scratch =
+                   is_signed ? std::to_string(static_cast<std::int64_t>(field.bits())) : std::to_string(field.bits());
+    }
+
+    // The value in a form that is equal for equal values, however they are declared or shown.
+    void append_value(const EventView& event, std::string& key) const {
+        std::string scratch;
+        const std::string_view characters = is_text() ? text(event, scratch) : "";
+        const std::int64_t number = is_text() ? std::ssize(characters) : *integer(event);
+        key.append(is_text() ? "t" : "n")
+            .append(reinterpret_cast<const char*>(&number), sizeof number)
+            .append(characters);
+    }
+
+private:
+    FieldView view(const EventView& event) const { return FieldView{event.state().at(found_)}; }
+
+    detail::FoundField found_;
+    bool is_integer_ = false;
+};
+
+}  // namespace weft::analysis

@@ -1,0 +1,64 @@
+#include "output/formats.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <stdexcept>
+
+#include "output/lines/jsonl.hpp"
+#include "output/tables/csv.hpp"
+#include "output/timeline/perfetto.hpp"
+
+namespace weft::output {
+namespace {
+
+FormatKind::MakeLines text_lines(const OutputOptions& options, const Destination& destination) {
+    const char* terminal = std::getenv("TERM");
+    TextOptions text = options.text;
+    text.for_terminal = destination.is_terminal();
+    text.color = options.color.value_or(text.for_terminal && std::getenv("NO_COLOR") == nullptr &&
+                                        terminal != nullptr && std::string_view{terminal} != "dumb");
+    return [text](Buffer& buffer) { return make_text_format(buffer, text); };
+}
+
+FormatKind::MakeLines json_lines(const OutputOptions& options, const Destination& /*destination*/) {
+    return [labels = options.labels](Buffer& buffer) { return make_jsonl_format(buffer, labels); };
+}
+
+std::unique_ptr<Format> csv_tables(const OutputOptions& options, Folder& folder) {
+    return make_csv_format(folder, options.labels, options.jobs);
+}
+
+std::unique_ptr<Format> parquet_tables(const OutputOptions& options, Folder& folder) {
+    return options.make_parquet(folder, options.labels, options.jobs);
+}
+
+std::unique_ptr<Format> perfetto_timeline(const OutputOptions& options, Destination& file) {
+    if (file.is_terminal()) throw std::invalid_argument{"perfetto output is not text; name a file with --output"};
+    return make_perfetto_format(file.buffer(), options.pairs, options.labels);
+}
+
+template <CtfVersion Version>
+std::unique_ptr<Format> ctf_copy(const OutputOptions& options, Folder& folder) {
+    return make_ctf_format(folder, {Version, options.purpose, options.pairs});
+}
+
+constexpr FormatKind built_in_formats[] = {
+    {.name = "jsonl", .has_labels = true, .into_lines = json_lines},
+    {.name = "csv", .takes = FormatKind::Takes::tables, .has_labels = true, .into_folder = csv_tables},
+    {.name = "parquet", .takes = FormatKind::Takes::tables, .has_labels = true, .into_folder = parquet_tables},
+    {.name = "perfetto", .takes = FormatKind::Takes::timeline, .has_labels = true, .into_file = perfetto_timeline},
+    {.name = "ctf", .into_folder = ctf_copy<CtfVersion::ctf1_8>},
+    {.name = "ctf2", .into_folder = ctf_copy<CtfVersion::ctf2>},
+    {.name = "text", .into_lines = text_lines},
+};
+
+}  // namespace
+
+std::span<const FormatKind> formats() { return built_in_formats; }
+
+const FormatKind* find_format(std::string_view name) {
+    const auto found = std::ranges::find(formats(), name, &FormatKind::name);
+    return found != formats().end() ? &*found : nullptr;
+}
+
+}  // namespace weft::output

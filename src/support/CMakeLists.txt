@@ -1,0 +1,3 @@
+find_package(Threads REQUIRED)
+
+weft_layer(support SOURCES suggest.cpp time_text.cpp workers.cpp USES fmt::fmt Threads::Threads)

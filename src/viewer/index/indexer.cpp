@@ -1,0 +1,261 @@
+#include "viewer/index/indexer.hpp"
+
+#include "reader/pass.hpp"
+#include "schema/query.hpp"
+#include "viewer/index/slab_order.hpp"
+
+namespace weft::viewer {
+
+using analysis::Span;
+
+namespace {
+
+// With its last slash.
+std::string common_folder(std::span<const TraceInfo> traces) {
+    std::string common = traces.size() > 1 ? traces[0].folders.front().string() : "";
+    for (const TraceInfo& trace : traces) {
+        const std::string& folder = trace.folders.front().native();
+        common.erase(std::ranges::mismatch(common, folder).in1, common.end());
+    }
+    return common.substr(0, common.rfind('/') + 1);
+}
+
+}  // namespace
+
+Indexer::Indexer(Reader& reader, const std::vector<analysis::Pair>& pairs, Index& index)
+    : reader_(reader),
+      index_(index),
+      timeline_(pass_of(reader), pairs, *this, {}),
+      has_one_place_for_stream_(timeline_.keeps_streams_apart() && timeline_.selects_all() && pairs.empty() &&
+                                std::ranges::all_of(reader.streams(), &StreamInfo::clock)),
+      streams_(reader.streams().size()),
+      class_labels_(reader.event_class_count()) {
+    index.reading = timeline_.reading();
+    index.threads = &timeline_.threads();
+    index.common_folder = common_folder(reader.traces());
+    index.histories.resize(reader.streams().size());
+    index.roles.resize(reader.event_class_count());
+    index.has_clock = std::ranges::any_of(pass_of(reader).selected_streams(),
+                                          [&](std::size_t i) { return reader.streams()[i].clock != nullptr; });
+}
+
+// Its zero is that of `--begin +TIME`, whatever is selected.
+void Indexer::set_axis() {
+    if (!index_.has_clock) return;
+    index_.origin_ns = reader_.time_range().value_or(Range{}).low;
+    std::optional<Range> times;
+    for (const std::size_t stream : pass_of(reader_).selected_streams())
+        times = hull(times, reader_.time_range(stream));
+    if (!times) return;
+    const Selection& selection = pass_of(reader_).selection();
+    const Position begin = index_.position_of(std::max(times->low, selection.begin_ns.value_or(times->low)));
+    const Position end = index_.position_of(std::min(times->high, selection.end_ns.value_or(times->high)));
+    expected_ = {begin, std::max(begin, end)};
+}
+
+void Indexer::run(unsigned jobs, const std::function<void()>& pause) {
+    set_axis();
+    const std::size_t lanes = catalog_of(reader_).lanes.size();
+    // A checkpoint then takes a quarter of a byte for each event, and replaying a stretch about as long as resuming.
+    stretch_events_ = std::max<std::uint64_t>(8192, 128 * lanes);
+    if (lanes > 1 && expected_ && has_one_place_for_stream_) {
+        take_in_slabs(jobs, pause);
+    } else {
+        take_in_order(pause);
+    }
+    position_ = index_.now;
+    timeline_.finish();
+}
+
+void Indexer::take_in_order(const std::function<void()>& pause) {
+    for (reader::Merge& merge = timeline_.merge(); const EventView* event = merge.next();) {
+        const std::optional<Position> position = index_.position_of(*event, index_.events);
+        if (index_.stretches.empty() || index_.events - index_.stretches.back().first >= stretch_events_) [[unlikely]]
+            index_.stretches.push_back({index_.events, std::nullopt, merge.checkpoint()});
+        if (take(*event, position)) [[likely]]
+            include(index_.stretches.back().when, *position);
+        if (++index_.events % events_between_pauses == 0) pause();
+    }
+}
+
+// The events of a short time are placed stream by stream. That spares them the merge, and keeps a lane in the cache for
+// more than one event.
+void Indexer::take_in_slabs(unsigned jobs, const std::function<void()>& pause) {
+    reader::Merge& merge = timeline_.merge();
+    timeline_.ignore_messages();
+    SlabOrder order{reader_, index_, stretch_events_, jobs};
+    Position width = 1000;
+    for (const EventView* event = merge.next(); event != nullptr;) {
+        const Int128 start_ns = *event->wide_ns();
+        const Position start = index_.position_of(start_ns);
+        Stretch slab{.when = Interval{start, start}, .checkpoint = merge.checkpoint()};
+        merge.loosen_before(start_ns + width);
+        std::uint64_t count = 0, next_pause = events_between_pauses;
+        for (Int128 ns = 0; event != nullptr && (ns = *event->wide_ns()) < start_ns + width; event = merge.next()) {
+            const Position position = index_.position_of(ns);
+            take(*event, position);
+            const std::size_t stream_index = event->stream_index();
+            count += 1 + add_run_of_marks(merge, stream_index);
+            slab.when->include({position, streams_[stream_index].position});
+            if (count >= next_pause) {
+                next_pause = count + events_between_pauses;
+                pause();
+            }
+        }
+        index_.now = slab.when->end;
+        // By the time in which its events lie, so that a pause at its end is not taken for a lower rate.
+        const UInt128 fitting = (UInt128{slab.when->length()} + 1) * stretch_events_ / count;
+        const Position widest = std::max(expected_->length(), index_.when->length()) / 64;  // so that the picture grows
+        width = std::max<Position>(static_cast<Position>(std::min<UInt128>(fitting, std::min(2 * width, widest))), 1);
+        order.add(std::move(slab), count, pause);
+    }
+    order.finish();
+}
+
+// What take() would do for the plain events that follow one in its packet.
+[[gnu::flatten]] std::uint64_t Indexer::add_run_of_marks(reader::Merge& merge, std::size_t stream_index) {
+    Series& marks = index_.lanes[*streams_[stream_index].lane].marks;
+    Position position = streams_[stream_index].position;
+    std::uint64_t count = 0;
+    const auto is_mark = [&](std::size_t type) { return class_labels_[type] && !timeline_.has_steps(type); };
+    merge.take_run(is_mark, [&](const EventView& event) {
+        position = index_.position_of(event.state().packet->timeline.ns(event.cycles()));
+        index_.density.add(position);
+        marks.add({{position, position}, item_value(*class_labels_[event.class_index()])});
+        ++count;
+    });
+    include(index_.when, streams_[stream_index].position = position);
+    if (count != 0) timeline_.skip(stream_index, index_.origin_ns + position);
+    return count;
+}
+
+// Says whether the event is shown. In a slab, events are numbered only after its end, so this one's number is stale.
+// That is safe because slabs are used only where a stream's events all have one place.
+bool Indexer::take(const EventView& event, std::optional<Position> position) {
+    position_ = position;
+    const analysis::Timeline::Taken taken = timeline_.take(event);
+    PlaceHistory& history = index_.histories[event.stream_index()];
+    if (!taken.is_selected || !position) [[unlikely]] {
+        ++(taken.is_selected ? index_.untimed_events : index_.unselected_events);
+        history.add(index_.events, PlaceHistory::not_selected);
+        return false;
+    }
+    index_.now = *position;
+    index_.density.add(*position);
+    include(index_.when, *position);
+    const LaneId home = timeline_.track_of(event, taken.is_edge);
+    if (!taken.is_edge) lane(home).marks.add({{*position, *position}, item_value(event_label(event))});
+    streams_[event.stream_index()] = {*position, home};
+    if (!has_one_place_for_stream_ || history.last() == PlaceHistory::not_selected)
+        history.add(index_.events, place_of({home, timeline_.owner_of(event)}, history.last()));
+    return true;
+}
+
+PlaceId Indexer::place_of(const Place& place, PlaceId likely) {
+    const Place& known = index_.places[likely];
+    if (likely != PlaceHistory::not_selected && known.lane == place.lane && known.owner == place.owner) return likely;
+    const auto [entry, is_new] =
+        place_ids_.try_emplace(analysis::pair_key(place.lane, place.owner), index_.places.size());
+    if (is_new) index_.places.push_back(place);
+    return entry->second;
+}
+
+// Of a span's begin or end, which the axis then takes in: a range may have spans and no event.
+Position Indexer::position_of(Int128 ns) {
+    const Position position = index_.has_clock ? index_.position_of(ns) : *position_;
+    include(index_.when, position);
+    return position;
+}
+
+void Indexer::opened(const Span& span, const EventView* event) {
+    if (!position_) return;
+    if (event != nullptr) index_.roles[event->class_index()].begins = true;
+    Lane& home = lane(span.track);
+    if (span.depth >= Lane::most_rows) [[unlikely]] {
+        ++home.spans_too_deep;
+        return;
+    }
+    if (span.depth >= home.rows.size()) home.rows.resize(span.depth + 1);
+    const Position begin = position_of(span.begin_ns);
+    const Item item{{begin, begin}, item_value(span_label(span.name), true)};
+    home.rows[span.depth].open = item;
+    if (Row* running = running_row(span)) {
+        close(*running, begin, false);
+        running->open = item;
+    }
+}
+
+void Indexer::closed(const Span& span, const EventView* event) {
+    if (event != nullptr) index_.roles[event->class_index()].ends = true;
+    std::vector<Row>& rows = lane(span.track).rows;
+    if (!position_ || span.depth >= rows.size() || !rows[span.depth].open) return;
+    const Position end = position_of(span.end_ns);
+    close(rows[span.depth], end, span.has_time());
+    if (Row* running = running_row(span)) close(*running, end, span.has_time());
+}
+
+void Indexer::close(Row& row, Position end, bool has_time) const {
+    if (!row.open) return;
+    const Position begin = row.open->when.begin;
+    row.closed.add({{begin, std::max(begin, end)}, item_value(label_of(row.open->value), !has_time)});
+    row.open.reset();
+}
+
+// A thread's own lane says when it ran, too. Null for other kinds of span.
+Row* Indexer::running_row(const Span& span) {
+    if (span.kind != analysis::SpanKind::running) return nullptr;
+    return &lane(timeline_.threads().track_of(static_cast<analysis::ThreadId>(span.key))).running;
+}
+
+// A stream may feed many lanes. The loss is shown on its CPU, and where the events on either side are.
+void Indexer::lost(const analysis::Loss& loss, const EventView* next) {
+    if (!position_ || (next == nullptr && !index_.when)) return;
+    const Stream& stream = streams_[loss.stream_index];
+    const Position until =
+        next == nullptr ? index_.when->end : std::min(*position_, expected_ ? expected_->end : *position_);
+    const Position since = stream.lane ? stream.position : index_.when ? index_.when->begin : until;
+    std::set<LaneId> homes;
+    for (const auto& home : {loss.cpu_track, stream.lane}) {
+        if (home) homes.insert(*home);
+    }
+    if (next != nullptr && !loss.cpu_track) homes.insert(timeline_.track_of(*next, false));
+    for (const LaneId home : homes)
+        lane(home).losses.push_back(
+            {{std::min(since, until), until}, loss.discarded_events, loss.lost_packets, loss.is_damage});
+}
+
+void Indexer::matched(const analysis::Message& message) {
+    if (!index_.has_clock || !message.is_shown) return;
+    for (const LaneId end : {message.sent.track, message.received.track}) lane(end).has_arrows = true;
+    index_.messages.add(index_.arrow_of(message, message.sent.track, message.received.track));
+}
+
+Lane& Indexer::lane(LaneId id) {
+    if (id >= index_.lanes.size()) [[unlikely]]
+        index_.lanes.resize(id + 1);
+    return index_.lanes[id];
+}
+
+LabelId Indexer::span_label(analysis::NameId name) {
+    while (name >= span_labels_.size()) [[unlikely]] {
+            const analysis::SpanName& added = timeline_.names()[static_cast<analysis::NameId>(span_labels_.size())];
+            span_labels_.push_back(add_label(added.text, to_string(added.kind)));
+        }
+    return span_labels_[name];
+}
+
+LabelId Indexer::event_label(const EventView& event) {
+    std::optional<LabelId>& label = class_labels_[event.class_index()];
+    if (label) [[likely]]
+        return *label;
+    const auto [entry, is_new] = event_labels_.try_emplace(event.name());
+    if (is_new) entry->second = add_label(event.name(), "event");
+    return label.emplace(entry->second);
+}
+
+LabelId Indexer::add_label(std::string_view text, std::string_view kind) {
+    index_.labels.push_back({std::string{text}, kind, color_of(text)});
+    return static_cast<LabelId>(index_.labels.size() - 1);
+}
+
+}  // namespace weft::viewer

@@ -1,0 +1,122 @@
+#include "viewer/server/session.hpp"
+
+#include <fmt/core.h>
+
+#include "reader/pass.hpp"
+#include "reader/select/expression.hpp"
+#include "reader/select/selection_text.hpp"
+#include "support/count_text.hpp"
+
+namespace weft::viewer {
+
+std::string title_of(const std::vector<std::filesystem::path>& folders) {
+    const std::filesystem::path first = (std::filesystem::absolute(folders.front()) / "").lexically_normal();
+    const std::string name = first.parent_path().filename();
+    return folders.size() == 1 ? name : fmt::format("{} and {} more", name, folders.size() - 1);
+}
+
+Session::Session(Reader& reader, Source source, std::function<bool()> should_stop)
+    : reader_(reader),
+      source_(std::move(source)),
+      should_stop_(std::move(should_stop)),
+      indexer_(reader, source_.pairs, index_) {
+    pass_of(reader).on_read([this](std::size_t bytes) {
+        if (std::this_thread::get_id() == indexing_thread_) indexed_bytes_ += static_cast<double>(bytes);
+        pause();
+    });
+}
+
+Session::~Session() { pass_of(reader_).on_read(nullptr); }
+
+void Session::pause() {
+    if (should_stop_()) throw Abandoned{};
+    turns_.offer();
+}
+
+void Session::build_index(const std::function<void(std::uint64_t)>& when_read) {
+    const auto turn = take_turn();
+    const auto fail = [&](std::string_view cause) {
+        failure_ = fmt::format("{}, so only the first {} events are shown; select fewer, with --begin and --end", cause,
+                               grouped(index_.selected_events()));
+    };
+    try {
+        try {
+            all_bytes_ = pass_of(reader_).bytes_to_read();
+            indexer_.run(source_.jobs, [this] { pause(); });
+        } catch (const std::bad_alloc&) {
+            fail("out of memory");
+        } catch (const std::length_error& error) {
+            fail(error.what());
+        }
+        when_read(index_.selected_events());
+        is_done_ = true;
+    } catch (const Abandoned&) {
+        // The program is ending.
+    }
+}
+
+void Session::throw_if_failed() const {
+    if (!failure_.empty()) throw std::runtime_error{failure_};
+}
+
+// With a clock, it agrees with how much of the timeline is drawn.
+double Session::share_done() const {
+    if (is_done_ || !index_.when) return is_done_ ? 1 : 0;
+    const double done = index_.has_clock ? static_cast<double>(index_.when->length()) : indexed_bytes_;
+    const double all = index_.has_clock ? static_cast<double>(axis()->length()) : all_bytes_;
+    return std::min(done / std::max(all, 1.0), 0.99);
+}
+
+std::optional<Interval> Session::axis() const {
+    std::optional<Interval> axis = index_.when;
+    if (axis && !is_done_ && indexer_.expected()) axis->end = std::max(axis->end, indexer_.expected()->end);
+    return axis;
+}
+
+Replay Session::replay(Interval range, std::string_view where, std::uint64_t from) {
+    return {reader_, index_, [this] { pause(); }, range, where, from};
+}
+
+const std::vector<Series>* Session::matches(const std::string& where) const {
+    const auto found = std::ranges::find(searches_, where, &Search::where);
+    return found != searches_.end() ? &found->by_lane() : nullptr;
+}
+
+void Session::search(const std::string& where, Replay::Deadline deadline,
+                     const std::function<void(const Search&)>& use) {
+    const std::lock_guard alone{searching_};
+    const auto turn = take_turn();
+    if (const auto known = std::ranges::find(searches_, where, &Search::where); known != searches_.end()) {
+        searches_.splice(searches_.begin(), searches_, known);
+    } else {
+        searches_.emplace_front(
+            reader_, index_, [this] { pause(); }, where);
+        if (searches_.size() > kept_searches) searches_.pop_back();
+    }
+    searches_.front().advance(deadline);
+    use(searches_.front());
+}
+
+void Session::add_up(std::optional<Interval> range, const std::string& where,
+                     const std::function<void(const analysis::Totals&)>& use) {
+    Selection selection = pass_of(reader_).selection();
+    if (const auto turn = take_turn(); range && index_.has_clock) {
+        const Int128 begin = index_.origin_ns + range->begin, end = index_.origin_ns + range->end;
+        selection.begin_ns = std::max(begin, selection.begin_ns.value_or(begin));
+        selection.end_ns = std::min(end, selection.end_ns.value_or(end));
+    }
+    if (!where.empty()) {
+        reader::parse_expression(where);  // by itself, so that it cannot reach out of its brackets
+        selection.where = selection.where.empty() ? where : fmt::format("({}) and ({})", selection.where, where);
+    }
+
+    const std::uint64_t own = ++latest_sum_;
+    const std::lock_guard alone{adding_up_};
+    pass_of(sum_reader_).on_read([this, own](std::size_t /*bytes*/) {
+        if (latest_sum_ != own || should_stop_()) throw Abandoned{};
+    });
+    reader::TypedSelection::apply(selection, sum_reader_);
+    use(analysis::add_up(sum_reader_, source_.pairs, source_.jobs));
+}
+
+}  // namespace weft::viewer

@@ -1,0 +1,160 @@
+// Whose events and spans are, on traces whose answers are known by construction.
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "analysis/results/totals.hpp"
+#include "reader/scripted_job.hpp"
+#include "support/programs.hpp"
+#include "support/text.hpp"
+
+namespace weft::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Script = std::vector<ScriptedEvent>;
+using Task = std::pair<std::string, std::int64_t>;
+
+const Task idle{"swapper", 0};
+
+ScriptedEvent turn(std::uint64_t cpu, std::uint64_t ns, const Task& from, const Task& to, std::int64_t state = 1) {
+    return {cpu,
+            ns,
+            "sched_switch",
+            {{"prev_comm", from.first},
+             {"prev_tid", from.second},
+             {"prev_state", state},
+             {"next_comm", to.first},
+             {"next_tid", to.second}}};
+}
+
+ScriptedEvent function(std::uint64_t cpu, std::uint64_t ns, const std::string& edge,
+                       std::vector<ScriptedEvent::Field> contexts) {
+    contexts.emplace_back("addr", 16);
+    return {cpu, ns, "lttng_ust_cyg_profile:func_" + edge, contexts};
+}
+
+Files traced_by(const std::string& tracer, const Script& script, const std::string& host = "box") {
+    return scripted_trace(script, false, fmt::format(R"(hostname = "{}"; tracer_name = "lttng-{}";)", host, tracer),
+                          host + '-' + tracer + '/');
+}
+
+Files operator+(Files some, Files others) {
+    some.merge(others);
+    return some;
+}
+
+struct Figured {
+    explicit Figured(const Files& files) : trace(files), reader(trace.path()), totals(analysis::add_up(reader, {})) {}
+
+    // Such as `box/sh[5] 40`.
+    Lines running() const {
+        Lines lines;
+        for (const analysis::ThreadTotals& thread : totals.threads)
+            lines.push_back(fmt::format("{}/{}[{}] {}", thread.host.value_or("?"), thread.name, thread.id.value_or(-1),
+                                        thread.running_ns.value_or(-1)));
+        return lines;
+    }
+
+    SampleTrace trace;
+    Reader reader;
+    analysis::Totals totals;
+};
+
+TEST(Threads, ThatRunAtTheStartOrTheEndHaveThatTime) {
+    const Task hog{"hog", 20}, early{"early", 30};
+    const Figured found{
+        traced_by("modules", {{0, 0, "first"}, turn(1, 1, idle, hog), turn(2, 990, early, idle), {0, 1000, "last"}})};
+    EXPECT_THAT(found.running(), ElementsAre("box/hog[20] 999", "box/early[30] 990"));
+    EXPECT_EQ(found.totals.threads[0].ready_ns, std::nullopt);
+}
+
+TEST(Threads, OutliveAnExecButNotTheirDeath) {
+    const Task shell{"sh", 5}, helper{"sh", 6}, packer{"packer", 5};
+    const Figured found{
+        traced_by("modules", {turn(0, 0, idle, shell),
+                              turn(0, 10, shell, helper),
+                              {0, 15, "sched_process_exec", {{"filename", "/bin/packer"}, {"tid", 5}, {"old_tid", 6}}},
+                              {0, 45, "sched_process_exit", {{"tid", 5}}},
+                              turn(0, 50, packer, idle, 64),
+                              turn(0, 60, idle, packer),
+                              turn(0, 67, packer, idle)})};
+    EXPECT_THAT(found.running(), ElementsAre("box/packer[5] 40", "box/sh[5] 10", "box/packer[5] 7"));
+}
+
+TEST(Threads, OfTwoContainersOrWithOnlyAPthreadIdStayApart) {
+    using Fields = std::vector<ScriptedEvent::Field>;
+    for (const auto& [a, b] : {std::pair{Fields{{"context.vtid", 1}, {"context.pid_ns", 71}},
+                                         Fields{{"context.vtid", 1}, {"context.pid_ns", 72}}},
+                               {Fields{{"context.pthread_id", 4096}}, Fields{{"context.pthread_id", 8192}}}}) {
+        const Figured found{traced_by("ust", {function(0, 0, "entry", a), function(0, 9, "entry", b),
+                                              function(0, 10, "exit", a), function(0, 19, "exit", b)})};
+        EXPECT_EQ(found.totals.spans.at(0).durations.most(), 10);
+        EXPECT_EQ(found.totals.spans[0].balance.by_owner.size(), 2);
+    }
+}
+
+TEST(Threads, ThatTheTraceDoesNotNameAreKnownOnlyBesideTheKernels) {
+    const Files user = traced_by("ust", {function(0, 10, "entry", {}), function(1, 40, "exit", {})});
+    const Figured alone{user};
+    EXPECT_THAT(alone.totals.spans, testing::IsEmpty());
+    EXPECT_THAT(to_string(alone.reader.problems()[0]), HasSubstr("--type vtid"));
+
+    const Task app{"app", 7};
+    const Figured beside{user + traced_by("modules", {turn(0, 0, idle, app), turn(0, 20, app, idle),
+                                                      turn(1, 30, idle, app), turn(1, 50, app, idle)})};
+    EXPECT_EQ(beside.totals.spans.at(0).durations.most(), 30);
+    EXPECT_THAT(beside.running(), ElementsAre("box/app[7] 40"));
+}
+
+TEST(Threads, AndJobsStayApartInAMergedCopy) {
+    const Task init{"init", 1};
+    ScriptedJob first, second;
+    first.send(0, 10, 1, 5).send(0, 60, 1, 5).receive(1, 11, 12, 0, 5).receive(1, 20, 61, 0, 5);
+    second.receive(1, 0, 31, 0, 5).send(0, 30, 1, 5);
+    const SampleTrace traces{traced_by("modules", {turn(0, 0, idle, init), turn(0, 10, init, idle)}, "a") +
+                             traced_by("modules", {turn(0, 0, idle, init), turn(0, 30, init, idle)}, "b") +
+                             first.files("one/") + second.files("two/")};
+    const TemporaryFolder copies;
+    ASSERT_EQ(shell(copies.path(), "weft convert --to ctf -w once " + traces.path().string() +
+                                       " && weft convert --to ctf2 -w twice once")
+                  .status,
+              0);
+    for (const char* name : {"once", "twice"}) {
+        Reader reader{copies / name};
+        const analysis::Totals totals = analysis::add_up(reader, {});
+        ASSERT_EQ(totals.threads.size(), 2);
+        EXPECT_TRUE(totals.threads[0].host == "b" && totals.threads[0].running_ns == 30);
+        ASSERT_EQ(totals.jobs.size(), 2);
+        EXPECT_TRUE(totals.jobs[0].ranks.at(1).wait_ns() == 40 && totals.jobs[1].ranks.at(1).wait_ns() == 30);
+    }
+}
+
+TEST(Threads, AConditionCanAskWhoseAnEventIs) {
+    const Task worker{"my\tworker", 7};
+    const SampleTrace trace{traced_by("modules", {{0, 1, "early"},
+                                                  {0, 2, "lttng_statedump_process_state", {{"tid", 7}, {"pid", 6}}},
+                                                  turn(0, 10, worker, idle),
+                                                  {0, 15, "idling"},
+                                                  turn(1, 20, idle, worker),
+                                                  {1, 30, "late"}})};
+    const auto names = [&](const std::string& options) {
+        return shell(trace.path(), "weft print " + options + " . | grep -o 'early\\|idling\\|late' | xargs").out;
+    };
+    EXPECT_EQ(names(R"(--where 'thread.name == "my\tworker"')"), "early late\n");
+    EXPECT_EQ(names(R"(--where 'thread.id == 0 and host ~ "b\x6f?"')"), "idling\n");
+    EXPECT_EQ(names("--where 'process.id == 6' --begin 25ns"), "late\n");
+}
+
+TEST(Counters, HoldUntilTheNextValue) {
+    const auto at = [](std::uint64_t ns, std::int64_t khz) {
+        return ScriptedEvent{0, ns, "power_cpu_frequency", {{"state", khz}, {"cpu_id", 3}}};
+    };
+    const Figured found{traced_by("modules", {at(0, 1000), at(30, 2000), {0, 40, "last"}})};
+    const analysis::CounterTotals& counter = found.totals.counters.at(0);
+    EXPECT_EQ(std::tuple(counter.owner, counter.least, counter.mean, counter.most),
+              std::tuple("CPU 3", 1000, 1250.0, 2000));
+}
+
+}  // namespace
+}  // namespace weft::test

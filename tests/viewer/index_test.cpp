@@ -164,7 +164,7 @@ TEST(Index, LeavesOutAndCountsEventsWithoutATimeBesideAClock) {
                            {"untimed/metadata", tsdl_with_fields("u8 n;")},
                            {"untimed/a", "12345"}}};
     ASSERT_EQ(indexed.index.lane_order().size(), 1);
-    EXPECT_EQ(indexed.index.lane_name(0), "timed: a");
+    EXPECT_EQ(indexed.index.lane_name(indexed.index.lane_order()[0]), "timed: a");
     EXPECT_THAT(draw_svg(indexed.index, "both"), HasSubstr("17 events over 230 ns; 5 without a time are left out"));
 }
 

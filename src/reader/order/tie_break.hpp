@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "reader/catalog/catalog.hpp"
+#include "reader/decode/cursor.hpp"
 
 namespace weft::reader {
 

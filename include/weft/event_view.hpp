@@ -65,7 +65,7 @@ public:
             refuse_time();
         return static_cast<std::int64_t>(time);
     }
-    std::optional<Int128> wide_ns() const {
+    [[gnu::always_inline]] std::optional<Int128> wide_ns() const {
         return state_.packet->has_clock ? std::optional{state_.packet->timeline.ns(state_.cycles)} : std::nullopt;
     }
     // The clock's own value, before its offset; 0 without a clock.

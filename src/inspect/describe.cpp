@@ -16,14 +16,6 @@ std::string size_text(std::uint64_t bytes) {
                        " KMGTPE"[power]);
 }
 
-std::string duration_text(Int128 ns) {
-    const auto count = static_cast<double>(ns);
-    if (ns < 1000) return fmt::format("{} ns", ns);
-    if (ns < ns_per_second)
-        return ns < 1'000'000 ? fmt::format("{:.3f} us", count / 1e3) : fmt::format("{:.3f} ms", count / 1e6);
-    return fmt::format("{:.3f} s", count / 1e9);
-}
-
 std::string type_text(const FieldClass& type) {
     const std::string located = type.location ? fmt::to_string(fmt::join(type.location->path, ".")) : "";
     const std::string extent = type.extent == Extent::self_delimiting

@@ -11,7 +11,6 @@
 namespace weft::inspect {
 
 std::string size_text(std::uint64_t bytes);
-std::string duration_text(Int128 ns);
 
 // `u32`, `string[16]`, `{ n: u8, values: i32[n] }`
 std::string type_text(const FieldClass& type);

@@ -8,6 +8,7 @@
 #include "inspect/describe.hpp"
 #include "inspect/stats_mpi.hpp"
 #include "inspect/table.hpp"
+#include "support/time_text.hpp"
 
 namespace weft::inspect {
 namespace {
@@ -16,8 +17,7 @@ using analysis::SpanKind;
 using analysis::SpanTotals;
 using analysis::Totals;
 
-std::string rate_text(std::uint64_t count, std::optional<Range> times) {
-    const std::optional<double> rate = analysis::rate(count, times);
+std::string rate_text(std::optional<double> rate) {
     if (!rate) return "-";
     return *rate < 100 ? fmt::format("{:.3g}", *rate)
                        : grouped(static_cast<std::uint64_t>(std::min(*rate + 0.5, 1e19)));
@@ -26,10 +26,13 @@ std::string rate_text(std::uint64_t count, std::optional<Range> times) {
 std::string summary(const Totals& totals) {
     std::string text =
         fmt::format("{} in {}", count_of(totals.events, "event"), count_of(totals.by_stream.size(), "stream"));
-    if (analysis::rate(totals.events, totals.times)) {
+    if (totals.per_second) {
         text += fmt::format(" over {}, {} per second", duration_text(totals.times->high - totals.times->low),
-                            rate_text(totals.events, totals.times));
+                            rate_text(totals.per_second));
     }
+    if (totals.late_streams != 0)
+        text += fmt::format(". The start of {} is gone: rates leave that time out, and imbalance needs a later --begin",
+                            count_of(totals.late_streams, "stream"));
     if (totals.discarded_events != 0) text += ". The tracer discarded " + count_of(totals.discarded_events, "event");
     if (totals.lost_packets != 0) text += ". The streams lack " + count_of(totals.lost_packets, "packet");
     if (const auto open = std::ranges::count_if(totals.by_stream, &analysis::StreamTotals::may_lack_end); open != 0)
@@ -40,9 +43,9 @@ std::string summary(const Totals& totals) {
 
 std::string events_table(const Totals& totals, bool all) {
     std::vector<Row> rows{{"Event", "Count", "Share", "Per second"}};
-    for (const auto& [name, events] : totals.by_name) {
+    for (const auto& [name, events, per_second] : totals.by_name) {
         const double share = 100 * static_cast<double>(events) / static_cast<double>(totals.events);
-        rows.push_back({name, grouped(events), fmt::format("{:.1f}%", share), rate_text(events, totals.times)});
+        rows.push_back({name, grouped(events), fmt::format("{:.1f}%", share), rate_text(per_second)});
     }
     return rows.size() > 1 ? table_text("<>>>", std::move(rows), all) : "";
 }
@@ -50,9 +53,8 @@ std::string events_table(const Totals& totals, bool all) {
 std::string streams_table(const Totals& totals, bool all) {
     std::vector<Row> rows{{"Stream", "Events", "Per second", "Discarded", "Lost packets", "File"}};
     for (const analysis::StreamTotals& stream : totals.by_stream) {
-        rows.push_back({std::to_string(stream.stream->id), grouped(stream.events),
-                        rate_text(stream.events, totals.times), grouped(stream.discarded_events),
-                        grouped(stream.lost_packets), stream.stream->files.front()});
+        rows.push_back({std::to_string(stream.stream->id), grouped(stream.events), rate_text(stream.per_second),
+                        grouped(stream.discarded_events), grouped(stream.lost_packets), stream.stream->files.front()});
     }
     return rows.size() > 1 ? table_text(">>>>><", std::move(rows), all) : "";
 }

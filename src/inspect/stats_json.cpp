@@ -130,22 +130,21 @@ Json describe(const analysis::JobTotals& job) {
 }  // namespace
 
 std::string stats_json(const Totals& totals) {
-    const auto rate = [&](std::uint64_t events) { return or_null(analysis::rate(events, totals.times)); };
     Json json{{"events", totals.events},
-              {"events_per_second", rate(totals.events)},
+              {"events_per_second", or_null(totals.per_second)},
               {"discarded_events", totals.discarded_events},
               {"lost_packets", totals.lost_packets},
               {"mixes_runs", totals.mixes_runs}};
     add_times(json, totals.times);
 
     Json names = Json::array(), streams = Json::array(), spans = Json::array();
-    for (const auto& [name, events] : totals.by_name)
-        names.push_back({{"name", name}, {"events", events}, {"events_per_second", rate(events)}});
+    for (const auto& [name, events, per_second] : totals.by_name)
+        names.push_back({{"name", name}, {"events", events}, {"events_per_second", or_null(per_second)}});
     for (const analysis::StreamTotals& stream : totals.by_stream) {
         streams.push_back({{"id", stream.stream->id},
                            {"file", stream.stream->files.front()},
                            {"events", stream.events},
-                           {"events_per_second", rate(stream.events)},
+                           {"events_per_second", or_null(stream.per_second)},
                            {"discarded_events", stream.discarded_events},
                            {"lost_packets", stream.lost_packets},
                            {"may_lack_end", stream.may_lack_end}});

@@ -7,6 +7,7 @@
 #include "inspect/describe.hpp"
 #include "inspect/table.hpp"
 #include "reader/problem_log.hpp"
+#include "support/time_text.hpp"
 
 namespace weft::inspect {
 namespace {

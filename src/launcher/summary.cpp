@@ -12,6 +12,7 @@
 #include "reader/tail.hpp"
 #include "schema/entries.hpp"
 #include "schema/query.hpp"
+#include "support/time_text.hpp"
 
 namespace weft::launcher {
 namespace {
@@ -195,8 +196,8 @@ std::vector<std::string> summarize(const std::filesystem::path& folder, const Di
         subject = (traced == all ? "" : fmt::format("only {} of ", traced)) + count_of(all, "rank");
     }
     std::vector<std::string> lines{fmt::format("traced {} for {} into {} ({})", subject,
-                                               inspect::duration_text(times ? times->high - times->low : 0),
-                                               folder.string(), inspect::size_text(bytes))};
+                                               duration_text(times ? times->high - times->low : 0), folder.string(),
+                                               inspect::size_text(bytes))};
     const Diagnosis::Lines causes = rank_count == nullptr   ? diagnosis.known_causes()
                                     : traced != *rank_count ? diagnosis.of_missing_ranks()
                                                             : diagnosis.warnings();

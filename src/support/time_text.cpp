@@ -205,6 +205,14 @@ Int128 TypedTime::resolve_after(Int128 begin_ns, Range trace, bool is_growing) c
     return first - std::max(trace.high, begin_ns) < begin_ns - before ? first : before;
 }
 
+std::string duration_text(Int128 ns) {
+    const auto count = static_cast<double>(ns);
+    if (ns < 1000) return fmt::format("{} ns", ns);
+    if (ns < ns_per_second)
+        return ns < 1'000'000 ? fmt::format("{:.3f} us", count / 1e3) : fmt::format("{:.3f} ms", count / 1e6);
+    return fmt::format("{:.3f} s", count / 1e9);
+}
+
 std::string format_seconds(Int128 ns) {
     const Int128 magnitude = ns < 0 ? -ns : ns;
     return fmt::format("{}{}.{:09}", ns < 0 ? "-" : "", magnitude / ns_per_second,

@@ -42,6 +42,8 @@ private:
     std::optional<std::int64_t> zone_seconds_;  // east of UTC; none for local time
 };
 
+// Such as `1.250 ms`.
+std::string duration_text(Int128 ns);
 // `[-]seconds.nanoseconds`
 std::string format_seconds(Int128 ns);
 // `YYYY-MM-DD hh:mm:ss`, or none if the calendar does not reach that far.

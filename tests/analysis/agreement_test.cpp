@@ -110,7 +110,7 @@ struct Consumers : testing::Test {
     }
 
     static Spans agree_on(const Case& run_case) {
-        const Spans spans = in_python(run_case);
+        Spans spans = in_python(run_case);
         EXPECT_GT(spans.size(), 10);
         EXPECT_EQ(in_viewer(run_case), spans);
         EXPECT_EQ(in_perfetto(run_case), without_the_empty(spans));

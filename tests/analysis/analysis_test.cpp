@@ -144,7 +144,7 @@ TEST(Totals, CountsAndLossesFollowTheSelection) {
         {{0, 0, "a"}, {0, 1000, "b", {}, 5}, {0, 2000, "b"}, {1, 500, "b"}, {1, 4000, "b", {{"n", 1}}, 2}});
     const Sums all{files}, late{files, {.begin_ns = 1500}}, one{files, {.stream_ids = {{0, 0}}}};
     EXPECT_EQ(all.totals.events, 5);
-    EXPECT_EQ(rate(all.totals.events, all.totals.times), 1.25e6);
+    EXPECT_EQ(all.totals.per_second, 1.25e6);
     ASSERT_EQ(all.totals.by_name.size(), 2);
     EXPECT_EQ(all.totals.by_name[0].events, 4);
     EXPECT_EQ(all.totals.discarded_events, 7);

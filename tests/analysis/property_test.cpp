@@ -215,6 +215,7 @@ TEST(RandomJobs, RangesAndStreamsAddUpToTheWhole) {
             for (const auto& [name, value] : figures_of(reader, {.stream_ids = {{rank, rank}}}))
                 of_streams[name] += value;
         }
+        ASSERT_EQ(figures_of(reader, {.where = "rank == 1"}), figures_of(reader, {.stream_ids = {{1, 1}}})) << seed;
         ASSERT_EQ(of_ranges, whole) << seed;
         ASSERT_EQ(of_streams, whole) << seed;
     }

@@ -144,6 +144,60 @@ TEST(Threads, AConditionCanAskWhoseAnEventIs) {
     EXPECT_EQ(names(R"(--where 'thread.name == "my\tworker"')"), "early late\n");
     EXPECT_EQ(names(R"(--where 'thread.id == 0 and host ~ "b\x6f?"')"), "idling\n");
     EXPECT_EQ(names("--where 'process.id == 6' --begin 25ns"), "late\n");
+    EXPECT_EQ(names("--where 'process.id == 6'"), "early late\n");
+}
+
+TEST(Threads, BelongToTheirProcessBeforeTheTraceTellsIt) {
+    const Task worker{"worker", 7}, parent{"parent", 8};
+    const SampleTrace trace{
+        traced_by("modules", {turn(0, 0, idle, worker),
+                              turn(0, 10, worker, parent),
+                              {0, 12, "sched_process_fork", {{"parent_tid", 8}, {"parent_pid", 6}, {"child_tid", 9}}},
+                              turn(0, 30, parent, idle),
+                              {0, 40, "lttng_statedump_process_state", {{"tid", 7}, {"pid", 6}}}})};
+    Reader reader{trace.path()};
+    pass_of(reader).find_owners_with(analysis::make_owner_finder);
+    reader.select({.where = "process.id == 6"});
+    EXPECT_THAT(analysis::add_up(reader, {}).threads,
+                ElementsAre(testing::Field(&analysis::ThreadTotals::running_ns, 20),
+                            testing::Field(&analysis::ThreadTotals::running_ns, 10)));
+}
+
+TEST(Threads, AreNeitherReadyNorBlockedOnceTheStreamOfACpuHasEnded) {
+    constexpr std::uint64_t ms = 1'000'000;
+    const Task worker{"worker", 7};
+    Files files = traced_by("modules", {{1, 0, "only"},
+                                        turn(0, 0, idle, worker),
+                                        turn(0, 10 * ms, worker, idle),
+                                        {0, 20 * ms, "sched_waking", {{"tid", 7}}},
+                                        turn(0, 900 * ms, idle, worker),
+                                        turn(0, 910 * ms, worker, idle)});
+    EXPECT_EQ(Figured{files}.totals.threads.at(0).ready_ns, 880 * ms);
+
+    constexpr std::size_t end_time_at = 20;
+    std::string& stream = files["box-modules/cpu-1"];
+    stream = overwritten(stream, end_time_at, Bytes{}.u64(100 * ms));
+    const Figured found{files};
+    const analysis::ThreadTotals& thread = found.totals.threads.at(0);
+    EXPECT_EQ(thread.running_ns, 20 * ms);
+    EXPECT_EQ(thread.blocked_ns, 10 * ms);
+    EXPECT_EQ(thread.ready_ns, 80 * ms);
+    EXPECT_EQ(thread.longest_wakeup_ns, std::nullopt);
+    EXPECT_THAT(found.reader.problems(),
+                ElementsAre(testing::Field(&Problem::message, HasSubstr("ends 810.000 ms before"))));
+}
+
+TEST(Rates, LeaveOutTheTimeForWhichAStreamWasOverwritten) {
+    const auto packet = [](std::uint64_t stream, std::uint64_t sequence, std::vector<UsualEvent> events) {
+        return std::string{UsualPacket{.stream = stream, .sequence = sequence, .events = std::move(events)}};
+    };
+    const Figured found{{{"metadata", usual_metadata()},
+                         {"lasting", packet(0, 0, {{0, 0}})},
+                         {"recent", packet(1, 9, {{900, 0}, {950, 0}, {1000, 0}})}}};
+    EXPECT_EQ(found.totals.by_stream.at(0).per_second, 1e6);
+    EXPECT_EQ(found.totals.by_stream.at(1).per_second, 3e7);
+    EXPECT_EQ(found.totals.per_second, 3.1e7);
+    EXPECT_EQ(found.totals.by_name.at(0).per_second, std::nullopt);
 }
 
 TEST(Counters, HoldUntilTheNextValue) {

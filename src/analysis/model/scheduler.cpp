@@ -18,7 +18,28 @@ constexpr std::size_t longest_thread_name = 15;
 }  // namespace
 
 Scheduler::Scheduler(reader::Pass& pass, const Plans& plans, Parts parts) : parts_(std::move(parts)) {
+    find_stream_ends(pass.catalog(), plans);
     if (plans.has(Action::switch_threads)) look_ahead(pass, plans);
+}
+
+void Scheduler::find_stream_ends(const reader::Catalog& catalog, const Plans& plans) {
+    stream_ends_.resize(catalog.origins.all.size());
+    for (const reader::Lane& lane : catalog.lanes) {
+        const reader::Stamp& last = lane.runs.back().last;
+        if (&lane == &catalog.lanes_of(lane.stream_index).back() && last.end_time > last.start_time &&
+            plans.has(lane.stream->stream_class, Action::switch_threads))
+            stream_ends_[catalog.origins.by_stream[lane.stream_index]].push_back(
+                {reader::end_ns(lane), lane.stream_index});
+    }
+    for (std::vector<StreamEnd>& ends : stream_ends_) std::ranges::sort(ends, std::greater{}, &StreamEnd::ns);
+}
+
+// Some tracers end each packet with its last event, which says nothing about the time after it.
+Int128 Scheduler::has_all_cpus_until(std::uint32_t origin, Int128 ns) {
+    for (std::vector<StreamEnd>& ends = stream_ends_[origin]; !ends.empty() && ends.back().ns < ns; ends.pop_back()) {
+        if (parts_.last_event_ns(ends.back().stream_index) < ends.back().ns) return ends.back().ns;
+    }
+    return ns;
 }
 
 Scheduler::State& Scheduler::state_of(ThreadId thread) {
@@ -87,12 +108,12 @@ bool Scheduler::apply(const Step& step, const TakenEvent& event) {
     Cpu& cpu = threads_.cpu_of(event.view, event.plan);
     const std::int64_t id = *step[Input::thread].integer(event.view);
     if (id == 0) return false;
+    if (step.action == Action::wake_thread || step.action == Action::wake_new_thread) {
+        wake(thread_in(step, event, cpu), step.action == Action::wake_new_thread, event);
+        return false;
+    }
     const std::optional<ThreadId> known = threads_.find(cpu, id);
     switch (step.action) {
-        case Action::wake_thread:
-        case Action::wake_new_thread:
-            wake(thread_in(step, event, cpu), step.action == Action::wake_new_thread, event);
-            break;
         case Action::start_thread:
             if (known) retire(*known, event.ns);
             threads_.set_process(thread_in(step, event, cpu), step[Input::process].integer(event.view));
@@ -264,7 +285,7 @@ void Scheduler::begin_state(ThreadId thread, State::Kind kind, const TakenEvent&
     state.was_woken = false;
 }
 
-// While any CPU's events are lost, the thread may have run there.
+// While any CPU's events are lost, or once they have ended, the thread may have run there.
 void Scheduler::end_state(ThreadId thread, Int128 ns, bool starts_running) {
     State& state = state_of(thread);
     if (state.kind != State::Kind::ready && state.kind != State::Kind::blocked) return;
@@ -273,15 +294,18 @@ void Scheduler::end_state(ThreadId thread, Int128 ns, bool starts_running) {
         ++state.losses;
         return;
     }
+    const Int128 known_ns = has_all_cpus_until(origin, ns);
+    if (known_ns != ns) ++state.losses;
     const Range& range = parts_.ranges[origin];
-    const Range times{std::max(state.since_ns, range.low), std::min(ns, range.high)};
+    const Range times{std::max(state.since_ns, range.low), std::min(known_ns, range.high)};
     if (!state.is_chosen || times.low > times.high) return;
     const bool begins_with_wakeup = state.was_woken && state.since_ns >= range.low;
-    parts_.sink.state_ended(
-        {thread, state.kind == State::Kind::ready ? ThreadState::Kind::ready : ThreadState::Kind::blocked, times,
-         begins_with_wakeup,
-         begins_with_wakeup && starts_running ? std::optional{static_cast<std::uint64_t>(ns - state.since_ns)}
-                                              : std::nullopt});
+    parts_.sink.state_ended({thread,
+                             state.kind == State::Kind::ready ? ThreadState::Kind::ready : ThreadState::Kind::blocked,
+                             times, begins_with_wakeup,
+                             begins_with_wakeup && starts_running && known_ns == ns
+                                 ? std::optional{static_cast<std::uint64_t>(ns - state.since_ns)}
+                                 : std::nullopt});
 }
 
 void Scheduler::lose(const TakenEvent& event, Int128 last_ns, bool has_switches) {

@@ -23,7 +23,8 @@ public:
         Sink& sink;
         const reader::LossTimes& loss_times;
         const std::vector<Range>& ranges;
-        Chooses chooses;  // empty if all is chosen
+        Chooses chooses;                                                // empty if all is chosen
+        std::function<Int128(std::size_t stream_index)> last_event_ns;  // so far
     };
 
     // Looks ahead to each CPU's first switch, which tells whose its earlier events are.
@@ -38,6 +39,10 @@ public:
     std::uint32_t losses_of(ThreadId thread) const { return thread < states_.size() ? states_[thread].losses : 0; }
     // After an exec, the spans of the old program end with the system call.
     bool has_left_program(ThreadId thread) { return std::exchange(state_of(thread).has_left_program, false); }
+
+    // Of the origin's time up to `ns`, until when it has the switches of all its CPUs. No later event may have been
+    // taken.
+    Int128 has_all_cpus_until(std::uint32_t origin, Int128 ns);
 
     // `end_of(stream_index)` is how long that stream is known to lack no switch.
     void finish(const std::vector<Int128>& last_ns, const std::function<Int128(std::size_t)>& end_of);
@@ -59,6 +64,12 @@ private:
         std::size_t stream_index = 0;           // of its switches
     };
 
+    struct StreamEnd {
+        Int128 ns = 0;  // of its last packet
+        std::size_t stream_index = 0;
+    };
+
+    void find_stream_ends(const reader::Catalog& catalog, const Plans& plans);
     State& state_of(ThreadId thread);
     CpuState& state_of(const Cpu& cpu);
     void look_ahead(reader::Pass& pass, const Plans& plans);
@@ -85,6 +96,7 @@ private:
     SpanStacks& stacks_ = parts_.stacks;
     std::vector<State> states_;  // by thread
     std::vector<CpuState> cpus_;
+    std::vector<std::vector<StreamEnd>> stream_ends_;  // by origin, the earliest last
     std::uint32_t damage_ = 0;  // how many losses have turned up, which LossTimes may not have foreseen
     std::string scratch_, label_;
 };

@@ -8,7 +8,7 @@ namespace weft::analysis {
 
 using Ending = Span::Ending;
 
-SpanStacks::SpanStacks(const Threads& threads, SpanNames& names, Sink& sink, const std::vector<Range>& ranges,
+SpanStacks::SpanStacks(const Threads& threads, SpanNames& names, Sink* sink, const std::vector<Range>& ranges,
                        std::size_t families, MessageMatcher* calls)
     : threads_(threads),
       names_(names),
@@ -92,7 +92,7 @@ bool SpanStacks::open(const Begin& begin, const EventView* event) {
         span.parent = outer.begin.is_chosen ? outer.span.id : outer.span.parent;
         span.depth = outer.span.depth + (outer.begin.is_chosen ? 1 : 0);
     }
-    Frame& frame = stack.frames.emplace_back(begin, span);
+    Frame& frame = stack.frames.emplace_back(Frame{begin, span});
     ++namesakes.open;
     namesakes.chosen += begin.is_chosen ? 1 : 0;
     ++stack.open_by_family[begin.family];
@@ -113,12 +113,12 @@ bool SpanStacks::open(const Begin& begin, const EventView* event) {
 }
 
 bool SpanStacks::show(Frame& frame, const Range& range, const EventView* event) {
-    if (!frame.begin.is_chosen || frame.begin.ns > range.high) return false;
+    if (sink_ == nullptr || !frame.begin.is_chosen || frame.begin.ns > range.high) return false;
     frame.is_shown = true;
     frame.span.begins_in_range = frame.begin.ns >= range.low;
     frame.span.begin_ns = frame.span.end_ns = std::max(frame.begin.ns, range.low);
     if (!frame.span.begins_in_range) event = nullptr;
-    sink_.opened(frame.span, event);
+    sink_->opened(frame.span, event);
     return event != nullptr;
 }
 
@@ -165,7 +165,7 @@ bool SpanStacks::close(TrackId track, Int128 ns, Ending ending, const EventView*
         if (span.ending == Ending::lost) count(Fault::lost_ends, span);
         if (span.ending == Ending::across_loss) count(Fault::across_gaps, span);
         if (span.ending == Ending::unfinished && counts_unfinished_) count(Fault::unfinished, span);
-        sink_.closed(span, event);
+        sink_->closed(span, event);
     }
     stack.frames.pop_back();
     return event != nullptr;

@@ -33,8 +33,9 @@ public:
         bool is_shown = false;
     };
 
-    // `ranges` are by origin. `calls` may be null; otherwise it is told of each track's outermost MPI calls.
-    SpanStacks(const Threads& threads, SpanNames& names, Sink& sink, const std::vector<Range>& ranges,
+    // `ranges` are by origin. Without a sink, no span is shown. `calls` may be null too; otherwise it is told of each
+    // track's outermost MPI calls.
+    SpanStacks(const Threads& threads, SpanNames& names, Sink* sink, const std::vector<Range>& ranges,
                std::size_t families, MessageMatcher* calls);
 
     // Null if none is open. Valid until a span is opened or closed.
@@ -97,7 +98,7 @@ private:
 
     const Threads& threads_;
     SpanNames& names_;
-    Sink& sink_;
+    Sink* sink_;
     const std::vector<Range>& ranges_;
     std::size_t families_;
     MessageMatcher* calls_;

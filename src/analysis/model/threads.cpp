@@ -245,9 +245,27 @@ ThreadId Threads::add(Thread thread, std::string fixed_track_name) {
     thread.host = origins_[thread.origin].host;
     const std::int64_t any_id = thread.id ? *thread.id : static_cast<std::int64_t>(thread.pthread_id.value_or(0));
     const std::uint32_t namesakes = fixed_track_name.empty() ? uses_of_ids_[{thread.origin, any_id}]++ : 0;
-    threads_.push_back(
-        {.thread = std::move(thread), .fixed_track_name = std::move(fixed_track_name), .namesakes = namesakes});
+    const std::optional birth =
+        fixed_track_name.empty() ? std::optional{Birth{thread.origin, any_id, namesakes}} : std::nullopt;
+    if (const auto learned = birth ? learned_processes_.find(*birth) : learned_processes_.end();
+        learned != learned_processes_.end())
+        thread.process_id = learned->second;
+    threads_.push_back({.thread = std::move(thread),
+                        .birth = birth,
+                        .fixed_track_name = std::move(fixed_track_name),
+                        .namesakes = namesakes});
     return static_cast<ThreadId>(threads_.size() - 1);
+}
+
+void Threads::learn_processes(const Threads& whole) {
+    for (const ThreadRecord& record : whole.threads_) {
+        if (record.birth && record.thread.process_id)
+            learned_processes_.emplace(*record.birth, *record.thread.process_id);
+    }
+    for (ThreadId id = 0; id < threads_.size(); ++id) {
+        const std::optional<Birth>& birth = threads_[id].birth;
+        if (birth && learned_processes_.contains(*birth)) set_process(id, learned_processes_.at(*birth));
+    }
 }
 
 ThreadId Threads::add_stream(const EventView& event, const ClassPlan& plan) {

@@ -83,8 +83,10 @@ public:
         ThreadRecord& record = threads_[id];
         if (!process_id || record.thread.process_id) return;
         record.thread.process_id = process_id;
-        record.owner.reset();
+        for (const OwnerId earlier : record.earlier_owners) owners_[earlier].process_id = process_id;
     }
+    // From a registry that has seen the whole of the same traces.
+    void learn_processes(const Threads& whole);
 
     TrackId track_of(ThreadId id) { return threads_[id].track ? *threads_[id].track : add_thread_track(id); }
     TrackId track_for_pairs(ThreadId id);
@@ -99,7 +101,7 @@ public:
     TrackId track_of(Cpu& cpu, Track::Kind kind);
     TrackId add_overlap_track(const EventView& event, const std::string& name);
 
-    // A thread as it is now. The answer stays as it is when the thread changes.
+    // A thread as it is now. The answer stays as it is when the thread changes, but for a process that is told later.
     OwnerId owner_id(ThreadId id) { return threads_[id].owner ? *threads_[id].owner : add_owner(id); }
     const reader::EventOwner& owner(OwnerId id) const { return owners_[id]; }
 
@@ -126,11 +128,14 @@ private:
         std::map<std::int64_t, ThreadId> threads;  // if it belongs to one process
         std::optional<std::pair<UserKey, ThreadId>> last_user_thread;
     };
+    // The origin and the first id of a thread, and how many had that id before.
+    using Birth = std::tuple<std::uint32_t, std::int64_t, std::uint32_t>;
     struct ThreadRecord {
         std::optional<TrackId> track, track_for_pairs;
         std::optional<OwnerId> owner;
         bool is_retired = false;
         Thread thread;
+        std::optional<Birth> birth;           // none with a fixed name
         std::string fixed_track_name;         // of one whose track is not named after it
         std::uint32_t namesakes = 0;          // earlier threads with its id
         std::vector<OwnerId> earlier_owners;  // a few, since a thread may go back and forth between names
@@ -160,6 +165,7 @@ private:
     std::vector<ThreadRecord> threads_;
     std::map<UserKey, ThreadId> user_threads_;
     std::map<std::pair<std::uint32_t, std::int64_t>, std::uint32_t> uses_of_ids_;  // by origin
+    std::map<Birth, std::int64_t> learned_processes_;
     mutable std::vector<Track> tracks_;
     mutable std::vector<bool> has_stale_name_;  // by track. Threads are renamed more often than anyone looks
     std::deque<reader::EventOwner> owners_;

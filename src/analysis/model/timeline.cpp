@@ -1,9 +1,12 @@
 #include "analysis/model/timeline.hpp"
 
 #include "reader/catalog/losses.hpp"
+#include "support/time_text.hpp"
 
 namespace weft::analysis {
 namespace {
+
+constexpr Needs threads_only{.spans = false, .messages = false};
 
 // A condition may ask whose an event is.
 Actions actions_for(Needs needs, const Selection& selection) {
@@ -18,10 +21,15 @@ Actions actions_for(Needs needs, const Selection& selection) {
     return value >= 0 && value <= INT32_MAX ? static_cast<std::int32_t>(value) : -1;
 }
 
+[[gnu::always_inline]] inline std::uint64_t bits_of(const FieldReader& field, const EventView& event) {
+    return static_cast<std::uint64_t>(field.integer(event).value_or(0));
+}
+
 class TimelineOwners final : public reader::OwnerFinder {
 public:
-    explicit TimelineOwners(reader::Pass& pass)
-        : timeline_(pass, {}, {}, nobody_, {.spans = false, .messages = false}) {}
+    TimelineOwners(reader::Pass& pass, bool needs_process) : timeline_(pass, {}, {}, nobody_, threads_only) {
+        if (needs_process) timeline_.learn_processes();
+    }
 
     const reader::EventOwner& take(const EventView& event) override {
         timeline_.take(event);
@@ -48,9 +56,29 @@ Timeline::Timeline(reader::Pass& pass, const Selection& selection, const std::ve
       streams_(pass.catalog().streams.size()),
       lacks_events_(pass.catalog().origins.all.size()),
       threads_(pass, plans_),
-      stacks_(threads_, names_, sink, ranges_, plans_.family_count(), messages_ && needs.waits ? &*messages_ : nullptr),
-      scheduler_(pass, plans_, {threads_, names_, stacks_, sink, loss_times_, ranges_, choice_by_owner()}),
-      spans_(plans_, ranges_.size(), threads_, names_, stacks_, scheduler_, loss_times_) {}
+      stacks_(threads_, names_, needs.spans ? &sink : nullptr, ranges_, plans_.family_count(),
+              messages_ && needs.waits ? &*messages_ : nullptr),
+      scheduler_(pass, plans_,
+                 {threads_, names_, stacks_, sink, loss_times_, ranges_, choice_by_owner(),
+                  [this](std::size_t index) { return streams_[index].last_ns; }}),
+      spans_(plans_, ranges_.size(), threads_, names_, stacks_, scheduler_, loss_times_) {
+    if (selector_ && selector_->needs_process()) learn_processes();
+}
+
+void Timeline::learn_processes() {
+    if (!plans_.has(Action::switch_threads) && !plans_.has(Action::describe_thread) && !plans_.has(Action::exec))
+        return;
+    reader::Pass own{pass_, reader::Pass::Another{}};
+    // It can be stopped like the pass, but is no part of that one's progress.
+    if (const auto& hook = pass_.files().on_read) own.on_read([&hook](std::size_t /*bytes*/) { hook(0); });
+    Sink nobody;
+    Timeline ahead{own, {}, nobody, threads_only};
+    while (const EventView* event = ahead.merge().next()) {
+        ahead.take(*event);
+        ahead.thread_of(*event);
+    }
+    threads_.learn_processes(ahead.threads());
+}
 
 // What is selected can be understood only with all that comes before and after it, and with the other streams. Where no
 // event has a meaning, the reader may skip as it likes.
@@ -142,24 +170,25 @@ void Timeline::transfer(const Step& step, const TakenEvent& event) {
     const EventView& view = event.view;
     const Rank rank{event.origin, small_number(event.plan[Context::rank], view)};
     if (rank.number < 0) return;
-    const auto number = [&](Input input) { return static_cast<std::uint64_t>(step[input].integer(view).value_or(0)); };
+
     Transfer transfer{
         .action = step.action,
         .rank = rank,
         .moment = {event.ns, view.stream_index(), view.file(), view.offset_bytes(),
                    event.track ? *event.track : threads_.track_of(event.thread), event.is_chosen, event.is_selected},
-        .communicator = number(Input::communicator),
-        .request = number(Input::request)};
+        .communicator = bits_of(step[Input::communicator], view),
+        .request = bits_of(step[Input::request], view)};
     if (step.action == Action::collective) {
-        transfer.sequence = number(Input::sequence);
-        transfer.pattern = static_cast<Pattern>(std::min<std::uint64_t>(number(Input::pattern), UINT8_MAX));
+        transfer.sequence = bits_of(step[Input::sequence], view);
+        transfer.pattern =
+            static_cast<Pattern>(std::min<std::uint64_t>(bits_of(step[Input::pattern], view), UINT8_MAX));
         transfer.peer = small_number(step[Input::root], view);
         transfer.member = small_number(step[Input::member], view);
     } else {
         transfer.peer = small_number(step[Input::peer], view);
         transfer.tag = small_number(step[Input::tag], view);
-        transfer.amount = number(step.action == Action::polls ? Input::value : Input::bytes);
-        transfer.number = static_cast<std::uint32_t>(number(Input::number));
+        transfer.amount = bits_of(step[step.action == Action::polls ? Input::value : Input::bytes], view);
+        transfer.number = static_cast<std::uint32_t>(bits_of(step[Input::number], view));
         transfer.pending = step[Input::pending].integer(view);
     }
     if (messages_) messages_->take(transfer);
@@ -227,13 +256,28 @@ void Timeline::close_all() {
         const Int128 all_ns = last_ns[catalog.origins.by_stream[index]];
         return lacks_end[index] ? own_ns : packet_ns > own_ns ? std::min(packet_ns, all_ns) : all_ns;
     });
+    if (needs_.spans) warn_of_early_ends(last_ns);
     stacks_.finish(last_ns);
     counters_.finish(last_ns);
     if (messages_) messages_->finish(pass_.problems());
 }
 
-std::unique_ptr<reader::OwnerFinder> make_owner_finder(reader::Pass& pass) {
-    return std::make_unique<TimelineOwners>(pass);
+// The streams of a snapshot end one after the other, within far less than this.
+void Timeline::warn_of_early_ends(const std::vector<Int128>& last_ns) {
+    constexpr Int128 least_ns = 50'000'000;
+    for (std::uint32_t origin = 0; origin < last_ns.size(); ++origin) {
+        const Int128 end_ns = std::min(last_ns[origin], ranges_[origin].high);
+        const Int128 unknown_ns = end_ns - scheduler_.has_all_cpus_until(origin, end_ns);
+        if (unknown_ns < least_ns) continue;
+        pass_.problems().add(Severity::warning, Cause::unbalanced_spans,
+                             "the stream of a CPU in " + pass_.catalog().origins.all[origin].name + " ends " +
+                                 duration_text(unknown_ns) + " before the others",
+                             "from then on no thread counts as ready or blocked, since it may have run there");
+    }
+}
+
+std::unique_ptr<reader::OwnerFinder> make_owner_finder(reader::Pass& pass, bool needs_process) {
+    return std::make_unique<TimelineOwners>(pass, needs_process);
 }
 
 }  // namespace weft::analysis

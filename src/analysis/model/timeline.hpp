@@ -91,6 +91,8 @@ public:
     // If it has none and all is selected, skip() may stand for its events that are not the first of their packet.
     bool has_steps(std::size_t class_index) const { return !plans_[class_index].steps.empty(); }
     void skip(std::size_t stream_index, Int128 last_ns) { streams_[stream_index].last_ns = last_ns; }
+    // Reads ahead, for the processes that the trace tells only after their threads' first events. Due before any event.
+    void learn_processes();
     // For a sink that has another timeline find them. Due before the first event, and not with Needs::waits.
     void ignore_messages() { messages_.reset(); }
     bool has_messages() const { return plans_.has_mpi(); }
@@ -122,6 +124,7 @@ private:
     void enter_packet(const EventView& event, Int128 ns);
     void report(Loss loss, Range times, const EventView* next);
     Taken take_fully(const EventView& event, const Stream& stream, const ClassPlan& plan, Int128 ns);
+    void warn_of_early_ends(const std::vector<Int128>& last_ns);
     void transfer(const Step& step, const TakenEvent& event);
 
     reader::Pass& pass_;
@@ -155,6 +158,6 @@ private:
 };
 
 // For reader::Pass::find_owners_with().
-std::unique_ptr<reader::OwnerFinder> make_owner_finder(reader::Pass& pass);
+std::unique_ptr<reader::OwnerFinder> make_owner_finder(reader::Pass& pass, bool needs_process);
 
 }  // namespace weft::analysis

@@ -46,6 +46,7 @@ Traffic& JobAdder::traffic_on(const Route& route) {
 
 void JobAdder::entered(const MpiCall& call) {
     RankState& rank = state_of(call.rank);
+    rank.has_chosen_call |= call.is_chosen;
     if (starts_mpi(call) || rank.is_finalizing) return;
     rank.run = hull(rank.run, Range{call.begin_ns, call.begin_ns});
     rank.is_finalizing = call.name == "MPI_Finalize";
@@ -124,7 +125,8 @@ std::vector<JobTotals> JobAdder::totals(const Timeline& timeline) const {
         JobTotals& totals = all.emplace_back(job.totals);
         totals.lacks_events = timeline.lacks_events(&job - jobs_.data());
         for (const auto& [number, rank] : job.ranks)
-            totals.ranks.emplace_back(rank.totals).run_ns = rank.run ? rank.run->high - rank.run->low : 0;
+            totals.ranks.emplace_back(rank.totals).run_ns =
+                rank.run && rank.has_chosen_call ? rank.run->high - rank.run->low : 0;
         std::ranges::sort(totals.ranks, {}, &RankTotals::number);
 
         totals.traffic = values_of(job.traffic);

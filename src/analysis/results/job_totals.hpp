@@ -87,6 +87,8 @@ private:
         std::size_t threads_inside = 0;
         Int128 inside_since_ns = 0;
         bool is_finalizing = false;
+        bool has_chosen_call =
+            false;  // otherwise its time in MPI is not asked for, which is not to say that it has none
     };
     struct Job {
         JobTotals totals;

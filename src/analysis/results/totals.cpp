@@ -169,6 +169,38 @@ void add_streams(const reader::Pass& pass, std::vector<StreamTotals>& streams, T
     }
 }
 
+std::optional<double> rate(std::uint64_t count, std::optional<Range> times) {
+    if (!times || times->low == times->high) return std::nullopt;
+    return 1e9 * static_cast<double>(count) / static_cast<double>(times->high - times->low);
+}
+
+void add_rates(const reader::Catalog& catalog, Totals& totals) {
+    if (!rate(totals.events, totals.times)) return;
+    const auto [first_ns, last_ns] = *totals.times;
+    std::uint64_t events_of_others = totals.events;
+    double of_late_streams = 0;
+    for (StreamTotals& stream : totals.by_stream) {
+        const reader::Lane& lane = catalog.lanes_of(stream.stream - catalog.streams.data()).front();
+        const std::optional<std::uint64_t> start = lane.runs.front().first.start_time;
+        const Int128 start_ns = start && reader::lacks_start(lane) ? lane.timeline.ns(*start) : first_ns;
+        const bool is_late = start_ns - first_ns > (last_ns - first_ns) / 100 && start_ns < last_ns;
+        stream.per_second = rate(stream.events, Range{is_late ? start_ns : first_ns, last_ns});
+        if (!is_late) continue;
+        ++totals.late_streams;
+        events_of_others -= stream.events;
+        of_late_streams += *stream.per_second;
+    }
+    totals.per_second = *rate(events_of_others, totals.times) + of_late_streams;
+    if (totals.late_streams != 0) return;
+    for (NameCount& name : totals.by_name) name.per_second = rate(name.events, totals.times);
+}
+
+// Those who have more of their time in the trace would seem to have more of the work.
+void withhold_imbalance(Totals& totals) {
+    for (SpanTotals& span : totals.spans) span.balance = {std::move(span.balance.by_owner)};
+    for (TreeNode& node : totals.tree) node.imbalance.reset();
+}
+
 }  // namespace
 
 Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs) {
@@ -185,13 +217,10 @@ Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs) {
     Totals totals{.by_name = count_names(pass.catalog(), tallies)};
     add_timelines(tallies, totals, pass.problems());
     add_streams(pass, tallies.streams, totals);
+    add_rates(pass.catalog(), totals);
+    if (totals.late_streams != 0) withhold_imbalance(totals);
     totals.mixes_runs = warn_of_several_runs(reader, totals.by_stream);
     return totals;
-}
-
-std::optional<double> rate(std::uint64_t count, std::optional<Range> times) {
-    if (!times || times->low == times->high) return std::nullopt;
-    return 1e9 * static_cast<double>(count) / static_cast<double>(times->high - times->low);
 }
 
 }  // namespace weft::analysis

@@ -17,12 +17,14 @@ struct StreamTotals {
     const StreamInfo* stream = nullptr;  // lasts as long as the reader
     std::uint64_t events = 0, discarded_events = 0, lost_packets = 0;
     std::optional<Range> times;
+    std::optional<double> per_second;
     bool may_lack_end = false;
 };
 
 struct NameCount {
     std::string name;
     std::uint64_t events = 0;
+    std::optional<double> per_second;  // none if any stream starts late
 };
 
 struct CounterTotals {
@@ -40,6 +42,10 @@ struct FlowTotals {
 struct Totals {
     std::uint64_t events = 0, discarded_events = 0, lost_packets = 0;
     std::optional<Range> times;  // of the events
+    std::optional<double> per_second;
+    // Streams whose first packets are gone, as in a flight recorder, and that start well after others. The rate of
+    // each is over the time since its start.
+    std::size_t late_streams = 0;
     bool has_clock = false;
     std::vector<NameCount> by_name;       // the most frequent first
     std::vector<StreamTotals> by_stream;  // those that are selected
@@ -56,8 +62,5 @@ struct Totals {
 // Adds up what the selection shows; the reader must be at its start. Throws std::invalid_argument for a pair that does
 // not fit the traces.
 Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs = 1);
-
-// For each second of `times`; none if that is no time at all.
-std::optional<double> rate(std::uint64_t count, std::optional<Range> times);
 
 }  // namespace weft::analysis

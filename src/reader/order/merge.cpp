@@ -14,7 +14,7 @@ Merge::Merge(Pass& pass, const Selection& selection, ProblemLog& log, const Chec
     : context_(pass.cursor_context(log)),
       tie_breaker_(pass.catalog(), selection.tie_breaks),
       selector_(pass, selection, log),
-      owners_(selector_.needs_owner() ? pass.owner_finder()(pass) : nullptr) {
+      owners_(selector_.needs_owner() ? pass.owner_finder()(pass, selector_.needs_process()) : nullptr) {
     const Catalog& catalog = pass.catalog();
     std::vector<const Lane*> lanes;
     for (const Lane& lane : catalog.lanes) {

@@ -15,7 +15,7 @@ void Executor::add(std::vector<Piece> pieces, std::size_t number, const Work& wo
     tasks_.push_back({[work, number](Pass& own, Task& task) { work(own, number, task.pieces); }, std::move(pieces)});
 }
 
-std::size_t Executor::add_in_any_order(Work work) {
+std::size_t Executor::add_in_any_order(const Work& work) {
     constexpr unsigned parts_for_a_job = 4;  // so that none is left to finish alone for long
     const std::uint32_t parts = jobs_ == 1 ? 1 : parts_for_a_job * jobs_;
     for (std::uint32_t part = 0; part < parts; ++part) {
@@ -27,7 +27,7 @@ std::size_t Executor::add_in_any_order(Work work) {
     return parts;
 }
 
-std::size_t Executor::add_by_stream(Work work) {
+std::size_t Executor::add_by_stream(const Work& work) {
     const std::size_t groups = std::min<std::size_t>(jobs_ == 1 ? 1 : 2 * jobs_, lanes_.size());
     for (std::size_t group = 0; group < groups; ++group) {
         std::vector<Piece> pieces;

@@ -47,9 +47,9 @@ public:
     using Work = std::function<void(Pass& own, std::size_t task, std::span<Piece> pieces)>;
 
     // For work that needs no order. A stream may be cut between tasks. Problems go to each piece's own log.
-    std::size_t add_in_any_order(Work work);
+    std::size_t add_in_any_order(const Work& work);
     // For work that needs each stream whole, but no order between streams. Problems go to the task's pass.
-    std::size_t add_by_stream(Work work);
+    std::size_t add_by_stream(const Work& work);
     // For work that merges the streams itself, beside other work that reads them too and so finds their problems.
     void add_by_time(std::function<void(Pass& own)> work);
 

@@ -20,6 +20,7 @@ public:
     ~Filter() = default;
 
     bool needs_owner() const { return needs_owner_; }
+    bool needs_process() const { return event_facts_.contains("process.id"); }
 
     // `owner` may be null unless it is needed.
     bool selects(const EventView& event, const EventOwner* owner) {

@@ -27,6 +27,7 @@ public:
     virtual const EventOwner& take(const EventView& event) = 0;
 };
 
-using MakeOwnerFinder = std::unique_ptr<OwnerFinder> (*)(Pass& pass);
+// A trace may tell a thread's process only after its events, so `needs_process` can cost another reading.
+using MakeOwnerFinder = std::unique_ptr<OwnerFinder> (*)(Pass& pass, bool needs_process);
 
 }  // namespace weft::reader

@@ -26,6 +26,7 @@ public:
     // Whether it looks at nothing but an event's stream and packet.
     bool takes_whole_packets() const { return times_.empty() && classes_.empty() && !filter_; }
     bool needs_owner() const { return filter_ && filter_->needs_owner(); }
+    bool needs_process() const { return filter_ && filter_->needs_process(); }
 
     // The lanes that have selected packets, with the share of each.
     const std::map<const Lane*, LaneShare>& shares() const { return shares_; }

@@ -32,14 +32,14 @@ bool Flusher::start() noexcept {
 }
 
 void Flusher::run() noexcept {
-    using Clock = std::chrono::steady_clock;
+    using std::chrono::steady_clock;
     constexpr std::chrono::milliseconds longest_sleep{200};
     pthread_setname_np(pthread_self(), "weft-flush");
-    for (Clock::time_point due = Clock::now() + interval_; !would_outlast_program();) {
-        std::this_thread::sleep_until(std::min(due, Clock::now() + longest_sleep));
-        if (Clock::now() < due) continue;
+    for (steady_clock::time_point due = steady_clock::now() + interval_; !would_outlast_program();) {
+        std::this_thread::sleep_until(std::min(due, steady_clock::now() + longest_sleep));
+        if (steady_clock::now() < due) continue;
         if (!flush_()) break;
-        due = Clock::now() + interval_;
+        due = steady_clock::now() + interval_;
     }
     is_running_ = false;
 }

@@ -8,7 +8,7 @@ namespace weft::analysis {
 
 using Ending = Span::Ending;
 
-SpanStacks::SpanStacks(const Threads& threads, SpanNames& names, Sink* sink, const std::vector<Range>& ranges,
+SpanStacks::SpanStacks(const Threads& threads, SpanNames& names, Sink& sink, const std::vector<Range>& ranges,
                        std::size_t families, MessageMatcher* calls)
     : threads_(threads),
       names_(names),
@@ -21,14 +21,12 @@ SpanStacks::SpanStacks(const Threads& threads, SpanNames& names, Sink* sink, con
 }
 
 SpanStacks::Stack& SpanStacks::stack_of(TrackId track) {
-    if (track >= stacks_.size()) [[unlikely]]
-        stacks_.resize(track + 1);
-    Stack& stack = stacks_[track];
-    if (stack.open_by_family.empty()) [[unlikely]] {
-        stack.open_by_family.resize(families_);
-        stack.origin = threads_.unnamed_track(track).origin;
-    }
-    return stack;
+    while (track >= stacks_.size()) [[unlikely]] {
+            const std::uint32_t origin = threads_.unnamed_track(static_cast<TrackId>(stacks_.size())).origin;
+            stacks_.emplace_back().origin = origin;
+            open_by_family_.resize(stacks_.size() * families_);
+        }
+    return stacks_[track];
 }
 
 bool SpanStacks::has_name_open(TrackId track, NameId name) const {
@@ -47,22 +45,21 @@ bool SpanStacks::has_key_open(TrackId track, std::uint32_t family, std::int64_t 
 
 // One look-up, by the cell of the span around it, gives all of a span's numbers. The two high bits of the key tell a
 // track's outermost spans, and those that have no path, from the others.
-std::uint32_t SpanStacks::path_cell_of(const Stack& stack, TrackId track, NameId name) {
+SpanStacks::PathCell SpanStacks::path_cell_of(const Stack& stack, TrackId track, NameId name) {
     const Span* outer = stack.frames.empty() ? nullptr : &stack.frames.back().span;
     const bool may_have_path =
         outer == nullptr || (outer->path != Path::none && stack.frames.size() < SpanNames::deepest_path);
     const std::uint32_t place = !may_have_path     ? track | 3U << 30
                                 : outer == nullptr ? track | 2U << 30
                                                    : outer->path_cell;
-    const auto [entry, is_new] = path_cell_ids_.try_emplace(pair_key(place, name), path_cells_.size());
-    if (!is_new) [[likely]]
-        return entry->second;
+    if (const auto known = path_cells_.find(pair_key(place, name)); known != path_cells_.end()) [[likely]]
+        return known->second;
     const auto [name_cell, is_new_name] = name_cell_ids_.try_emplace(pair_key(track, name), name_cells_.size());
     if (is_new_name) name_cells_.emplace_back();
     const bool has_path = may_have_path && threads_.unnamed_track(track).thread;
-    path_cells_.push_back({has_path ? names_.intern({outer != nullptr ? outer->path : Path::none, name}) : Path::none,
-                           name_cell->second});
-    return entry->second;
+    const PathCell cell{has_path ? names_.intern({outer != nullptr ? outer->path : Path::none, name}) : Path::none,
+                        static_cast<std::uint32_t>(path_cells_.size()), name_cell->second};
+    return path_cells_[pair_key(place, name)] = cell;
 }
 
 bool SpanStacks::open(const Begin& begin, const EventView* event) {
@@ -74,8 +71,7 @@ bool SpanStacks::open(const Begin& begin, const EventView* event) {
             faults_.add(Fault::over_limit, names_[begin.name].text, threads_.track(begin.track).name);
         return false;
     }
-    const std::uint32_t path_cell = path_cell_of(stack, begin.track, begin.name);
-    const auto [path, name_cell] = path_cells_[path_cell];
+    const auto [path, path_cell, name_cell] = path_cell_of(stack, begin.track, begin.name);
     NameCell& namesakes = name_cells_[name_cell];
     Span span{.id = ++last_id_,
               .key = begin.key,
@@ -95,7 +91,7 @@ bool SpanStacks::open(const Begin& begin, const EventView* event) {
     Frame& frame = stack.frames.emplace_back(Frame{begin, span});
     ++namesakes.open;
     namesakes.chosen += begin.is_chosen ? 1 : 0;
-    ++stack.open_by_family[begin.family];
+    ++open_by_family_[begin.track * families_ + begin.family];
     ++open_count_;
 
     // A callback may make calls inside another. Their time is that of the outer one.
@@ -113,12 +109,12 @@ bool SpanStacks::open(const Begin& begin, const EventView* event) {
 }
 
 bool SpanStacks::show(Frame& frame, const Range& range, const EventView* event) {
-    if (sink_ == nullptr || !frame.begin.is_chosen || frame.begin.ns > range.high) return false;
+    if (!frame.begin.is_chosen || frame.begin.ns > range.high) return false;
     frame.is_shown = true;
     frame.span.begins_in_range = frame.begin.ns >= range.low;
     frame.span.begin_ns = frame.span.end_ns = std::max(frame.begin.ns, range.low);
     if (!frame.span.begins_in_range) event = nullptr;
-    sink_->opened(frame.span, event);
+    sink_.opened(frame.span, event);
     return event != nullptr;
 }
 
@@ -150,7 +146,7 @@ bool SpanStacks::close(TrackId track, Int128 ns, Ending ending, const EventView*
     NameCell& namesakes = name_cells_[span.name_cell];
     --namesakes.open;
     namesakes.chosen -= frame.begin.is_chosen ? 1 : 0;
-    --stack.open_by_family[frame.begin.family];
+    --open_by_family_[track * families_ + frame.begin.family];
     --open_count_;
     if (stack.frames.size() > 1)
         stack.frames.end()[-2].span.inner_ns += span.has_time() ? span.duration_ns() : span.inner_ns;
@@ -165,7 +161,7 @@ bool SpanStacks::close(TrackId track, Int128 ns, Ending ending, const EventView*
         if (span.ending == Ending::lost) count(Fault::lost_ends, span);
         if (span.ending == Ending::across_loss) count(Fault::across_gaps, span);
         if (span.ending == Ending::unfinished && counts_unfinished_) count(Fault::unfinished, span);
-        sink_->closed(span, event);
+        sink_.closed(span, event);
     }
     stack.frames.pop_back();
     return event != nullptr;

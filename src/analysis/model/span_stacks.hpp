@@ -33,9 +33,8 @@ public:
         bool is_shown = false;
     };
 
-    // `ranges` are by origin. Without a sink, no span is shown. `calls` may be null too; otherwise it is told of each
-    // track's outermost MPI calls.
-    SpanStacks(const Threads& threads, SpanNames& names, Sink* sink, const std::vector<Range>& ranges,
+    // `ranges` are by origin. `calls` may be null; otherwise it is told of each track's outermost MPI calls.
+    SpanStacks(const Threads& threads, SpanNames& names, Sink& sink, const std::vector<Range>& ranges,
                std::size_t families, MessageMatcher* calls);
 
     // Null if none is open. Valid until a span is opened or closed.
@@ -44,7 +43,7 @@ public:
     }
     bool has_name_open(TrackId track, NameId name) const;
     bool has_family_open(TrackId track, std::uint32_t family) const {
-        return innermost(track) != nullptr && stacks_[track].open_by_family[family] != 0;
+        return innermost(track) != nullptr && open_by_family_[track * families_ + family] != 0;
     }
     // It looks at the innermost few only, so that no trace can make this quadratic.
     bool has_key_open(TrackId track, std::uint32_t family, std::int64_t key) const;
@@ -77,28 +76,27 @@ public:
 private:
     struct Stack {
         std::vector<Frame> frames;
-        std::vector<std::uint32_t> open_by_family;
         std::uint64_t unfollowed = 0;  // over the limit, and so inside all the frames
         std::size_t call_depth = 0;    // of the outermost MPI call, from 1; or 0
         std::uint32_t origin = 0;
     };
     struct PathCell {
         PathId path = Path::none;
-        std::uint32_t name_cell = 0;
+        std::uint32_t number = 0, name_cell = 0;
     };
     struct NameCell {
         std::uint32_t open = 0, chosen = 0;
     };
 
     Stack& stack_of(TrackId track);
-    std::uint32_t path_cell_of(const Stack& stack, TrackId track, NameId name);
+    PathCell path_cell_of(const Stack& stack, TrackId track, NameId name);
     void enter_ranges(Int128 ns);
     bool show(Frame& frame, const Range& range, const EventView* event);
     void count(Fault fault, const Span& span);
 
     const Threads& threads_;
     SpanNames& names_;
-    Sink* sink_;
+    Sink& sink_;
     const std::vector<Range>& ranges_;
     std::size_t families_;
     MessageMatcher* calls_;
@@ -109,8 +107,9 @@ private:
     std::size_t open_count_ = 0;
     std::uint64_t last_id_ = 0;
     bool counts_unfinished_ = true;
-    FlatMap<std::uint64_t, std::uint32_t> path_cell_ids_, name_cell_ids_;
-    std::vector<PathCell> path_cells_;
+    std::vector<std::uint32_t> open_by_family_;  // by track, then by family
+    FlatMap<std::uint64_t, PathCell> path_cells_;
+    FlatMap<std::uint64_t, std::uint32_t> name_cell_ids_;
     std::vector<NameCell> name_cells_;
     SpanFaults faults_;
 };

@@ -10,7 +10,7 @@ constexpr Needs threads_only{.spans = false, .messages = false};
 
 // A condition may ask whose an event is.
 Actions actions_for(Needs needs, const Selection& selection) {
-    return {.spans = needs.spans || needs.waits,
+    return {.spans = needs.spans,
             .scheduler = needs.spans || needs.threads || !selection.where.empty(),
             .mpi = needs.messages || needs.waits || needs.transfers};
 }
@@ -56,8 +56,7 @@ Timeline::Timeline(reader::Pass& pass, const Selection& selection, const std::ve
       streams_(pass.catalog().streams.size()),
       lacks_events_(pass.catalog().origins.all.size()),
       threads_(pass, plans_),
-      stacks_(threads_, names_, needs.spans ? &sink : nullptr, ranges_, plans_.family_count(),
-              messages_ && needs.waits ? &*messages_ : nullptr),
+      stacks_(threads_, names_, sink, ranges_, plans_.family_count(), messages_ && needs.waits ? &*messages_ : nullptr),
       scheduler_(pass, plans_,
                  {threads_, names_, stacks_, sink, loss_times_, ranges_, choice_by_owner(),
                   [this](std::size_t index) { return streams_[index].last_ns; }}),

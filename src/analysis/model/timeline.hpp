@@ -16,7 +16,7 @@ struct Needs {
     bool spans = true;    // with the states of threads, and counters
     bool threads = true;  // whose each event is
     bool messages = true;
-    bool waits = false;      // and MPI calls
+    bool waits = false;      // and MPI calls; it takes `spans`
     bool transfers = false;  // unmatched
     std::size_t most_in_flight = MessageMatcher::usual_most_in_flight;
 };

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "analysis/flat_map.hpp"
+
 namespace weft::analysis {
 namespace {
 
-// For what lies before these, a late rank is itself taken to be the cause. Older ones are dropped several at a time.
-constexpr std::ptrdiff_t remembered_waits = 256, dropped_together = 128;
+// For what lies before these, a late rank is itself taken to be the cause.
+constexpr std::size_t remembered_waits = 256;
 
 // It is nearly always one of the last, and the others are not in the cache.
 template <class Stretches>
@@ -41,8 +43,7 @@ void WaitFinder::settle(const WaitingCall& call) {
     const Int128 end_ns = std::min(call.wait.end_ns, call.exit_ns);
     if (end_ns <= call.wait.begin_ns) return;
 
-    recent_.try_emplace(key_of(call.wait.late));  // now, since adding it would move `own`
-    std::vector<Stretch>& own = recent_[key_of(call.wait.rank)];
+    std::deque<Stretch>& own = recent_[key_of(call.wait.rank)];
     Wait part = call.wait;
     part.end_ns = part.begin_ns;
     const auto report = [&] {
@@ -51,8 +52,7 @@ void WaitFinder::settle(const WaitingCall& call) {
         const auto place = first_after(own, part.begin_ns);
         if (place == own.end() || part.end_ns <= place->begin_ns)
             own.insert(place, {part.begin_ns, part.end_ns, part.cause});
-        if (std::ssize(own) == remembered_waits + dropped_together)
-            own.erase(own.begin(), own.begin() + dropped_together);
+        if (own.size() > remembered_waits) own.pop_front();
         part.begin_ns = part.end_ns;
     };
     const auto blame = [&](Rank cause, Int128 until_ns) {
@@ -62,7 +62,7 @@ void WaitFinder::settle(const WaitingCall& call) {
         part.end_ns = until_ns;
     };
 
-    const std::vector<Stretch>& theirs = recent_.at(key_of(part.late));
+    const std::deque<Stretch>& theirs = recent_[key_of(part.late)];
     for (auto stretch = first_after(theirs, part.begin_ns); stretch != theirs.end() && stretch->begin_ns < end_ns;
          ++stretch) {
         blame(part.late, stretch->begin_ns);

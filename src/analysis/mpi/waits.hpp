@@ -1,11 +1,12 @@
 // How long each MPI call has waited, and who is to blame.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
-#include "analysis/flat_map.hpp"
 #include "analysis/mpi/messages.hpp"
 
 namespace weft::analysis {
@@ -48,7 +49,7 @@ private:
 
     MessageObserver& observer_;
     const std::vector<Range>& ranges_;
-    FlatMap<std::uint64_t, std::vector<Stretch>> recent_;  // each rank's last waits, in order and apart
+    std::unordered_map<std::uint64_t, std::deque<Stretch>> recent_;  // each rank's last waits, in order and apart
 };
 
 struct Participation {

@@ -16,9 +16,9 @@ Item& grown_to(std::vector<Item>& items, std::size_t index) {
 
 // The time of a recursive call waits with the call around it, and counts only if that one is never completed.
 void SpanAdder::add(const Span& span) {
-    Cell& cell = grown_to(name_cells_, span.name_cell);
-    cell.id = span.name;
-    cell.track = span.track;
+    Cell& cell = grown_to(cells_, span.path_cell);
+    if (!cell.track) [[unlikely]]
+        cell = {.name = span.name, .path = span.path, .name_cell = span.name_cell, .track = span.track};
     const std::uint64_t call = pair_key(span.name_cell, span.recursion);
     Int128 waiting_ns = 0;
     if (const auto found = recursive_ns_.empty() ? recursive_ns_.end() : recursive_ns_.find(call);
@@ -29,36 +29,40 @@ void SpanAdder::add(const Span& span) {
     const SpanTimes times = span.has_time()
                                 ? SpanTimes{span.is_call() ? 1U : 0U, span.duration_ns(), span.exclusive_ns(), true}
                                 : SpanTimes{};
-    cell.times.add({times.calls, 0, times.exclusive_ns, times.has_time});
-    (span.recursion != 0 ? recursive_ns_[call - 1] : cell.times.inclusive_ns) +=
+    cell.times.add(times);
+    (span.recursion != 0 ? recursive_ns_[call - 1] : cell.unrepeated_ns) +=
         span.has_time() ? times.inclusive_ns : waiting_ns;
 
     Name& name = grown_to(by_name_, span.name);
     if (span.is_call()) name.durations.add(span.whole_ns);
     if (span.begins_in_range && !span.is_call()) ++name.incomplete;
-    if (span.path == Path::none) return;
-    Cell& path = grown_to(path_cells_, span.path_cell);
-    path.id = span.path;
-    path.track = span.track;
-    path.times.add(times);
 }
 
 void SpanSums::add(SpanAdder& adder, const Timeline& timeline) {
     const SpanNames& names = timeline.names();
     std::vector<Name*> homes(adder.by_name_.size());
-    for (const SpanAdder::Cell& cell : adder.name_cells_) {
-        if (!cell.id) continue;
-        Name*& home = homes[*cell.id];
+    std::vector<std::optional<std::size_t>> share_indexes;  // by name cell
+    for (const SpanAdder::Cell& cell : adder.cells_) {
+        if (!cell.track) continue;
+        Name*& home = homes[cell.name];
         if (home == nullptr) {
-            const SpanName& name = names[*cell.id];
+            const SpanName& name = names[cell.name];
             home = &names_[{name.kind, name.text}];
             home->totals.name = name;
-            home->totals.incomplete += adder.by_name_[*cell.id].incomplete;
-            home->totals.durations.add(std::exchange(adder.by_name_[*cell.id].durations, {}));
+            home->totals.incomplete += adder.by_name_[cell.name].incomplete;
+            home->totals.durations.add(std::exchange(adder.by_name_[cell.name].durations, {}));
         }
-        home->totals.times.add(cell.times);
-        const Track& track = timeline.threads().track(cell.track);
-        if (track.kind != Track::Kind::overlap) home->shares.push_back({&track, cell.times});
+        SpanTimes times = cell.times;
+        times.inclusive_ns = cell.unrepeated_ns;
+        home->totals.times.add(times);
+        const Track& track = timeline.threads().track(*cell.track);
+        if (track.kind == Track::Kind::overlap) continue;
+        std::optional<std::size_t>& index = grown_to(share_indexes, cell.name_cell);
+        if (!index) {
+            index = home->shares.size();
+            home->shares.push_back({&track, {}});
+        }
+        home->shares[*index].times.add(times);
     }
 
     has_all_paths_ &= names.has_all_paths();
@@ -69,8 +73,9 @@ void SpanSums::add(SpanAdder& adder, const Timeline& timeline) {
         nodes.push_back(above.children.try_emplace({names[name].kind, names[name].text}, nodes_.size()).first->second);
         if (nodes.back() == nodes_.size()) nodes_.emplace_back();
     }
-    for (const SpanAdder::Cell& cell : adder.path_cells_) {
-        if (cell.id) nodes_[nodes[*cell.id]].shares.push_back({&timeline.threads().track(cell.track), cell.times});
+    for (const SpanAdder::Cell& cell : adder.cells_) {
+        if (cell.path != Path::none)
+            nodes_[nodes[cell.path]].shares.push_back({&timeline.threads().track(*cell.track), cell.times});
     }
 }
 

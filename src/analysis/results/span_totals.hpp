@@ -34,17 +34,21 @@ public:
 private:
     friend class SpanSums;
 
+    // Of one Span::path_cell. Those of a name are added up only at the end, which spares each span a cache miss.
     struct Cell {
-        std::optional<std::uint32_t> id;  // a NameId or a PathId; none if no span was shown in it
-        TrackId track = 0;
         SpanTimes times;
+        Int128 unrepeated_ns = 0;  // the inclusive time that no call of the same name around it has too
+        NameId name = 0;
+        PathId path = Path::none;
+        std::uint32_t name_cell = 0;
+        std::optional<TrackId> track;  // none if no span was shown in it
     };
     struct Name {
         std::uint64_t incomplete = 0;
         Durations durations;
     };
 
-    std::vector<Cell> name_cells_, path_cells_;
+    std::vector<Cell> cells_;
     FlatMap<std::uint64_t, Int128> recursive_ns_;  // by the name cell and the recursion of an open call
     std::vector<Name> by_name_;
 };

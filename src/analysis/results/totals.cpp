@@ -13,7 +13,6 @@ namespace weft::analysis {
 namespace {
 
 constexpr Needs spans_only{.threads = false, .messages = false};
-constexpr Needs messages_only{.spans = false, .threads = false, .waits = true};
 constexpr Needs everything{.threads = false, .waits = true};
 
 // What one timeline adds up to. That may be of some streams only.
@@ -66,9 +65,9 @@ struct Tally final : JobAdder {
 struct Tallies {
     explicit Tallies(const reader::Catalog& catalog) : streams(catalog.streams.size()) {}
 
-    std::optional<reader::Executor> executor;      // which has the passes of the timelines
-    std::vector<std::unique_ptr<Tally>> of_spans;  // in the order of their streams
-    std::unique_ptr<Tally> of_messages;            // null if the first of those has them too
+    std::optional<reader::Executor> executor;  // which has the passes of the timelines
+    std::vector<std::unique_ptr<Tally>> all;   // in the order of their streams
+
     std::vector<StreamTotals> streams;
 };
 
@@ -80,14 +79,12 @@ void tally_in_order(Tally& tally, std::vector<StreamTotals>& streams) {
     tally.timeline.close_all();
 }
 
-// Spans are found in groups of streams. Beside those tasks, one more matches the messages, which takes the merge.
-void tally_by_stream(reader::Pass& pass, const std::vector<Pair>& pairs, bool has_messages, unsigned jobs,
-                     Tallies& tallies) {
+void tally_by_stream(reader::Pass& pass, const std::vector<Pair>& pairs, unsigned jobs, Tallies& tallies) {
     reader::Executor& executor = tallies.executor.emplace(pass, jobs);
-    tallies.of_spans.clear();
-    tallies.of_spans.resize(
+    tallies.all.clear();
+    tallies.all.resize(
         executor.add_by_stream([&](reader::Pass& own, std::size_t task, std::span<reader::Piece> pieces) {
-            Tally& tally = *(tallies.of_spans[task] = std::make_unique<Tally>(own, pairs, spans_only));
+            Tally& tally = *(tallies.all[task] = std::make_unique<Tally>(own, pairs, spans_only));
             for (reader::Piece& piece : pieces) {
                 StreamTotals stream;
                 reader::read_piece(own, piece, own.problems(), [&](const EventView& event, reader::Cursor& /*cursor*/) {
@@ -98,22 +95,13 @@ void tally_by_stream(reader::Pass& pass, const std::vector<Pair>& pairs, bool ha
             }
             tally.timeline.close_all();
         }));
-    if (has_messages) {
-        executor.add_by_time([&](reader::Pass& own) {
-            own.select(pass.selection());
-            tallies.of_messages = std::make_unique<Tally>(own, std::vector<Pair>{}, messages_only);
-            Timeline& timeline = tallies.of_messages->timeline;
-            while (const EventView* event = own.merge().next()) timeline.take(*event);
-            timeline.close_all();
-        });
-    }
     executor.run();
 }
 
 std::vector<NameCount> count_names(const reader::Catalog& catalog, const Tallies& tallies) {
     std::map<std::string_view, std::uint64_t> counts;
     catalog.visit_event_classes([&](const reader::StreamPlan& /*stream*/, const detail::EventLayout& layout) {
-        for (const auto& tally : tallies.of_spans) {
+        for (const auto& tally : tallies.all) {
             if (tally->by_class[layout.index] != 0) counts[layout.event_class->name] += tally->by_class[layout.index];
         }
     });
@@ -126,7 +114,7 @@ std::vector<NameCount> count_names(const reader::Catalog& catalog, const Tallies
 
 void add_timelines(const Tallies& tallies, Totals& totals, reader::ProblemLog& problems) {
     SpanSums sums;
-    for (const auto& tally : tallies.of_spans) {
+    for (const auto& tally : tallies.all) {
         sums.add(tally->spans, tally->timeline);
         totals.faults.add(tally->timeline.faults());
     }
@@ -138,15 +126,15 @@ void add_timelines(const Tallies& tallies, Totals& totals, reader::ProblemLog& p
         problems.add(Severity::warning, Cause::unbalanced_spans,
                      "spans nest in over " + grouped(SpanNames::most_paths) + " ways, so there is no call tree");
     }
-    if (tallies.of_spans.empty()) return;
+    if (tallies.all.empty()) return;
 
-    // Threads and counters are found only by a timeline of all streams.
-    const Tally& first = *tallies.of_spans.front();
-    const Tally& messages = tallies.of_messages ? *tallies.of_messages : first;
+    // Threads, counters and messages are found only by a timeline of all streams.
+    const Tally& first = *tallies.all.front();
+
     totals.threads = first.threads.totals(first.timeline.threads());
     for (const auto& [key, counter] : first.counters) totals.counters.push_back(counter.totals);
-    totals.jobs = messages.totals(messages.timeline);
-    for (const FlowTotals& flow : {FlowTotals{"MPI message", messages.latencies()}, {"wake-up", first.wakeups}}) {
+    totals.jobs = first.totals(first.timeline);
+    for (const FlowTotals& flow : {FlowTotals{"MPI message", first.latencies()}, {"wake-up", first.wakeups}}) {
         if (flow.durations.count() != 0) totals.flows.push_back(flow);
     }
 }
@@ -206,10 +194,10 @@ void withhold_imbalance(Totals& totals) {
 Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs) {
     reader::Pass& pass = pass_of(reader);
     Tallies tallies{pass.catalog()};
-    Tally& whole = *tallies.of_spans.emplace_back(std::make_unique<Tally>(pass, pairs, everything));
-    if (whole.timeline.keeps_streams_apart() && whole.timeline.selects_all() &&
+    Tally& whole = *tallies.all.emplace_back(std::make_unique<Tally>(pass, pairs, everything));
+    if (whole.timeline.keeps_streams_apart() && !whole.timeline.has_messages() && whole.timeline.selects_all() &&
         reader::takes_whole_streams(pass.selection())) {
-        tally_by_stream(pass, pairs, whole.timeline.has_messages(), jobs, tallies);
+        tally_by_stream(pass, pairs, jobs, tallies);
     } else {
         tally_in_order(whole, tallies.streams);
     }

@@ -23,7 +23,6 @@ std::size_t Executor::add_in_any_order(const Work& work) {
         for (const auto& [lane, share] : shares_of({part, parts}, lanes_)) pieces.push_back({lane, share});
         add(std::move(pieces), part, work);
     }
-    ++readings_;
     return parts;
 }
 
@@ -35,14 +34,7 @@ std::size_t Executor::add_by_stream(const Work& work) {
             pieces.push_back({lanes_[i]});
         add(std::move(pieces), group, work);
     }
-    ++readings_;
     return groups;
-}
-
-// It cannot be divided, so it starts first.
-void Executor::add_by_time(std::function<void(Pass& own)> work) {
-    tasks_.push_front({[work = std::move(work)](Pass& own, Task& /*task*/) { work(own); }, {}, true});
-    ++readings_;
 }
 
 void Executor::run_tasks() {
@@ -54,7 +46,7 @@ void Executor::run_tasks() {
     const auto on_read = [&](std::size_t bytes) {
         if (has_failed) throw Dropped{};
         const std::lock_guard lock{hook_mutex};
-        if (hook) hook(bytes / readings_);
+        if (hook) hook(bytes);
     };
     for (Task& task : tasks_) task.own = std::make_unique<Pass>(pass_, Pass::Another{});
     run_workers(static_cast<unsigned>(std::min<std::size_t>(jobs_, tasks_.size())), [&] {
@@ -99,9 +91,7 @@ void Executor::run() {
             if (!of_lane.empty() && of_lane.front()->lane != piece.lane) report(std::exchange(of_lane, {}));
             of_lane.push_back(&piece);
         }
-        for (const Problem& problem : task.own->problems().problems()) {
-            if (!task.is_by_time || problem.file.empty()) pass_.problems().add(problem);
-        }
+        for (const Problem& problem : task.own->problems().problems()) pass_.problems().add(problem);
     }
     if (!of_lane.empty()) report(of_lane);
 }

@@ -50,8 +50,6 @@ public:
     std::size_t add_in_any_order(const Work& work);
     // For work that needs each stream whole, but no order between streams. Problems go to the task's pass.
     std::size_t add_by_stream(const Work& work);
-    // For work that merges the streams itself, beside other work that reads them too and so finds their problems.
-    void add_by_time(std::function<void(Pass& own)> work);
 
     // Adds the problems to the pass, stream by stream. Rethrows the first exception of a task or of the pass's hook.
     void run();
@@ -60,7 +58,6 @@ private:
     struct Task {
         std::function<void(Pass& own, Task& task)> work;
         std::vector<Piece> pieces;
-        bool is_by_time = false;
         std::unique_ptr<Pass> own;
     };
 
@@ -69,7 +66,7 @@ private:
     void report(std::span<Piece* const> pieces_of_lane);
 
     Pass& pass_;
-    unsigned jobs_, readings_ = 0;
+    unsigned jobs_;
     std::vector<const Lane*> lanes_;
     std::deque<Task> tasks_;
 };

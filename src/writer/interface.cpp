@@ -169,8 +169,9 @@ bool weft_record_values(weft_stream* stream, weft_event* event, const weft_value
                         const uint64_t* time) {
     if (stream == nullptr || event == nullptr || !weft_is_enabled(event)) return false;
     const auto refuse = [&](std::string_view cause, std::string_view field, std::string_view end) {
-        TraceState::of(stream->trace)
-            .tell_once(Trouble::values, {"the event \"", event->name, "\" was refused: ", cause, field, end});
+        TraceState& trace = TraceState::of(stream->trace);
+        trace.tell_once(Trouble::values, {"the event \"", event->name, "\" was refused: ", cause, field, end});
+        trace.count_drop_in_any_stream();
         return false;
     };
     if (count != event->field_count) return refuse("it needs one value for each field", "", "");

@@ -202,7 +202,9 @@ TEST_F(Dynamic, WrongValuesAreRefusedAndToldOnce) {
     EXPECT_THAT(told,
                 testing::EndsWith("the event \"e\" was refused: the value for \"small\" does not suit its type\n"));
     EXPECT_EQ(count_lines(told), 1);
-    EXPECT_THAT(texts(read_trace(folder)), ElementsAre("e { small = 255, pair = [ [0] = 1, [1] = 2 ] }"));
+    EXPECT_THAT(texts(read_trace(folder, {.has_drops = true})),
+                ElementsAre("e { small = 255, pair = [ [0] = 1, [1] = 2 ] }"));
+    EXPECT_EQ(audit(folder).events_discarded, 6);
 }
 
 }  // namespace

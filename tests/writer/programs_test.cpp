@@ -233,7 +233,8 @@ TEST_F(Programs, Fortran) {
               "F\n22 ids are below 2^30\n22 a field's name has more than 255 characters\n"
               "22 a field cannot be an array of strings\n");
     EXPECT_THAT(outcome.err, HasSubstr("the value for \"text\" does not suit its type"));
-    const std::vector<Printed> events = read_trace(folder);
+    const std::vector<Printed> events = read_trace(folder, {.has_drops = true});
+    EXPECT_EQ(audit(folder).events_discarded, 1);
     ASSERT_THAT(texts(events),
                 ElementsAre(R"(all { text = "padded", flag = true, list_length = 2, list = [ [0] = 1, [1] = 5 ], )"
                             "bits = 0xFFFFFFFF, x = 1.5 }",

@@ -84,7 +84,8 @@ TEST_F(Time, AGivenTimeThatGoesBackIsRefused) {
             });
             EXPECT_THAT(told, testing::HasSubstr("\"count\" was refused: its time is before that of the last one"));
             EXPECT_EQ(told.find("was refused"), told.rfind("was refused"));
-            const std::vector<Printed> events = read_trace(folder);
+            const std::vector<Printed> events = read_trace(folder, {.has_drops = true});
+            EXPECT_EQ(audit(folder).events_discarded, 2);
             EXPECT_THAT(times(events), ElementsAre(0, 500, 500, 900));
             EXPECT_EQ(values(events, "n"), count_from(0, 4));
         }
@@ -99,7 +100,8 @@ TEST_F(Time, TheClockIsRefusedAfterAGivenTimeInTheFuture) {
             EXPECT_TRUE(stream.record_at<Count>(2 * wall_ns(), 0));
             EXPECT_FALSE(stream.record<Count>(1));
         });
-        EXPECT_THAT(values(read_trace(folder), "n"), ElementsAre(0));
+        EXPECT_THAT(values(read_trace(folder, {.has_drops = true}), "n"), ElementsAre(0));
+        EXPECT_EQ(audit(folder).events_discarded, 1);
     }
 }
 

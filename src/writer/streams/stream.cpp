@@ -54,6 +54,7 @@ weft_slot StreamState::begin_slowly(weft_event& event, std::uint64_t bytes, std:
         parent().tell_once(Trouble::time, {"the event \"", event.name, "\" was refused: its time is ",
                                            time < WEFT_TIME_LIMIT ? "before that of the last one in its stream"
                                                                   : "not below 2^63-1 ns"});
+        drop(cursor.time);
         return give_up();
     }
     if (bytes > WEFT_MAX_PAYLOAD_BYTES) {

@@ -255,7 +255,7 @@ private:
         for (const auto& [number, packet] : packets) {
             if (number != due) {
                 report_gap(*packet, due);
-                stream.lose_packets(number - due);
+                stream.skip_packets(number - due);
             }
             due = number + 1;
             Walk walk = walk_events(*packet, description);

@@ -1,7 +1,6 @@
 // Writes a trace of one stream class, with a stream for each CPU, in the layout that every reader takes.
 #pragma once
 
-#include <weft/core.h>
 #include <weft/schema.hpp>
 
 #include <map>
@@ -10,6 +9,7 @@
 
 #include "import/input.hpp"
 #include "import/output.hpp"
+#include "output/ctf/stream_file.hpp"
 
 namespace weft::import {
 
@@ -23,27 +23,15 @@ public:
     // Readers put these between the end of the last packet and that of the open or next one.
     void discard(std::uint64_t events);
 
-    // Does nothing if no event came since the last call, since Trace Compass stops at an empty packet.
-    void end_packet(std::uint64_t time = 0);
-
-    // Leaves a gap in the packets' numbers.
-    void lose_packets(std::uint64_t packets);
+    // As in StreamFile.
+    void end_packet(std::uint64_t time = 0) { file_.end_packet(time); }
+    void skip_packets(std::uint64_t packets) { file_.skip_packets(packets); }
 
     void finish();
 
 private:
-    void open_packet(std::size_t payload_bytes);
-    void write_packet();
-    void flush();
-
     Output& output_;
-    std::string file_;
-    Uuid uuid_;
-    std::uint32_t cpu_;
-    std::vector<std::uint64_t> memory_;  // of the open packet
-    std::string unwritten_;              // packets, since firmware's are too small to open the file for each
-    weft_cursor cursor_{};
-    std::uint64_t sequence_number_ = 0, told_discards_ = 0;
+    output::ctf::StreamFile file_;
 };
 
 class TraceWriter {

@@ -41,10 +41,8 @@ void add_losses(Pass& pass, const Lane& lane, std::vector<Range>& losses) {
         const bool follows = gap.discarded_events != 0 && discards_after_packets(lane.trace->schema());
         if (follows) losses.push_back(after_first_packet(pass, lane, run));
         if (follows && gap.lost_packets == 0 && !gap.is_damage) continue;
-        // A damaged packet's end time may be part of the damage.
-        const Stamp before = &run != lane.runs.data() ? (&run - 1)->last : Stamp{};
-        const auto since = before.end_time && !gap.is_damage ? before.end_time : before.start_time;
-        losses.push_back({time_or(lane, since, all_time.low), time_or(lane, run.first.start_time, all_time.high)});
+        losses.push_back(
+            {time_or(lane, gap.since_cycles, all_time.low), time_or(lane, gap.until_cycles, all_time.high)});
     }
 }
 

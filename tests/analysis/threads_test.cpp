@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "analysis/results/totals.hpp"
+#include "analysis/simulated_machine.hpp"
+#include "inspect/stats.hpp"
 #include "reader/scripted_job.hpp"
 #include "support/programs.hpp"
 #include "support/text.hpp"
@@ -185,6 +187,62 @@ TEST(Threads, AreNeitherReadyNorBlockedOnceTheStreamOfACpuHasEnded) {
     EXPECT_EQ(thread.longest_wakeup_ns, std::nullopt);
     EXPECT_THAT(found.reader.problems(),
                 ElementsAre(testing::Field(&Problem::message, HasSubstr("ends 810.000 ms before"))));
+}
+
+// The figures and the warnings, but for the places in files.
+std::string stats_of(const std::filesystem::path& trace) {
+    Reader reader{trace};
+    std::string text = inspect::stats_json(analysis::add_up(reader, {}));
+    for (const Problem& problem : reader.problems()) text += std::to_string(static_cast<int>(problem.cause)) + '\n';
+    return text;
+}
+
+void expect_same_stats_of_copies(const std::filesystem::path& trace) {
+    for (const std::string format : {"ctf", "ctf2"}) {
+        const TemporaryFolder folder;
+        ASSERT_EQ(run({weft_command, "convert", "--to", format, "--output", folder / "copy", trace}).status, 0);
+        EXPECT_EQ(stats_of(folder / "copy"), stats_of(trace)) << format;
+    }
+}
+
+// A packet of scripted_trace() without its event.
+std::string empty_packet(std::uint64_t cpu, std::uint64_t begin_ns, std::uint64_t end_ns) {
+    constexpr std::uint32_t bits = 8 * 44;
+    return Bytes{}.u32(0xC1FC1FC1).u64(cpu).u64(begin_ns).u64(end_ns).u32(bits).u32(bits).u32(0).u32(cpu);
+}
+
+TEST(Copies, ShowForHowLongEachCpuWasRecorded) {
+    for (std::uint64_t seed = 0; seed < 12; ++seed) {
+        SCOPED_TRACE(seed);
+        const SimulatedMachine machine{seed, 200};
+        // CPU 1 ends early and CPU 2 starts late, each some time away from its events. CPU 3 has none.
+        const std::uint64_t tenth_ns = machine.last_ns() / 10;
+        Script script = machine.kernel;
+        std::erase_if(script, [&](const ScriptedEvent& event) {
+            return (event.stream == 1 && event.ns > 5 * tenth_ns) || (event.stream == 2 && event.ns < 2 * tenth_ns);
+        });
+        Files files = scripted_trace(script, false, R"(hostname = "box"; tracer_name = "lttng-modules";)");
+        files["cpu-1"] += empty_packet(1, (6 + seed % 2) * tenth_ns, 7 * tenth_ns);
+        files["cpu-2"].insert(0, empty_packet(2, tenth_ns, 2 * tenth_ns));
+        if (seed % 3 == 0) files["cpu-3"] = empty_packet(3, 0, 4 * tenth_ns);
+        expect_same_stats_of_copies(SampleTrace{files}.path());
+    }
+}
+
+TEST(Copies, ShowWhenPacketsWereLost) {
+    const auto packet = [](std::uint64_t sequence, std::uint64_t begin_ns, std::uint64_t ns, std::uint64_t end_ns) {
+        const std::string bytes = UsualPacket{.sequence = sequence, .events = {{ns, 0}}};
+        return overwritten(bytes, UsualPacket::end_time_at - 8, Bytes{}.u64(begin_ns).u64(end_ns));
+    };
+    const SampleTrace trace{{{"metadata", usual_metadata()}, {"a", packet(0, 5, 10, 20) + packet(4, 70, 80, 90)}}};
+    const TemporaryFolder folder;
+    ASSERT_EQ(run({weft_command, "convert", "--to", "ctf", "--output", folder / "copy", trace.path()}).status, 0);
+    Reader copy{folder / "copy"};
+    EXPECT_TRUE(copy.time_range()->low == 5 && copy.time_range()->high == 90);
+    const reader::LossTimes losses{pass_of(copy), true};
+    EXPECT_FALSE(losses.within(0, 0, 20) || losses.within(0, 70, 90));
+    EXPECT_TRUE(losses.within(0, 20, 21) && losses.within(0, 69, 70));
+    expect_same_stats_of_copies(trace.path());
 }
 
 TEST(Rates, LeaveOutTheTimeForWhichAStreamWasOverwritten) {

@@ -26,7 +26,8 @@ void Scheduler::find_stream_ends(const reader::Catalog& catalog, const Plans& pl
     stream_ends_.resize(catalog.origins.all.size());
     for (const reader::Lane& lane : catalog.lanes) {
         const reader::Stamp& last = lane.runs.back().last;
-        if (&lane == &catalog.lanes_of(lane.stream_index).back() && last.end_time > last.start_time &&
+        const bool has_end = last.end_time >= last.start_time && last.end_time > lane.runs.front().first.start_time;
+        if (&lane == &catalog.lanes_of(lane.stream_index).back() && has_end &&
             plans.has(lane.stream->stream_class, Action::switch_threads))
             stream_ends_[catalog.origins.by_stream[lane.stream_index]].push_back(
                 {reader::end_ns(lane), lane.stream_index});

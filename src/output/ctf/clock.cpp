@@ -58,4 +58,14 @@ std::optional<std::uint64_t> Clock::cycles(Int128 ns) const {
     return value == static_cast<std::uint64_t>(value) ? std::optional{static_cast<std::uint64_t>(value)} : std::nullopt;
 }
 
+std::optional<std::uint64_t> Clock::packet_cycles(const reader::Lane& lane,
+                                                  std::optional<std::uint64_t> own_cycles) const {
+    constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();
+    if (!own_cycles || lane.stream->clock == nullptr) return std::nullopt;
+    const Int128 ns = lane.timeline.ns(*own_cycles);
+    const std::optional<std::uint64_t> value =
+        type_.frequency_hz != detail::Timeline::gigahertz ? own_cycles : cycles(ns);
+    return ns < most && value < std::uint64_t{most} ? value : std::nullopt;
+}
+
 }  // namespace weft::output::ctf

@@ -5,6 +5,8 @@
 
 #include <optional>
 
+#include "reader/catalog/lanes.hpp"
+
 namespace weft::output::ctf {
 
 class Clock {
@@ -20,6 +22,8 @@ public:
     std::optional<std::uint64_t> cycles(const EventView& event, Int128 ns) const;
     // The same without an event. None unless the rate is 1 GHz.
     std::optional<std::uint64_t> cycles(Int128 ns) const;
+    // For a time in the head of one of the lane's packets. None if it is absent, or beyond what other readers can hold.
+    std::optional<std::uint64_t> packet_cycles(const reader::Lane& lane, std::optional<std::uint64_t> own_cycles) const;
 
 private:
     ClockClass type_{.id = "clock"};

@@ -9,6 +9,7 @@
 #include "output/ctf/trace_copy.hpp"
 #include "reader/catalog/losses.hpp"
 #include "reader/pass.hpp"
+#include "reader/select/parts.hpp"
 #include "schema/query.hpp"
 
 namespace weft::output {
@@ -37,7 +38,7 @@ public:
         for (const auto& [name, streams] : groups) {
             Part& part =
                 parts_.emplace_back(reader, folder_,
-                                    TraceCopy::Plan{dialect, clock_->type(), gives_all_a_time_,
+                                    TraceCopy::Plan{dialect, &*clock_, gives_all_a_time_,
                                                     groups.size() > 1 ? name + "/" : "", streams, marks_of(streams)});
             for (const std::size_t index : streams) parts_by_stream_[index] = &part;
         }
@@ -78,6 +79,8 @@ public:
     }
 
     void finish() override {
+        if (options_.purpose == Purpose::fidelity && reader::takes_whole_streams(pass_of(*reader_).selection()))
+            write_empty_streams();
         for (Part& part : parts_) {
             if (part.chart.finish(folder_))
                 outcome_.symbol_files.push_back(folder_.name() / part.trace.subfolder() / FlameChart::symbol_file);
@@ -122,17 +125,45 @@ private:
 
     std::map<std::size_t, TraceCopy::Marks> marks_of(const std::vector<std::size_t>& streams) const {
         std::map<std::size_t, TraceCopy::Marks> found;
-        for (const reader::Lane& lane : catalog_of(*reader_).lanes) {
-            if (!std::ranges::binary_search(streams, lane.stream_index)) continue;
-            const std::optional<Int128> begin_ns = pass_of(*reader_).selection().begin_ns;
-            const std::optional<Range> times = begin_ns ? reader_->time_range(lane.stream_index) : std::nullopt;
-            if (reader::lacks_start(lane) || (times && times->low < *begin_ns))
-                found[lane.stream_index].lacks_start = true;
-            if (reader::starts_run(lane)) found[lane.stream_index].starts_run = true;
-            if (reader::may_lack_end(lane))
-                found[lane.stream_index].unfinished_after_cycles = clock_->cycles(reader::end_ns(lane)).value_or(0);
-        }
+        for (const std::size_t index : streams) found[index] = marks_of(index);
         return found;
+    }
+
+    TraceCopy::Marks marks_of(std::size_t stream_index) const {
+        const Selection& selection = pass_of(*reader_).selection();
+        const std::span<const reader::Lane> lanes = catalog_of(*reader_).lanes_of(stream_index);
+        const std::optional<Range> times = selection.begin_ns ? reader_->time_range(stream_index) : std::nullopt;
+        TraceCopy::Marks marks{.lacks_start = std::ranges::any_of(lanes, reader::lacks_start) ||
+                                              (times && times->low < *selection.begin_ns),
+                               .starts_run = std::ranges::any_of(lanes, reader::starts_run),
+                               .may_lack_end = std::ranges::any_of(lanes, reader::may_lack_end)};
+        if (lanes.empty() || selection.part.count > 1) return marks;
+
+        const reader::PacketRun &first = lanes.front().runs.front(), &last = lanes.back().runs.back();
+        constexpr auto damaged = reader::PacketRun::Condition::damaged;
+        if (first.condition != damaged)
+            marks.begin_cycles = clock_->packet_cycles(lanes.front(), first.first.start_time);
+        if (last.condition != damaged) marks.end_cycles = clock_->packet_cycles(lanes.back(), last.last.end_time);
+        // A faster clock has no value for the ends of a range. The stream then goes from event to event.
+        if (marks.begin_cycles && selection.begin_ns &&
+            lanes.front().timeline.ns(*first.first.start_time) < *selection.begin_ns)
+            marks.begin_cycles = clock_->cycles(*selection.begin_ns);
+        if (marks.end_cycles && selection.end_ns && reader::end_ns(lanes.back()) > *selection.end_ns)
+            marks.end_cycles = clock_->cycles(*selection.end_ns);
+        return marks;
+    }
+
+    // A stream without events still says for how long nothing happened there.
+    void write_empty_streams() {
+        reader::Pass& pass = pass_of(*reader_);
+        reader::ProblemLog known_problems;
+        reader::CursorContext context = pass.cursor_context(known_problems);
+        for (const reader::Lane* lane : reader::chosen_lanes(pass.catalog().lanes, pass.selection())) {
+            TraceCopy& trace = parts_by_stream_[lane->stream_index]->trace;
+            if (trace.has_written(lane->stream_index)) continue;
+            reader::Cursor cursor{*lane, context};
+            if (cursor.advance() == reader::end_key && cursor.packet().serial != 0) trace.write_empty(cursor.packet());
+        }
     }
 
     // After all that was written before, unless its own time has gone back.

@@ -7,7 +7,6 @@
 #include <stdexcept>
 
 #include "metadata/metadata.hpp"
-#include "output/ctf/clock.hpp"
 #include "output/files/names.hpp"
 #include "reader/pass.hpp"
 #include "schema/entries.hpp"
@@ -139,7 +138,7 @@ void TraceCopy::list_origins() {
 }
 
 std::size_t TraceCopy::add_class(const StreamClass& type) {
-    if (type.clock) schema_.clocks = {plan_.clock};
+    if (type.clock) schema_.clocks = {plan_.clock->type()};
     schema_.streams.push_back(type);
     return schema_.streams.back().id = schema_.streams.size() - 1;
 }
@@ -169,15 +168,21 @@ std::string TraceCopy::unused_name(const std::string& wanted) {
 }
 
 StreamFile& TraceCopy::add_file(const std::string& name, std::size_t class_id, std::uint64_t id) {
-    const StreamFile::Identity identity{*schema_.uuid,
-                                        class_id,
-                                        id,
-                                        schema_.streams[class_id].clock.has_value(),
-                                        header_counts_ * count_bytes,
-                                        reader::discards_after_packets(schema_)};
+    const StreamFile::Identity identity{*schema_.uuid, class_id, id, schema_.streams[class_id].clock.has_value(),
+                                        header_counts_ * count_bytes};
     return files_.emplace_back(
-        folder_, plan_.subfolder + name, identity,
+        [this, path = plan_.subfolder + name](std::string_view bytes) { folder_.append(path, bytes); }, identity,
         std::clamp(all_packets_bytes / (streams_.size() + files_.size()), least_packet_bytes, most_packet_bytes));
+}
+
+StreamFile& TraceCopy::add_first_file(std::size_t stream_index, std::size_t class_id) {
+    Stream& stream = streams_[stream_index];
+    StreamFile& file = *stream.files.emplace_back(&add_file(stream.name, class_id, stream.id));
+    const Marks& marks = plan_.marks[stream_index];
+    if (marks.starts_run) file.add_flags(WEFT_PACKET_STARTS_RUN);
+    if (marks.lacks_start) file.skip_first_packet();
+    if (marks.begin_cycles) file.begin_next_packet_at(*marks.begin_cycles);
+    return file;
 }
 
 std::uint64_t TraceCopy::unused_id() {
@@ -194,13 +199,7 @@ StreamFile& TraceCopy::file_for(Stream& stream, const EventView& event, std::uin
     if (fits != stream.files.end()) [[likely]]
         return **fits;
     const std::size_t class_id = stream.placement->class_id;
-    if (stream.files.empty()) {
-        StreamFile& first = *stream.files.emplace_back(&add_file(stream.name, class_id, stream.id));
-        const auto marks = plan_.marks.find(event.stream_index());
-        if (marks != plan_.marks.end() && marks->second.starts_run) first.add_flags(WEFT_PACKET_STARTS_RUN);
-        if (marks != plan_.marks.end() && marks->second.lacks_start) first.skip_first_packet();
-        return first;
-    }
+    if (stream.files.empty()) return add_first_file(event.stream_index(), class_id);
     if (stream.files.size() > most_splits) {
         throw std::runtime_error{
             fmt::format("{}: byte {}: time goes back so often that the stream would become over {} streams",
@@ -210,16 +209,37 @@ StreamFile& TraceCopy::file_for(Stream& stream, const EventView& event, std::uin
     return *stream.files.emplace_back(&add_file(unused_name(stream.name), class_id, unused_id()));
 }
 
+void TraceCopy::take_context(Stream& stream, const detail::PacketState& packet) {
+    stream.packet_serial = packet.serial;
+    stream.context.assign(header_counts_ * count_bytes, '\0');
+    EventView in_packet;
+    in_packet.state().packet = &packet;
+    Encoder{stream.context, 0}.encode(stream.placement->lowered->packet_context, in_packet.packet_context());
+}
+
+// The packets on either side keep their times, so that the loss covers the same time as in the original.
+void TraceCopy::add_gap(StreamFile& file, const reader::Gap& gap, std::uint64_t next_cycles) const {
+    const auto bound = [&](std::optional<std::uint64_t> own_cycles) {
+        return file.has_packets() && !gap.is_damage ? plan_.clock->packet_cycles(*gap.lane, own_cycles) : std::nullopt;
+    };
+    if (gap.discarded_events != 0 && reader::discards_after_packets(schema_)) {
+        file.discard(gap.discarded_events);
+        file.end_packet(file.has_packets() ? next_cycles : 0);
+    } else {
+        file.end_packet(std::min(bound(gap.since_cycles).value_or(0), next_cycles));
+        file.discard(gap.discarded_events);
+    }
+    file.skip_packets(gap.lost_packets);
+    if (const std::optional<std::uint64_t> until = bound(gap.until_cycles)) file.begin_next_packet_at(*until);
+}
+
 void TraceCopy::write(const EventView& event, std::uint64_t cycles, const reader::Gap& gap) {
     Stream& stream = streams_[event.stream_index()];
     Placement& placement = *stream.placement;
     const LoweredStream& lowered = *placement.lowered;
     StreamFile& file = file_for(stream, event, cycles);
-    if (std::exchange(stream.packet_serial, event.state().packet->serial) != event.state().packet->serial) {
-        stream.context.assign(header_counts_ * count_bytes, '\0');
-        Encoder{stream.context, 0}.encode(lowered.packet_context, event.packet_context());
-    }
-    if (gap) file.add_losses(gap.discarded_events, gap.lost_packets, cycles);
+    if (stream.packet_serial != event.state().packet->serial) take_context(stream, *event.state().packet);
+    if (gap) add_gap(file, gap, cycles);
     file.set_context(stream.context);
 
     std::string& packet = file.packet_for(cycles);
@@ -243,6 +263,14 @@ void TraceCopy::write(const EventView& event, std::uint64_t cycles, const reader
         encode_as(*forms.for_non_ascii, placement.event_ids[index].for_non_ascii);
 }
 
+void TraceCopy::write_empty(const detail::PacketState& packet) {
+    Stream& stream = streams_[packet.stream_index];
+    take_context(stream, packet);
+    StreamFile& file = add_first_file(packet.stream_index, stream.placement->class_id);
+    file.set_context(stream.context);
+    file.packet_for(plan_.marks[packet.stream_index].begin_cycles.value_or(0));
+}
+
 TraceCopy::AddedStream TraceCopy::add_stream(const std::string& name, const StreamClass& type) {
     const LoweredStream lowered = lower(type, plan_.dialect, true, id_bytes_);
     const std::size_t class_id = add_class(lowered.type);
@@ -250,26 +278,34 @@ TraceCopy::AddedStream TraceCopy::add_stream(const std::string& name, const Stre
     return {&add_file(unused_name(name), class_id, unused_id()), id_bytes_};
 }
 
-// Without an event, a stream has no context to copy. Its empty packet is of a class that has none.
-void TraceCopy::mark_unfinished(Stream& stream, std::uint64_t cycles) {
+// `gap` follows the stream's last event.
+void TraceCopy::finish_stream(std::size_t stream_index, const reader::Gap& gap) {
+    Stream& stream = streams_[stream_index];
+    const Marks& marks = plan_.marks[stream_index];
+    if (stream.files.empty() && !marks.may_lack_end) return;
     if (stream.files.empty()) {
+        // There is no context to copy, so the packet that bears the flag is of a class that has none.
         if (!empty_class_id_) empty_class_id_ = add_class(lower({}, plan_.dialect, true, id_bytes_).type);
         StreamFile& file = *stream.files.emplace_back(&add_file(stream.name, *empty_class_id_, stream.id));
         file.set_context(std::string(header_counts_ * count_bytes, '\0'));
-        file.packet_for(cycles);
+        file.packet_for(marks.end_cycles.value_or(0));
     }
-    stream.files.front()->add_flags(WEFT_PACKET_UNFINISHED);
+    StreamFile& file = *stream.files.front();
+    const std::uint64_t end_cycles = std::max(marks.end_cycles.value_or(0), file.cycles());
+    if (gap.lost_packets != 0) {
+        add_gap(file, gap, end_cycles);
+        file.packet_for(end_cycles);
+    } else {
+        // Trace Compass ignores an empty last packet, so the open one tells of these.
+        file.discard(gap.discarded_events);
+    }
+    if (marks.may_lack_end) file.add_flags(WEFT_PACKET_UNFINISHED);
+    file.finish(end_cycles);
 }
 
 void TraceCopy::finish(reader::GapWatch& gaps) {
-    for (const auto& [index, marks] : plan_.marks) {
-        if (marks.unfinished_after_cycles) mark_unfinished(streams_[index], *marks.unfinished_after_cycles);
-    }
-    for (const std::size_t index : plan_.streams) {
-        const std::vector<StreamFile*>& files = streams_[index].files;
-        if (!files.empty()) files.front()->finish(gaps.at_end(index).discarded_events);
-    }
-    for (StreamFile& file : files_) file.finish(0);
+    for (const std::size_t index : plan_.streams) finish_stream(index, gaps.at_end(index));
+    for (StreamFile& file : files_) file.finish();
     list_origins();
     write_metadata();
 }

@@ -9,8 +9,10 @@
 #include <string>
 #include <vector>
 
+#include "output/ctf/clock.hpp"
 #include "output/ctf/lowering.hpp"
 #include "output/ctf/stream_file.hpp"
+#include "output/files/folder.hpp"
 #include "reader/catalog/gaps.hpp"
 
 namespace weft::output::ctf {
@@ -22,20 +24,20 @@ public:
 
     // What a stream's packets say of its ends.
     struct Marks {
-        bool has_flags() const { return starts_run || unfinished_after_cycles; }
+        bool has_flags() const { return starts_run || may_lack_end; }
 
-        bool lacks_start = false;
-        bool starts_run = false;
-        std::optional<std::uint64_t> unfinished_after_cycles;
+        bool lacks_start = false, starts_run = false, may_lack_end = false;
+        // For how long it was recorded, on the copy's clock. A CPU without events is known to be quiet only that long.
+        std::optional<std::uint64_t> begin_cycles, end_cycles;
     };
 
     struct Plan {
         Dialect dialect;
-        ClockClass clock;
+        const Clock* clock = nullptr;  // outlives the copy
         bool gives_all_a_time = false;
         std::string subfolder;               // empty, or with a slash at its end
         std::vector<std::size_t> streams;    // indexes into Reader::streams(), in order
-        std::map<std::size_t, Marks> marks;  // of those streams that have any
+        std::map<std::size_t, Marks> marks;  // of each of those
     };
 
     // The events of a stream that no reader has, which its maker encodes.
@@ -51,8 +53,12 @@ public:
     std::size_t stream_count() const { return files_.size(); }
     std::size_t split_count() const { return split_count_; }
 
+    bool has_written(std::size_t stream_index) const { return !streams_[stream_index].files.empty(); }
+
     // `gap` is what its stream lacks before it.
     void write(const EventView& event, std::uint64_t cycles, const reader::Gap& gap);
+    // For a stream that has packets but no event.
+    void write_empty(const detail::PacketState& packet);
     // The events get the ids from 0 up.
     AddedStream add_stream(const std::string& name, const StreamClass& type);
     void finish(reader::GapWatch& gaps);
@@ -83,9 +89,12 @@ private:
     std::uint64_t event_id(std::size_t class_id, const EventClass& type);
     std::string unused_name(const std::string& wanted);
     StreamFile& file_for(Stream& stream, const EventView& event, std::uint64_t cycles);
+    StreamFile& add_first_file(std::size_t stream_index, std::size_t class_id);
+    void take_context(Stream& stream, const detail::PacketState& packet);
+    void add_gap(StreamFile& file, const reader::Gap& gap, std::uint64_t next_cycles) const;
     std::uint64_t unused_id();
     StreamFile& add_file(const std::string& name, std::size_t class_id, std::uint64_t id);
-    void mark_unfinished(Stream& stream, std::uint64_t cycles);
+    void finish_stream(std::size_t stream_index, const reader::Gap& gap);
     void write_metadata();
 
     const Reader& reader_;

@@ -51,6 +51,11 @@ std::vector<Gap> find_gaps(const Lane& lane) {
             const std::uint64_t step = progress(before.sequence_number, stamp.sequence_number, stamp.sequence_bits);
             gap.lost_packets = std::max<std::uint64_t>(step, 1) - 1;
         }
+        // A damaged packet's end time may be part of the damage.
+        if (previous != nullptr)
+            gap.since_cycles =
+                previous->last.end_time && !gap.is_damage ? previous->last.end_time : previous->last.start_time;
+        gap.until_cycles = stamp.start_time;
         if (gap) gaps.push_back(gap);
         previous = &run;
     }
@@ -86,8 +91,14 @@ Gap GapWatch::pass(Stream& stream, const EventView* event) {
     for (; !stream.ahead.empty(); stream.ahead.pop_back()) {
         const Gap& gap = stream.ahead.back();
         if (event != nullptr && !has_passed(*event, gap)) break;
-        sum = {sum.discarded_events + gap.discarded_events, sum.lost_packets + gap.lost_packets,
-               sum.is_damage || gap.is_damage, gap.lane, gap.after};
+        sum = {sum.discarded_events + gap.discarded_events,
+               sum.lost_packets + gap.lost_packets,
+               sum.is_damage || gap.is_damage,
+               gap.lane,
+               gap.after,
+               gap.follows_packet,
+               sum ? sum.since_cycles : gap.since_cycles,
+               gap.until_cycles};
     }
     return sum;
 }

@@ -16,6 +16,8 @@ struct Gap {
     const Lane* lane = nullptr;
     const PacketRun* after = nullptr;  // whose first packet tells of it
     bool follows_packet = false;       // and does not precede it
+    // In the lane's cycles, the end of the packet before it and the start of the one after it, if those bound it.
+    std::optional<std::uint64_t> since_cycles, until_cycles;
 
     explicit operator bool() const { return discarded_events != 0 || lost_packets != 0 || is_damage; }
 };

@@ -137,6 +137,8 @@ public:
     [[gnu::always_inline]] void prefetch_event() const { __builtin_prefetch(address_.at_bit(position_ + 8 * 24)); }
 
     const Lane& lane() const { return *lane_; }
+    // The last that it has entered, with or without events. Its serial is 0 if there is none.
+    const detail::PacketState& packet() const { return packet_; }
     // Of the event that advance() went to.
     std::uint64_t cycles() const { return clock_; }
     std::size_t class_index() const { return event_->layout.index; }

@@ -9,6 +9,7 @@ namespace weft::inspect {
 
 // Without `all`, long tables are cut.
 std::string stats_text(const analysis::Totals& totals, bool all);
-std::string stats_json(const analysis::Totals& totals);
+// The one JSON form, for the command, Python and the viewer. Without `lists_owners`, each `by_owner` is empty.
+std::string stats_json(const analysis::Totals& totals, bool lists_owners = true);
 
 }  // namespace weft::inspect

@@ -9,6 +9,6 @@ weft_layer(viewer
     scene/scene.cpp scene/svg.cpp
     server/browser.cpp server/event_answers.cpp server/server.cpp server/session.cpp server/statistics_answer.cpp
     server/timeline_answers.cpp
-  USES weft_output)
+  USES weft_inspect weft_output)
 target_link_libraries(weft_viewer PRIVATE PkgConfig::httplib Threads::Threads ZLIB::ZLIB)
 weft_embed(weft_viewer viewer/server/page.hpp weft::viewer::page_files page/*.css page/*.html page/*.js page/*.svg)

@@ -75,6 +75,14 @@ test('a bad question gets its cause', async t => {
   }
 });
 
+test('statistics have the form and the figures of `weft stats --json`', async t => {
+  const {address} = await serve(t, ['steps']);
+  const {stats, spanColors} = JSON.parse((await get(`${address}api/statistics`)).body);
+  const expected = statsOf('steps');
+  assert.ok(expected.spans.length > 0 && spanColors.length === expected.spans.length);
+  assert.deepEqual(stats, {...expected, spans: expected.spans.map(span => ({...span, by_owner: []}))});
+});
+
 test('--port is used, and refused if it is taken', async t => {
   assert.equal(weft(['view', '--port', '70000', 'steps']).status, 2);
   // Another program may take the port between the two servers.

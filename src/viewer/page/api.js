@@ -48,15 +48,23 @@
  *            byte: number, begins: boolean, ends: boolean, context: [string, string][],
  *            fields: [string, string][]}} TraceEvent
  *
- * @typedef {{name: string, kind: string, color: number, calls: number, incomplete: number, inclusive: string,
- *            exclusive: string, median: string | null, longest: string | null, imbalance: number | null,
- *            mostOn: string}} SpanTotals
- * @typedef {{from: number, to: number, messages: number, bytes: string}} Traffic
- * @typedef {{cause: number, call: string, count: number, time: string, longestBegin: string, longestEnd: string}} Waits
- * @typedef {{trace: string, ranks: number, group: number, messages: number, bytes: string, cells: Traffic[],
- *            waits: Waits[]}} Job
- * @typedef {{events: number, discarded: string, spanNames: number, eventNames: number, spans: SpanTotals[],
- *            names: {name: string, color: number, events: number}[], jobs: Job[]}} Statistics
+ * @typedef {number | string} Exact an integer, which is a string of digits if a number might round it
+ * @typedef {{name: string, kind: string, calls: number, incomplete: number, inclusive_ns: Exact | null,
+ *            exclusive_ns: Exact | null, p50_ns: Exact | null, max_ns: Exact | null, imbalance: number | null,
+ *            most_on: string | null}} SpanTotals
+ * @typedef {{from: number, to: number, messages: number, bytes: Exact}} Traffic
+ * @typedef {{cause: number, call: string, waits: number, ns: Exact, longest: {begin_ns: Exact, end_ns: Exact}}} Waits
+ * @typedef {{trace: string, messages: number, bytes: Exact, traffic: Traffic[], waits: Waits[]}} Job
+ * @typedef {{events: number, discarded_events: Exact, spans: SpanTotals[], names: {name: string, events: number}[],
+ *            mpi: Job[]}} Stats what the page uses of `weft stats --json`
+ * @typedef {{ranks: number, group: number}} MatrixShape each `group` of ranks has its traffic under its first rank
+ *
+ * @typedef {object} Statistics
+ * @property {Stats} stats with its long lists cut, and the spans that take the most time first
+ * @property {number} namesLeftOut of spans and events
+ * @property {number[]} spanColors for each of `stats.spans`
+ * @property {number[]} nameColors for each of `stats.names`
+ * @property {MatrixShape[]} matrices for each of `stats.mpi`
  *
  * @typedef {object} Answers answers.hpp has the parameters of each
  * @property {Summary} summary
@@ -75,6 +83,15 @@ export class Refusal extends Error {}
 export class Overtaken extends Refusal {}
 
 /**
+ * As JSON.parse(), but an integer that may be too long for a number becomes a string.
+ * @param {string} text
+ */
+function parseExactly(text) {
+  const stringsAndNumbers = /"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g;
+  return JSON.parse(text.replace(stringsAndNumbers, token => (/^-?\d{16,}$/.test(token) ? `"${token}"` : token)));
+}
+
+/**
  * @template {keyof Answers} Name
  * @param {Name} name
  * @param {Record<string, string | number | bigint | undefined>} [parameters]
@@ -90,5 +107,5 @@ export async function ask(name, parameters = {}, signal = undefined) {
   });
   if (response.status === 409) throw new Overtaken((await response.text()).trim());
   if (!response.ok) throw new Refusal((await response.text()).trim() || response.statusText);
-  return response.json();
+  return name === 'statistics' ? parseExactly(await response.text()) : response.json();
 }

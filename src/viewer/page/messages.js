@@ -7,7 +7,7 @@ import {state, update} from './state.js';
 import {numberCell, tableOf, timeCell} from './tables.js';
 import {zoomTo} from './view.js';
 
-/** @import {Job, Traffic} from './api.js' */
+/** @import {Job, MatrixShape, Traffic} from './api.js' */
 
 const axisRoom = {left: 50, top: 32};
 // The ends of a scale whose lightness moves away from that of the page.
@@ -26,10 +26,13 @@ function ramp() {
 }
 
 class Matrix {
-  /** @param {Job} job */
-  constructor(job) {
+  /** @param {Job} job @param {MatrixShape} shape */
+  constructor(job, {ranks, group}) {
     this.job = job;
-    this.side = Math.ceil(job.ranks / job.group);
+    this.ranks = ranks;
+    this.group = group;
+    this.cells = job.traffic.map(cell => ({...cell, from: cell.from / group, to: cell.to / group}));
+    this.side = Math.ceil(ranks / group);
     const room = Math.max(byId(state.tab).clientHeight - axisRoom.top - 48, 160);
     this.cellSize = Math.min(room >= 3 * this.side ? Math.floor(room / this.side) : room / this.side, 56);
     this.canvas = make('canvas', {role: 'img', ariaLabel: 'The messages from each rank to each other'});
@@ -46,14 +49,14 @@ class Matrix {
    * @param {number} index
    */
   ranksOf(index) {
-    return [index * this.job.group, Math.min((index + 1) * this.job.group, this.job.ranks) - 1];
+    return [index * this.group, Math.min((index + 1) * this.group, this.ranks) - 1];
   }
 
   /** @param {MouseEvent} event */
   cellAt(event) {
     const to = Math.floor((event.offsetX - axisRoom.left) / this.cellSize);
     const from = Math.floor((event.offsetY - axisRoom.top) / this.cellSize);
-    return this.job.cells.find(cell => cell.from === from && cell.to === to);
+    return this.cells.find(cell => cell.from === from && cell.to === to);
   }
 
   /** @param {PointerEvent} event */
@@ -62,7 +65,7 @@ class Matrix {
     this.canvas.style.cursor = cell ? 'pointer' : '';
     if (!cell) return hideTooltip();
     const name = (/** @type {number} */ index) =>
-      this.job.group === 1 ? `rank ${index}` : `ranks ${this.ranksOf(index).join('–')}`;
+      this.group === 1 ? `rank ${index}` : `ranks ${this.ranksOf(index).join('–')}`;
     showTooltip(
       event,
       make('h2', {}, `From ${name(cell.from)} to ${name(cell.to)}`),
@@ -88,7 +91,7 @@ class Matrix {
   }
 
   paint() {
-    const {cellSize, job} = this;
+    const {cellSize} = this;
     const extent = this.side * cellSize;
     const context = blankCanvas(this.canvas, axisRoom.left + extent + 12, axisRoom.top + extent + 6);
     const colors = themeColors();
@@ -98,9 +101,9 @@ class Matrix {
     context.fillRect(0, 0, extent, extent);
 
     const measure = measures[measureName];
-    const most = job.cells.reduce((highest, cell) => Math.max(highest, measure.of(cell)), 0);
+    const most = this.cells.reduce((highest, cell) => Math.max(highest, measure.of(cell)), 0);
     const gap = cellSize > 6 ? 1 : 0;
-    for (const cell of job.cells) {
+    for (const cell of this.cells) {
       const share = measure.of(cell) / (most || 1);
       context.fillStyle = `color-mix(in oklab, ${ramp()[0]}, ${ramp()[1]} ${(100 * share).toFixed(1)}%)`;
       context.fillRect(cell.to * cellSize, cell.from * cellSize, cellSize - gap, cellSize - gap);
@@ -121,7 +124,7 @@ class Matrix {
   paintAxes(context, color) {
     const {cellSize} = this;
     context.fillStyle = color;
-    const every = 2 ** Math.max(Math.ceil(Math.log2((this.job.ranks > 100 ? 36 : 20) / cellSize)), 0);
+    const every = 2 ** Math.max(Math.ceil(Math.log2((this.ranks > 100 ? 36 : 20) / cellSize)), 0);
     for (let index = 0; index < this.side; index += every) {
       const label = String(this.ranksOf(index)[0]);
       context.fillText(label, (index + 0.5) * cellSize, -8);
@@ -156,7 +159,7 @@ class Matrix {
       bar,
       make('div', {className: 'ramp-ends faint'}, make('span', {}, '0'), make('span', {}, most)),
       make('p', {}, countOf(this.job.messages, 'message'), make('br'), `${size(Number(this.job.bytes))} in all`),
-      this.job.group > 1 && make('p', {className: 'faint'}, `${this.job.group} ranks to a row`),
+      this.group > 1 && make('p', {className: 'faint'}, `${this.group} ranks to a row`),
     );
   }
 }
@@ -167,12 +170,12 @@ function describeWaits({waits}) {
   return tableOf(waits, [
     ['To blame', wait => numberCell(String(wait.cause))],
     ['Others wait in', wait => make('td', {}, wait.call)],
-    ['Waits', wait => numberCell(grouped(wait.count))],
-    ['Time', wait => timeCell(wait.time, Number(waits[0].time))],
+    ['Waits', wait => numberCell(grouped(wait.waits))],
+    ['Time', wait => timeCell(wait.ns, Number(waits[0].ns))],
     [
       'Longest',
       wait => {
-        const when = {begin: BigInt(wait.longestBegin) - origin, end: BigInt(wait.longestEnd) - origin};
+        const when = {begin: BigInt(wait.longest.begin_ns) - origin, end: BigInt(wait.longest.end_ns) - origin};
         return numberCell(
           make(
             'button',
@@ -185,13 +188,13 @@ function describeWaits({waits}) {
   ]);
 }
 
-/** @param {Job} job @param {boolean} needsName */
-export function describeJob(job, needsName) {
+/** @param {Job} job @param {MatrixShape} shape @param {boolean} needsName */
+export function describeJob(job, shape, needsName) {
   return make(
     'div',
     {className: 'side-by-side'},
     needsName && make('h3', {}, job.trace),
-    job.messages > 0 && new Matrix(job).element,
+    job.messages > 0 && new Matrix(job, shape).element,
     job.waits.length > 0 && describeWaits(job),
   );
 }

@@ -22,11 +22,11 @@ function scope() {
 }
 
 /** @param {Statistics} totals */
-function describeScope(totals) {
+function describeScope({stats}) {
   const interval = scope();
   const range = interval && state.range;
   const title = range ? 'Selected range' : interval ? 'Visible range' : 'Whole trace';
-  const discarded = BigInt(totals.discarded);
+  const discarded = BigInt(stats.discarded_events);
   return make(
     'p',
     {className: 'scope'},
@@ -37,16 +37,17 @@ function describeScope(totals) {
         {className: 'faint'},
         `${place(interval.begin)} to ${place(interval.end)} (${duration(lengthOf(interval))})`,
       ),
-    make('span', {}, countOf(totals.events, 'event') + (discarded > 0n ? `, ${grouped(discarded)} discarded` : '')),
+    make('span', {}, countOf(stats.events, 'event') + (discarded > 0n ? `, ${grouped(discarded)} discarded` : '')),
     range && make('button', {className: 'link', onclick: () => zoomTo(range)}, 'Zoom to it'),
     range && make('button', {className: 'link', onclick: () => update({range: null})}, 'Clear'),
   );
 }
 
 /** @param {Statistics} totals */
-function describeSpans({spans}) {
+function describeSpans({stats, spanColors}) {
+  const spans = stats.spans.map((span, index) => ({...span, color: spanColors[index]}));
   const {hasClock} = state.summary;
-  const most = Math.max(...spans.map(span => Number(span.inclusive)));
+  const most = Math.max(...spans.map(span => Number(span.inclusive_ns)));
   const isBalanced = spans.some(span => span.imbalance !== null);
   return tableOf(spans, [
     ['Span', span => nameCell(span.name, span.color)],
@@ -56,17 +57,19 @@ function describeSpans({spans}) {
       'Incomplete',
       span => numberCell(span.incomplete > 0 && grouped(span.incomplete)),
     ],
-    hasClock && ['Inclusive', span => timeCell(span.inclusive, most)],
-    hasClock && ['Exclusive', span => timeCell(span.exclusive, most)],
-    hasClock && ['Median', span => timeCell(span.median)],
-    hasClock && ['Longest', span => timeCell(span.longest)],
+    hasClock && ['Inclusive', span => timeCell(span.inclusive_ns, most)],
+    hasClock && ['Exclusive', span => timeCell(span.exclusive_ns, most)],
+    hasClock && ['Median', span => timeCell(span.p50_ns)],
+    hasClock && ['Longest', span => timeCell(span.max_ns)],
     isBalanced && ['Imbalance', span => numberCell(span.imbalance !== null && percent(span.imbalance))],
-    isBalanced && ['Most on', span => make('td', {}, span.imbalance ? span.mostOn : '')],
+    isBalanced && ['Most on', span => make('td', {}, span.most_on ?? '')],
   ]);
 }
 
 /** @param {Statistics} totals */
-function describeNames({names, events}) {
+function describeNames({stats, nameColors}) {
+  const {events} = stats;
+  const names = stats.names.map((row, index) => ({...row, color: nameColors[index]}));
   return tableOf(names, [
     ['Event', row => nameCell(row.name, row.color)],
     ['Count', row => numberCell(grouped(row.events))],
@@ -77,23 +80,23 @@ function describeNames({names, events}) {
 /** @param {Statistics} totals */
 function render(totals) {
   const empty = (/** @type {string} */ text) => make('p', {className: 'empty'}, text);
-  const leftOut = totals.spanNames - totals.spans.length + totals.eventNames - totals.names.length;
+  const {stats, matrices, namesLeftOut} = totals;
   fill(
     byId('statistics'),
     describeScope(totals),
     make(
       'div',
       {className: 'side-by-side'},
-      totals.spans.length > 0 && describeSpans(totals),
-      totals.names.length > 0 && describeNames(totals),
+      stats.spans.length > 0 && describeSpans(totals),
+      stats.names.length > 0 && describeNames(totals),
     ),
-    leftOut > 0 && empty(`${countOf(leftOut, 'more name')}; \`weft stats --all\` lists every one.`),
+    namesLeftOut > 0 && empty(`${countOf(namesLeftOut, 'more name')}; \`weft stats --all\` lists every one.`),
   );
-  const jobs = totals.jobs.filter(job => job.messages > 0 || job.waits.length > 0);
+  const jobs = stats.mpi.filter(job => job.messages > 0 || job.waits.length > 0);
   fill(
     byId('messages'),
     describeScope(totals),
-    ...jobs.map(job => describeJob(job, jobs.length > 1)),
+    ...jobs.map(job => describeJob(job, matrices[stats.mpi.indexOf(job)], jobs.length > 1)),
     jobs.length === 0 && empty('No MPI messages were sent in this range.'),
   );
 }

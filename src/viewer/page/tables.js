@@ -20,7 +20,7 @@ export function numberCell(text, share) {
 
 /**
  * Rounded, with the exact time as its tooltip.
- * @param {string | null} ns @param {number} [most] the time of a full bar
+ * @param {string | number | null} ns @param {number} [most] the time of a full bar
  */
 export function timeCell(ns, most) {
   if (ns === null) return numberCell('');

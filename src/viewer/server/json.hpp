@@ -15,13 +15,15 @@ namespace weft::viewer::json {
 inline std::string exact(Int128 number) { return fmt::format("\"{}\"", number); }
 
 // A name or a value in a trace may be megabytes long.
-inline std::string text(std::string_view words) {
+inline std::string shortened(std::string_view words) {
     constexpr std::size_t most_bytes = 2000;
-    if (words.size() <= most_bytes) return output::json_string(words);
+    if (words.size() <= most_bytes) return std::string{words};
     std::size_t size = most_bytes;
     while (size > most_bytes - 3 && (words[size] & 0xC0) == 0x80) --size;
-    return output::json_string(std::string{words.substr(0, size)} + "…");
+    return std::string{words.substr(0, size)} + "…";
 }
+
+inline std::string text(std::string_view words) { return output::json_string(shortened(words)); }
 
 // The members `begin` and `end`.
 inline std::string ends(Interval when) { return fmt::format(R"("begin":"{}","end":"{}")", when.begin, when.end); }

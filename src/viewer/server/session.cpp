@@ -98,7 +98,7 @@ void Session::search(const std::string& where, Replay::Deadline deadline,
 }
 
 void Session::add_up(std::optional<Interval> range, const std::string& where,
-                     const std::function<void(const analysis::Totals&)>& use) {
+                     const std::function<void(analysis::Totals)>& use) {
     Selection selection = pass_of(reader_).selection();
     if (const auto turn = take_turn(); range && index_.has_clock) {
         const Int128 begin = index_.origin_ns + range->begin, end = index_.origin_ns + range->end;

@@ -63,7 +63,7 @@ public:
     // What `weft stats` makes of a range and a filter. It has a reader of its own, and needs no turn. A later call
     // makes it throw Abandoned. `use` may look at the totals only while it runs.
     void add_up(std::optional<Interval> range, const std::string& where,
-                const std::function<void(const analysis::Totals&)>& use);
+                const std::function<void(analysis::Totals)>& use);
     // Takes a search a step further. It takes its own turn, during which `use` is called.
     void search(const std::string& where, Replay::Deadline deadline, const std::function<void(const Search&)>& use);
 

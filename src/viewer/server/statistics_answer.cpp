@@ -1,5 +1,6 @@
 #include <map>
 
+#include "inspect/stats.hpp"
 #include "viewer/server/answers.hpp"
 #include "viewer/server/json.hpp"
 
@@ -9,64 +10,66 @@ namespace {
 constexpr std::size_t most_table_rows = 500, most_waits = 20;
 constexpr std::int64_t most_matrix_side = 128;
 
-std::string describe_span(const analysis::SpanTotals& span) {
-    const bool has_calls = span.times.calls != 0;
-    return fmt::format(
-        R"({{"name":{},"kind":"{}","color":{},"calls":{},"incomplete":{},"inclusive":{},"exclusive":{},"median":{},)"
-        R"("longest":{},"imbalance":{},"mostOn":{}}})",
-        json::text(span.name.text), to_string(span.name.kind), color_of(span.name.text), span.times.calls,
-        span.incomplete, json::exact(span.times.inclusive_ns), json::exact(span.times.exclusive_ns),
-        has_calls ? json::exact(span.durations.percentile(50)) : "null",
-        has_calls ? json::exact(span.durations.most()) : "null",
-        span.balance.imbalance ? fmt::format("{}", *span.balance.imbalance) : "null", json::text(span.balance.most_on));
+// Returns how many it has taken off.
+template <typename Item>
+std::size_t cut(std::vector<Item>& items, std::size_t most) {
+    const std::size_t excess = items.size() - std::min(items.size(), most);
+    items.erase(items.end() - static_cast<std::ptrdiff_t>(excess), items.end());
+    return excess;
 }
 
-std::string describe_name(const analysis::NameCount& name) {
-    return fmt::format(R"({{"name":{},"color":{},"events":{}}})", json::text(name.name), color_of(name.name),
-                       name.events);
+// Shortens the name, and returns the colour that it has on the timeline.
+std::string take_color(std::string& name) {
+    const Color color = color_of(name);
+    name = json::shortened(name);
+    return std::to_string(color);
 }
 
-std::string describe_wait(const analysis::WaitTotals& wait) {
-    return fmt::format(R"({{"cause":{},"call":{},"count":{},"time":{},"longestBegin":{},"longestEnd":{}}})", wait.cause,
-                       json::text(wait.call), wait.count, json::exact(wait.ns), json::exact(wait.longest.low),
-                       json::exact(wait.longest.high));
-}
-
-// Where there are many ranks, a row or column of the matrix stands for several.
-std::string describe_job(const analysis::JobTotals& job) {
-    const std::int64_t last_rank = job.last_rank();
-    const std::int64_t group = last_rank / most_matrix_side + 1;
+// Where there are many ranks, a row or column of the matrix stands for several, and goes by the first of them.
+std::string fit_matrix(analysis::JobTotals& job) {
+    const std::int64_t last_rank = job.last_rank(), group = last_rank / most_matrix_side + 1;
     std::map<std::pair<std::int64_t, std::int64_t>, analysis::Traffic> cells;
-    for (const analysis::Traffic& pair : job.traffic) {
-        analysis::Traffic& cell = cells[{pair.from / group, pair.to / group}];
-        cell.messages += pair.messages;
-        cell.bytes += pair.bytes;
+    for (analysis::Traffic pair : job.traffic) {
+        pair.from -= static_cast<std::int32_t>(pair.from % group);
+        pair.to -= static_cast<std::int32_t>(pair.to % group);
+        const auto [cell, is_new] = cells.try_emplace({pair.from, pair.to}, pair);
+        if (is_new) continue;
+        cell->second.messages += pair.messages;
+        cell->second.bytes += pair.bytes;
     }
-    const auto describe_cell = [](const auto& cell) {
-        return fmt::format(R"({{"from":{},"to":{},"messages":{},"bytes":"{}"}})", cell.first.first, cell.first.second,
-                           cell.second.messages, cell.second.bytes);
-    };
-    return fmt::format(R"({{"trace":{},"ranks":{},"group":{},"messages":{},"bytes":"{}","cells":{},"waits":{}}})",
-                       json::text(job.origin_name), last_rank + 1, group, job.messages, job.bytes,
-                       json::array(cells, describe_cell), json::array(job.waits, describe_wait, most_waits));
+    job.traffic.clear();
+    for (const auto& [ranks, cell] : cells) job.traffic.push_back(cell);
+    return fmt::format(R"({{"ranks":{},"group":{}}})", last_rank + 1, group);
+}
+
+// The totals are cut to what a page can show, and go in the form of `weft stats --json`.
+std::string describe(analysis::Totals totals) {
+    std::ranges::stable_sort(totals.spans, std::greater{}, [](const auto& span) { return span.times.inclusive_ns; });
+    const std::size_t names_left_out = cut(totals.spans, most_table_rows) + cut(totals.by_name, most_table_rows);
+    cut(totals.by_stream, most_table_rows);
+    cut(totals.tree, most_table_rows);
+    cut(totals.threads, most_table_rows);
+    cut(totals.counters, most_table_rows);
+
+    std::vector<std::string> span_colors, name_colors, matrices;
+    for (analysis::SpanTotals& span : totals.spans) span_colors.push_back(take_color(span.name.text));
+    for (analysis::NameCount& name : totals.by_name) name_colors.push_back(take_color(name.name));
+    for (analysis::TreeNode& node : totals.tree) node.name = json::shortened(node.name);
+    for (analysis::JobTotals& job : totals.jobs) {
+        matrices.push_back(fit_matrix(job));
+        cut(job.waits, most_waits);
+    }
+    return fmt::format(R"({{"namesLeftOut":{},"spanColors":[{}],"nameColors":[{}],"matrices":[{}],"stats":{}}})",
+                       names_left_out, fmt::join(span_colors, ","), fmt::join(name_colors, ","),
+                       fmt::join(matrices, ","), inspect::stats_json(totals, false));
 }
 
 }  // namespace
 
 std::string answer_statistics(Session& session, const Query& query) {
     std::string answer;
-    const auto describe = [&](const analysis::Totals& totals) {
-        std::vector<const analysis::SpanTotals*> spans;
-        for (const analysis::SpanTotals& span : totals.spans) spans.push_back(&span);
-        std::ranges::stable_sort(spans, std::greater{}, [](const auto* span) { return span->times.inclusive_ns; });
-        answer = fmt::format(
-            R"({{"events":{},"discarded":"{}","spanNames":{},"eventNames":{},"spans":{},"names":{},"jobs":{}}})",
-            totals.events, totals.discarded_events, spans.size(), totals.by_name.size(),
-            json::array(
-                spans, [](const auto* span) { return describe_span(*span); }, most_table_rows),
-            json::array(totals.by_name, describe_name, most_table_rows), json::array(totals.jobs, describe_job));
-    };
-    session.add_up(query.has("begin") ? std::optional{query.range()} : std::nullopt, query.text("where"), describe);
+    session.add_up(query.has("begin") ? std::optional{query.range()} : std::nullopt, query.text("where"),
+                   [&](analysis::Totals totals) { answer = describe(std::move(totals)); });
     return answer;
 }
 

@@ -11,8 +11,15 @@
 namespace weft::mpi {
 namespace {
 
-constexpr weft_label patterns[] = {
-    {"all_to_all", 0, 0}, {"one_to_all", 1, 1}, {"all_to_one", 2, 2}, {"prefix", 3, 3}, {"other", 4, 4}};
+constexpr weft_label patterns[] = {{"all_to_all", 0, 0}, {"one_to_all", 1, 1}, {"all_to_one", 2, 2},
+                                   {"prefix", 3, 3},     {"other", 4, 4},      {"neighbours", 5, 5}};
+constexpr weft_label file_operations[] = {{"read", 0, 0}, {"write", 1, 1}};
+constexpr weft_label window_operations[] = {{"put", 0, 0},          {"get", 1, 1},
+                                            {"accumulate", 2, 2},   {"get_accumulate", 3, 3},
+                                            {"fetch_and_op", 4, 4}, {"compare_and_swap", 5, 5}};
+constexpr weft_label epoch_steps[] = {{"post", 0, 0},   {"start", 1, 1},          {"complete", 2, 2},
+                                      {"wait", 3, 3},   {"lock_exclusive", 4, 4}, {"lock_shared", 5, 5},
+                                      {"unlock", 6, 6}, {"flush", 7, 7}};
 
 // Never destroyed: a program may call MPI from a destructor of its own.
 MessageCounts& counts = *new MessageCounts;
@@ -21,8 +28,12 @@ MessageCounts& counts = *new MessageCounts;
 
 #define ENVELOPE WEFT_FIELD(int32, peer), WEFT_FIELD(int32, tag), WEFT_FIELD(hex32, comm)
 
-WEFT_EVENT(send, "mpi:send", ENVELOPE, WEFT_FIELD(uint64, bytes), WEFT_FIELD(uint32, number))
-WEFT_EVENT(send_failed, "mpi:send_failed", ENVELOPE)
+WEFT_EVENT(blocking_send, "mpi:send", ENVELOPE, WEFT_FIELD(uint64, bytes), WEFT_FIELD(uint32, number))
+WEFT_EVENT(blocking_send_failed, "mpi:send_failed", ENVELOPE)
+WEFT_EVENT(send, "mpi:send", ENVELOPE, WEFT_FIELD(uint64, bytes), WEFT_FIELD(uint32, request),
+           WEFT_FIELD(uint32, number))
+WEFT_EVENT(send_failed, "mpi:send_failed", ENVELOPE, WEFT_FIELD(uint32, request))
+WEFT_EVENT(send_done, "mpi:send_done", WEFT_FIELD(uint32, request))
 WEFT_EVENT(post, "mpi:post", ENVELOPE, WEFT_FIELD(uint32, request), WEFT_FIELD(uint16, pending))
 WEFT_EVENT(receive, "mpi:receive", ENVELOPE, WEFT_FIELD(uint64, bytes), WEFT_FIELD(uint32, request),
            WEFT_FIELD(uint32, number))
@@ -33,11 +44,24 @@ WEFT_EVENT(cancel, "mpi:cancel", WEFT_FIELD(uint32, request))
 WEFT_EVENT(abandon, "mpi:abandon", WEFT_FIELD(uint32, request), WEFT_FIELD(uint32, number))
 WEFT_EVENT(collective, "mpi:collective", WEFT_FIELD(hex32, comm), WEFT_FIELD(uint64, sequence),
            WEFT_ENUM(uint8, pattern, patterns), WEFT_FIELD(int32, root), WEFT_FIELD(int32, member),
-           WEFT_FIELD(uint64, bytes), WEFT_FIELD(uint32, request))
+           WEFT_FIELD(uint64, bytes), WEFT_FIELD(uint32, request), WEFT_FIELD(int32, size))
 WEFT_EVENT(collective_done, "mpi:collective_done", WEFT_FIELD(uint32, request))
 WEFT_EVENT(communicator, "mpi:communicator", WEFT_FIELD(hex32, comm), WEFT_FIELD(hex32, parent),
            WEFT_FIELD(int32, size), WEFT_FIELD(int32, member))
-WEFT_EVENT(polls, "mpi:polls", WEFT_FIELD(uint64, count))
+WEFT_EVENT(neighbour, "mpi:neighbour", WEFT_FIELD(hex32, comm), WEFT_FIELD(int32, peer), WEFT_FIELD(uint8, is_source))
+WEFT_EVENT(window, "mpi:window", WEFT_FIELD(hex32, comm), WEFT_FIELD(hex32, parent))
+WEFT_EVENT(file, "mpi:file", WEFT_FIELD(hex32, comm), WEFT_FIELD(hex32, parent), WEFT_STRING(path))
+WEFT_EVENT(name, "mpi:name", WEFT_FIELD(hex32, comm), WEFT_STRING(name))
+WEFT_EVENT(io, "mpi:io", WEFT_FIELD(hex32, comm), WEFT_ENUM(uint8, operation, file_operations),
+           WEFT_FIELD(uint64, bytes), WEFT_FIELD(uint32, request))
+WEFT_EVENT(io_done, "mpi:io_done", WEFT_FIELD(uint32, request))
+WEFT_EVENT(access, "mpi:access", WEFT_FIELD(hex32, comm), WEFT_FIELD(int32, peer),
+           WEFT_ENUM(uint8, operation, window_operations), WEFT_FIELD(uint64, bytes))
+WEFT_EVENT(epoch, "mpi:epoch", WEFT_FIELD(hex32, comm), WEFT_FIELD(int32, peer), WEFT_ENUM(uint8, step, epoch_steps))
+WEFT_EVENT(polls, "mpi:polls", WEFT_FIELD(uint64, count), WEFT_FIELD(uint64, length_ns), WEFT_FIELD(uint64, age_ns),
+           WEFT_FIELD(uint64, inside_ns))
+WEFT_EVENT(pause, "mpi:pause")
+WEFT_EVENT(resume, "mpi:resume")
 
 namespace {
 
@@ -50,43 +74,106 @@ namespace {
     weft_commit(slot);
 }
 
+void record_polls(weft_stream* stream, std::uint64_t time, const Polls& polls) {
+    if (polls.count == 0) return;
+    time = std::max({time, polls.end_ns, stream->cursor.time});
+    WEFT_RECORD_AT(polls, time, stream, polls.count, polls.length_ns(), time - polls.end_ns, polls.inside_ns);
+}
+
+[[gnu::noinline]] void close_polls(weft_stream* stream, std::uint64_t time) {
+    for (const Polls& polls : poll_run.close(time)) record_polls(stream, time, polls);
+}
+
+// Null while nothing is to be recorded. If another thread has paused the rank, this one's polls end where they were
+// last timed.
+weft_stream* stream_unless_paused() {
+    if (!is_paused.load(std::memory_order_relaxed)) [[likely]]
+        return weft_thread_stream(trace);
+    if (weft_stream* stream = poll_run.is_open() ? weft_thread_stream(trace) : nullptr)
+        close_polls(stream, poll_run.forget_skipped());
+    return nullptr;
+}
+
 }  // namespace
+
+void set_paused(bool pauses) {
+    weft_stream* stream = weft_thread_stream(trace);
+    if (is_paused.exchange(pauses) == pauses || stream == nullptr) return;
+    if (poll_run.is_open()) close_polls(stream, pauses ? weft_clock_now(&stream->clock) : poll_run.forget_skipped());
+    pauses ? WEFT_RECORD(pause, stream) : WEFT_RECORD(resume, stream);
+}
 
 // A signal handler or a callback may have recorded since the clock was read, and a stream's time must not go back.
 std::uint64_t Call::time() const { return stream_ != nullptr ? std::max(time_, stream_->cursor.time) : 0; }
 
-inline void Call::record_polls() {
-    if (Poll::fruitless_in_a_row == 0) return;
-    const std::uint64_t unrecorded = std::exchange(Poll::fruitless_in_a_row, 0) - 1;
-    if (unrecorded != 0) WEFT_RECORD_AT(polls, time(), stream_, unrecorded);
-}
-
 Call::Call(Name name, std::uint64_t age_ns) : name_{name}, stream_{weft_thread_stream(trace)} {
     if (stream_ == nullptr) return;
     time_ = weft_clock_now(&stream_->clock) - age_ns;
-    record_polls();
+    if (poll_run.is_open()) close_polls(stream_, time_);
     mark(weft_event_weft_region_enter, weft_is_blank(stream_) ? time_ : time(), stream_, name_);
 }
 
 void Call::enter() {
-    stream_ = weft_thread_stream(trace);
-    returned(0);
-    record_polls();
+    if (weft_stream* stream = stream_unless_paused()) enter_at(stream, weft_clock_now(&stream->clock));
+}
+
+void Call::enter_at(weft_stream* stream, std::uint64_t entry_ns) {
+    stream_ = stream;
+    time_ = entry_ns;
+    if (poll_run.is_open()) [[unlikely]]
+        close_polls(stream, entry_ns);
     mark(weft_event_weft_region_enter, time(), stream_, name_);
 }
 
 void Call::exit() { mark(weft_event_weft_region_exit, time(), stream_, name_); }
 
-// Everything is counted whether or not its event is recorded.
-void Call::send(const Envelope& to, std::uint64_t bytes) {
-    const std::uint32_t number = counts.count_send(to);
-    WEFT_RECORD_AT(send, time(), stream_, to.peer, to.tag, to.communicator, bytes, number);
+[[gnu::noinline]] void Poll::begin() {
+    if (!poll_run.is_open()) return enter();
+    timing_stream_ = stream_unless_paused();
+    if (timing_stream_ != nullptr) begin_ns_ = PollRun::read(timing_stream_->clock);
 }
 
-void Call::send_failed(const Envelope& to) {
-    counts.take_back_send(to);
-    WEFT_RECORD_AT(send_failed, time(), stream_, to.peer, to.tag, to.communicator);
+[[gnu::noinline]] void Poll::enter_late() {
+    if (timing_stream_ != nullptr) return enter_at(timing_stream_, begin_ns_);
+    if (!is_skipped_) return;
+    poll_run.take_back_skip();
+    enter();
 }
+
+[[gnu::noinline]] void Poll::end_in_vain() {
+    if (timing_stream_ != nullptr) {
+        const std::uint64_t end_ns = PollRun::read(timing_stream_->clock);
+        // A call in a callback may have closed the run.
+        if (!poll_run.is_open()) poll_run.open(begin_ns_);
+        record_polls(timing_stream_, end_ns, poll_run.add(begin_ns_, end_ns));
+    } else if (is_entered()) {
+        returned(0);
+        if (!records_all && !poll_run.is_open()) poll_run.open(time());
+    }
+}
+
+// Everything is counted whether or not its event is recorded.
+void Call::send(const Envelope& to, std::uint64_t bytes, RequestId request) {
+    const std::uint32_t number = counts.count_send(to);
+    if (request == no_request) {
+        WEFT_RECORD_AT(blocking_send, time(), stream_, to.peer, to.tag, to.communicator, bytes, number);
+    } else {
+        WEFT_RECORD_AT(send, time(), stream_, to.peer, to.tag, to.communicator, bytes, request, number);
+    }
+}
+
+[[gnu::noinline]] void Call::send_failed(const Envelope& to, RequestId request) {
+    counts.take_back_send(to);
+    if (request == no_request) {
+        WEFT_RECORD_AT(blocking_send_failed, time(), stream_, to.peer, to.tag, to.communicator);
+    } else {
+        WEFT_RECORD_AT(send_failed, time(), stream_, to.peer, to.tag, to.communicator, request);
+    }
+}
+
+void Call::send_done(RequestId request) { WEFT_RECORD_AT(send_done, time(), stream_, request); }
+
+void Call::abandon_send(RequestId request) { WEFT_RECORD_AT(abandon, time(), stream_, request, 0); }
 
 void Call::post(const Envelope& from, RequestId request) {
     const std::uint16_t pending = counts.post();
@@ -127,14 +214,41 @@ void Call::abandon(const Envelope& from, RequestId request) {
 void Call::collective(const Operation& operation, RequestId request) {
     WEFT_RECORD_AT(collective, time(), stream_, operation.communicator, operation.sequence,
                    static_cast<std::uint8_t>(operation.pattern), operation.root, operation.member, operation.bytes,
-                   request);
+                   request, operation.size);
 }
 
 void Call::collective_done(RequestId request) { WEFT_RECORD_AT(collective_done, time(), stream_, request); }
 
-// Later events name it, so a flight recorder must not overwrite it.
-void Call::communicator(CommunicatorId id, CommunicatorId parent, std::int32_t size, std::int32_t member) {
+void Call::io(CommunicatorId file, FileOperation operation, std::uint64_t bytes, RequestId request) {
+    WEFT_RECORD_AT(io, time(), stream_, file, static_cast<std::uint8_t>(operation), bytes, request);
+}
+
+void Call::io_done(RequestId request) { WEFT_RECORD_AT(io_done, time(), stream_, request); }
+
+void Call::access(CommunicatorId window, std::int32_t peer, WindowOperation operation, std::uint64_t bytes) {
+    WEFT_RECORD_AT(access, time(), stream_, window, peer, static_cast<std::uint8_t>(operation), bytes);
+}
+
+void Call::epoch(CommunicatorId window, std::int32_t peer, EpochStep step) {
+    WEFT_RECORD_AT(epoch, time(), stream_, window, peer, static_cast<std::uint8_t>(step));
+}
+
+void lasting::communicator(CommunicatorId id, CommunicatorId parent, std::int32_t size, std::int32_t member) {
     WEFT_RECORD(communicator, weft_lasting_stream(trace), id, parent, size, member);
 }
+
+void lasting::neighbour(CommunicatorId id, std::int32_t peer, bool is_source) {
+    WEFT_RECORD(neighbour, weft_lasting_stream(trace), id, peer, is_source ? 1 : 0);
+}
+
+void lasting::window(CommunicatorId id, CommunicatorId parent) {
+    WEFT_RECORD(window, weft_lasting_stream(trace), id, parent);
+}
+
+void lasting::file(CommunicatorId id, CommunicatorId parent, const char* path) {
+    WEFT_RECORD(file, weft_lasting_stream(trace), id, parent, path);
+}
+
+void lasting::name(CommunicatorId id, const char* text) { WEFT_RECORD(name, weft_lasting_stream(trace), id, text); }
 
 }  // namespace weft::mpi

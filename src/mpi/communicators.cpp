@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <mutex>
+#include <numeric>
 
 namespace weft::mpi {
 namespace {
@@ -26,7 +27,8 @@ constinit thread_local Memory memory_of_thread{};
 struct Shared {
     std::mutex mutex;
     std::map<MPI_Comm, std::unique_ptr<Communicator>> promised;
-    std::map<std::uint64_t, std::uint64_t> times_assembled;  // by members and tag
+    std::map<std::uint64_t, std::uint64_t> times_assembled;             // by members and tag
+    std::map<std::uint64_t, std::array<std::uint64_t, 2>> partitioned;  // receives and sends, by route
 };
 // Never destroyed: a program may call MPI from a destructor of its own.
 Shared& shared = *new Shared;
@@ -47,6 +49,15 @@ MPI_Group group_of(MPI_Comm handle, bool remote) {
     return group;
 }
 
+// Translating every member is slow, so it is left until a communicator can have any of another job.
+std::atomic<bool> has_met_other_job = false;
+
+int count_traced(const Peers& peers) {
+    int count = 0;
+    for (int peer = 0; peer < peers.count(); ++peer) count += peers.world_rank(peer) >= 0 ? 1 : 0;
+    return count;
+}
+
 std::unique_ptr<Communicator> describe(MPI_Comm handle) {
     auto made = std::make_unique<Communicator>();
     int is_inter = 0;
@@ -56,6 +67,11 @@ std::unique_ptr<Communicator> describe(MPI_Comm handle) {
     made->is_inter = is_inter != 0;
     made->peers = std::make_shared<Peers>(group_of(handle, made->is_inter));
     if (made->is_inter) made->size += made->peers->count();
+    if (made->is_inter && made->peers->world_rank(0) < 0) has_met_other_job = true;
+    made->traced_size = made->size;
+    if (has_met_other_job)
+        made->traced_size =
+            count_traced(*made->peers) + (made->is_inter ? count_traced(Peers{group_of(handle, false)}) : 0);
     return made;
 }
 
@@ -132,6 +148,7 @@ void start_communicators() {
     pmpi.Comm_rank(MPI_COMM_WORLD, &world.member);
     pmpi.Comm_size(MPI_COMM_WORLD, &world.size);
     world.id = world_id;
+    world.traced_size = world.size;
     world.peers = std::make_shared<Peers>();
     world_group = group_of(MPI_COMM_WORLD, false);
     pmpi.Comm_create_keyval(copy_nothing, forget, &attribute_key, nullptr);
@@ -162,14 +179,12 @@ const Communicator& derive_communicator(MPI_Comm handle, CommunicatorId parent_i
 }
 
 const Communicator& promise_duplicate(MPI_Comm handle, const Communicator& parent, std::uint64_t sequence) {
-    auto made = std::make_unique<Communicator>(parent);
-    made->id = id_from(mix(parent.id, sequence));
-    made->operations = 0;
+    auto made = std::make_unique<Communicator>(same_members(parent, sequence));
     const std::lock_guard lock{shared.mutex};
     return *(shared.promised[handle] = std::move(made));
 }
 
-const Communicator& assemble_communicator(MPI_Comm handle, int tag) {
+Communicator& assemble_communicator(MPI_Comm handle, std::uint64_t tag) {
     std::unique_ptr<Communicator> made = describe(handle);
     // Only the leaders of an intercommunicator's groups need to agree on the tag.
     const std::uint64_t kind = mix(hash_members(handle, *made, made->size), made->is_inter ? 0 : tag);
@@ -178,6 +193,33 @@ const Communicator& assemble_communicator(MPI_Comm handle, int tag) {
         made->id = id_from(mix(kind, shared.times_assembled[kind]++));
     }
     return attach_new(handle, std::move(made));
+}
+
+Communicator same_members(const Communicator& parent, std::uint64_t sequence) {
+    Communicator made = parent;
+    made.id = id_from(mix(parent.id, sequence));
+    made.operations = 0;
+    made.destinations.reset();
+    return made;
+}
+
+CommunicatorId next_partitioned_id(const Envelope& envelope, bool is_send) {
+    // No sequence of operations gets this far.
+    const std::uint64_t partitioned = mix(envelope.communicator, ~std::uint64_t{0});
+    const std::lock_guard lock{shared.mutex};
+    auto& counts = shared.partitioned[mix(mix(partitioned, envelope.peer), envelope.tag)];
+    return id_from(mix(partitioned, counts[is_send ? 1 : 0]++));
+}
+
+std::vector<int> world_ranks_of(MPI_Group group) {
+    int size = 0;
+    if (group == MPI_GROUP_NULL || group == MPI_Group{} || world_group == MPI_GROUP_NULL) return {};
+    pmpi.Group_size(group, &size);
+    std::vector<int> members(size), ranks(size, MPI_UNDEFINED);
+    std::iota(members.begin(), members.end(), 0);
+    if (size > 0) pmpi.Group_translate_ranks(group, size, members.data(), world_group, ranks.data());
+    std::erase_if(ranks, [](int rank) { return rank < 0; });
+    return ranks;
 }
 
 }  // namespace weft::mpi

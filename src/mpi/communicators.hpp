@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "call.hpp"
@@ -47,9 +48,17 @@ struct Communicator {
     std::shared_ptr<const Peers> peers;  // a pending receive may outlive its communicator
     int member = 0;                      // this rank within it
     int size = 0;                        // of both groups, if it has two
+    int traced_size = 0;                 // without the members of other jobs
     bool is_inter = false;
     // MPI has all members start collective operations in the same order, and never two at once.
     std::uint64_t operations = 0;
+    // The members to which a neighbourhood collective sends, or MPI_PROC_NULL. Set by the first such operation.
+    std::optional<std::vector<int>> destinations;
+
+    Operation next_operation(Pattern pattern) {
+        return {
+            .communicator = id, .sequence = operations++, .pattern = pattern, .member = member, .size = traced_size};
+    }
 };
 
 inline constexpr CommunicatorId world_id = 1;
@@ -70,6 +79,16 @@ const Communicator& derive_communicator(MPI_Comm handle, CommunicatorId parent_i
 // The same for a duplicate that MPI may not be asked about yet.
 const Communicator& promise_duplicate(MPI_Comm handle, const Communicator& parent, std::uint64_t sequence);
 // For one that only its own members have made.
-const Communicator& assemble_communicator(MPI_Comm handle, int tag);
+Communicator& assemble_communicator(MPI_Comm handle, std::uint64_t tag);
+
+// The members of a window or a file that all of `parent` have made, as their operation number `sequence`.
+Communicator same_members(const Communicator& parent, std::uint64_t sequence);
+
+// For a partitioned send or receive that is being set up. MPI pairs those of a route in that order, once for all their
+// messages, and never with ordinary ones. So each pair has an id of its own.
+CommunicatorId next_partitioned_id(const Envelope& envelope, bool is_send);
+
+// Those of the group's members that are of this job.
+std::vector<int> world_ranks_of(MPI_Group group);
 
 }  // namespace weft::mpi

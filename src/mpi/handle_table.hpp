@@ -25,7 +25,8 @@ public:
         return std::exchange(slot.value, std::move(value));
     }
 
-    // Null if there is none.
+    // Both give null if there is none.
+    Value* get(Handle handle) const { return empty() ? nullptr : slots_[find(handle)].value.get(); }
     Pointer take(Handle handle) {
         if (empty()) return nullptr;
         std::size_t gap = find(handle);

@@ -8,10 +8,12 @@
 
 // clang-format off
 #define WEFT_USED_FUNCTIONS(X) \
-    X(Comm_create_keyval) X(Comm_dup) X(Comm_free) X(Comm_free_keyval) X(Comm_get_attr) X(Comm_group) X(Comm_rank) \
-    X(Comm_remote_group) X(Comm_set_attr) X(Comm_size) X(Comm_test_inter) X(Error_class) X(Finalized) X(Get_count) \
-    X(Get_elements_x) X(Group_free) X(Group_size) X(Group_translate_ranks) X(Iallreduce) X(Igather) X(Irecv) \
-    X(Iscatter) X(Query_thread) X(Request_get_status) X(Send) X(Test) X(Test_cancelled) X(Type_size_x)
+    X(Cart_shift) X(Cartdim_get) X(Comm_create_keyval) X(Comm_dup) X(Comm_free) X(Comm_free_keyval) X(Comm_get_attr) \
+    X(Comm_group) X(Comm_rank) X(Comm_remote_group) X(Comm_set_attr) X(Comm_size) X(Comm_test_inter) \
+    X(Dist_graph_neighbors) X(Dist_graph_neighbors_count) X(Error_class) X(Finalized) X(Get_count) X(Get_elements_x) \
+    X(Graph_neighbors) X(Graph_neighbors_count) X(Group_free) X(Group_size) X(Group_translate_ranks) X(Iallreduce) \
+    X(Igather) X(Irecv) X(Iscatter) X(Isend) X(Query_thread) X(Request_get_status) X(Send) X(Test) X(Test_cancelled) \
+    X(Topo_test) X(Type_size_x) X(Wait)
 // clang-format on
 
 // Open MPI's predefined handles are the addresses of its variables.

@@ -50,6 +50,27 @@ using WithRequest = typename Extended<Function, MPI_Request*>::Signature;
 template <class Function>
 using Persistent = typename Extended<Function, MPI_Info, MPI_Request*>::Signature;
 
+// The forms for large counts of one-sided calls and of I/O.
+using LargePut = int(const void*, MPI_Count, MPI_Datatype, int, MPI_Aint, MPI_Count, MPI_Datatype, MPI_Win);
+using LargeGet = int(void*, MPI_Count, MPI_Datatype, int, MPI_Aint, MPI_Count, MPI_Datatype, MPI_Win);
+using LargeAccumulate = int(const void*, MPI_Count, MPI_Datatype, int, MPI_Aint, MPI_Count, MPI_Datatype, MPI_Op,
+                            MPI_Win);
+using LargeGetAccumulate = int(const void*, MPI_Count, MPI_Datatype, void*, MPI_Count, MPI_Datatype, int, MPI_Aint,
+                               MPI_Count, MPI_Datatype, MPI_Op, MPI_Win);
+using LargeAllocate = int(MPI_Aint, MPI_Aint, MPI_Info, MPI_Comm, void*, MPI_Win*);
+template <class Data>
+using LargeTransfer = int(MPI_File, Data*, MPI_Count, MPI_Datatype);
+template <class Data>
+using LargeTransferAt = int(MPI_File, MPI_Offset, Data*, MPI_Count, MPI_Datatype);
+
+#define TRANSFERS(verb, Data)                                                                                        \
+    WithStatus<LargeTransfer<Data>> PMPI_File_##verb##_c, PMPI_File_##verb##_shared_c, PMPI_File_##verb##_all_c,     \
+        PMPI_File_##verb##_ordered_c;                                                                                \
+    WithStatus<LargeTransferAt<Data>> PMPI_File_##verb##_at_c, PMPI_File_##verb##_at_all_c;                          \
+    WithRequest<LargeTransfer<Data>> PMPI_File_i##verb##_c, PMPI_File_i##verb##_shared_c, PMPI_File_i##verb##_all_c; \
+    WithRequest<LargeTransferAt<Data>> PMPI_File_i##verb##_at_c, PMPI_File_i##verb##_at_all_c;                       \
+    LargeTransfer<Data> PMPI_File_##verb##_all_begin_c, PMPI_File_##verb##_ordered_begin_c;                          \
+    LargeTransferAt<Data> PMPI_File_##verb##_at_all_begin_c;
 #define SEND(name, i_name)       \
     Large::Send PMPI_##name##_c; \
     WithRequest<Large::Send> PMPI_##i_name##_c, PMPI_##name##_init_c;
@@ -74,7 +95,6 @@ EXCHANGE(Sendrecv, Isendrecv)
 EXCHANGE(Sendrecv_replace, Isendrecv_replace)
 WithStatus<Large::Mrecv> PMPI_Mrecv_c;
 WithRequest<Large::Mrecv> PMPI_Imrecv_c;
-int PMPI_Buffer_detach_c(void*, MPI_Count*);
 
 Persistent<int(MPI_Comm)> PMPI_Barrier_init;
 COLLECTIVE(Bcast, Ibcast, Bcast)
@@ -100,8 +120,37 @@ COLLECTIVE(Neighbor_alltoallv, Ineighbor_alltoallv, Alltoallv)
 COLLECTIVE(Neighbor_alltoallw, Ineighbor_alltoallw, Neighbor_alltoallw)
 
 int PMPI_Comm_idup_with_info(MPI_Comm, MPI_Info, MPI_Comm*, MPI_Request*);
+int PMPI_Comm_create_from_group(MPI_Group, const char*, MPI_Info, MPI_Errhandler, MPI_Comm*);
+int PMPI_Intercomm_create_from_groups(MPI_Group, int, MPI_Group, int, const char*, MPI_Info, MPI_Errhandler, MPI_Comm*);
+
+int PMPI_Precv_init(void*, int, MPI_Count, MPI_Datatype, int, int, MPI_Comm, MPI_Info, MPI_Request*);
+int PMPI_Pready(int, MPI_Request);
+int PMPI_Pready_range(int, int, MPI_Request);
+int PMPI_Parrived(MPI_Request, int, int*);
+
+int PMPI_Win_create_c(void*, MPI_Aint, MPI_Aint, MPI_Info, MPI_Comm, MPI_Win*);
+LargeAllocate PMPI_Win_allocate_c, PMPI_Win_allocate_shared_c;
+LargePut PMPI_Put_c;
+LargeGet PMPI_Get_c;
+LargeAccumulate PMPI_Accumulate_c;
+LargeGetAccumulate PMPI_Get_accumulate_c;
+WithRequest<LargePut> PMPI_Rput_c;
+WithRequest<LargeGet> PMPI_Rget_c;
+WithRequest<LargeAccumulate> PMPI_Raccumulate_c;
+WithRequest<LargeGetAccumulate> PMPI_Rget_accumulate_c;
+
+TRANSFERS(read, void)
+TRANSFERS(write, const void)
 }
 
+// Headers differ in which of these pointers are const. Without C linkage, these declarations only hide theirs.
+int PMPI_Psend_init(const void*, int, MPI_Count, MPI_Datatype, int, int, MPI_Comm, MPI_Info, MPI_Request*);
+int PMPI_Pready_list(int, const int*, MPI_Request);
+int PMPI_Request_get_status_any(int, const MPI_Request*, int*, int*, MPI_Status*);
+int PMPI_Request_get_status_all(int, const MPI_Request*, int*, MPI_Status*);
+int PMPI_Request_get_status_some(int, const MPI_Request*, int*, int*, MPI_Status*);
+
+#undef TRANSFERS
 #undef SEND
 #undef EXCHANGE
 #undef COLLECTIVE

@@ -22,55 +22,76 @@ std::unique_lock<std::mutex> lock_if_needed() {
     return has_concurrent_calls ? std::unique_lock{kept.mutex} : std::unique_lock<std::mutex>{};
 }
 
-RequestId next_id() {
-    RequestId id = no_request;
-    while (id == no_request) {
-        id = has_concurrent_calls ? ++last_id : last_id.load(std::memory_order_relaxed) + 1;
-        if (!has_concurrent_calls) last_id.store(id, std::memory_order_relaxed);
-    }
-    return id;
-}
-
 bool was_cancelled(const MPI_Status& status) {
     int flag = 0;
     if (has_cancelled) pmpi.Test_cancelled(&status, &flag);
     return flag != 0;
 }
 
-void finish(Call& call, const Request& request, const MPI_Status& status, int error) {
-    if (request.kind == Request::Kind::collective) {
-        call.collective_done(request.id);
-    } else if (request.kind == Request::Kind::send) {
-        if (was_cancelled(status)) call.send_failed(request.outgoing.to);
-    } else if (was_cancelled(status)) {
+// For a request whose status says nothing of interest.
+[[gnu::noinline]] void finish_plainly(Call& call, const Request& request) {
+    using Kind = Request::Kind;
+    if (request.kind == Kind::send || request.kind == Kind::partitioned_send) call.send_done(request.id);
+    if (request.kind == Kind::collective || request.kind == Kind::collective_io) call.collective_done(request.id);
+    if (request.kind == Kind::io || request.kind == Kind::collective_io) call.io_done(request.id);
+}
+
+void finish_receive(Call& call, const Request& request, const MPI_Status& status, int error) {
+    if (request.send_id != no_request) call.send_done(request.send_id);
+    const Envelope& from = request.incoming.from;
+    if (request.partitioned_bytes) return call.receive(from, *request.partitioned_bytes, request.id);
+    if (was_cancelled(status)) {
         call.cancel(request.id);
     } else if (request.has_status) {
         request.incoming.complete(call, status, error, request.id);
-    } else if (const Envelope& from = request.incoming.from; from.peer != any && from.tag != any) {
+    } else if (from.peer != any && from.tag != any) {
         call.receive(from, 0, request.id);
     } else {
-        request.abandon(call);
+        call.abandon(from, request.id);
     }
+}
+
+void finish(Call& call, const Request& request, const MPI_Status& status, int error) {
+    if (request.kind == Request::Kind::receive) return finish_receive(call, request, status, error);
+    if (request.kind == Request::Kind::send && was_cancelled(status))
+        return call.send_failed(request.outgoing.to, request.id);
+    finish_plainly(call, request);
 }
 
 }  // namespace
 
 void Request::start(Call& call) {
     is_active = true;
-    if (kind == Kind::send) return call.send(outgoing.to, outgoing.bytes);
-    id = next_id();
-    if (kind == Kind::receive) return call.post(incoming.from, id);
-    // Members may start persistent operations in different orders, so each counts its own starts in the high bits.
-    if (is_persistent) operation.sequence += std::uint64_t{1} << 40;
-    call.collective(operation, id);
+    id = next_request_id();
+    if (kind == Kind::receive) {
+        call.post(incoming.from, id);
+    } else if (kind == Kind::send) {
+        call.send(outgoing.to, outgoing.bytes, id);
+    } else if (kind == Kind::partitioned_send) {
+        partitions->id = id;
+        partitions->unready = partitions->count;
+        if (partitions->count == 0) call.send(partitions->outgoing.to, 0, id);
+    } else if (kind != Kind::io) {
+        // Members may start persistent operations in different orders, so each counts its own starts in the high bits.
+        if (is_persistent) operation.sequence += std::uint64_t{1} << 40;
+        call.collective(operation, id);
+    }
 }
 
-void Request::abandon(Call& call) const {
-    if (is_active && kind == Kind::receive) call.abandon(incoming.from, id);
-    if (is_active && kind == Kind::collective) call.collective_done(id);
+[[gnu::noinline]] void Request::abandon(Call& call) const {
+    if (!is_active) return;
+    if (kind == Kind::receive) {
+        if (send_id != no_request) call.abandon_send(send_id);
+        call.abandon(incoming.from, id);
+    } else if (kind == Kind::send || kind == Kind::partitioned_send) {
+        call.abandon_send(id);
+    } else {
+        finish_plainly(call, *this);
+    }
 }
 
 void Request::settle(Call& call, MPI_Request handle) const {
+    if (kind == Kind::partitioned_send) partitioned_sends.take(handle);
     if (!is_active || kind != Kind::receive) return abandon(call);
     MPI_Status status{};
     int is_complete = 0;
@@ -78,6 +99,22 @@ void Request::settle(Call& call, MPI_Request handle) const {
     const int error = call.returned(pmpi.Request_get_status(handle, &is_complete, &status));
     if (is_complete != 0) return finish(call, *this, status, error);
     abandon(call);
+}
+
+void find_shared_request() {
+    std::array<MPI_Request, 2> handles{};
+    for (MPI_Request& handle : handles) pmpi.Isend(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_WORLD, &handle);
+    shared_request = handles[0] == handles[1] ? handles[0] : MPI_REQUEST_NULL;
+    for (MPI_Request& handle : handles) pmpi.Wait(&handle, MPI_STATUS_IGNORE);
+}
+
+RequestId next_request_id() {
+    RequestId id = no_request;
+    while (id == no_request) {
+        id = has_concurrent_calls ? ++last_id : last_id.load(std::memory_order_relaxed) + 1;
+        if (!has_concurrent_calls) last_id.store(id, std::memory_order_relaxed);
+    }
+    return id;
 }
 
 RequestPointer new_request(Request::Kind kind) {
@@ -90,6 +127,8 @@ RequestPointer new_request(Request::Kind kind) {
     request->kind = kind;
     request->is_persistent = request->is_active = false;
     request->has_status = true;
+    request->send_id = no_request;
+    request->partitioned_bytes.reset();
     return request;
 }
 

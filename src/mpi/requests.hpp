@@ -1,5 +1,4 @@
 // What is known of each request from its start to its completion, when MPI no longer says what it was for.
-// A plain non-blocking send is not kept, since it is recorded whole as it starts.
 #pragma once
 
 #include <array>
@@ -7,16 +6,27 @@
 #include <utility>
 #include <vector>
 
+#include "registry.hpp"
 #include "transfers.hpp"
 
 namespace weft::mpi {
 
-struct Request {
-    enum class Kind : std::uint8_t { send, receive, collective };
+// A partitioned send. Threads may make partitions ready while another waits for the request, so this is kept apart.
+struct Partitions {
+    Outgoing outgoing;
+    int count = 0;
+    std::atomic<int> unready = 0;
+    RequestId id = no_request;
+};
+// Never destroyed: a program may call MPI from a destructor of its own.
+inline Registry<MPI_Request, Partitions>& partitioned_sends = *new Registry<MPI_Request, Partitions>;
 
-    // Records the start of the operation, and makes it active.
+struct Request {
+    enum class Kind : std::uint8_t { send, partitioned_send, receive, collective, io, collective_io };
+
+    // Records the start of the operation, and makes it active. mpi:io is left to the caller.
     void start(Call& call);
-    // A receive that the program has stopped caring about, or cannot be asked about.
+    // For one that the program has stopped caring about, or that MPI cannot be asked about.
     void abandon(Call& call) const;
     // Records what has become of a request that is about to be freed.
     void settle(Call& call, MPI_Request handle) const;
@@ -26,6 +36,9 @@ struct Request {
     bool is_active = false;
     bool has_status = true;
     RequestId id = no_request;
+    RequestId send_id = no_request;                  // of the send that goes with a receive, in MPI_Isendrecv
+    std::optional<std::uint64_t> partitioned_bytes;  // of a partitioned receive, which cannot be cancelled
+    Partitions* partitions = nullptr;
     Outgoing outgoing;
     Incoming incoming;
     Operation operation;
@@ -35,6 +48,11 @@ using RequestPointer = std::unique_ptr<Request>;
 // Until the program has called MPI_Cancel, no status needs to be asked about that.
 inline std::atomic<bool> has_cancelled = false;
 
+// MPI gives one and the same handle to sends that are complete at once. Nobody waits for those, so they are not kept.
+inline MPI_Request shared_request{};
+void find_shared_request();
+
+RequestId next_request_id();
 RequestPointer new_request(Request::Kind kind);
 void keep_request(Call& call, MPI_Request handle, RequestPointer request);
 // Null if none is kept.

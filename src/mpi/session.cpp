@@ -12,6 +12,7 @@
 
 #include "clocks.hpp"
 #include "communicators.hpp"
+#include "requests.hpp"
 #include "roll_call.hpp"
 
 namespace weft::mpi {
@@ -90,6 +91,7 @@ void start_session(Name name, Moment entry) {
     pmpi.Query_thread(&threads);
     has_concurrent_calls = threads == MPI_THREAD_MULTIPLE;
     read_poll_setting();
+    find_shared_request();
     if (const char* tool = world.member == 0 ? front.wrapping_library() : nullptr)
         front.report(
             (tool + std::string{" wraps MPI calls too, so the trace also has any that it adds to the program's"})
@@ -101,9 +103,10 @@ void start_session(Name name, Moment entry) {
     pmpi.Comm_free_keyval(&key);
 
     trace = rank.trace;
+    if (const weft_stream* stream = weft_thread_stream(trace)) PollRun::calibrate(stream->clock);
     Call call{name, ns_since(entry)};
     call.returned(MPI_SUCCESS);
-    Call::communicator(world.id, 0, world.size, world.member);
+    lasting::communicator(world.id, 0, world.size, world.member);
     errno = saved_errno;
 }
 

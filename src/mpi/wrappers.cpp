@@ -5,9 +5,13 @@
 #include <algorithm>
 #include <string_view>
 
-#include "completion.hpp"
-#include "management.hpp"
+#include "behaviours/completion.hpp"
+#include "behaviours/files.hpp"
+#include "behaviours/management.hpp"
+#include "behaviours/one_sided.hpp"
+#include "behaviours/partitioned.hpp"
 #include "mpi4.hpp"
+#include "regions.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -33,6 +37,18 @@ struct Wrapper<Name, Count, Behaviour, int(Parameters...)> {
     static inline int (*next)(Parameters...) = nullptr;
 };
 
+// MPI_Pcontrol, whose further arguments are only for tools.
+template <const char* Name, std::size_t Count, class Behaviour>
+struct Wrapper<Name, Count, Behaviour, int(int, ...)> {
+    static void* around(void* function) {
+        variadic = reinterpret_cast<decltype(variadic)>(function);
+        int (*const fixed)(int) = [](int level) { return variadic(level); };
+        return Wrapper<Name, Count, Behaviour, int(int)>::around(reinterpret_cast<void*>(fixed));
+    }
+
+    static inline int (*variadic)(int, ...) = nullptr;
+};
+
 #define WEFT_CALL(name, ...) constexpr char name_of_##name[] = "MPI_" #name;
 #include "calls.def"
 #undef WEFT_CALL
@@ -48,7 +64,10 @@ constexpr Row rows[] = {
 #include "calls.def"
 };
 
-void* wrap(const char* name, void* next) { return std::ranges::find(rows, name, &Row::name)->around(next); }
+void* wrap(const char* name, void* next) {
+    const Row* row = std::ranges::find(rows, std::string_view{name}, &Row::name);
+    return row != std::end(rows) ? row->around(next) : wrap_in_region(name, next);
+}
 
 // The writer has been loaded just now, and may have something to say as soon as the events are registered.
 [[gnu::constructor(101)]] void before_events() { weft_adopt_standard_error(); }

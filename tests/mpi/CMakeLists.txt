@@ -9,7 +9,7 @@ execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/setup --print-cache OUTPUT
 add_library(weft_test_mpis INTERFACE)
 target_compile_definitions(weft_test_mpis INTERFACE WEFT_CACHE_DIR="${cache}" WEFT_SANITIZER_RUNTIME="${sanitizer_runtime}")
 
-weft_test(mpi SOURCES build_test.cpp interposition_test.cpp launchers_test.cpp record_test.cpp
+weft_test(mpi SOURCES build_test.cpp events_test.cpp interposition_test.cpp launchers_test.cpp record_test.cpp
   USES weft_inspect weft_writer_test_helpers weft_test_mpis)
 add_dependencies(mpi_test weft)
 # MPICH's ranks spin as they wait, so beside another test each message costs a time slice.
@@ -57,6 +57,7 @@ foreach(abi IN LISTS abis)
     continue()
   endif()
   mpi_test_program(calls FOLDER ${family} SOURCES programs/calls.c USES mpi-${abi})
+  mpi_test_program(events FOLDER ${family} SOURCES programs/events.c USES mpi-${abi} Threads::Threads)
   mpi_test_program(freeing FOLDER ${family} SOURCES programs/freeing.c USES mpi-${abi} Threads::Threads)
   mpi_test_program(scenes FOLDER ${family} SOURCES programs/scenes.c USES mpi-${abi} weft::writer)
 

@@ -112,7 +112,12 @@ TEST_P(AnyMpi, CallsThatMpiMakesToItselfAreNotTheProgramsOwn) {
     prepare("mpicc $S/file.c -o file");
     ASSERT_EQ(record("env OMPI_MCA_io=^ompio mpirun -n 2 ./file").status, 0);
     EXPECT_EQ(fs::file_size(scratch / "together"), 2 * sizeof(int));
-    EXPECT_EQ(Traced{folder}.all_calls(), (Calls{{"MPI_Init", 2}, {"MPI_Finalize", 2}}));
+    EXPECT_EQ(Traced{folder}.all_calls(), (Calls{{"MPI_Init", 2},
+                                                 {"MPI_File_open", 2},
+                                                 {"MPI_File_write_at_all", 2},
+                                                 {"MPI_File_write_ordered", 2},
+                                                 {"MPI_File_close", 2},
+                                                 {"MPI_Finalize", 2}}));
 }
 
 TEST_P(NewerMpi, AnMpiOfTheSameAbiIsTracedWithWhatItHasOfMpi4) {

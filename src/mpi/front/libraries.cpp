@@ -16,23 +16,27 @@ namespace weft::mpi {
 namespace {
 
 struct Function {
-    const char* shifted_name;  // PMPI_Send
+    std::string_view shifted_name;  // PMPI_Send, from a literal
     std::size_t parameter_count;
+    bool needs_init;  // some of the others may be called before MPI_Init
 
-    constexpr const char* name() const { return shifted_name + 1; }
+    constexpr std::string_view name() const { return {shifted_name.data() + 1, shifted_name.size() - 1}; }
 };
 
-#define WEFT_CALL(name, parameter_count, ...) {"PMPI_" #name, parameter_count},
+#define WEFT_CALL(name, parameter_count, ...) {"PMPI_" #name, parameter_count, true},
+#define WEFT_REGION(name, parameter_count) {"P" #name, parameter_count, false},
 constexpr Function functions[] = {
 #include "../calls.def"
+#include "../regions.def"
 };
 #undef WEFT_CALL
+#undef WEFT_REGION
 constexpr std::size_t function_count = std::size(functions);
 
 // Takes either of the function's names. Gives `function_count` if it is not recorded.
 constexpr std::size_t index_of(std::string_view name) {
     if (name.starts_with('P')) name.remove_prefix(1);
-    if (!name.starts_with("MPI_")) return function_count;
+    if (!name.starts_with("MPI")) return function_count;
     return std::ranges::find(functions, name, &Function::name) - functions;
 }
 
@@ -92,7 +96,7 @@ void* find_in_started(const char* name) {
 const char* wrapping_library() {
     const char* path = nullptr;
     for_each_object([&](const Object& object) {
-        const auto is_wrapped = [&](const Function& function) { return wraps(object, function.shifted_name); };
+        const auto is_wrapped = [&](const Function& function) { return wraps(object, function.shifted_name.data()); };
         if (path == nullptr && !object.is_program() && std::ranges::any_of(functions, is_wrapped)) path = object.path();
     });
     return path;
@@ -124,7 +128,7 @@ void start(Library& library) {
     const bool is_recorded = is_first && load_wrappers(library);
     for (std::size_t i = 0; i < function_count; ++i) {
         void* target = pointer_at<void*>(library.routes[i].original);
-        if (is_recorded && target != nullptr) target = loaded_wrappers.wrap(functions[i].name(), target);
+        if (is_recorded && target != nullptr) target = loaded_wrappers.wrap(functions[i].name().data(), target);
         library.targets[i] = reinterpret_cast<Address>(target);
     }
     if (is_recorded) is_attached = true;
@@ -137,7 +141,7 @@ void start(Library& library) {
     } else {
         Address unset = 0;
         library.targets[index].compare_exchange_strong(unset, library.routes[index].original);
-        if (index != index_of("MPI_Abort"))
+        if (functions[index].needs_init && index != index_of("MPI_Abort"))
             report(note::warning, {"calls without MPI_Init, as with MPI sessions or OpenSHMEM, are not traced"});
     }
     errno = saved_errno;
@@ -227,12 +231,12 @@ bool redirect_if_mpi(const Object& object) {
     Editor editor{object};
     for (std::size_t i = 0; i < function_count; ++i) {
         const Function& function = functions[i];
-        const Address original = object.find(function.shifted_name);
+        const Address original = object.find(function.shifted_name.data());
         if (original == 0) continue;
-        library->routes[i] = {entries[i], original, object.find(function.name())};
+        library->routes[i] = {entries[i], original, object.find(function.name().data())};
         library->targets[i] = 0;
-        editor.redirect(function.shifted_name, entries[i]);
-        editor.redirect(function.name(), entries[i]);
+        editor.redirect(function.shifted_name.data(), entries[i]);
+        editor.redirect(function.name().data(), entries[i]);
     }
     // The symbols share their pages, so a refusal leaves all of them as they were.
     if (editor.was_refused()) library->routes = {};

@@ -4,7 +4,7 @@
 
 #include <tuple>
 
-#include "requests.hpp"
+#include "../requests.hpp"
 
 namespace weft::mpi {
 
@@ -23,7 +23,7 @@ auto argument_from_end(auto... arguments) {
 inline std::optional<Outgoing> announce_send(Call& call, MPI_Count count, MPI_Datatype type, int destination, int tag,
                                              MPI_Comm handle) {
     const std::optional<Outgoing> outgoing = Outgoing::of(count, type, destination, tag, handle);
-    if (outgoing) call.send(outgoing->to, outgoing->bytes);
+    if (outgoing) call.send(outgoing->to, outgoing->bytes, no_request);
     return outgoing;
 }
 
@@ -49,15 +49,38 @@ inline void keep_or_cancel(Call& call, RequestPointer request, int result, const
     keep_request(call, *handle, std::move(request));
 }
 
-// Blocking or not.
 struct Send {
     [[gnu::flatten]] static int run(Name name, auto next, const void* data, auto count, MPI_Datatype type,
-                                    int destination, int tag, MPI_Comm comm, auto... request) {
+                                    int destination, int tag, MPI_Comm comm) {
         Call call{name};
         const std::optional<Outgoing> outgoing = announce_send(call, count, type, destination, tag, comm);
-        const int result = call.returned(next(data, count, type, destination, tag, comm, request...));
-        if (result != MPI_SUCCESS && outgoing) call.send_failed(outgoing->to);
+        const int result = call.returned(next(data, count, type, destination, tag, comm));
+        if (result != MPI_SUCCESS && outgoing) call.send_failed(outgoing->to, no_request);
         return result;
+    }
+};
+
+// Only the handle tells whether a send can be waited for. So it is recorded after the call, with the time of the entry.
+inline void record_started_send(Call& call, const Outgoing& outgoing, int result, const MPI_Request* handle) {
+    if (result != MPI_SUCCESS || *handle == shared_request) {
+        call.send(outgoing.to, outgoing.bytes, no_request);
+        if (result != MPI_SUCCESS) call.send_failed(outgoing.to, no_request);
+        return;
+    }
+    RequestPointer request = new_request(Request::Kind::send);
+    request->outgoing = outgoing;
+    request->start(call);
+    keep_request(call, *handle, std::move(request));
+}
+
+struct ImmediateSend {
+    [[gnu::flatten]] static int run(Name name, auto next, const void* data, auto count, MPI_Datatype type,
+                                    int destination, int tag, MPI_Comm comm, MPI_Request* handle) {
+        Call call{name};
+        const std::optional<Outgoing> outgoing = Outgoing::of(count, type, destination, tag, comm);
+        const int result = next(data, count, type, destination, tag, comm, handle);
+        if (outgoing) record_started_send(call, *outgoing, result, handle);
+        return call.returned(result);
     }
 };
 
@@ -125,19 +148,20 @@ int with_last(auto next, auto last, Arguments... arguments) {
 // A send and a receive in one call. The source comes before the receive's tag and the communicator.
 template <std::size_t Source>
 struct Exchange {
-    static std::optional<Outgoing> send(Call& call, auto... all) {
-        return announce_send(call, argument<1>(all...), argument<2>(all...), argument<3>(all...), argument<4>(all...),
-                             argument<Source + 2>(all...));
+    static std::optional<Outgoing> outgoing_of(auto... all) {
+        return Outgoing::of(argument<1>(all...), argument<2>(all...), argument<3>(all...), argument<4>(all...),
+                            argument<Source + 2>(all...));
     }
 
     static int run(Name name, auto next, auto... all) {
         Call call{name};
-        const std::optional<Outgoing> outgoing = send(call, all...);
+        const std::optional<Outgoing> outgoing = outgoing_of(all...);
+        if (outgoing) call.send(outgoing->to, outgoing->bytes, no_request);
         const std::optional<Incoming> incoming = announce_receive(
             call, argument<Source>(all...), argument<Source + 1>(all...), argument<Source + 2>(all...));
         const Status status{argument_from_end<0>(all...)};
         const int result = call.returned(with_last(next, status.get(), all...));
-        if (outgoing && !has_taken_message(result)) call.send_failed(outgoing->to);
+        if (outgoing && !has_taken_message(result)) call.send_failed(outgoing->to, no_request);
         if (incoming) incoming->complete(call, *status.get(), result, no_request);
         return result;
     }
@@ -154,16 +178,24 @@ template <std::size_t Source>
 struct ImmediateExchange {
     static int run(Name name, auto next, auto... all) {
         Call call{name};
-        const std::optional<Outgoing> outgoing = Exchange<Source>::send(call, all...);
+        const std::optional<Outgoing> outgoing = Exchange<Source>::outgoing_of(all...);
+        const MPI_Request* handle = argument_from_end<0>(all...);
         RequestPointer request =
             receive_request(argument<Source>(all...), argument<Source + 1>(all...), argument<Source + 2>(all...));
-        if (request) {
-            request->has_status = exchange_sets_status;
-            request->start(call);
+        if (!request) {
+            const int result = next(all...);
+            if (outgoing) record_started_send(call, *outgoing, result, handle);
+            return call.returned(result);
         }
+        if (outgoing) {
+            request->send_id = next_request_id();
+            call.send(outgoing->to, outgoing->bytes, request->send_id);
+        }
+        request->has_status = exchange_sets_status;
+        request->start(call);
         const int result = call.returned(next(all...));
-        if (outgoing && result != MPI_SUCCESS) call.send_failed(outgoing->to);
-        keep_or_cancel(call, std::move(request), result, argument_from_end<0>(all...));
+        if (outgoing && result != MPI_SUCCESS) call.send_failed(outgoing->to, request->send_id);
+        keep_or_cancel(call, std::move(request), result, handle);
         return result;
     }
 };
@@ -208,11 +240,13 @@ struct MatchingProbe {
     }
 };
 
-struct ImmediateProbe {
-    static int run(Name name, auto next, int source, int tag, MPI_Comm comm, int* flag, MPI_Status* status) {
+// A poll that completes nothing, and sets the integer at `Flag` if it has found something.
+template <std::size_t Flag>
+struct Look {
+    static int run(Name name, auto next, auto... all) {
         Poll call{name};
-        const int result = next(source, tag, comm, flag, status);
-        call.ended(result != MPI_SUCCESS || *flag != 0);
+        const int result = next(all...);
+        call.ended(result != MPI_SUCCESS || *argument<Flag>(all...) != 0);
         return result;
     }
 };

@@ -1,6 +1,7 @@
 // The behaviour of collective operations. See point_to_point.hpp.
 #pragma once
 
+#include "../neighbours.hpp"
 #include "point_to_point.hpp"
 
 namespace weft::mpi {
@@ -45,6 +46,19 @@ struct AllBlocks {
     }
 };
 
+template <std::size_t Count, std::size_t Type>
+struct NeighbourBlocks {
+    static std::uint64_t bytes(const Communicator& communicator, auto... all) {
+        std::uint64_t sum = 0;
+        int block = 0;
+        for (const int destination : *communicator.destinations) {
+            if (destination != MPI_PROC_NULL) sum += Block<Count, Type>::of_rank(block, all...);
+            ++block;
+        }
+        return sum;
+    }
+};
+
 template <std::size_t Buffer, class Usual, class InPlace>
 struct UnlessInPlace {
     static std::uint64_t bytes(const Communicator& communicator, auto... all) {
@@ -57,12 +71,23 @@ struct UnlessInPlace {
 // The value is the number of parameters after the communicator.
 enum class Form : std::uint8_t { blocking, immediate, persistent };
 
-// Between two groups, roots and counts mean something else, and nobody waits for the own group.
-inline Operation next_operation(Communicator& communicator, Pattern pattern) {
-    return {.communicator = communicator.id,
-            .sequence = communicator.operations++,
-            .pattern = communicator.is_inter ? Pattern::other : pattern,
-            .member = communicator.member};
+// Between two groups, the root passes MPI_ROOT, and the others of its group take no part.
+inline void set_root(Operation& operation, const Communicator& communicator, int root) {
+    if (communicator.is_inter && root == MPI_ROOT) {
+        operation.root = world.member;
+    } else if (communicator.is_inter && root == MPI_PROC_NULL) {
+        operation.pattern = Pattern::other;
+    } else {
+        operation.root = std::max(any, communicator.peers->world_rank(root));
+    }
+}
+
+// Records a blocking operation in which each member may wait for all others, and gives its sequence number.
+inline std::uint64_t meet_all(Call& call, Communicator& members, std::uint64_t bytes = 0) {
+    Operation operation = members.next_operation(Pattern::all_to_all);
+    operation.bytes = bytes;
+    call.collective(operation, no_request);
+    return operation.sequence;
 }
 
 inline RequestPointer collective_request(const Operation& operation) {
@@ -71,22 +96,26 @@ inline RequestPointer collective_request(const Operation& operation) {
     return request;
 }
 
+inline void keep_or_abandon(Call& call, RequestPointer request, int result, const MPI_Request* handle) {
+    if (result != MPI_SUCCESS) return request->abandon(call);
+    keep_request(call, *handle, std::move(request));
+}
+
 template <Form How, Pattern Shape, class Data>
 struct Collective {
     static int run(Name name, auto next, auto... all) {
         constexpr auto after_communicator = static_cast<std::size_t>(How);
         Call call{name};
-        Communicator* communicator = find_communicator(argument_from_end<after_communicator>(all...));
+        MPI_Comm handle = argument_from_end<after_communicator>(all...);
+        Communicator* communicator = find_communicator(handle);
         if (communicator == nullptr) return call.returned(next(all...));
 
-        Operation operation = next_operation(*communicator, Shape);
-        if (!communicator->is_inter) {
-            operation.bytes = Data::bytes(*communicator, all...);
-            if constexpr (Shape == Pattern::one_to_all || Shape == Pattern::all_to_one) {
-                const int root = argument_from_end<after_communicator + 1>(all...);
-                operation.root = std::max(any, communicator->peers->world_rank(root));
-            }
-        }
+        if (Shape == Pattern::neighbours && !communicator->destinations) meet_neighbours(handle, *communicator);
+        Operation operation = communicator->next_operation(Shape);
+        // Between two groups, other arguments count.
+        if (!communicator->is_inter) operation.bytes = Data::bytes(*communicator, all...);
+        if constexpr (Shape == Pattern::one_to_all || Shape == Pattern::all_to_one)
+            set_root(operation, *communicator, argument_from_end<after_communicator + 1>(all...));
         if constexpr (How == Form::blocking) {
             call.collective(operation, no_request);
             return call.returned(next(all...));
@@ -95,8 +124,7 @@ struct Collective {
             request->is_persistent = How == Form::persistent;
             if (How == Form::immediate) request->start(call);
             const int result = call.returned(next(all...));
-            if (result != MPI_SUCCESS) request->abandon(call);
-            if (result == MPI_SUCCESS) keep_request(call, *argument_from_end<0>(all...), std::move(request));
+            keep_or_abandon(call, std::move(request), result, argument_from_end<0>(all...));
             return result;
         }
     }

@@ -1,7 +1,7 @@
 // The behaviours of calls that start, complete and free requests. See point_to_point.hpp.
 #pragma once
 
-#include "requests.hpp"
+#include "../requests.hpp"
 
 namespace weft::mpi {
 
@@ -123,16 +123,6 @@ struct Some {
         const int result = next(count, handles, done, indexes, statuses.get());
         const int done_count = done != nullptr ? *done : 0;
         if (call.ended(done_count > 0)) completion.complete_many(call, done_count, indexes, statuses.get(), result);
-        return result;
-    }
-};
-
-// It completes nothing: a wait or a test has to follow.
-struct GetStatus {
-    static int run(Name name, auto next, MPI_Request handle, int* flag, MPI_Status* status) {
-        Poll call{name};
-        const int result = next(handle, flag, status);
-        call.ended(result != MPI_SUCCESS || *flag != 0);
         return result;
     }
 };

@@ -1,7 +1,9 @@
 // Heat spreads along a ring, of which each MPI rank holds one part. In every step the ranks exchange their edge cells
 // (the halo) with both neighbours, update their own cells, and agree on how much has changed.
 //
-// Usage: mpirun -n 4 halo TRACE_FOLDER
+// Usage: mpirun -n 4 halo TRACE_FOLDER [RANK]
+//
+// RANK is given far too large a part, for `weft stats` to find.
 
 #include <mpi.h>
 #include <weft/writer.hpp>
@@ -10,6 +12,7 @@
 #include <cmath>
 #include <cstdint>
 #include <iostream>
+#include <string>
 #include <vector>
 
 namespace {
@@ -20,7 +23,7 @@ using Receive = weft::Event<"receive", Field<"peer", std::int32_t>, Field<"value
 using Step = weft::Event<"step", Field<"number", std::int32_t>, Field<"change", double>>;
 
 constexpr int steps = 100;
-constexpr std::size_t cells_per_rank = 50'000;
+constexpr std::size_t usual_cells = 50'000, too_many_cells = 1'000'000;
 
 // Sends one value around the ring, and takes the one that comes from the other side.
 double shift(const weft::Stream& stream, double value, int to, int from) {
@@ -34,7 +37,7 @@ double shift(const weft::Stream& stream, double value, int to, int from) {
 // The first and last cell are copies of the neighbours' edges.
 void exchange(const weft::Stream& stream, std::vector<double>& cells, int left, int right) {
     const weft::Region region{stream, "exchange"};
-    cells.front() = shift(stream, cells[cells_per_rank], right, left);
+    cells.front() = shift(stream, cells[cells.size() - 2], right, left);
     cells.back() = shift(stream, cells[1], left, right);
 }
 
@@ -42,7 +45,7 @@ void exchange(const weft::Stream& stream, std::vector<double>& cells, int left, 
 double compute(const weft::Stream& stream, const std::vector<double>& cells, std::vector<double>& next) {
     const weft::Region region{stream, "compute"};
     double change = 0;
-    for (std::size_t i = 1; i <= cells_per_rank; ++i) {
+    for (std::size_t i = 1; i + 1 < cells.size(); ++i) {
         next[i] = (cells[i - 1] + 2 * cells[i] + cells[i + 1]) / 4;
         change = std::max(change, std::abs(next[i] - cells[i]));
     }
@@ -55,8 +58,8 @@ double reduce(const weft::Stream& stream, double change) {
     return change;
 }
 
-void simulate(const weft::Stream& stream, int rank, int ranks) {
-    std::vector<double> cells(cells_per_rank + 2, 100.0 * rank);
+void simulate(const weft::Stream& stream, int rank, int ranks, std::size_t cell_count) {
+    std::vector<double> cells(cell_count + 2, 100.0 * rank);
     std::vector<double> next(cells.size());
     MPI_Barrier(MPI_COMM_WORLD);
     for (int step = 0; step < steps; ++step) {
@@ -77,17 +80,18 @@ int main(int argc, char** argv) {
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
 
     int status = 0;
-    if (argc == 2) {
+    if (argc == 2 || argc == 3) {
+        const bool has_too_much = argc == 3 && argv[2] == std::to_string(rank);
         try {
             // Every rank does the same. None is the leader, and there is nothing to do at the end.
             const weft::Trace trace{argv[1]};
-            simulate(trace.stream(rank), rank, ranks);
+            simulate(trace.stream(rank), rank, ranks, has_too_much ? too_many_cells : usual_cells);
         } catch (const weft::WriteError& error) {
             std::cerr << std::string{"halo: "} + error.what() + '\n';
             MPI_Abort(MPI_COMM_WORLD, 1);
         }
     } else {
-        if (rank == 0) std::cerr << "usage: mpirun -n 4 halo TRACE_FOLDER\n";
+        if (rank == 0) std::cerr << "usage: mpirun -n 4 halo TRACE_FOLDER [RANK]\n";
         status = 2;
     }
     MPI_Finalize();

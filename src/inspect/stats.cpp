@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "inspect/describe.hpp"
+#include "inspect/findings.hpp"
 #include "inspect/stats_mpi.hpp"
 #include "inspect/table.hpp"
 #include "support/time_text.hpp"
@@ -184,7 +185,9 @@ std::string counters_table(const Totals& totals, bool all) {
 }  // namespace
 
 std::string stats_text(const Totals& totals, bool all) {
-    std::string text = summary(totals) + events_table(totals, all) + streams_table(totals, all);
+    std::string text;
+    for (const analysis::JobTotals& job : totals.jobs) text += findings_text(job, totals.jobs.size() > 1);
+    text += summary(totals) + events_table(totals, all) + streams_table(totals, all);
     for (const SpanKind kind :
          {SpanKind::region, SpanKind::function, SpanKind::pair, SpanKind::system_call, SpanKind::interrupt})
         text += spans_table(totals, kind, all);

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "inspect/json.hpp"
 #include "inspect/stats.hpp"
 
@@ -75,7 +77,38 @@ Json describe(const analysis::ThreadTotals& thread, bool has_times) {
             {"max_wakeup_ns", time(thread.longest_wakeup_ns)}};
 }
 
+Json describe(const analysis::Delay& delay) {
+    Json parts = Json::array();
+    std::string places;
+    std::set<std::int32_t> ranks;
+    for (const analysis::Delay::Part& part : delay.parts) {
+        parts.push_back({{"place", part.place},
+                         {"ranks", part.ranks},
+                         {"ns", integer(part.ns)},
+                         {"excess_ns", integer(part.excess_ns)}});
+        places += (places.empty() ? "" : "; ") + part.place;
+        ranks.insert(part.ranks.begin(), part.ranks.end());
+    }
+    return {{"place", places},
+            {"ranks", ranks},
+            {"caused_ns", integer(delay.caused_ns)},
+            {"saving_ns", integer(delay.saving_ns)},
+            {"parts", std::move(parts)}};
+}
+
+Json describe(const std::optional<analysis::Efficiency>& efficiency) {
+    if (!efficiency) return {};
+    return {{"parallel", efficiency->parallel},
+            {"load_balance", efficiency->load_balance},
+            {"serialisation", or_null(efficiency->serialisation)},
+            {"transfer", or_null(efficiency->transfer)}};
+}
+
 Json describe(const analysis::JobTotals& job) {
+    Json causes = Json::array(), critical_path = Json::array();
+    for (const analysis::Delay& delay : job.diagnosis.delays) causes.push_back(describe(delay));
+    for (const auto& [place, rank, ns] : job.diagnosis.critical_path)
+        critical_path.push_back({{"place", place}, {"rank", rank}, {"ns", integer(ns)}});
     Json ranks = Json::array(), traffic = Json::array(), waits = Json::array(), unmatched = Json::array();
     for (const analysis::RankTotals& rank : job.ranks) {
         ranks.push_back({{"rank", rank.number},
@@ -85,17 +118,23 @@ Json describe(const analysis::JobTotals& job) {
                          {"late_sender_ns", integer(rank.waited_ns[0])},
                          {"late_receiver_ns", integer(rank.waited_ns[1])},
                          {"collective_ns", integer(rank.waited_ns[2])},
+                         {"one_sided_ns", integer(rank.waited_ns[3])},
                          {"wait_ns", integer(rank.wait_ns())},
+                         {"transfer_ns", integer(rank.transfer_ns)},
+                         {"io_ns", integer(rank.input_output_ns)},
+                         {"polling_ns", integer(rank.polling_ns)},
+                         {"unexplained_ns", integer(rank.unexplained_ns)},
                          {"caused_ns", integer(rank.caused_ns)},
                          {"unrecorded_polls", rank.unrecorded_polls}});
     }
     for (const analysis::Traffic& pair : job.traffic)
         traffic.push_back({{"from", pair.from}, {"to", pair.to}, {"messages", pair.messages}, {"bytes", pair.bytes}});
     for (const analysis::WaitTotals& wait : job.waits) {
-        constexpr const char* kinds[] = {"late_sender", "late_receiver", "collective"};
+        constexpr const char* kinds[] = {"late_sender", "late_receiver", "collective", "one_sided"};
         waits.push_back({{"cause", wait.cause},
                          {"kind", kinds[static_cast<std::size_t>(wait.kind)]},
                          {"call", wait.call},
+                         {"place", wait.place},
                          {"waits", wait.count},
                          {"ns", integer(wait.ns)},
                          {"longest",
@@ -116,6 +155,9 @@ Json describe(const analysis::JobTotals& job) {
     }
     return {{"trace", job.origin_name},
             {"lacks_events", job.lacks_events},
+            {"run_ns", integer(job.diagnosis.run_ns)},
+            {"efficiency", describe(job.diagnosis.efficiency)},
+            {"causes", std::move(causes)},
             {"messages", job.messages},
             {"bytes", job.bytes},
             {"matched", job.matched},
@@ -126,6 +168,7 @@ Json describe(const analysis::JobTotals& job) {
             {"ranks", std::move(ranks)},
             {"traffic", std::move(traffic)},
             {"waits", std::move(waits)},
+            {"critical_path", std::move(critical_path)},
             {"unmatched", std::move(unmatched)}};
 }
 

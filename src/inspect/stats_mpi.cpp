@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "inspect/describe.hpp"
+#include "inspect/findings.hpp"
 #include "inspect/table.hpp"
 #include "reader/problem_log.hpp"
 #include "support/time_text.hpp"
@@ -31,14 +32,15 @@ std::string summary(const JobTotals& job) {
     for (const RankTotals& rank : job.ranks) {
         run_ns += rank.run_ns;
         mpi_ns += rank.mpi_ns;
-        waited_ns += rank.caused_ns;
+        waited_ns += rank.wait_ns();
     }
     std::string text = count_of(job.ranks.size(), "rank");
     if (run_ns > 0) text += fmt::format(", {} of the time in MPI", percent(mpi_ns, run_ns));
-    if (waited_ns > 0) {
+    if (waited_ns > 0) text += ". They wait for " + duration_text(waited_ns);
+    // Where little is lost, the rank with most of the blame has it by chance.
+    if (waited_ns > 0 && !job.diagnosis.delays.empty()) {
         const RankTotals& worst = *std::ranges::max_element(job.ranks, {}, &RankTotals::caused_ns);
-        text += fmt::format(". They wait for {}, {} of it because of rank {}", duration_text(waited_ns),
-                            percent(worst.caused_ns, waited_ns), worst.number);
+        text += fmt::format(", {} of it because of rank {}", percent(worst.caused_ns, waited_ns), worst.number);
     }
     return text + ".\n";
 }
@@ -46,31 +48,70 @@ std::string summary(const JobTotals& job) {
 std::string ranks_table(const JobTotals& job, bool all) {
     std::vector<RankTotals> ranks = job.ranks;
     if (!all && ranks.size() > short_list) std::ranges::stable_sort(ranks, std::greater{}, &RankTotals::caused_ns);
-    const bool has_polls =
-        std::ranges::any_of(ranks, [](const RankTotals& rank) { return rank.unrecorded_polls != 0; });
-    std::vector<Row> rows{
-        {"Rank", "Time", "In MPI", "Share", "Late senders", "Late receivers", "At collectives", "Makes others wait"}};
-    if (has_polls) rows[0].emplace_back("Untimed polls");
+    const bool has_epochs =
+        std::ranges::any_of(ranks, [](const RankTotals& rank) { return rank.waited_ns.back() != 0; });
+    const std::size_t kinds = analysis::Wait::kind_count - (has_epochs ? 0 : 1);
+    std::vector<Row> rows{{"Rank", "Time", "In MPI", "Share", "Late senders", "Late receivers", "At collectives"}};
+    if (has_epochs) rows[0].emplace_back("One-sided");
+    rows[0].emplace_back("Makes others wait");
     for (const RankTotals& rank : ranks) {
         rows.push_back({std::to_string(rank.number), time_text(rank.run_ns), time_text(rank.mpi_ns),
                         percent(rank.mpi_ns, rank.run_ns)});
-        for (const Int128 ns : rank.waited_ns) rows.back().push_back(time_text(ns));
+        for (std::size_t kind = 0; kind < kinds; ++kind) rows.back().push_back(time_text(rank.waited_ns[kind]));
         rows.back().push_back(time_text(rank.caused_ns));
-        if (has_polls) rows.back().push_back(grouped(rank.unrecorded_polls));
     }
     return rows.size() > 1 ? table_text(std::string(rows[0].size(), '>'), rows, all) : "";
 }
 
-std::string waits_table(const JobTotals& job, bool all) {
-    constexpr const char* kinds[] = {"late sender", "late receiver", "collective"};
-    std::vector<Row> rows{{"To blame", "Wait for a", "In", "Waits", "Time", "Longest", "On"}};
-    for (const analysis::WaitTotals& wait : job.waits) {
-        rows.push_back({fmt::format("rank {}", wait.cause), kinds[static_cast<std::size_t>(wait.kind)], wait.call,
-                        grouped(wait.count), duration_text(wait.ns),
-                        duration_text(wait.longest.high - wait.longest.low),
-                        fmt::format("rank {}", wait.longest_rank)});
+std::string causes_table(const JobTotals& job) {
+    std::vector<Row> rows{{"Saving", "Causes waits of", "Excess", "On", "Cause"}};
+    for (const analysis::Delay& delay : job.diagnosis.delays) {
+        for (const analysis::Delay::Part& part : delay.parts) {
+            const bool is_first = &part == delay.parts.data();
+            rows.push_back({is_first ? duration_text(delay.saving_ns) : "",
+                            is_first ? duration_text(delay.caused_ns) : "with", duration_text(part.excess_ns),
+                            ranks_text(part.ranks), part.place});
+        }
     }
-    return rows.size() > 1 ? table_text("<<<>>><", std::move(rows), all) : "";
+    return rows.size() > 1 ? table_text(">>><<", std::move(rows), true) : "";
+}
+
+// By place, with the rank that has most of each.
+std::string critical_path_table(const JobTotals& job, bool all) {
+    constexpr std::size_t most_rows = 8;
+    struct Sum {
+        const analysis::CriticalShare* largest = nullptr;
+        Int128 ns = 0;
+    };
+    std::vector<Sum> sums;
+    std::map<std::string_view, std::size_t> indexes;
+    Int128 all_ns = 0;
+    for (const analysis::CriticalShare& share : job.diagnosis.critical_path) {
+        const auto [index, is_new] = indexes.try_emplace(share.place, sums.size());
+        if (is_new) sums.push_back({&share});
+        sums[index->second].ns += share.ns;
+        all_ns += share.ns;
+    }
+    std::ranges::stable_sort(sums, std::greater{}, &Sum::ns);
+    const std::size_t shown = all ? sums.size() : std::min(sums.size(), most_rows);
+    std::vector<Row> rows{{"Critical path", "Share", "Most on", "", "Place"}};
+    for (const auto& [largest, ns] : std::span{sums}.first(shown)) {
+        rows.push_back({duration_text(ns), percent(ns, all_ns), fmt::format("rank {}", largest->rank),
+                        percent(largest->ns, ns), largest->place});
+    }
+    return rows.size() > 1 ? table_text(">><><", std::move(rows), all, sums.size() - shown) : "";
+}
+
+std::string waits_table(const JobTotals& job, bool all) {
+    constexpr const char* kinds[] = {"late sender", "late receiver", "collective", "window"};
+    std::vector<Row> rows{{"Most to blame", "Wait for a", "Waits", "Time", "Longest", "On", "In"}};
+    for (const analysis::WaitTotals& wait : job.waits) {
+        rows.push_back({fmt::format("rank {}", wait.cause), kinds[static_cast<std::size_t>(wait.kind)],
+                        grouped(wait.count), duration_text(wait.ns),
+                        duration_text(wait.longest.high - wait.longest.low), fmt::format("rank {}", wait.longest_rank),
+                        wait.place});
+    }
+    return rows.size() > 1 ? table_text("<<>>><<", std::move(rows), all) : "";
 }
 
 std::string messages_summary(const JobTotals& job) {
@@ -87,6 +128,8 @@ std::string messages_summary(const JobTotals& job) {
             fmt::format("Clocks disagree, so waits are inexact: `weft check` finds {} received before being sent.\n",
                         count_of(job.received_before_sent, "message"));
     }
+    if (job.diagnosis.has_pauses && !job.unmatched.empty())
+        text += "Messages are unmatched where one end was not recorded, after MPI_Pcontrol(0).\n";
     if (job.lacks_events)
         text +=
             "Events are lost. Messages whose other end may be among them are unmatched, and their waits are left "
@@ -132,8 +175,9 @@ std::string unmatched_table(const JobTotals& job, bool all) {
 
 std::string job_text(const JobTotals& job, bool names_trace, bool all) {
     const std::string subject = names_trace ? "MPI in " + reader::printable(job.origin_name) : "MPI";
-    return fmt::format("\n{}: {}", subject, summary(job)) + ranks_table(job, all) + waits_table(job, all) +
-           messages_summary(job) + traffic_table(job, all) + unmatched_table(job, all);
+    return fmt::format("\n{}: {}", subject, summary(job)) + causes_table(job) + ranks_table(job, all) +
+           waits_table(job, all) + critical_path_table(job, all) + messages_summary(job) + traffic_table(job, all) +
+           unmatched_table(job, all);
 }
 
 }  // namespace weft::inspect

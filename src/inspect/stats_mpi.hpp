@@ -1,4 +1,4 @@
-// The part of `weft stats` on an MPI job. docs/mpi.md has the meaning of each figure.
+// The part of `weft stats` on an MPI job. docs/causes.md has the meaning of each figure.
 #pragma once
 
 #include <string>

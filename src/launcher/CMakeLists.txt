@@ -1,4 +1,6 @@
-weft_layer(launcher SOURCES child.cpp diagnosis.cpp environment.cpp keepers.cpp record.cpp summary.cpp USES weft_inspect)
+weft_layer(launcher
+  SOURCES child.cpp diagnosis.cpp environment.cpp first_finding.cpp keepers.cpp record.cpp summary.cpp
+  USES weft_inspect)
 
 # The library is found from the program's own place: in the build tree, and under any prefix.
 file(RELATIVE_PATH program_to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

@@ -8,6 +8,8 @@
 
 #include "analysis/model/timeline.hpp"
 #include "inspect/describe.hpp"
+#include "inspect/findings.hpp"
+#include "launcher/first_finding.hpp"
 #include "launcher/keepers.hpp"
 #include "reader/tail.hpp"
 #include "schema/entries.hpp"
@@ -17,7 +19,7 @@
 namespace weft::launcher {
 namespace {
 
-constexpr std::size_t most_lines = 12, most_ranges = 8, most_partners = 3;
+constexpr std::size_t most_lines = 12, most_partners = 3;
 
 struct Partner {
     bool is_destination = false;
@@ -110,18 +112,8 @@ private:
     Whereabouts* current_ = nullptr;
 };
 
-// "rank 3", "ranks 0-2, 5"
 std::string ranks_text(const std::set<std::int64_t>& ranks) {
-    std::string text = ranks.size() == 1 ? "rank " : "ranks ";
-    std::size_t ranges = 0;
-    for (auto next = ranks.begin(); next != ranks.end(); ++ranges) {
-        if (ranges == most_ranges) return text + fmt::format(" and {} more", std::distance(next, ranks.end()));
-        const std::int64_t first = *next;
-        std::int64_t last = first;
-        while (++next != ranks.end() && *next == last + 1) ++last;
-        text += fmt::format("{}{}{}", ranges == 0 ? "" : ", ", first, last == first ? "" : fmt::format("-{}", last));
-    }
-    return text;
+    return inspect::ranks_text(std::vector<std::int32_t>(ranks.begin(), ranks.end()));
 }
 
 // The last calls of the ranks in `unknown` may not be in the trace.
@@ -209,8 +201,11 @@ std::vector<std::string> summarize(const std::filesystem::path& folder, const Di
         lines.push_back(fmt::format("to save what is left, run {} on the job's hosts", shell_word(keeper)));
     }
     // The last event of such a stream need not be its thread's last.
-    if (!may_lack_calls) {
-        for (std::string& line : describe_last_calls(streams, unknown_ranks)) lines.push_back(std::move(line));
+    const std::vector<std::string> last_calls =
+        may_lack_calls ? std::vector<std::string>{} : describe_last_calls(streams, unknown_ranks);
+    lines.insert(lines.end(), last_calls.begin(), last_calls.end());
+    if (rank_count != nullptr && traced == *rank_count && traced > 1 && last_calls.empty() && unfinished.empty()) {
+        if (std::optional<std::string> line = find_first_finding(folder, bytes)) lines.push_back(std::move(*line));
     }
     lines.push_back("next, try: weft stats " + shell_word(folder));
     return lines;

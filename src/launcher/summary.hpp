@@ -8,8 +8,8 @@
 
 namespace weft::launcher {
 
-// Lines for the user: what the trace holds, where its ranks stopped if they did not finish, and what to try next.
-// It reads only the end of each stream. `keeper` is the path of weft-keeper.
+// Lines for the user: what the trace holds, where its ranks stopped or else the first finding, and what to try next.
+// Of a large trace it reads only the end of each stream. `keeper` is the path of weft-keeper.
 std::vector<std::string> summarize(const std::filesystem::path& folder, const Diagnosis& diagnosis,
                                    const std::filesystem::path& keeper);
 

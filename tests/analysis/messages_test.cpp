@@ -194,18 +194,17 @@ TEST(ClockCorrection, IgnoresAMeasurementThatMakesNoSense) {
 
 TEST(Waits, AreBlamedOnTheRankAtTheEndOfTheChain) {
     Job job;
-    job.receive(2, 10, 90, 1, 5).receive(1, 30, 60, 0, 5).send(0, 55, 1, 5).send(1, 80, 2, 5);
+    job.receive(2, 10, 90, 1, 5).receive(1, 10, 72, 0, 5).send(0, 70, 1, 5).send(1, 80, 2, 5);
     EXPECT_THAT(MessageListing{job}.waits,
-                ElementsAre("1 in MPI_Recv 30-55 for 0", "2 in MPI_Recv 10-30 for 1",
-                            "2 in MPI_Recv 30-55 for 1 behind 0", "2 in MPI_Recv 55-80 for 1"));
+                UnorderedElementsAre("1 in MPI_Recv 10-70 for 0", "2 in MPI_Recv 10-80 for 1 behind 0"));
 }
 
 TEST(Waits, OfASendLastUntilTheReceiveIsPostedUnlessItHasReturnedBefore) {
     Job job;
-    job.enter(0, 10, "MPI_Send").event(0, 10, "mpi:send", Job::envelope(1, 5)).leave(0, 45, "MPI_Send");
-    job.enter(0, 50, "MPI_Send").event(0, 50, "mpi:send", Job::envelope(1, 5)).leave(0, 55, "MPI_Send");
+    job.enter(0, 10, "MPI_Ssend").event(0, 10, "mpi:send", Job::envelope(1, 5)).leave(0, 45, "MPI_Ssend");
+    job.enter(0, 50, "MPI_Send").event(0, 50, "mpi:send", Job::envelope(1, 5, 0, 1 << 20)).leave(0, 55, "MPI_Send");
     job.post(1, 40, 0, 5, 1).wait(1, 60, 70, 0, 5, 1).receive(1, 80, 90, 0, 5);
-    EXPECT_THAT(MessageListing{job}.waits, ElementsAre("0 in MPI_Send 10-40 for 1"));
+    EXPECT_THAT(MessageListing{job}.waits, ElementsAre("0 in MPI_Ssend 10-40 for 1"));
 }
 
 TEST(Waits, ForSeveralMessagesCountOnce) {
@@ -232,7 +231,7 @@ TEST(Waits, AtCollectivesAreOnlyForThoseWhoAreNeeded) {
         return MessageListing{job}.waits;
     };
     EXPECT_THAT(waits(Job::all_to_all, any),
-                ElementsAre("0 in MPI_X 20-40 for 2", "1 in MPI_X 10-40 for 2", "3 in MPI_X 30-40 for 2"));
+                ElementsAre("1 in MPI_X 10-40 for 2", "0 in MPI_X 20-40 for 2", "3 in MPI_X 30-40 for 2"));
     EXPECT_THAT(waits(Job::one_to_all, 0), ElementsAre("1 in MPI_X 10-20 for 0"));
     EXPECT_THAT(waits(Job::all_to_one, 0), ElementsAre("0 in MPI_X 20-40 for 2"));
     EXPECT_THAT(waits(Job::prefix, any), ElementsAre("1 in MPI_X 10-20 for 0", "3 in MPI_X 30-40 for 2"));

@@ -36,7 +36,7 @@ TEST(Manual, ShowsWhatTheCommandsPrint) {
             ++blocks;
         }
     }
-    EXPECT_EQ(blocks, 18);
+    EXPECT_EQ(blocks, 19);
 }
 
 // What a user types for a command of a sentence or a table. One that is only named is asked for its help.

@@ -15,6 +15,8 @@ using testing::HasSubstr;
 using testing::Not;
 
 constexpr bool with_tool = true;
+// A job that has lasted long enough has this line in its summary.
+constexpr const char* finding = "(weft: [^\n]* would save [^\n]*\n)?";
 
 struct Record : WriterTest {
     // In the scratch folder, with `weft` and the chosen MPI's programs on the PATH. $P is the folder of all programs,
@@ -48,8 +50,8 @@ struct Record : WriterTest {
         ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
         EXPECT_EQ(outcome.out, has_tool ? "sum 9\nthe tool saw 3 sends\n" : "sum 9\n");
         const std::string remark = has_tool ? "weft: [^ ]*[.]so wraps MPI calls too[^\n]*\n" : "";
-        ASSERT_THAT(outcome.err,
-                    testing::MatchesRegex("weft: traced 2 ranks [^\n]*\n" + remark + "weft: next, try[^\n]*\n"));
+        ASSERT_THAT(outcome.err, testing::MatchesRegex("weft: traced 2 ranks [^\n]*\n" + remark + finding +
+                                                       "weft: next, try[^\n]*\n"));
         const Traced trace{folder};
         trace.expect_all_matched(3);
         EXPECT_EQ(

@@ -12,8 +12,6 @@
 
 namespace weft::analysis {
 
-using NameId = std::uint32_t;
-using PathId = std::uint32_t;
 using ThreadId = std::uint32_t;
 
 struct Host {

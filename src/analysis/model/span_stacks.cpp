@@ -94,16 +94,17 @@ bool SpanStacks::open(const Begin& begin, const EventView* event) {
     ++open_by_family_[begin.track * families_ + begin.family];
     ++open_count_;
 
-    // A callback may make calls inside another. Their time is that of the outer one.
-    if (calls_ != nullptr && begin.rank >= 0 && stack.call_depth == 0 && names_[begin.name].is_mpi_call) {
-        stack.call_depth = stack.frames.size();
+    if (calls_ != nullptr && is_mpi_call(begin)) {
+        stack.has_called_mpi = true;
         calls_->enter({{begin.origin, begin.rank},
                        begin.track,
-                       names_[begin.name].text,
-                       begin.ns,
+                       begin.name,
+                       outer_path(stack),
                        begin.ns,
                        begin.is_chosen,
                        begin.is_in_chosen_stream});
+    } else if (stack.has_called_mpi) {
+        calls_->move(begin.track, begin.ns, path);
     }
     return has_range_begun_[stack.origin] != 0 && show(frame, range, event);
 }
@@ -151,10 +152,11 @@ bool SpanStacks::close(TrackId track, Int128 ns, Ending ending, const EventView*
     if (stack.frames.size() > 1)
         stack.frames.end()[-2].span.inner_ns += span.has_time() ? span.duration_ns() : span.inner_ns;
 
-    if (stack.call_depth == stack.frames.size()) {
-        stack.call_depth = 0;
+    if (stack.has_called_mpi && is_mpi_call(frame.begin)) {
         // A call in which the job was stopped has lasted until then.
-        calls_->leave(track, span.has_time() || span.ending == Ending::unfinished ? end_ns : begin_ns);
+        calls_->leave(track, end_ns, span.has_time() || span.ending == Ending::unfinished);
+    } else if (stack.has_called_mpi) {
+        calls_->move(track, end_ns, outer_path(stack));
     }
     if (!frame.is_shown || ns > range.high) event = nullptr;
     if (frame.is_shown) {

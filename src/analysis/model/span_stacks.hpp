@@ -33,7 +33,7 @@ public:
         bool is_shown = false;
     };
 
-    // `ranges` are by origin. `calls` may be null; otherwise it is told of each track's outermost MPI calls.
+    // `ranges` are by origin. `calls` may be null; otherwise it is told of MPI calls, and of the spans around them.
     SpanStacks(const Threads& threads, SpanNames& names, Sink& sink, const std::vector<Range>& ranges,
                std::size_t families, MessageMatcher* calls);
 
@@ -77,7 +77,7 @@ private:
     struct Stack {
         std::vector<Frame> frames;
         std::uint64_t unfollowed = 0;  // over the limit, and so inside all the frames
-        std::size_t call_depth = 0;    // of the outermost MPI call, from 1; or 0
+        bool has_called_mpi = false;
         std::uint32_t origin = 0;
     };
     struct PathCell {
@@ -90,6 +90,11 @@ private:
 
     Stack& stack_of(TrackId track);
     PathCell path_cell_of(const Stack& stack, TrackId track, NameId name);
+    bool is_mpi_call(const Begin& begin) const { return begin.rank >= 0 && names_[begin.name].is_mpi_call; }
+    // Of the span around the innermost.
+    static PathId outer_path(const Stack& stack) {
+        return stack.frames.size() > 1 ? stack.frames.end()[-2].span.path : Path::none;
+    }
     void enter_ranges(Int128 ns);
     bool show(Frame& frame, const Range& range, const EventView* event);
     void count(Fault fault, const Span& span);

@@ -110,7 +110,8 @@ std::vector<Range> Timeline::find_ranges() const {
 std::optional<MessageMatcher> Timeline::make_matcher() {
     if (!has_messages() || !(needs_.messages || needs_.waits)) return std::nullopt;
     const std::size_t limit = needs_.most_in_flight + MessageMatcher::most_for_stream * streams_.size();
-    return std::optional<MessageMatcher>{std::in_place, sink_, ranges_, loss_times_, limit};
+    return std::optional<MessageMatcher>{
+        std::in_place, sink_, names_, ranges_, loss_times_, limit, needs_.graph_budget_bytes};
 }
 
 Scheduler::Chooses Timeline::choice_by_owner() {
@@ -177,18 +178,26 @@ void Timeline::transfer(const Step& step, const TakenEvent& event) {
                    event.track ? *event.track : threads_.track_of(event.thread), event.is_chosen, event.is_selected},
         .communicator = bits_of(step[Input::communicator], view),
         .request = bits_of(step[Input::request], view)};
+    const auto enumerator = [&](Input input) { return std::min<std::uint64_t>(bits_of(step[input], view), UINT8_MAX); };
     if (step.action == Action::collective) {
         transfer.sequence = bits_of(step[Input::sequence], view);
-        transfer.pattern =
-            static_cast<Pattern>(std::min<std::uint64_t>(bits_of(step[Input::pattern], view), UINT8_MAX));
+        transfer.pattern = static_cast<Pattern>(enumerator(Input::pattern));
         transfer.peer = small_number(step[Input::root], view);
         transfer.member = small_number(step[Input::member], view);
-    } else {
+        transfer.size = small_number(step[Input::size], view);
+        transfer.amount = bits_of(step[Input::bytes], view);
+    } else if (step.action < Action::collective) {
         transfer.peer = small_number(step[Input::peer], view);
         transfer.tag = small_number(step[Input::tag], view);
-        transfer.amount = bits_of(step[step.action == Action::polls ? Input::value : Input::bytes], view);
+        transfer.amount = bits_of(step[Input::bytes], view);
         transfer.number = static_cast<std::uint32_t>(bits_of(step[Input::number], view));
         transfer.pending = step[Input::pending].integer(view);
+    } else {
+        transfer.peer = small_number(step[Input::peer], view);
+        transfer.amount = bits_of(step[step.action == Action::access ? Input::bytes : Input::value], view);
+        transfer.step = static_cast<EpochStep>(enumerator(Input::step));
+        transfer.polls = {bits_of(step[Input::length], view), bits_of(step[Input::age], view),
+                          bits_of(step[Input::inside], view)};
     }
     if (messages_) messages_->take(transfer);
     if (needs_.transfers && event.is_selected) sink_.transferred(transfer);

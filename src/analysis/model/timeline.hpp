@@ -1,6 +1,6 @@
 // Finds what the events of a trace mean, in one pass, and gives it to a sink. Everything is found as in the whole
 // trace; the selection only chooses what the sink gets. Memory follows the open spans, the messages in flight, and the
-// names and threads seen.
+// names and threads seen. Waits also take a graph of all MPI calls.
 #pragma once
 
 #include "analysis/model/counters.hpp"
@@ -16,9 +16,10 @@ struct Needs {
     bool spans = true;    // with the states of threads, and counters
     bool threads = true;  // whose each event is
     bool messages = true;
-    bool waits = false;      // and MPI calls; it takes `spans`
+    bool waits = false;      // and their causes; it takes `spans`
     bool transfers = false;  // unmatched
     std::size_t most_in_flight = MessageMatcher::usual_most_in_flight;
+    std::size_t graph_budget_bytes = BlockStore::usual_budget_bytes;  // of memory; the rest goes to a file
 };
 
 class Timeline {

@@ -19,10 +19,13 @@ std::size_t Channels::RouteHash::operator()(const Route& route) const {
                route.communicator);
 }
 
-void Channels::send(const Route& route, const Moment& moment, std::uint64_t bytes, Place place, SharedCall call) {
-    End end{.moment = moment, .bytes = bytes, .id = ++last_id_, .call = std::move(call), .place = place};
+std::uint64_t Channels::send(const Route& route, const Moment& moment, std::uint64_t bytes, Ordinal place,
+                             MessageLinks::Send send) {
+    const End end{moment, bytes, ++last_id_, send.calls, place, send.mode, send.is_pending};
     if (moment.is_selected) observer_.sent({end.id, route, bytes, moment});
-    meet(route, std::move(end));
+    if (send.is_pending) links_.expect(end.id);
+    meet(route, end);
+    return end.id;
 }
 
 void Channels::unsend(const Route& route) {
@@ -32,17 +35,17 @@ void Channels::unsend(const Route& route) {
     End& last = sends.back();
     if (last.moment.is_selected) observer_.unsent(route, last.count == 1 ? last.bytes : 0);
     if (--last.count != 0) return;
+    if (last.is_pending) links_.forget(last.id);
     sends.pop_back();
     --kept_;
     if (sends.empty() && channel->second.receipts.empty()) channels_.erase(channel);
 }
 
-void Channels::receive(Receipt receipt) {
+void Channels::receive(const Receipt& receipt) {
     const Route& route = receipt.route;
     if (!receipt.is_probe) {
         return meet(route, {.moment = receipt.moment,
-                            .call = std::move(receipt.call),
-                            .posted_ns = receipt.posted_ns,
+                            .calls = receipt.calls,
                             .place = receipt.place,
                             .is_send = false,
                             .is_seen = receipt.is_seen});
@@ -50,19 +53,21 @@ void Channels::receive(Receipt receipt) {
     const auto channel = channels_.find(route);
     const End* next =
         channel != channels_.end() && !channel->second.sends.empty() ? &channel->second.sends.front() : nullptr;
-    if (next != nullptr && next->is_seen && receipt.call && !next->place.follows_loss && !receipt.place.follows_loss)
-        receipt.call->needs(route.sender(), next->moment.ns, Wait::Kind::late_sender);
-    waits_.release(receipt.call);
+    if (next != nullptr && next->is_seen && !next->place.follows_loss && !receipt.place.follows_loss) {
+        links_.probe(route.origin, receipt.calls.completion, next->calls.start);
+    } else {
+        links_.lose(route.origin, receipt.calls.completion);
+    }
 }
 
-void Channels::meet(const Route& route, End end) {
-    if (end.place.number == 0 && end.place.follows_loss) return give_up(route, std::move(end));
+void Channels::meet(const Route& route, const End& end) {
+    if (end.place.number == 0 && end.place.follows_loss) return give_up(route, end);
     const auto channel = channels_.find(route);
-    if (channel == channels_.end()) return keep(route, std::move(end));
+    if (channel == channels_.end()) return keep(route, end);
     std::optional<End> partner = take_partner(route, channel.value().of_kind(!end.is_send), end);
     if (channel->second.sends.empty() && channel->second.receipts.empty()) channels_.erase(channel);
-    if (!partner) return keep(route, std::move(end));
-    end.is_send ? match(route, std::move(end), std::move(*partner)) : match(route, std::move(*partner), std::move(end));
+    if (!partner) return keep(route, end);
+    end.is_send ? match(route, end, *partner) : match(route, *partner, end);
 }
 
 // By their numbers if both have one, and otherwise by their order, which takes that neither follows a loss. Those that
@@ -86,7 +91,7 @@ std::optional<Channels::End> Channels::take_partner(const Route& route, std::lis
 
 Channels::End Channels::take_one(std::list<End>& ends, std::list<End>::iterator end) {
     if (end->count == 1) {
-        End taken = std::move(*end);
+        End taken = *end;
         ends.erase(end);
         --kept_;
         return taken;
@@ -101,10 +106,10 @@ Channels::End Channels::take_one(std::list<End>& ends, std::list<End>::iterator 
 void Channels::keep(const Route& route, End end) {
     if (kept_ >= limit_) [[unlikely]] {
         has_overflowed_ = true;
-        waits_.release(end.call);
+        unlink(route, end);
         end.is_seen = false;
         // Even a count takes room for each route.
-        if (kept_ >= 2 * limit_ && !channels_.contains(route)) return give_up(route, std::move(end));
+        if (kept_ >= 2 * limit_ && !channels_.contains(route)) return give_up(route, end);
     }
     std::list<End>& ends = channels_[route].of_kind(end.is_send);
     if (End* last = ends.empty() ? nullptr : &ends.back(); last != nullptr && !end.is_seen && !last->is_seen) {
@@ -120,11 +125,11 @@ void Channels::keep(const Route& route, End end) {
         const std::uint32_t before = std::prev(place)->place.number;
         if (before == 0 || end.place.number == 0 || numbers_between(before, end.place.number) >= 0) break;
     }
-    ends.insert(place, std::move(end));
+    ends.insert(place, end);
     ++kept_;
 }
 
-void Channels::match(const Route& route, End send, End receipt) {
+void Channels::match(const Route& route, const End& send, End receipt) {
     if (send.is_seen && receipt.is_seen) {
         const Range& range = ranges_[route.origin];
         const auto [first_ns, last_ns] = std::minmax(send.moment.ns, receipt.moment.ns);
@@ -132,22 +137,26 @@ void Channels::match(const Route& route, End send, End receipt) {
             send.moment.is_chosen && receipt.moment.is_chosen && first_ns <= range.high && last_ns >= range.low;
         if (is_shown || send.moment.is_selected || receipt.moment.is_selected)
             observer_.matched({send.id, route, send.bytes, send.moment, receipt.moment, is_shown});
-        if (receipt.call) receipt.call->needs(route.sender(), send.moment.ns, Wait::Kind::late_sender);
-        if (send.call) send.call->needs(route.receiver(), receipt.posted_ns, Wait::Kind::late_receiver);
     } else if (send.moment.is_selected) {
         observer_.matched_unseen(route);
     }
-    waits_.release(send.call);
-    waits_.release(receipt.call);
+    if (!send.is_seen) return unlink(route, receipt);
+    links_.match(route.origin, send.id, send.bytes, {send.calls, send.mode, send.is_pending}, receipt.calls);
 }
 
 // A receive has waited for its send, whenever that was.
+void Channels::unlink(const Route& route, End& end) {
+    if (end.is_pending) links_.forget(end.id);
+    if (!end.is_send) links_.lose(route.origin, end.calls.completion);
+    end.calls = {};
+    end.is_pending = false;
+}
+
 void Channels::give_up(const Route& route, End end) {
     if (end.moment.is_selected)
         observer_.unmatched(
             {end.is_send ? Unmatched::Kind::send : Unmatched::Kind::receive, route, end.count, end.moment.ns});
-    if (end.call && !end.is_send) end.call->is_unknown = true;
-    waits_.release(end.call);
+    unlink(route, end);
 }
 
 void Channels::finish() {
@@ -156,7 +165,7 @@ void Channels::finish() {
     std::ranges::sort(routes);
     for (const Route& route : routes) {
         for (const bool is_send : {true, false}) {
-            for (End& end : channels_.at(route).of_kind(is_send)) give_up(route, std::move(end));
+            for (End& end : channels_.at(route).of_kind(is_send)) give_up(route, end);
         }
     }
     channels_.clear();

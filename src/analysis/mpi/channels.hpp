@@ -6,12 +6,12 @@
 #include <random>
 
 #include "analysis/flat_map.hpp"
-#include "analysis/mpi/waits.hpp"
+#include "analysis/mpi/message_links.hpp"
 
 namespace weft::analysis {
 
 // Where a send or a receipt stands among those of its route. Counting them here is right only until a loss.
-struct Place {
+struct Ordinal {
     std::uint32_t number = 0;  // by the rank's own count, from 1; 0 if that is not known
     bool follows_loss = false;
 };
@@ -19,9 +19,8 @@ struct Place {
 struct Receipt {
     Route route;
     Moment moment;
-    Int128 posted_ns = 0;
-    SharedCall call;  // that has completed it; may be null
-    Place place;
+    EndCalls calls;
+    Ordinal place;
     bool is_seen = true;    // otherwise the program has freed the request, and the moment means nothing
     bool is_probe = false;  // it has seen the next message, and left it
 };
@@ -30,13 +29,14 @@ struct Receipt {
 class Channels {
 public:
     // `ranges` are by origin.
-    Channels(MessageObserver& observer, WaitFinder& waits, const std::vector<Range>& ranges, std::size_t limit)
-        : observer_(observer), waits_(waits), ranges_(ranges), limit_(limit) {}
+    Channels(MessageObserver& observer, MessageLinks& links, const std::vector<Range>& ranges, std::size_t limit)
+        : observer_(observer), links_(links), ranges_(ranges), limit_(limit) {}
 
-    // `call` is null unless it may have to wait for the receive.
-    void send(const Route& route, const Moment& moment, std::uint64_t bytes, Place place, SharedCall call);
+    // Returns the message's id.
+    std::uint64_t send(const Route& route, const Moment& moment, std::uint64_t bytes, Ordinal place,
+                       MessageLinks::Send send);
     void unsend(const Route& route);
-    void receive(Receipt receipt);
+    void receive(const Receipt& receipt);
     void finish();
 
     bool has_overflowed() const { return has_overflowed_; }
@@ -46,10 +46,10 @@ private:
     struct End {
         Moment moment;
         std::uint64_t bytes = 0, id = 0;
-        SharedCall call;
-        Int128 posted_ns = 0;
-        Place place;
-        bool is_send = true, is_seen = true;
+        EndCalls calls;
+        Ordinal place;
+        MessageLinks::Mode mode = MessageLinks::Mode::standard;
+        bool is_pending = false, is_send = true, is_seen = true;
         std::uint64_t count = 1;
     };
     // It has both only where the other ends of some are lost, and it is never empty.
@@ -65,15 +65,16 @@ private:
     };
     using Map = tsl::robin_map<Route, Channel, RouteHash>;
 
-    void meet(const Route& route, End end);
+    void meet(const Route& route, const End& end);
     std::optional<End> take_partner(const Route& route, std::list<End>& others, const End& end);
     End take_one(std::list<End>& ends, std::list<End>::iterator end);
     void keep(const Route& route, End end);
-    void match(const Route& route, End send, End receipt);
+    void match(const Route& route, const End& send, End receipt);
+    void unlink(const Route& route, End& end);
     void give_up(const Route& route, End end);
 
     MessageObserver& observer_;
-    WaitFinder& waits_;
+    MessageLinks& links_;
     const std::vector<Range>& ranges_;
     const std::size_t limit_;
     Map channels_;

@@ -1,7 +1,8 @@
-// Matches the messages of MPI jobs, and finds where their ranks wait and for whom, in one pass. Memory follows the
-// messages and calls in flight.
+// Matches the messages of MPI jobs in one pass, and builds the graph of their calls, from which their waits follow.
 #pragma once
 
+#include "analysis/mpi/collectives.hpp"
+#include "analysis/mpi/epochs.hpp"
 #include "analysis/mpi/posts.hpp"
 #include "reader/loss_times.hpp"
 
@@ -9,60 +10,83 @@ namespace weft::analysis {
 
 class MessageMatcher {
 public:
-    // Of the sends and receives that wait for their other end, these are kept, and more for each stream. Later ones are
-    // only counted.
-    static constexpr std::size_t usual_most_in_flight = 500'000, most_for_stream = 64;
+    // Of the sends and receives that wait for their other end, these are kept, and more for each stream: enough for an
+    // all-to-all of single messages on 1,024 ranks. Later ones are only counted.
+    static constexpr std::size_t usual_most_in_flight = 2'100'000, most_for_stream = 64;
 
     // `ranges` are by origin.
-    MessageMatcher(MessageObserver& observer, const std::vector<Range>& ranges, const reader::LossTimes& loss_times,
-                   std::size_t limit)
-        : observer_(observer), ranges_(ranges), loss_times_(loss_times), limit_(limit) {}
+    MessageMatcher(MessageObserver& observer, const SpanNames& names, const std::vector<Range>& ranges,
+                   const reader::LossTimes& loss_times, std::size_t limit, std::size_t graph_budget_bytes)
+        : observer_(observer),
+          names_(names),
+          ranges_(ranges),
+          loss_times_(loss_times),
+          limit_(limit),
+          calls_(names, ranges, graph_budget_bytes) {}
 
-    // Without these two, no waits are found.
+    // Without these three, no waits are found. See CallLog.
     void enter(const MpiCall& call);
-    void leave(TrackId track, Int128 ns);
+    void leave(TrackId track, Int128 ns, bool is_known);
+    void move(TrackId track, Int128 ns, PathId path) { calls_.move(track, ns, path); }
 
     void take(const Transfer& transfer);
     // Events of the rank are missing before its next one.
     void lose(Rank rank);
-    // Reports what is left, with a warning if too much was in flight.
+    // Reports what is left, with a warning if too much was in flight; and then the waits and their causes.
     void finish(reader::ProblemLog& problems);
 
 private:
+    struct Participation {
+        Collectives::Ticket ticket;
+        bool has_size = false;
+    };
     struct RankState {
         bool has_lost = false;
-        std::int64_t pending = 0;                         // how many of the receives below there are, and blocking ones
-        std::map<std::uint64_t, Posts::Ticket> receives;  // by request
-        std::map<std::uint64_t, Participation> operations;
+        std::int64_t pending = 0;  // how many of the receives below there are, and blocking ones
+        // By request.
+        FlatMap<std::uint64_t, Posts::Ticket> receives;
+        FlatMap<std::uint64_t, std::uint64_t> sends;  // the ids of their messages
+        FlatMap<std::uint64_t, Participation> operations;
         std::vector<TrackId> tracks;
+        CallId latest_call = no_call;
     };
     struct Thread {
         RankState* rank = nullptr;
-        std::optional<MpiCall> call;
-        SharedCall waiting;  // the same call, once anything may keep it waiting
+        std::uint32_t origin = 0;
         std::optional<Posts::Ticket> blocking_receive;
-        std::optional<Participation> blocking_collective;
+        // What is settled as its call ends.
+        std::vector<std::pair<Participation, CallId>> operations;
+        std::vector<std::pair<Transfer, CallId>> epochs;
     };
 
     Thread& thread_of(TrackId track, Rank rank);
-    MpiCall cut(MpiCall call) const;
-    const SharedCall& waiting(Thread& thread);
+    void send(Thread& thread, const Transfer& transfer, const Route& route);
+    bool end_send(Thread& thread, const Transfer& transfer);
     void post(Thread& thread, const Transfer& transfer, const Route& wanted);
+    void receive(Thread& thread, const Transfer& transfer, const Route& route);
+    void drop_receive(Thread& thread, const Transfer& transfer);
     std::optional<Posts::Ticket> take_post(Thread& thread, std::uint64_t request);
     void start_collective(Thread& thread, const Transfer& transfer);
-    void leave_collective(const Participation& part, WaitingCall* call, Int128 ns);
+    void end_collective(Thread& thread, const Transfer& transfer);
+    void leave_collective(const Participation& part, CallId call);
+    void set_paused(const Transfer& transfer);
+    void forget_requests(RankState& rank);
 
     MessageObserver& observer_;
+    const SpanNames& names_;
     const std::vector<Range>& ranges_;
     const reader::LossTimes& loss_times_;
     const std::size_t limit_;
     std::vector<Thread> threads_;  // by track
     std::map<Rank, RankState> ranks_;
-    std::size_t requests_ = 0;  // of all ranks
+    std::size_t requests_ = 0;                                            // of all ranks
+    std::vector<bool> lacks_starts_ = std::vector<bool>(ranges_.size());  // by origin
 
-    WaitFinder waits_{observer_, ranges_};
-    Collectives collectives_;
-    Channels channels_{observer_, waits_, ranges_, limit_};
+    CallLog calls_;
+    MessageLinks links_{calls_};
+    Collectives collectives_{calls_, limit_};
+    Epochs epochs_{calls_};
+    Channels channels_{observer_, links_, ranges_, limit_};
     Posts posts_{observer_, channels_, limit_};
 };
 

@@ -11,6 +11,8 @@
 namespace weft::analysis {
 
 using TrackId = std::uint32_t;
+using NameId = std::uint32_t;
+using PathId = std::uint32_t;
 
 // A world rank. Each origin is a job of its own.
 struct Rank {
@@ -51,7 +53,15 @@ struct Message {
 };
 
 // Whom a member of a collective operation may have to wait for. The values are those of the trace.
-enum class Pattern : std::uint8_t { all_to_all, one_to_all, all_to_one, prefix, other };
+enum class Pattern : std::uint8_t { all_to_all, one_to_all, all_to_one, prefix, other, neighbours };
+
+// What a call does to an epoch of one-sided communication. The values are those of the trace.
+enum class EpochStep : std::uint8_t { post, start, complete, wait, lock_exclusive, lock_shared, unlock, flush };
+
+// Polls in a row that were only counted. They have ended `age_ns` before their event.
+struct PollRun {
+    std::uint64_t length_ns = 0, age_ns = 0, inside_ns = 0;
+};
 
 // One event that says what an MPI call does.
 struct Transfer {
@@ -62,13 +72,15 @@ struct Transfer {
     Moment moment;
     std::uint64_t communicator = 0, request = no_request;
     std::int32_t peer = -1, tag = -1;  // -1 for a wildcard; the peer of a collective operation is its root
-    std::uint64_t amount = 0;          // of bytes, or of polls
+    std::uint64_t amount = 0;          // of bytes or of polls; for a neighbour, 1 if it is a source
     // How many messages of its route the rank has sent or received, with this one. 0 if the trace does not say.
     std::uint32_t number = 0;
     std::optional<std::int64_t> pending;  // how many receives the rank had posted and not completed, before this post
     std::uint64_t sequence = 0;
     Pattern pattern = Pattern::other;
-    std::int32_t member = 0;
+    EpochStep step = EpochStep::post;
+    std::int32_t member = 0, size = -1;
+    PollRun polls;
 };
 
 struct Unmatched {
@@ -84,32 +96,35 @@ struct Unmatched {
     Int128 first_ns = 0;
 };
 
-// An outermost MPI call of one thread. Names last as long as the timeline.
+// A thread's entry into an MPI function.
 struct MpiCall {
     Rank rank;
     TrackId track = 0;
-    std::string_view name;
-    // If the events run out, it ends with the last one of its job. If its end is lost, it has no duration.
-    Int128 begin_ns = 0, end_ns = 0;
+    NameId name = 0;
+    PathId outer_path = 0;
+    Int128 ns = 0;
     bool is_chosen = true, is_in_chosen_stream = true;
 };
 
-// A part of a call in which it could not have gone on, since another rank had not made its own call yet.
+// The part of a call in which it could not have gone on, since another rank had not made its own call yet.
 struct Wait {
-    enum class Kind : std::uint8_t { late_sender, late_receiver, collective };
-    static constexpr std::size_t kind_count = 3;
+    enum class Kind : std::uint8_t { late_sender, late_receiver, collective, one_sided };
+    static constexpr std::size_t kind_count = 4;
 
     Kind kind = Kind::late_sender;
     Rank rank;
-    std::string_view call;
+    std::string_view call, place;  // valid during the callback. Within a job, one place has one address
     Int128 begin_ns = 0, end_ns = 0;
-    Rank late;   // whom the call was waiting for
-    Rank cause;  // the same, unless that rank was waiting too: then the one at the end of the chain
+    Rank late;   // whose arrival has ended it
+    Rank cause;  // the same, unless that rank is late mostly for its own waits: then the one at the end of the chain
     bool begins_in_range = true;
 };
 
-// Gets what the selection takes: a message if it is shown or either end is selected, and calls and waits cut to the
-// range. Waits and messages may come some time after their events, and so out of order.
+struct Diagnosis;
+
+// Gets what the selection takes: a message if it is shown or either end is selected, and waits cut to the range.
+// Messages may come some time after their events, and so out of order. Waits come at the end, job by job, and then
+// that job's diagnosis.
 class MessageObserver {
 public:
     MessageObserver() = default;
@@ -117,10 +132,6 @@ public:
     MessageObserver& operator=(const MessageObserver&) = delete;
     virtual ~MessageObserver() = default;
 
-    // Each call that is entered is also left. These are all calls of the chosen streams, and one that lies outside the
-    // range is at its edge.
-    virtual void entered(const MpiCall& /*call*/) {}
-    virtual void left(const MpiCall& /*call*/) {}
     virtual void polled(Rank /*rank*/, std::uint64_t /*unrecorded_calls*/) {}
     // While its event is taken. `received` is not known yet.
     virtual void sent(const Message& /*message*/) {}
@@ -131,6 +142,7 @@ public:
     // flight.
     virtual void matched_unseen(const Route& /*route*/) {}
     virtual void waited(const Wait& /*wait*/) {}
+    virtual void diagnosed(std::uint32_t /*origin*/, const Diagnosis& /*diagnosis*/) {}
     // One route may be reported several times.
     virtual void unmatched(const Unmatched& /*rest*/) {}
 };

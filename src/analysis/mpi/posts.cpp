@@ -5,7 +5,7 @@
 
 namespace weft::analysis {
 
-Posts::Ticket Posts::post(const Route& wanted, const Moment& moment, bool knows_all_earlier) {
+Posts::Ticket Posts::post(const Route& wanted, const Moment& moment, CallId call, bool knows_all_earlier) {
     // One receive that is never completed could hold back all later ones.
     if (kept_++ >= limit_) [[unlikely]] {
         has_overflowed_ = true;
@@ -15,7 +15,7 @@ Posts::Ticket Posts::post(const Route& wanted, const Moment& moment, bool knows_
     if (ticket.track >= threads_.size()) threads_.resize(ticket.track + 1);
     Thread& thread = threads_[ticket.track];
     thread.posts.emplace_hint(thread.posts.end(), ticket,
-                              Post{wanted, moment.ns, moment.is_selected, knows_all_earlier});
+                              Post{wanted, call, moment.ns, moment.is_selected, knows_all_earlier});
     thread.by_route.emplace(wanted, ticket);
     return ticket;
 }
@@ -39,10 +39,10 @@ std::optional<Posts::Ticket> Posts::last_obstacle(Ticket ticket, Route route) co
 void Posts::complete(Ticket ticket, Receipt receipt) {
     Post& post = post_of(ticket);
     const std::optional<Ticket> obstacle = last_obstacle(ticket, receipt.route);
-    receipt.posted_ns = post.ns;
+    receipt.calls.start = post.call;
     if (receipt.place.number != 0 && (obstacle || numbers_.contains(receipt.route)))
         numbers_[receipt.route].push_back(receipt.place.number);
-    post.receipt = std::move(receipt);
+    post.receipt = receipt;
     if (!obstacle) return release(ticket);
     // Those that were let go for lack of room are still listed.
     std::vector<Ticket>& holds = post_of(*obstacle).holds;
@@ -69,7 +69,7 @@ void Posts::deliver(Post post) {
         if (numbers->second.empty()) numbers_.erase(numbers);
     }
     if (!post.knows_all_earlier) receipt.place = {0, true};
-    channels_.receive(std::move(receipt));
+    channels_.receive(receipt);
 }
 
 // Then those that it has held back, the oldest first, unless there is another obstacle.

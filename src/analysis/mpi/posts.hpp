@@ -25,7 +25,7 @@ public:
         : observer_(observer), channels_(channels), limit_(limit) {}
 
     // Unless all earlier receives that are still pending are known, its message cannot be told.
-    Ticket post(const Route& wanted, const Moment& moment, bool knows_all_earlier);
+    Ticket post(const Route& wanted, const Moment& moment, CallId call, bool knows_all_earlier);
     const Route& wanted(Ticket ticket) { return post_of(ticket).wanted; }
     // Each ends the ticket's use.
     void complete(Ticket ticket, Receipt receipt);
@@ -40,6 +40,7 @@ public:
 private:
     struct Post {
         Route wanted;
+        CallId call = no_call;
         Int128 ns = 0;
         bool is_selected = true, knows_all_earlier = true;
         std::optional<Receipt> receipt;

@@ -7,8 +7,6 @@
 namespace weft::analysis {
 namespace {
 
-bool starts_mpi(const MpiCall& call) { return call.name == "MPI_Init" || call.name == "MPI_Init_thread"; }
-
 template <class Map>
 auto values_of(const Map& map) {
     std::vector<typename Map::mapped_type> values;
@@ -33,10 +31,10 @@ JobAdder::JobAdder(const reader::Catalog& catalog) {
     for (const reader::Origin& origin : catalog.origins.all) jobs_.emplace_back().totals.origin_name = origin.name;
 }
 
-JobAdder::RankState& JobAdder::state_of(Rank rank) {
-    RankState& state = jobs_[rank.origin].ranks[rank.number];
-    state.totals.number = rank.number;
-    return state;
+RankTotals& JobAdder::totals_of(Rank rank) {
+    RankTotals& totals = jobs_[rank.origin].ranks[rank.number];
+    totals.number = rank.number;
+    return totals;
 }
 
 Traffic& JobAdder::traffic_on(const Route& route) {
@@ -44,25 +42,8 @@ Traffic& JobAdder::traffic_on(const Route& route) {
     return jobs_[route.origin].traffic.try_emplace(key, Traffic{route.from, route.to}).first.value();
 }
 
-void JobAdder::entered(const MpiCall& call) {
-    RankState& rank = state_of(call.rank);
-    rank.has_chosen_call |= call.is_chosen;
-    if (starts_mpi(call) || rank.is_finalizing) return;
-    rank.run = hull(rank.run, Range{call.begin_ns, call.begin_ns});
-    rank.is_finalizing = call.name == "MPI_Finalize";
-    if (call.is_chosen && rank.threads_inside++ == 0) rank.inside_since_ns = call.begin_ns;
-}
-
-void JobAdder::left(const MpiCall& call) {
-    RankState& rank = state_of(call.rank);
-    if (rank.is_finalizing) return;
-    rank.run = hull(rank.run, Range{call.end_ns, call.end_ns});
-    if (!starts_mpi(call) && call.is_chosen && --rank.threads_inside == 0)
-        rank.totals.mpi_ns += std::max<Int128>(call.end_ns - rank.inside_since_ns, 0);
-}
-
 void JobAdder::polled(Rank rank, std::uint64_t unrecorded_calls) {
-    state_of(rank).totals.unrecorded_polls += unrecorded_calls;
+    totals_of(rank).unrecorded_polls += unrecorded_calls;
 }
 
 void JobAdder::sent(const Message& message) {
@@ -90,19 +71,25 @@ void JobAdder::matched_unseen(const Route& route) { ++jobs_[route.origin].totals
 
 void JobAdder::waited(const Wait& wait) {
     const Int128 ns = wait.end_ns - wait.begin_ns;
-    state_of(wait.rank).totals.waited_ns[static_cast<std::size_t>(wait.kind)] += ns;
-    state_of(wait.cause).totals.caused_ns += ns;
+    totals_of(wait.rank).waited_ns[static_cast<std::size_t>(wait.kind)] += ns;
 
-    auto& by_call = jobs_[wait.rank.origin].waits[pair_key(wait.cause.number, static_cast<std::uint32_t>(wait.kind))];
-    auto known = std::ranges::find(by_call, wait.call.data(), [](const auto& entry) { return entry.first; });
-    if (known == by_call.end())
-        known = by_call.insert(known, {wait.call.data(), {wait.cause.number, wait.kind, std::string{wait.call}}});
-    WaitTotals& sum = known->second;
+    Job& job = jobs_[wait.rank.origin];
+    const std::uint32_t place =
+        job.places.try_emplace(reinterpret_cast<std::uintptr_t>(wait.place.data()), job.places.size()).first->second;
+    WaitTotals& sum = job.waits[pair_key(
+        wait.cause.number, place * std::uint32_t{Wait::kind_count} + static_cast<std::uint32_t>(wait.kind))];
+    if (sum.call.empty()) sum = {wait.cause.number, wait.kind, std::string{wait.call}, std::string{wait.place}};
     sum.count += wait.begins_in_range ? 1 : 0;
     sum.ns += ns;
     if (ns <= sum.longest.high - sum.longest.low) return;
     sum.longest = {wait.begin_ns, wait.end_ns};
     sum.longest_rank = wait.rank.number;
+}
+
+void JobAdder::diagnosed(std::uint32_t origin, const Diagnosis& diagnosis) {
+    for (const RankTimes& times : diagnosis.ranks) static_cast<RankTimes&>(totals_of({origin, times.number})) = times;
+    jobs_[origin].totals.diagnosis = diagnosis;
+    jobs_[origin].totals.diagnosis.ranks.clear();
 }
 
 void JobAdder::unmatched(const Unmatched& rest) {
@@ -124,9 +111,7 @@ std::vector<JobTotals> JobAdder::totals(const Timeline& timeline) const {
         if (job.ranks.empty() && job.traffic.empty() && job.unmatched.empty()) continue;
         JobTotals& totals = all.emplace_back(job.totals);
         totals.lacks_events = timeline.lacks_events(&job - jobs_.data());
-        for (const auto& [number, rank] : job.ranks)
-            totals.ranks.emplace_back(rank.totals).run_ns =
-                rank.run && rank.has_chosen_call ? rank.run->high - rank.run->low : 0;
+        totals.ranks = values_of(job.ranks);
         std::ranges::sort(totals.ranks, {}, &RankTotals::number);
 
         totals.traffic = values_of(job.traffic);
@@ -136,11 +121,9 @@ std::vector<JobTotals> JobAdder::totals(const Timeline& timeline) const {
             totals.messages += pair.messages;
             totals.bytes += pair.bytes;
         }
-        for (const auto& [key, by_call] : job.waits) {
-            for (const auto& [name, sum] : by_call) totals.waits.push_back(sum);
-        }
+        totals.waits = values_of(job.waits);
         std::ranges::sort(totals.waits, {}, [](const WaitTotals& sum) {
-            return std::tuple{-sum.ns, sum.cause, sum.kind, std::string_view{sum.call}};
+            return std::tuple{-sum.ns, sum.cause, sum.kind, std::string_view{sum.place}};
         });
         totals.unmatched = values_of(job.unmatched);
         std::ranges::stable_sort(totals.unmatched, {}, &Unmatched::first_ns);

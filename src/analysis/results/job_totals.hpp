@@ -3,27 +3,23 @@
 
 #include <array>
 #include <map>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "analysis/causes/diagnosis.hpp"
 #include "analysis/flat_map.hpp"
 #include "analysis/model/timeline.hpp"
 #include "analysis/results/durations.hpp"
 
 namespace weft::analysis {
 
-struct RankTotals {
-    std::int32_t number = 0;
-    // From the return of MPI_Init to the call of MPI_Finalize. Without one of those, the first or last call is the
-    // bound.
-    Int128 run_ns = 0;
-    Int128 mpi_ns = 0;  // of that, while any of its threads is in a call
+struct RankTotals : RankTimes {
     std::array<Int128, Wait::kind_count> waited_ns{};
-    Int128 caused_ns = 0;  // what other ranks have waited because of this one
     std::uint64_t unrecorded_polls = 0;
 
-    Int128 wait_ns() const { return waited_ns[0] + waited_ns[1] + waited_ns[2]; }
+    Int128 wait_ns() const { return std::accumulate(waited_ns.begin(), waited_ns.end(), Int128{0}); }
 };
 
 struct Traffic {
@@ -31,11 +27,11 @@ struct Traffic {
     std::uint64_t messages = 0, bytes = 0;
 };
 
-// The waits in one function that have one cause.
+// The waits in one place for which one rank is most to blame.
 struct WaitTotals {
     std::int32_t cause = 0;
     Wait::Kind kind = Wait::Kind::late_sender;
-    std::string call;
+    std::string call, place;
     std::uint64_t count = 0;
     Int128 ns = 0;
     Range longest;
@@ -53,6 +49,7 @@ struct JobTotals {
     std::vector<Traffic> traffic;      // by sender, then by receiver
     std::vector<WaitTotals> waits;     // the most time first
     std::vector<Unmatched> unmatched;  // the earliest first
+    Diagnosis diagnosis;               // its ranks are in `ranks`
 
     // The highest that has events, or that a message names.
     std::int32_t last_rank() const;
@@ -70,36 +67,26 @@ public:
     // From the send to the end of the receive.
     const Durations& latencies() const { return latencies_; }
 
-    void entered(const MpiCall& call) override;
-    void left(const MpiCall& call) override;
     void polled(Rank rank, std::uint64_t unrecorded_calls) override;
     void sent(const Message& message) override;
     void unsent(const Route& route, std::uint64_t bytes) override;
     void matched(const Message& message) override;
     void matched_unseen(const Route& route) override;
     void waited(const Wait& wait) override;
+    void diagnosed(std::uint32_t origin, const Diagnosis& diagnosis) override;
     void unmatched(const Unmatched& rest) override;
 
 private:
-    struct RankState {
-        RankTotals totals;
-        std::optional<Range> run;
-        std::size_t threads_inside = 0;
-        Int128 inside_since_ns = 0;
-        bool is_finalizing = false;
-        bool has_chosen_call =
-            false;  // otherwise its time in MPI is not asked for, which is not to say that it has none
-    };
     struct Job {
         JobTotals totals;
-        FlatMap<std::int32_t, RankState> ranks;
+        FlatMap<std::int32_t, RankTotals> ranks;
         FlatMap<std::uint64_t, Traffic> traffic;
-        // A call's name has one address.
-        FlatMap<std::uint64_t, std::vector<std::pair<const char*, WaitTotals>>> waits;  // by cause and kind
+        FlatMap<std::uint64_t, std::uint32_t> places;  // by the address of their text
+        FlatMap<std::uint64_t, WaitTotals> waits;      // by cause, then by place and kind
         std::map<std::pair<Unmatched::Kind, Route>, Unmatched> unmatched;
     };
 
-    RankState& state_of(Rank rank);
+    RankTotals& totals_of(Rank rank);
     Traffic& traffic_on(const Route& route);
 
     std::vector<Job> jobs_;  // by origin

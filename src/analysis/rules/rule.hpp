@@ -32,6 +32,7 @@ enum class Action : std::uint8_t {
     describe_thread,
     // Of MPI.
     send,
+    send_done,
     send_failed,
     post,
     receive,
@@ -40,7 +41,13 @@ enum class Action : std::uint8_t {
     abandon,
     collective,
     collective_done,
+    neighbour,
+    epoch,
+    access,
+    input_output,
     polls,
+    pause,
+    resume,
 };
 inline bool is_of_mpi(Action action) { return action >= Action::send; }
 inline bool is_of_scheduler(Action action) { return action >= Action::switch_threads && !is_of_mpi(action); }
@@ -69,8 +76,13 @@ enum class Input : std::uint8_t {
     pattern,
     root,
     member,
+    size,
+    step,
+    length,
+    age,
+    inside,
 };
-inline constexpr std::size_t input_count = static_cast<std::size_t>(Input::member) + 1;
+inline constexpr std::size_t input_count = static_cast<std::size_t>(Input::inside) + 1;
 inline bool is_text(Input input) { return input <= Input::path; }
 
 // A rule applies only to classes that have all its fields that are not optional.

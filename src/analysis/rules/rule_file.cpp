@@ -12,14 +12,15 @@ namespace {
 
 // Each in the order of its enumeration.
 constexpr std::string_view action_names[] = {
-    "end",          "begin", "load_object", "count",           "switch_threads", "wake_thread",     "wake_new_thread",
-    "start_thread", "exec",  "end_thread",  "describe_thread", "send",           "send_failed",     "post",
-    "receive",      "probe", "cancel",      "abandon",         "collective",     "collective_done", "polls"};
+    "end",          "begin",   "load_object", "count",           "switch_threads", "wake_thread", "wake_new_thread",
+    "start_thread", "exec",    "end_thread",  "describe_thread", "send",           "send_done",   "send_failed",
+    "post",         "receive", "probe",       "cancel",          "abandon",        "collective",  "collective_done",
+    "neighbour",    "epoch",   "access",      "input_output",    "polls",          "pause",       "resume"};
 constexpr std::array<std::string_view, input_count> input_names{
     "thread_name",    "previous_name", "path",   "id",      "thread",   "process", "previous_thread",
     "previous_state", "is_relocated",  "value",  "cpu",     "peer",     "tag",     "communicator",
     "bytes",          "request",       "number", "pending", "sequence", "pattern", "root",
-    "member"};
+    "member",         "size",          "step",   "length",  "age",      "inside"};
 constexpr std::array<std::string_view, context_count> context_names{
     "thread", "kernel_thread", "pthread", "thread_name", "process", "kernel_process", "pid_namespace", "cpu", "rank"};
 

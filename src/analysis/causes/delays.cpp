@@ -1,0 +1,205 @@
+#include "analysis/causes/delays.hpp"
+
+#include <cmath>
+#include <span>
+
+namespace weft::analysis {
+namespace {
+
+// Each takes a replay.
+constexpr std::size_t most_tried = 8;
+
+bool are_alike(double one, double other) { return std::abs(one - other) < 0.25 * std::max(one, other); }
+
+class DelayFinder {
+public:
+    DelayFinder(CallGraph& graph, const Sites& sites, const Blame& blame, LargeArray<double>& scratch)
+        : graph_(graph),
+          times_(sites.times),
+          blame_(blame.by_site),
+          scratch_(scratch),
+          is_taken_(graph.sites.size()),
+          by_place_(graph.places.size()),
+          by_thread_(graph.threads.size()) {
+        for (SiteId id = 0; id < graph.sites.size(); ++id) {
+            by_place_[graph.sites[id].place].push_back(id);
+            by_thread_[graph.sites[id].thread].push_back(id);
+        }
+    }
+
+    std::vector<FoundDelay> find(Ns least_saving_ns) {
+        std::vector<SlowPlace> places = find_slow_places();
+        measure(places);
+        std::vector<FoundDelay> delays;
+        for (SlowPlace& place : places) {
+            if (place.excess_ns < static_cast<double>(least_saving_ns)) continue;
+            FoundDelay& delay = delays.emplace_back();
+            delay.places.push_back(std::move(place));
+            delay.saving_ns = saving_of(delay.places);
+        }
+        join_those_that_hide_each_other(delays, least_saving_ns);
+        std::erase_if(delays, [&](const FoundDelay& delay) { return delay.saving_ns < least_saving_ns; });
+        std::ranges::stable_sort(delays, std::greater{}, &FoundDelay::saving_ns);
+        return delays;
+    }
+
+private:
+    double visit_excess_ns(SiteId id) const {
+        return blame_[id].mendable_ns > 0 ? blame_[id].weighted_excess / blame_[id].mendable_ns : 0;
+    }
+
+    double mean_excess_ns(SiteId id) const {
+        return std::max(blame_[id].excess_ns / static_cast<double>(times_[id].visits), times_[id].steady_excess_ns);
+    }
+
+    // Sites are tried in the order of their blame. Noise is spread over many, and so comes late.
+    std::vector<SlowPlace> find_slow_places() {
+        std::vector<SiteId> order;
+        for (SiteId id = 0; id < blame_.size(); ++id) {
+            if (blame_[id].mendable_ns > 0) order.push_back(id);
+        }
+        std::ranges::stable_sort(order, std::greater{}, [&](SiteId id) { return blame_[id].mendable_ns; });
+        std::vector<SlowPlace> places;
+        for (const SiteId id : order) {
+            if (places.size() == 8 * most_tried) break;
+            if (!is_taken_[id]) places.push_back(gather_around(usual_form_of(id)));
+        }
+        std::ranges::stable_sort(places, std::greater{}, &SlowPlace::mendable_ns);
+        places.resize(std::min(places.size(), most_tried));
+        return places;
+    }
+
+    SiteId usual_form_of(SiteId id) const {
+        for (const SiteId other : by_thread_[graph_.sites[id].thread]) {
+            if (!is_taken_[other] && times_[other].visits > times_[id].visits && is_same_code(other, id)) return other;
+        }
+        return id;
+    }
+
+    double excess_over_peers_ns(SiteId id) const {
+        return times_[id].sum_ns - static_cast<double>(times_[id].visits) * times_[id].quick_ns;
+    }
+
+    // Another thread has the same fault if it causes waits of a like size, or is steadily slow as well. One that is as
+    // slow as the worst may cause no wait at all, where it is always waited for second.
+    SlowPlace gather_around(SiteId worst) {
+        SlowPlace slow{.named_places = {graph_.sites[worst].place}, .visit_excess_ns = visit_excess_ns(worst)};
+        const double steady_ns = times_[worst].steady_excess_ns, worst_ns = excess_over_peers_ns(worst);
+        const bool stands_out = worst_ns > 0 && worst_ns >= 0.5 * blame_[worst].excess_ns;
+        for (const SiteId id : by_place_[graph_.sites[worst].place]) {
+            const bool is_alike = blame_[id].mendable_ns > 0.2 * blame_[worst].mendable_ns &&
+                                  visit_excess_ns(id) >= 0.4 * slow.visit_excess_ns;
+            const bool is_steady = steady_ns > 0 && times_[id].steady_excess_ns >= 0.15 * steady_ns;
+            const bool is_hidden = stands_out && !is_alike && !is_steady && times_[id].visits == times_[worst].visits &&
+                                   excess_over_peers_ns(id) >= 0.75 * worst_ns;
+            if (is_taken_[id] || !(id == worst || is_alike || is_steady || is_hidden)) continue;
+            take(slow, id, {true, times_[id].quick_ns, is_hidden ? slow.visit_excess_ns : times_[id].steady_excess_ns});
+            for (const SiteId other : by_thread_[graph_.sites[id].thread]) {
+                if (!is_taken_[other] && is_same_code(id, other)) take(slow, other, cut_of_variant(other, id));
+            }
+        }
+        return slow;
+    }
+
+    void take(SlowPlace& slow, SiteId id, Cut cut) {
+        is_taken_[id] = true;
+        slow.sites.emplace_back(id, cut);
+        if (times_[id].visits > 1 && std::ranges::count(slow.named_places, graph_.sites[id].place) == 0)
+            slow.named_places.push_back(graph_.sites[id].place);
+        slow.caused_ns += blame_[id].caused_ns;
+        slow.mendable_ns += blame_[id].mendable_ns;
+    }
+
+    // Code has another call on one side where a loop is entered or left, or in the turns that do something more. Such a
+    // variant has a like excess, or is rarer and takes as long.
+    bool is_same_code(SiteId usual, SiteId variant) const {
+        const Place &first = graph_.places[graph_.sites[usual].place],
+                    &second = graph_.places[graph_.sites[variant].place];
+        if (first.kind != Place::Kind::work || second.kind != first.kind || second.path != first.path) return false;
+        if (first.after != second.after && first.before != second.before) return false;
+        const bool is_rarer = times_[variant].visits == 1 || 2 * times_[variant].visits <= times_[usual].visits;
+        return are_alike(mean_excess_ns(usual), mean_excess_ns(variant)) ||
+               are_alike(visit_excess_ns(usual), visit_excess_ns(variant)) ||
+               (is_rarer && are_alike(times_[usual].mean_ns(), times_[variant].mean_ns()));
+    }
+
+    // In the first turn of a pipeline, all of a stage's time seems to be excess, since the next stage has not begun.
+    Cut cut_of_variant(SiteId variant, SiteId usual) const {
+        const double excess_ns = std::max(mean_excess_ns(usual), visit_excess_ns(usual)),
+                     mean_ns = times_[variant].mean_ns();
+        Cut cut{true, mean_ns - times_[usual].steady_excess_ns, times_[usual].steady_excess_ns};
+        if (times_[variant].visits == 1)
+            cut.most_found_ns = excess_ns + std::max(mean_ns - times_[usual].mean_ns(), 0.0);
+        return cut;
+    }
+
+    std::vector<Cut> cuts_of(std::span<const SlowPlace> places) const {
+        std::vector<Cut> cuts(graph_.sites.size());
+        for (const SlowPlace& place : places) {
+            for (const auto& [id, cut] : place.sites) cuts[id] = cut;
+        }
+        return cuts;
+    }
+
+    void measure(std::vector<SlowPlace>& places) {
+        if (places.empty()) return;
+        const std::vector<Cut> cuts = cuts_of(places);
+        std::vector<SlowPlace*> owners(cuts.size());
+        for (SlowPlace& place : places) {
+            for (const auto& site : place.sites) owners[site.first] = &place;
+        }
+        for (CallId id = 0; id < graph_.calls.size(); ++id) {
+            graph_.store.tick();
+            const Call& call = graph_.calls[id];
+            for (std::uint32_t index = call.first_activity, own = graph_.own_activity(id); index <= own; ++index) {
+                const Activity& activity = graph_.activities[index];
+                SlowPlace* place = owners[activity.site];
+                if (place == nullptr) continue;
+                const double share = (index == own ? call.rest() : graph_.work_interval(call)).share_in(graph_.range);
+                place->ns += share * activity.ns;
+                place->excess_ns += share * cuts[activity.site].ns_of(activity);
+            }
+        }
+    }
+
+    Ns saving_of(std::span<const SlowPlace> places) { return replay(graph_, cuts_of(places), scratch_); }
+
+    // Where different ranks are slow in different places at the same time, mending one of them saves next to nothing.
+    void join_those_that_hide_each_other(std::vector<FoundDelay>& delays, Ns least_saving_ns) {
+        if (delays.size() < 2) return;
+        const double most_ns = delays[0].places[0].mendable_ns, size_ns = delays[0].places[0].visit_excess_ns;
+        const auto is_hidden = [&](const FoundDelay& delay) {
+            const SlowPlace& place = delay.places[0];
+            const double excess_of_site_ns = place.excess_ns / static_cast<double>(place.sites.size());
+            return place.mendable_ns >= 0.2 * most_ns && place.visit_excess_ns >= 0.4 * size_ns &&
+                   static_cast<double>(delay.saving_ns) < 0.75 * excess_of_site_ns;
+        };
+        FoundDelay joint;
+        Ns sum_ns = 0;
+        for (const FoundDelay& delay : delays | std::views::filter(is_hidden)) {
+            joint.places.push_back(delay.places[0]);
+            sum_ns += delay.saving_ns;
+        }
+        if (joint.places.size() < 2) return;
+        joint.saving_ns = saving_of(joint.places);
+        if (joint.saving_ns < sum_ns + std::max(sum_ns / 2, least_saving_ns)) return;
+        std::erase_if(delays, is_hidden);
+        delays.push_back(std::move(joint));
+    }
+
+    CallGraph& graph_;
+    const std::vector<SiteTimes>& times_;
+    const std::vector<SiteBlame>& blame_;
+    LargeArray<double>& scratch_;
+    std::vector<bool> is_taken_;  // by site
+    std::vector<std::vector<SiteId>> by_place_, by_thread_;
+};
+
+}  // namespace
+
+std::vector<FoundDelay> find_delays(CallGraph& graph, const Sites& sites, const Blame& blame, Ns least_saving_ns,
+                                    LargeArray<double>& scratch) {
+    return DelayFinder{graph, sites, blame, scratch}.find(least_saving_ns);
+}
+
+}  // namespace weft::analysis

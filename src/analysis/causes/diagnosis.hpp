@@ -1,0 +1,55 @@
+// Why an MPI job takes as long as it does, and what mending it would save.
+#pragma once
+
+#include <optional>
+
+#include "analysis/causes/rank_times.hpp"
+#include "analysis/model/span_names.hpp"
+
+namespace weft::analysis {
+
+// Something in the program that makes ranks wait.
+struct Delay {
+    struct Part {
+        std::string place;
+        std::vector<std::int32_t> ranks;  // on which it takes longer than on those that wait
+        Int128 ns = 0, excess_ns = 0;     // on one of them, as a mean
+    };
+
+    std::vector<Part> parts;  // several if they have to be mended together
+    Int128 caused_ns = 0, saving_ns = 0;
+};
+
+// The efficiencies of the POP centre. The first is the product of the others.
+struct Efficiency {
+    double parallel = 1, load_balance = 1;
+    std::optional<double> serialisation, transfer;  // none if much of the time in MPI is unexplained
+};
+
+struct CriticalShare {
+    std::string place;
+    std::int32_t rank = 0;
+    Int128 ns = 0;
+};
+
+struct Diagnosis {
+    // A delay that would save less of the run is not listed.
+    static constexpr double least_saving = 0.02;
+    // In a job that is shorter than this, that share could be one hiccup of a machine. So it is taken of this time.
+    static constexpr Ns shortest_run_ns = 50'000'000;
+
+    Int128 run_ns = 0;  // the longest of the ranks', whichever are selected
+    Int128 least_saving_ns = 0;
+    std::size_t rank_count = 0;
+    bool has_pauses = false;
+    std::vector<RankTimes> ranks;
+    Int128 lacking_ns = 0;                     // of the waits whose cause is not in the trace
+    std::vector<Delay> delays;                 // the largest saving first
+    std::optional<Efficiency> efficiency;      // none unless the trace has about the same time of each rank
+    std::vector<CriticalShare> critical_path;  // the largest first
+};
+
+// Tells the observer of the waits.
+Diagnosis diagnose(CallGraph& graph, const SpanNames& names, MessageObserver& observer);
+
+}  // namespace weft::analysis

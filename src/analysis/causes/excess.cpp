@@ -1,0 +1,181 @@
+#include "analysis/causes/excess.hpp"
+
+#include <cmath>
+
+#include "analysis/flat_map.hpp"
+
+namespace weft::analysis {
+
+void ExcessFinder::Profile::add(PlaceId place, double ns, double visits) {
+    PlaceTimes& times = by_place[place];
+    if (times.visits == 0) places.push_back(place);
+    times.ns += ns;
+    times.visits += visits;
+}
+
+void ExcessFinder::Profile::clear() {
+    for (const PlaceId place : places) by_place[place] = {};
+    places.clear();
+}
+
+ExcessFinder::ExcessFinder(CallGraph& graph, const Sites& sites, std::uint32_t most_compared)
+    : graph_(graph), sites_(sites), most_compared_(most_compared), by_site_(graph.sites.size()) {
+    own_.by_place.resize(graph.places.size());
+    reference_.by_place.resize(graph.places.size());
+    FlatMap<std::uint64_t, std::uint32_t> ids;
+    for (const Place& place : graph.places)
+        group_of_.push_back(
+            ids.try_emplace(pair_key(place.path, static_cast<std::uint8_t>(place.kind)), ids.size()).first->second);
+    groups_.resize(ids.size());
+}
+
+void ExcessFinder::collect_call(const Stretch& stretch, std::uint32_t position, double weight) {
+    const CallId id = graph_.by_strand[position];
+    const Call& call = graph_.calls[id];
+    const auto add = [&](std::uint32_t index, double visits, bool is_known) {
+        Activity& activity = graph_.activities[index];
+        if (visits > 0 && activity.ns > 0)
+            parts_.push_back({&activity, is_known ? graph_.sites[activity.site].place : Place::unknown, visits});
+    };
+    const bool is_cut = position == stretch.first;
+    const double work_visits = is_cut ? weight * graph_.work_interval(call).share_in(stretch.times) : weight;
+    const std::uint32_t own = graph_.own_activity(id);
+    for (std::uint32_t index = call.first_activity; index < own; ++index) add(index, work_visits, true);
+    if (position != stretch.last)
+        add(own, is_cut ? weight * call.rest().share_in(stretch.times) : weight, !call.is_unknown);
+}
+
+// A long stretch is sampled at even steps of its time, so that no long activity is missed.
+void ExcessFinder::collect(const Stretch& stretch) {
+    parts_.clear();
+    if (stretch.last - stretch.first <= most_compared_) {
+        for (std::uint32_t position = stretch.first; position <= stretch.last; ++position)
+            collect_call(stretch, position, 1);
+        return;
+    }
+    const Ns step_ns = std::max<Ns>(stretch.times.length() / (most_compared_ / 2), 1);
+    const auto phase_ns = static_cast<Ns>(MixingHash{}(pair_key(stretch.first, stretch.last)) % step_ns);
+    std::uint32_t position = stretch.last;
+    for (Ns ns = stretch.times.end - 1 - phase_ns; ns >= stretch.times.begin;) {
+        position = search_back(graph_, stretch.first, position, [&](const Call& call) { return call.exit_ns > ns; });
+        const Call& call = graph_.at(position);
+        const Interval times = Interval{graph_.work_interval(call).begin, call.exit_ns} & stretch.times;
+        if (ns < times.begin) break;
+        collect_call(stretch, position,
+                     std::max(static_cast<double>(step_ns) / static_cast<double>(times.length()), 1.0));
+        ns -= ((ns - times.begin) / step_ns + 1) * step_ns;
+    }
+}
+
+void ExcessFinder::clear_reference() {
+    reference_.clear();
+    waiters_.clear();
+    profiled_waiters_ = 0;
+    waiter_entries_ns_ = waiters_busy_ns_ = 0;
+}
+
+void ExcessFinder::add_to_reference(const Stretch& waiter) {
+    waiters_.push_back(waiter);
+    waiter_entries_ns_ += static_cast<double>(waiter.times.end);
+    waiters_busy_ns_ += static_cast<double>(waiter.busy_ns());
+}
+
+Lateness ExcessFinder::compare(const Stretch& late) const {
+    const auto count = static_cast<double>(waiters_.size());
+    return {late, waiter_entries_ns_ / count, waiters_busy_ns_ / count};
+}
+
+// Often all blame is passed on, and no profile is needed.
+void ExcessFinder::complete_reference() {
+    for (; profiled_waiters_ < waiters_.size(); ++profiled_waiters_) {
+        collect(waiters_[profiled_waiters_]);
+        for (const Part& part : parts_) reference_.add(part.place, part.visits * part.activity->ns, part.visits);
+    }
+}
+
+// The same code may lie between different calls on different ranks. So the places of one region have only as much
+// excess as the region has. Returns the sum.
+double ExcessFinder::find_excess_by_place() {
+    const auto waiter_count = static_cast<double>(waiters_.size());
+    for (const PlaceId place : own_.places) groups_[group_of_[place]] = {};
+    for (const PlaceId place : reference_.places)
+        groups_[group_of_[place]].difference_ns -= reference_.by_place[place].ns / waiter_count;
+    for (const PlaceId place : own_.places) {
+        PlaceTimes& times = own_.by_place[place];
+        times.excess_ns = std::max(times.ns - reference_.by_place[place].ns / waiter_count, 0.0);
+        groups_[group_of_[place]].difference_ns += times.ns;
+        groups_[group_of_[place]].excess_ns += times.excess_ns;
+    }
+    double sum_ns = 0;
+    for (const PlaceId place : own_.places) {
+        const GroupTimes& group = groups_[group_of_[place]];
+        double& ns = own_.by_place[place].excess_ns;
+        if (ns > 0) ns *= std::max(group.difference_ns, 0.0) / group.excess_ns;
+        sum_ns += ns;
+    }
+    return sum_ns;
+}
+
+double ExcessFinder::overrun_of(const Part& part) const {
+    const PlaceTimes& theirs = reference_.by_place[part.place];
+    const double usual_ns = theirs.visits > 0 ? theirs.ns / theirs.visits : sites_.times[part.activity->site].mean_ns();
+    return part.visits * std::max(part.activity->ns - usual_ns, 0.0);
+}
+
+// A worker is not slow for taking longer than a master that only waits, nor a stage of a pipeline for having begun
+// before the next one. There the measure is what its peers take.
+bool ExcessFinder::goes_by_peers(const Part& part, std::uint32_t strand) const {
+    const std::uint32_t peers = sites_.times[part.activity->site].peer_count;
+    if (peers < 2) return false;
+    if (sites_.roles[strand] == sites_.roles[waiters_.front().strand])
+        return reference_.by_place[part.place].visits == 0;
+    return peers > graph_.rank_count / 2;
+}
+
+void ExcessFinder::blame(const Stretch& late, double excess_ns, double blame_ns) {
+    complete_reference();
+    collect(late);
+    own_.clear();
+    for (const Part& part : parts_) {
+        own_.add(part.place, part.visits * part.activity->ns, part.visits);
+        own_.by_place[part.place].overrun_ns += overrun_of(part);
+    }
+    // Unless its start is in the trace, nothing is known of a rank before its first call.
+    const Strand& strand = graph_.strands[late.strand];
+    const Call& first = graph_.at(strand.begin);
+    const bool lacks_start = first.role != Call::Role::start && strand.main == late.strand && graph_.lacks_starts;
+    const double unseen_ns = lacks_start ? static_cast<double>(Interval{late.times.begin, first.entry_ns}.length()) : 0;
+    const double all_ns = unseen_ns + find_excess_by_place();
+    if (all_ns <= 0) {
+        by_site_[graph_.activities[graph_.at(late.last).first_activity].site].caused_ns += blame_ns;
+        return;
+    }
+    lacking_ns_ += blame_ns * unseen_ns / all_ns;
+
+    // Where the two run different code, each has places that the other lacks, and only the difference is excess.
+    const double fit = std::clamp(excess_ns / all_ns, 0.0, 1.0);
+    for (const Part& part : parts_) {
+        const double place_ns = own_.by_place[part.place].excess_ns;
+        if (place_ns <= 0) continue;
+        // It lies in the visits that take longer than the reference's. What is left is due to there being more visits.
+        const PlaceTimes& times = own_.by_place[part.place];
+        const double of_overruns_ns = std::min(place_ns, times.overrun_ns);
+        const double ns = (of_overruns_ns > 0 ? of_overruns_ns * overrun_of(part) / times.overrun_ns : 0) +
+                          (place_ns - of_overruns_ns) * part.visits * part.activity->ns / times.ns;
+        const double caused_ns = blame_ns * ns / all_ns;
+        Activity& activity = *part.activity;
+        (part.place == Place::unknown ? lacking_ns_ : by_site_[activity.site].caused_ns) += caused_ns;
+        const double visit_ns = std::min<double>(fit * ns / std::max(part.visits, 1.0), activity.ns);
+        if (part.place == Place::unknown || visit_ns <= 0) continue;
+        const double mendable_ns = goes_by_peers(part, late.strand)
+                                       ? std::clamp(activity.ns - sites_.times[activity.site].typical_ns, 0.0, visit_ns)
+                                       : visit_ns;
+        SiteBlame& site = by_site_[activity.site];
+        site.excess_ns += std::max(mendable_ns - activity.excess_ns, 0.0);
+        activity.excess_ns = std::max(activity.excess_ns, static_cast<float>(mendable_ns));
+        site.mendable_ns += caused_ns * mendable_ns / visit_ns;
+        site.weighted_excess += caused_ns * mendable_ns / visit_ns * mendable_ns;
+    }
+}
+
+}  // namespace weft::analysis

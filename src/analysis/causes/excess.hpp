@@ -1,0 +1,76 @@
+// Finds the places in which a late strand has spent more time than those who have waited for it.
+#pragma once
+
+#include "analysis/causes/sites.hpp"
+#include "analysis/causes/stretch.hpp"
+
+namespace weft::analysis {
+
+struct SiteBlame {
+    double excess_ns = 0;  // that is marked in its activities
+    double caused_ns = 0;
+    double mendable_ns = 0;      // of that, what is due to taking longer than need be
+    double weighted_excess = 0;  // of the visits, each times its part of mendable_ns
+};
+
+class ExcessFinder {
+public:
+    ExcessFinder(CallGraph& graph, const Sites& sites, std::uint32_t most_compared);
+
+    // The reference is the mean of the waiters that have been added since it was cleared.
+    void clear_reference();
+    void add_to_reference(const Stretch& waiter);
+    Lateness compare(const Stretch& late) const;
+
+    // Marks the activities' excess over the reference, and divides the blame among their sites.
+    void blame(const Stretch& late, double excess_ns, double blame_ns);
+
+    const std::vector<SiteBlame>& by_site() const { return by_site_; }
+    // What has gone to time of which the trace knows nothing.
+    double lacking_ns() const { return lacking_ns_; }
+
+private:
+    // `visits` is below 1 at the edge of a stretch, and may be above it in a sample.
+    struct Part {
+        Activity* activity = nullptr;
+        PlaceId place = Place::unknown;
+        double visits = 0;
+    };
+    struct PlaceTimes {
+        double ns = 0, visits = 0;
+        double overrun_ns = 0;  // of its visits, over a usual one
+        double excess_ns = 0;
+    };
+    struct GroupTimes {
+        double difference_ns = 0, excess_ns = 0;  // the sum of its places' differences, and of the positive ones
+    };
+    struct Profile {
+        void add(PlaceId place, double ns, double visits);
+        void clear();
+
+        std::vector<PlaceTimes> by_place;
+        std::vector<PlaceId> places;  // that it has
+    };
+
+    void collect(const Stretch& stretch);
+    void collect_call(const Stretch& stretch, std::uint32_t position, double weight);
+    void complete_reference();
+    double find_excess_by_place();
+    double overrun_of(const Part& part) const;
+    bool goes_by_peers(const Part& part, std::uint32_t strand) const;
+
+    CallGraph& graph_;
+    const Sites& sites_;
+    const std::uint32_t most_compared_;
+    std::vector<Part> parts_;
+    Profile own_, reference_;
+    std::vector<std::uint32_t> group_of_;  // by place
+    std::vector<GroupTimes> groups_;
+    std::vector<Stretch> waiters_;
+    std::size_t profiled_waiters_ = 0;
+    double waiter_entries_ns_ = 0, waiters_busy_ns_ = 0;  // sums
+    std::vector<SiteBlame> by_site_;
+    double lacking_ns_ = 0;
+};
+
+}  // namespace weft::analysis

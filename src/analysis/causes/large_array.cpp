@@ -1,0 +1,77 @@
+#include "analysis/causes/large_array.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <string>
+#include <system_error>
+
+namespace weft::analysis {
+namespace {
+
+// A small job should not pay for a huge page.
+constexpr std::size_t first_mapping_bytes = std::size_t{1} << 20, mapping_bytes = std::size_t{16} << 20;
+
+// /tmp is often memory.
+std::string temporary_folder() {
+    const char* chosen = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe): nothing sets it
+    return chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";
+}
+
+[[noreturn]] void fail_for_file(int error) {
+    throw std::system_error{error, std::generic_category(),
+                            temporary_folder() + ": cannot keep the calls of so large a job here; set TMPDIR"};
+}
+
+}  // namespace
+
+BlockStore::~BlockStore() {
+    for (const Mapping& mapping : mappings_) munmap(mapping.start, mapping.bytes);
+    if (descriptor_ >= 0) close(descriptor_);
+}
+
+void* BlockStore::allocate(std::size_t bytes) {
+    if (mappings_.empty() || used_bytes_ + bytes > mappings_.back().bytes) {
+        const std::size_t wanted = mappings_.empty() ? first_mapping_bytes : mapping_bytes;
+        mappings_.reserve(mappings_.size() + 1);
+        mappings_.push_back(wanted <= free_bytes_ ? map_memory(wanted) : map_file(wanted));
+        used_bytes_ = 0;
+    }
+    used_bytes_ += bytes;
+    return mappings_.back().start + used_bytes_ - bytes;
+}
+
+BlockStore::Mapping BlockStore::map_memory(std::size_t bytes) {
+    void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) throw std::bad_alloc{};
+    madvise(start, bytes, MADV_HUGEPAGE);
+    free_bytes_ -= bytes;
+    return {static_cast<std::byte*>(start), bytes, false};
+}
+
+BlockStore::Mapping BlockStore::map_file(std::size_t bytes) {
+    if (descriptor_ < 0) {
+        std::string path = temporary_folder() + "/weft-XXXXXX";
+        descriptor_ = mkostemp(path.data(), O_CLOEXEC);
+        if (descriptor_ < 0) fail_for_file(errno);
+        unlink(path.c_str());
+    }
+    // Without this, a full disk would be a SIGBUS.
+    const auto offset = static_cast<off_t>(file_bytes_);
+    if (const int error = posix_fallocate(descriptor_, offset, static_cast<off_t>(bytes))) fail_for_file(error);
+    void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, offset);
+    if (start == MAP_FAILED) fail_for_file(errno);
+    file_bytes_ += bytes;
+    return {static_cast<std::byte*>(start), bytes, true};
+}
+
+void BlockStore::release_pages() {
+    for (const Mapping& mapping : mappings_) {
+        if (mapping.is_of_file) madvise(mapping.start, mapping.bytes, MADV_DONTNEED);
+    }
+}
+
+}  // namespace weft::analysis

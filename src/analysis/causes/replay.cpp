@@ -1,0 +1,137 @@
+#include "analysis/causes/replay.hpp"
+
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "analysis/causes/waits.hpp"
+
+namespace weft::analysis {
+namespace {
+
+constexpr double none = std::numeric_limits<double>::infinity();
+
+// Keeps how much sooner each call begins: its gain.
+class Replay {
+public:
+    Replay(CallGraph& graph, const std::vector<Cut>& cuts, LargeArray<double>& gains)
+        : graph_(graph), cuts_(cuts), gains_(gains), strands_(graph.strands.size()) {}
+
+    Ns run() {
+        for (next_ = 0; next_ < graph_.calls.size(); ++next_) {
+            graph_.store.tick();
+            const Call& call = graph_.calls[next_];
+            State& strand = strands_[call.strand];
+            if (strand.last == no_call) {
+                strand.gain = strands_[graph_.strands[call.strand].main].gain;
+            } else {
+                end_call(strand);
+                do_work(strand, call);
+            }
+            strand.last = next_;
+            gains_[next_] = strand.gain;
+        }
+        Ns end_ns = INT64_MIN, new_end_ns = INT64_MIN;
+        for (std::size_t index = 0; index < strands_.size(); ++index) {
+            if (graph_.strands[index].is_listener) continue;
+            const Ns ns = graph_.calls[strands_[index].last].entry_ns;
+            end_ns = std::max(end_ns, ns);
+            new_end_ns = std::max<Ns>(new_end_ns, ns - std::llround(strands_[index].gain));
+        }
+        return end_ns - new_end_ns;
+    }
+
+private:
+    struct State {
+        CallId last = no_call;
+        double gain = 0;
+        double polled_until_ns = -none;        // when all that single polls have found is there
+        const Operation* operation = nullptr;  // whose last member this strand was
+        double operation_gain = 0;
+    };
+
+    double cut_of(std::uint32_t activity) const {
+        return cuts_[graph_.activities[activity].site].ns_of(graph_.activities[activity]);
+    }
+
+    // How much sooner than `ready_ns` the other call begins.
+    double gain_through(CallId other, Ns ready_ns) const {
+        const Call& call = graph_.calls[other];
+        const double gain = other < next_ ? gains_[other] : strands_[call.strand].gain;
+        return gain + static_cast<double>(std::max<Ns>(ready_ns - call.entry_ns, 0));
+    }
+
+    double gain_through(const Operation& operation, Ns ready_ns) {
+        const Call& last = graph_.calls[graph_.last_member(operation)];
+        State& cache = strands_[last.strand];
+        if (std::exchange(cache.operation, &operation) != &operation) {
+            cache.operation_gain = none;
+            for (std::uint32_t index = 0; index < operation.member_count; ++index)
+                cache.operation_gain = std::min(
+                    cache.operation_gain, gain_through(graph_.members[operation.first_member + index], last.entry_ns));
+        }
+        return cache.operation_gain + static_cast<double>(std::max<Ns>(ready_ns - last.entry_ns, 0));
+    }
+
+    // A single poll that comes too early finds nothing, and the program goes on with its work.
+    void end_call(State& strand) {
+        const Call& call = graph_.calls[strand.last];
+        double gain = none;
+        graph_.visit_dependencies(call, [&](const Dependency& dependency) {
+            gain = std::min(gain, dependency.strength == Dependency::Strength::members
+                                      ? gain_through(graph_.operations[dependency.target], call.ready_ns)
+                                      : gain_through(dependency.target, call.ready_ns));
+        });
+        if (call.is_poll && !call.is_loop && call.ready_ns == call.entry_ns) {
+            strand.polled_until_ns = std::max(strand.polled_until_ns, static_cast<double>(call.ready_ns) - gain);
+        } else {
+            strand.gain = std::min(strand.gain + static_cast<double>(call.wait().length()), gain);
+        }
+        if (const double cut = cut_of(graph_.own_activity(strand.last)); cut > 0)
+            strand.gain += cut * call.rest().share_in(graph_.range);
+    }
+
+    void do_work(State& strand, const Call& next) {
+        double cut = 0;
+        for (const std::uint32_t activity : graph_.work_before(next_)) cut += cut_of(activity);
+        if (cut > 0)
+            strand.gain += cut * Interval{graph_.calls[strand.last].exit_ns, next.entry_ns}.share_in(graph_.range);
+        if (!next.is_poll)
+            strand.gain = std::min(strand.gain, static_cast<double>(next.entry_ns) - strand.polled_until_ns);
+    }
+
+    CallGraph& graph_;
+    const std::vector<Cut>& cuts_;
+    LargeArray<double>& gains_;
+    std::vector<State> strands_;
+    CallId next_ = 0;
+};
+
+}  // namespace
+
+Ns replay(CallGraph& graph, const std::vector<Cut>& cuts, LargeArray<double>& scratch) {
+    return Replay{graph, cuts, scratch}.run();
+}
+
+std::vector<double> critical_path(CallGraph& graph) {
+    std::vector<double> by_site(graph.sites.size());
+    const auto add = [&](std::uint32_t index, Interval times) {
+        by_site[graph.activities[index].site] += graph.activities[index].ns * times.share_in(graph.range);
+    };
+    CallId id = no_call;
+    for (const Strand& strand : graph.strands) {
+        if (!strand.is_listener && (id == no_call || graph.at(strand.end - 1).entry_ns > graph.calls[id].entry_ns))
+            id = graph.by_strand[strand.end - 1];
+    }
+    for (CallId before = no_call; (before = graph.previous(graph.calls[id])) != no_call;) {
+        graph.store.tick();
+        const Call& call = graph.calls[before];
+        for (const std::uint32_t index : graph.work_before(id)) add(index, graph.work_interval(graph.calls[id]));
+        add(graph.own_activity(before), call.rest());
+        const CallId needed = call.ready_ns > call.entry_ns ? last_needed(graph, call).call : no_call;
+        id = needed < id ? needed : before;
+    }
+    return by_site;
+}
+
+}  // namespace weft::analysis

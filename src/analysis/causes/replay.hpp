@@ -1,0 +1,31 @@
+// Runs the job again with less to do, keeping who needs whom.
+#pragma once
+
+#include "analysis/causes/call_graph.hpp"
+
+namespace weft::analysis {
+
+// What is taken out of the visits to one site, as far as they lie in the selected range.
+struct Cut {
+    // The excess that was found in the visit, up to `most_found_ns`; or, if more, what the visit takes over `floor_ns`,
+    // up to `most_ns`.
+    double ns_of(const Activity& activity) const {
+        if (!is_made) return 0;
+        return std::max(std::min<double>(activity.excess_ns, most_found_ns),
+                        std::clamp(activity.ns - floor_ns, 0.0, most_ns));
+    }
+
+    static constexpr double unlimited = 1e30;
+    static constexpr Cut whole() { return {true, 0, unlimited}; }
+
+    bool is_made = false;
+    double floor_ns = 0, most_ns = 0, most_found_ns = unlimited;
+};
+
+// How much sooner the job ends. `cuts` are by site, and `scratch` has an element for each call.
+Ns replay(CallGraph& graph, const std::vector<Cut>& cuts, LargeArray<double>& scratch);
+
+// The time that the longest chain of work and messages spends in the selected range, by site.
+std::vector<double> critical_path(CallGraph& graph);
+
+}  // namespace weft::analysis

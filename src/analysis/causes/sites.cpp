@@ -1,0 +1,73 @@
+#include "analysis/causes/sites.hpp"
+
+#include <cmath>
+#include <numeric>
+#include <span>
+
+#include "analysis/flat_map.hpp"
+
+namespace weft::analysis {
+namespace {
+
+std::vector<std::uint64_t> find_roles(const CallGraph& graph) {
+    std::vector<std::pair<std::uint32_t, std::uint64_t>> successions;
+    for (const Site& site : graph.sites) {
+        const Place& place = graph.places[site.place];
+        if (place.kind == Place::Kind::work)
+            successions.emplace_back(graph.threads[site.thread].strand, pair_key(place.after, place.before));
+    }
+    std::ranges::sort(successions);
+    successions.erase(std::unique(successions.begin(), successions.end()), successions.end());
+    std::vector<std::uint64_t> roles(graph.strands.size());
+    for (const auto& [strand, calls] : successions) roles[strand] = MixingHash{}(roles[strand] + MixingHash{}(calls));
+    return roles;
+}
+
+// `peers` are in the order of their means.
+void compare(std::vector<SiteTimes>& times, std::span<const SiteId> peers) {
+    const double typical_ns = times[peers[(peers.size() - 1) / 2]].mean_ns();
+    const double quick_ns = times[peers[(peers.size() - 1) / 4]].mean_ns();
+    // With enough peers, their own scatter shows what is chance too. The quartile is 0.67 deviations from the median.
+    const double scatter_ns = peers.size() >= 8 ? 1.5 * (typical_ns - quick_ns) : 0;
+    for (const SiteId peer : peers) {
+        SiteTimes& site = times[peer];
+        site.peer_count = static_cast<std::uint32_t>(peers.size());
+        site.typical_ns = typical_ns;
+        site.quick_ns = quick_ns;
+        if (site.visits < 3) continue;
+        const auto visits = static_cast<double>(site.visits);
+        const double mean_ns = site.mean_ns(), excess_ns = mean_ns - quick_ns;
+        const double error_ns =
+            std::sqrt(std::max(site.sum_of_squares / visits - mean_ns * mean_ns, 0.0) / (visits - 1));
+        if (excess_ns > std::max(4 * std::max(error_ns, scatter_ns), 0.02 * mean_ns)) site.steady_excess_ns = excess_ns;
+    }
+}
+
+}  // namespace
+
+Sites::Sites(CallGraph& graph) : times(graph.sites.size()), roles(find_roles(graph)) {
+    // The last ones are those of the ends of strands.
+    const auto count = static_cast<std::uint32_t>(graph.activities.size() - graph.strands.size());
+    for (std::uint32_t index = 0; index < count; ++index) {
+        graph.store.tick();
+        const Activity& activity = graph.activities[index];
+        SiteTimes& site = times[activity.site];
+        const double ns = activity.ns;
+        ++site.visits;
+        site.sum_ns += ns;
+        site.sum_of_squares += ns * ns;
+    }
+    const auto group_of = [&](SiteId id) {
+        return std::pair{graph.sites[id].place, roles[graph.threads[graph.sites[id].thread].strand]};
+    };
+    std::vector<SiteId> order(times.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](SiteId id) { return std::pair{group_of(id), times[id].mean_ns()}; });
+    for (auto first = order.begin(); first != order.end();) {
+        const auto last = std::find_if(first, order.end(), [&](SiteId id) { return group_of(id) != group_of(*first); });
+        compare(times, {first, last});
+        first = last;
+    }
+}
+
+}  // namespace weft::analysis

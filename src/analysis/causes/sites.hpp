@@ -1,0 +1,27 @@
+// How long a visit to each place takes on each thread, and on that thread's peers.
+#pragma once
+
+#include "analysis/causes/call_graph.hpp"
+
+namespace weft::analysis {
+
+// Peers are the threads that make the same calls one after the other, and so are taken to run the same code.
+struct SiteTimes {
+    double mean_ns() const { return visits != 0 ? sum_ns / static_cast<double>(visits) : 0; }
+
+    std::uint64_t visits = 0;
+    double sum_ns = 0, sum_of_squares = 0;
+    std::uint32_t peer_count = 0;  // that visit the place, with this one
+    double typical_ns = 0;         // the median of their means
+    double quick_ns = 0;           // the lower quartile
+    double steady_excess_ns = 0;   // of its mean over that, if that is more than chance
+};
+
+struct Sites {
+    explicit Sites(CallGraph& graph);
+
+    std::vector<SiteTimes> times;      // by site
+    std::vector<std::uint64_t> roles;  // by strand; peers have the same
+};
+
+}  // namespace weft::analysis

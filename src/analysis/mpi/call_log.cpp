@@ -1,0 +1,252 @@
+#include "analysis/mpi/call_log.hpp"
+
+#include <utility>
+
+namespace weft::analysis {
+
+CallLog::Thread& CallLog::thread_of(const MpiCall& call) {
+    if (call.track >= threads_.size()) [[unlikely]]
+        threads_.resize(call.track + 1);
+    Thread& thread = threads_[call.track];
+    if (thread.graph != nullptr) [[likely]]
+        return thread;
+    const std::uint32_t origin = call.rank.origin;
+    std::unique_ptr<CallGraph>& graph = jobs_[origin].graph;
+    if (!graph) graph = std::make_unique<CallGraph>(origin, store_, call.ns, ranges_[origin]);
+    thread.graph = graph.get();
+    thread.index = static_cast<std::uint32_t>(thread.graph->threads.size());
+    thread.graph->threads.push_back({call.rank.number});
+    thread.since_ns = thread.graph->time_of(call.ns);
+    return thread;
+}
+
+CallLog::Function CallLog::function_of(NameId name) {
+    if (name >= functions_.size()) [[unlikely]]
+        functions_.resize(name + 1);
+    if (functions_[name] != Function::unclassified) [[likely]]
+        return functions_[name];
+    const std::string_view text = names_[name].text;
+    const bool is_poll = text.starts_with("MPI_Test") || text.starts_with("MPI_Request_get_status") ||
+                         text == "MPI_Iprobe" || text == "MPI_Improbe" || text == "MPI_Win_test" ||
+                         text == "MPI_Parrived";
+    return functions_[name] = is_poll                                           ? Function::poll
+                              : text == "MPI_Init" || text == "MPI_Init_thread" ? Function::start
+                              : text == "MPI_Finalize"                          ? Function::finalize
+                                                                                : Function::other;
+}
+
+void CallLog::work_until(Thread& thread, Ns ns) {
+    if (ns <= thread.since_ns) return;
+    const Ns length = ns - std::exchange(thread.since_ns, ns);
+    if (thread.has_lost || thread.is_paused) {
+        thread.unknown_ns += length;
+        return;
+    }
+    auto& work = thread.work;
+    constexpr std::size_t most_searched = 8;
+    for (auto known = work.rbegin(); known != work.rend() && known - work.rbegin() < Ns{most_searched}; ++known) {
+        if (known->first != thread.path) continue;
+        known->second += length;
+        return;
+    }
+    work.emplace_back(thread.path, length);
+    if (work.size() < 2 * thread.merged_size + 8 * most_searched) return;
+    std::ranges::sort(work);
+    auto kept = work.begin();
+    for (const auto& part : work | std::views::drop(1)) {
+        if (part.first == kept->first) {
+            kept->second += part.second;
+        } else {
+            *++kept = part;
+        }
+    }
+    work.erase(kept + 1, work.end());
+    thread.merged_size = work.size();
+}
+
+void CallLog::add_activity(const Thread& thread, const Place& place, Ns ns) {
+    CallGraph& graph = *thread.graph;
+    Job& job = jobs_[graph.origin];
+    auto site = job.sites.find({place, thread.index});
+    if (site == job.sites.end()) [[unlikely]] {
+        const auto [known, is_new] = job.places.try_emplace({place}, graph.places.size());
+        if (is_new) graph.places.push_back(place);
+        site = job.sites.try_emplace({place, thread.index}, graph.sites.size()).first;
+        graph.sites.push_back({known->second, thread.index});
+    }
+    graph.activities.append({site->second, static_cast<float>(ns)});
+}
+
+// The moments between the edges of regions would double the graph, and tell nothing.
+void CallLog::add_work(Thread& thread, NameId next_name) {
+    if (thread.work.empty() && thread.unknown_ns == 0) thread.work.emplace_back(thread.path, 0);
+    if (!thread.work.empty()) {
+        Ns& longest_ns = std::ranges::max_element(thread.work, {}, &std::pair<PathId, Ns>::second)->second;
+        const Ns polls_ns = std::min(thread.polls_ns, longest_ns), least_ns = std::min<Ns>(longest_ns / 2, 1000);
+        for (auto& [path, ns] : thread.work) {
+            if (ns < least_ns) longest_ns += std::exchange(ns, 0);
+        }
+        longest_ns -= polls_ns;
+        for (const auto& [path, ns] : thread.work) {
+            if (ns != 0 || &ns == &longest_ns)
+                add_activity(thread, {Place::Kind::work, path, thread.previous_name, next_name}, ns);
+        }
+        if (polls_ns != 0)
+            add_activity(thread, {Place::Kind::polls, thread.path, Place::no_name, thread.poll_name}, polls_ns);
+    }
+    if (thread.unknown_ns != 0) add_activity(thread, {}, thread.unknown_ns);
+    thread.work.clear();
+    thread.merged_size = 0;
+    thread.polls_ns = thread.unknown_ns = 0;
+    thread.has_lost = false;
+}
+
+void CallLog::begin(Thread& thread, const MpiCall& call, Ns ns) {
+    CallGraph& graph = *thread.graph;
+    work_until(thread, ns);
+    const bool is_poll = function_of(call.name) == Function::poll;
+    thread.last = graph.calls.append({.entry_ns = thread.since_ns,
+                                      .exit_ns = thread.since_ns,
+                                      .strand = thread.index,
+                                      .first_activity = graph.activities.size(),
+                                      .is_chosen = call.is_chosen,
+                                      .is_in_chosen_stream = call.is_in_chosen_stream,
+                                      .is_poll = is_poll});
+    graph.chooses_all &= call.is_chosen;
+    ++graph.threads[thread.index].call_count;
+    add_work(thread, call.name);
+    add_activity(thread, {Place::Kind::call, call.outer_path, Place::no_name, call.name}, 0);
+    (is_poll ? thread.poll_name : thread.previous_name) = call.name;
+    thread.is_in_last = true;
+    store_.tick();
+}
+
+void CallLog::end(Thread& thread, Ns ns) {
+    Call& call = thread.graph->calls[thread.last];
+    thread.since_ns = call.exit_ns = std::max(ns, call.exit_ns);
+    call.is_open = thread.is_in_last = false;
+}
+
+// A loop may be held up for a moment, as when its thread is preempted.
+bool CallLog::continue_loop(Thread& thread, Ns ns) {
+    if (thread.last == no_call || thread.has_lost || thread.unknown_ns != 0) return false;
+    Call& last = thread.graph->calls[thread.last];
+    constexpr Ns least_gap_ns = 2000;
+    const Ns length_ns = last.exit_ns - last.entry_ns;
+    const Ns most_gap_ns = last.is_loop ? std::max(length_ns / 4, least_gap_ns) : least_gap_ns;
+    if (!last.is_poll || last.role != Call::Role::other || last.is_unknown || ns - last.exit_ns > most_gap_ns)
+        return false;
+    thread.work.clear();
+    thread.polls_ns = 0;
+    last.exit_ns = std::max(last.exit_ns, ns);
+    last.is_loop = last.is_open = thread.is_in_last = true;
+    return true;
+}
+
+void CallLog::enter(const MpiCall& call) {
+    Thread& thread = thread_of(call);
+    const Ns ns = thread.graph->time_of(call.ns);
+    if (thread.is_in_last) [[unlikely]] {
+        // A call that has nothing to wait for has spent its time in the callback.
+        const Call& outer = thread.graph->calls[thread.last];
+        end(thread, outer.role != Call::Role::other ? ns : outer.entry_ns);
+    }
+    thread.path = call.outer_path;
+    thread.entered.push_back(call);
+    if (function_of(call.name) != Function::poll || !continue_loop(thread, ns)) begin(thread, call, ns);
+}
+
+void CallLog::leave(TrackId track, Int128 ns, bool is_known) {
+    Thread& thread = threads_[track];
+    const MpiCall entered = thread.entered.back();
+    if (!thread.is_in_last) begin(thread, entered, thread.since_ns);
+    thread.entered.pop_back();
+    thread.path = entered.outer_path;
+    Call& call = thread.graph->calls[thread.last];
+    end(thread, is_known ? thread.graph->time_of(ns) : call.exit_ns);
+    call.is_unknown |= !is_known;
+    thread.has_lost |= !is_known;
+    if (const Function function = function_of(entered.name); function == Function::start) {
+        call.role = Call::Role::start;
+        call.entry_ns = call.exit_ns;
+    } else if (function == Function::finalize) {
+        call.role = Call::Role::finalize;
+        call.exit_ns = call.entry_ns;
+        call.is_unknown = false;
+        thread.finalizing = thread.last;
+    }
+}
+
+void CallLog::move(TrackId track, Int128 ns, PathId path) {
+    Thread* thread = find(track);
+    if (thread == nullptr) return;
+    if (!thread->is_in_last) work_until(*thread, thread->graph->time_of(ns));
+    thread->path = path;
+}
+
+void CallLog::add_polls(const Transfer& polls) {
+    Thread* thread = find(polls.moment.track);
+    if (thread == nullptr || thread->is_in_last || thread->poll_name == Place::no_name) return;
+    CallGraph& graph = *thread->graph;
+    const Int128 end_ns = polls.moment.ns - polls.polls.age_ns;
+    const Interval run{graph.time_of(end_ns - polls.polls.length_ns), graph.time_of(end_ns)};
+    const auto inside_ns = static_cast<Ns>(std::min<std::uint64_t>(polls.polls.inside_ns, run.length()));
+    if (inside_ns == 0 || inside_ns < run.length() / 3) {
+        thread->polls_ns = std::min(thread->polls_ns + inside_ns, Ns{1} << 60);
+        return;
+    }
+    if (!continue_loop(*thread, run.begin)) {
+        const Call& last = graph.calls[thread->last];
+        const MpiCall poll{polls.rank, polls.moment.track, thread->poll_name,       thread->path,
+                           0,          last.is_chosen,     last.is_in_chosen_stream};
+        // Regions that it has entered since are no reason to move the loop.
+        thread->since_ns = std::max(std::min(thread->since_ns, run.begin), last.exit_ns);
+        begin(*thread, poll, run.begin);
+        graph.calls[thread->last].is_loop = true;
+    }
+    end(*thread, run.end);
+}
+
+void CallLog::lose(TrackId track) {
+    Thread* thread = find(track);
+    if (thread == nullptr) return;
+    thread->has_lost = true;
+    if (thread->is_in_last) thread->graph->calls[thread->last].is_unknown = true;
+}
+
+void CallLog::set_paused(TrackId track, Int128 ns, bool is_paused) {
+    Thread* thread = find(track);
+    if (thread == nullptr) return;
+    if (!thread->is_in_last) work_until(*thread, thread->graph->time_of(ns));
+    thread->is_paused = is_paused;
+    thread->graph->has_pauses = true;
+}
+
+CallId CallLog::use(TrackId track, Call::Role role) {
+    Thread* thread = find(track);
+    if (thread == nullptr || thread->entered.empty()) return no_call;
+    if (!thread->is_in_last) [[unlikely]]
+        begin(*thread, thread->entered.back(), thread->since_ns);
+    Call& call = thread->graph->calls[thread->last];
+    call.role = std::max(call.role, role);
+    return thread->last;
+}
+
+std::string_view CallLog::name_of_call(TrackId track) const {
+    if (track >= threads_.size() || threads_[track].entered.empty()) return {};
+    return names_[threads_[track].entered.back().name].text;
+}
+
+void CallLog::note_sending(TrackId track) {
+    if (const Thread* thread = find(track)) thread->graph->threads[thread->index].only_receives = false;
+}
+
+std::vector<CallId> CallLog::finalizing_calls(std::uint32_t origin) const {
+    std::vector<CallId> calls;
+    for (const Thread& thread : threads_) {
+        if (thread.finalizing != no_call && thread.graph->origin == origin) calls.push_back(thread.finalizing);
+    }
+    return calls;
+}
+
+}  // namespace weft::analysis

@@ -1,0 +1,97 @@
+// Adds each thread's MPI calls, and the places of the work between them, to the graph of its job.
+#pragma once
+
+#include <memory>
+
+#include "analysis/causes/call_graph.hpp"
+#include "analysis/model/span_names.hpp"
+
+namespace weft::analysis {
+
+// A call that a callback makes ends the one around it, which goes on as a new call afterwards. A loop of polls is one
+// call.
+class CallLog {
+public:
+    // `ranges` are by origin.
+    CallLog(const SpanNames& names, const std::vector<Range>& ranges, std::size_t budget_bytes)
+        : names_(names), ranges_(ranges), store_(budget_bytes), jobs_(ranges.size()) {}
+
+    void enter(const MpiCall& call);
+    // Without `is_known`, its end is lost.
+    void leave(TrackId track, Int128 ns, bool is_known);
+    // The thread has entered or left another span, and is now in `path`.
+    void move(TrackId track, Int128 ns, PathId path);
+    void add_polls(const Transfer& polls);
+    // Nothing is known of the thread from its last event to its next call, or while it is paused.
+    void lose(TrackId track);
+    void set_paused(TrackId track, Int128 ns, bool is_paused);
+
+    // The call that the thread is in, or no_call. It takes that role.
+    CallId use(TrackId track, Call::Role role = Call::Role::transfer);
+    // The name of that call, if there is one.
+    std::string_view name_of_call(TrackId track) const;
+    void note_sending(TrackId track);
+
+    // Null if the origin has had no call.
+    CallGraph* graph(std::uint32_t origin) { return jobs_[origin].graph.get(); }
+    // Each rank's call of MPI_Finalize, if it has made one.
+    std::vector<CallId> finalizing_calls(std::uint32_t origin) const;
+
+private:
+    enum class Function : std::uint8_t { unclassified, other, start, finalize, poll };
+    struct Thread {
+        CallGraph* graph = nullptr;
+        std::uint32_t index = 0;
+        CallId last = no_call, finalizing = no_call;
+        std::vector<MpiCall> entered;
+        bool is_in_last = false;  // otherwise it works, perhaps in a callback
+        bool has_lost = false, is_paused = false;
+        NameId previous_name = Place::no_name;  // of the last call that is no poll
+        NameId poll_name = Place::no_name;
+        PathId path = Path::none;
+        Ns since_ns = 0;  // `work` has the time up to here
+        std::vector<std::pair<PathId, Ns>> work;
+        std::size_t merged_size = 0;
+        Ns polls_ns = 0, unknown_ns = 0;
+    };
+    struct SiteKey {
+        Place place;
+        std::uint32_t thread = 0;
+
+        bool operator==(const SiteKey&) const = default;
+    };
+    struct SiteHash {
+        std::size_t operator()(const SiteKey& key) const {
+            const auto& [kind, path, after, before] = key.place;
+            const MixingHash mix;
+            return mix(mix(pair_key(after, before)) +
+                       pair_key(key.thread << 2 | static_cast<std::uint8_t>(kind), path));
+        }
+    };
+    struct Job {
+        std::unique_ptr<CallGraph> graph;
+        tsl::robin_map<SiteKey, SiteId, SiteHash> sites;
+        tsl::robin_map<SiteKey, PlaceId, SiteHash> places{{SiteKey{}, Place::unknown}};  // as sites of thread 0
+    };
+
+    Thread* find(TrackId track) {
+        return track < threads_.size() && threads_[track].graph != nullptr ? &threads_[track] : nullptr;
+    }
+    Thread& thread_of(const MpiCall& call);
+    Function function_of(NameId name);
+    void work_until(Thread& thread, Ns ns);
+    void add_activity(const Thread& thread, const Place& place, Ns ns);
+    void add_work(Thread& thread, NameId next_name);
+    void begin(Thread& thread, const MpiCall& call, Ns ns);
+    void end(Thread& thread, Ns ns);
+    bool continue_loop(Thread& thread, Ns ns);
+
+    const SpanNames& names_;
+    const std::vector<Range>& ranges_;
+    BlockStore store_;
+    std::vector<Job> jobs_;            // by origin
+    std::vector<Thread> threads_;      // by track
+    std::vector<Function> functions_;  // by name
+};
+
+}  // namespace weft::analysis

@@ -1,0 +1,169 @@
+#include "inspect/findings.hpp"
+
+#include <fmt/format.h>
+
+#include "reader/problem_log.hpp"
+#include "support/count_text.hpp"
+#include "support/time_text.hpp"
+
+namespace weft::inspect {
+namespace {
+
+using analysis::Delay;
+using analysis::Efficiency;
+using analysis::JobTotals;
+using analysis::RankTotals;
+
+constexpr std::size_t most_delays = 3, page_width = 100;
+
+// So that a little is not shown as nothing, nor nearly all as all.
+std::string percent_text(double share) {
+    const bool is_extreme = (share > 0 && share < 0.0095) || (share < 1 && share > 0.9945);
+    return fmt::format("{:.{}f}%", 100 * share, is_extreme ? 1 : 0);
+}
+
+std::string percent_text(Int128 part, Int128 whole) { return percent_text(analysis::share(part, whole).value_or(0)); }
+
+std::vector<std::string> wrap(std::string_view text, std::size_t width) {
+    std::vector<std::string> lines;
+    while (text.size() > width) {
+        std::size_t space = text.rfind(' ', width);
+        // A number stays with its unit.
+        if (space != std::string_view::npos && space > 0 && text[space - 1] >= '0' && text[space - 1] <= '9')
+            space = text.rfind(' ', space - 1);
+        if (space == std::string_view::npos) space = text.find(' ', width);
+        if (space == std::string_view::npos) break;
+        lines.emplace_back(text.substr(0, space));
+        text.remove_prefix(space + 1);
+    }
+    lines.emplace_back(text);
+    return lines;
+}
+
+std::string paragraph(std::string_view text, const std::string& label = "") {
+    const std::string indent(label.size(), ' ');
+    return fmt::format("{}{}\n", label, fmt::join(wrap(text, page_width - label.size()), "\n" + indent));
+}
+
+template <class Member>
+Int128 sum_of(const JobTotals& job, Member member) {
+    Int128 ns = 0;
+    for (const RankTotals& rank : job.ranks) ns += std::invoke(member, rank);
+    return ns;
+}
+
+std::string efficiency_sentence(const JobTotals& job) {
+    const analysis::Diagnosis& diagnosis = job.diagnosis;
+    std::string text =
+        fmt::format("{} ran for {}{}", count_of(diagnosis.rank_count, "rank"), duration_text(diagnosis.run_ns),
+                    diagnosis.has_pauses ? " while they were recorded" : "");
+    if (!diagnosis.efficiency)
+        return text +
+               ". The trace has less of some than of others, so it gives no efficiency; a range that has them all "
+               "would.";
+    const Efficiency& efficiency = *diagnosis.efficiency;
+    text += fmt::format(" at a parallel efficiency of {}: load balance {}", percent_text(efficiency.parallel),
+                        percent_text(efficiency.load_balance));
+    if (!efficiency.transfer || !efficiency.serialisation) return text + ".";
+    return text + fmt::format(", serialisation {}, transfer {}.", percent_text(*efficiency.serialisation),
+                              percent_text(*efficiency.transfer));
+}
+
+std::string delay_sentences(const JobTotals& job, const Delay& delay) {
+    std::string text;
+    for (const Delay::Part& part : delay.parts) {
+        const std::string place = reader::printable(part.place);
+        if (part.ranks.size() == job.diagnosis.rank_count) {
+            text += fmt::format(
+                "The ranks take turns at being slow in {}: each takes {} there, {} more than the quickest would. ",
+                place, duration_text(part.ns), duration_text(part.excess_ns));
+        } else {
+            const bool is_one = part.ranks.size() == 1;
+            std::string ranks = ranks_text(part.ranks);
+            ranks[0] = 'R';
+            text += fmt::format("{} {} slow in {}: {} {} there, {} more than the ranks that wait. ", ranks,
+                                is_one ? "is" : "are", place, is_one ? "it takes" : "each takes",
+                                duration_text(part.ns), duration_text(part.excess_ns));
+        }
+    }
+    return text + fmt::format("Mending {} would save {}, {} of the run.",
+                              delay.parts.size() == 1 ? "that" : "these together", duration_text(delay.saving_ns),
+                              percent_text(delay.saving_ns, job.diagnosis.run_ns));
+}
+
+// A job may lose much without any rank being slow.
+std::string sentences_without_delay(const JobTotals& job) {
+    const Int128 least_ns = job.diagnosis.least_saving_ns;
+    const std::string least = least_ns > job.diagnosis.run_ns / 40
+                                  ? duration_text(least_ns)
+                                  : percent_text(analysis::Diagnosis::least_saving) + " of the run";
+    if (job.lacks_events || job.diagnosis.lacking_ns != 0)
+        return fmt::format("No delay in what is left of the trace would save {}.", least);
+    const std::optional<Efficiency>& efficiency = job.diagnosis.efficiency;
+    const std::string text = fmt::format("no rank has a delay whose mending would save {}.", least);
+    if (efficiency && efficiency->parallel >= 0.9) return "Nothing is worth mending in MPI: " + text;
+    std::string advice;
+    if (efficiency && efficiency->transfer && efficiency->serialisation) {
+        const double worst = std::min({efficiency->load_balance, *efficiency->serialisation, *efficiency->transfer});
+        advice = worst == *efficiency->transfer
+                     ? " Most is lost in the calls themselves, so fewer or smaller ones would help."
+                 : worst == *efficiency->serialisation ? " Most is lost because ranks work one after the other."
+                                                       : " Most is lost because some ranks have little to do.";
+    }
+    return "N" + text.substr(1) + advice;
+}
+
+std::string account_sentences(const JobTotals& job) {
+    const std::pair<const char*, Int128> parts[] = {{"waiting", sum_of(job, &RankTotals::wait_ns)},
+                                                    {"transfer", sum_of(job, &RankTotals::transfer_ns)},
+                                                    {"I/O", sum_of(job, &RankTotals::input_output_ns)},
+                                                    {"polls between work", sum_of(job, &RankTotals::polling_ns)}};
+    const Int128 unexplained_ns = sum_of(job, &RankTotals::unexplained_ns);
+    Int128 all_ns = unexplained_ns;
+    for (const auto& [name, ns] : parts) all_ns += ns;
+    if (all_ns == 0) return "";
+    std::string text = "Of the time in MPI, ";
+    for (const auto& [name, ns] : parts) {
+        if (ns != 0) text += fmt::format("{} is {}, ", percent_text(ns, all_ns), name);
+    }
+    text += fmt::format("{}{} is unexplained.", all_ns != unexplained_ns ? "and " : "",
+                        percent_text(unexplained_ns, all_ns));
+    if (job.diagnosis.lacking_ns != 0)
+        text += fmt::format(" The trace lacks the cause of {} of the waiting.",
+                            percent_text(job.diagnosis.lacking_ns, parts[0].second));
+    return paragraph(text);
+}
+
+}  // namespace
+
+std::string ranks_text(std::span<const std::int32_t> ranks) {
+    constexpr std::size_t most_ranges = 8;
+    std::string text = ranks.size() == 1 ? "rank " : "ranks ";
+    for (std::size_t next = 0, ranges = 0; next < ranks.size(); ++ranges) {
+        if (ranges == most_ranges) return text + fmt::format(" and {} more", grouped(ranks.size() - next));
+        const std::int32_t first = ranks[next];
+        while (++next < ranks.size() && ranks[next] - 1 == ranks[next - 1]) {
+        }
+        text += fmt::format("{}{}", ranges == 0 ? "" : ", ", first);
+        if (ranks[next - 1] != first) text += fmt::format("-{}", ranks[next - 1]);
+    }
+    return text;
+}
+
+std::string findings_text(const JobTotals& job, bool names_trace) {
+    if (job.diagnosis.run_ns == 0) return "";
+    std::string text =
+        paragraph((names_trace ? reader::printable(job.origin_name) + ": " : "") + efficiency_sentence(job));
+    const std::vector<Delay>& delays = job.diagnosis.delays;
+    if (delays.empty()) text += paragraph(sentences_without_delay(job));
+    for (std::size_t index = 0; index < std::min(delays.size(), most_delays); ++index)
+        text += paragraph(delay_sentences(job, delays[index]), fmt::format("  {}. ", index + 1));
+    return text + account_sentences(job) + "\n";
+}
+
+std::string first_finding(const JobTotals& job) {
+    const std::vector<Delay>& delays = job.diagnosis.delays;
+    return delays.empty() ? sentences_without_delay(job) : delay_sentences(job, delays[0]);
+}
+
+}  // namespace weft::inspect

@@ -1,0 +1,166 @@
+#include "analysis/job_simulator.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <list>
+#include <optional>
+#include <queue>
+#include <stdexcept>
+
+namespace weft::test {
+namespace {
+
+using Instruction = Program::Instruction;
+
+class Simulation {
+public:
+    Simulation(const Program& program, const Network& network, ScriptedJob* trace)
+        : program_(program), network_(network), trace_(trace), ranks_(program.ranks.size()) {}
+
+    // Ranks take turns in the order of their times, so that a wildcard gets the message that was sent first.
+    std::uint64_t run() {
+        for (int rank = 0; rank < std::ssize(ranks_); ++rank) {
+            if (trace_ != nullptr) trace_->enter(rank, 0, "MPI_Init").leave(rank, start_ns, "MPI_Init");
+            ready_.emplace(start_ns, rank);
+        }
+        while (!ready_.empty()) {
+            const int rank = ready_.top().second;
+            ready_.pop();
+            if (ranks_[rank].next < program_.ranks[rank].size()) execute(rank);
+        }
+        const std::uint64_t end_ns = std::ranges::max(ranks_, {}, &Rank::ns).ns;
+        for (int rank = 0; rank < std::ssize(ranks_); ++rank) {
+            if (ranks_[rank].next != program_.ranks[rank].size()) throw std::logic_error{"the program deadlocks"};
+            if (trace_ != nullptr)
+                trace_->enter(rank, ranks_[rank].ns, "MPI_Finalize").leave(rank, end_ns + 1000, "MPI_Finalize");
+        }
+        return end_ns - start_ns;
+    }
+
+private:
+    static constexpr std::uint64_t start_ns = 1000;
+    struct Request {
+        Program::Transfer transfer;
+        int rank = 0, id = 0;
+        std::uint64_t start_ns = 0;
+        std::optional<std::uint64_t> end_ns;
+    };
+    struct Rank {
+        std::uint64_t ns = start_ns;
+        std::size_t next = 0;
+        bool is_blocked = false;
+        int last_request = 0;
+        std::size_t unfinished = 0;
+        std::vector<Request*> started;
+        std::list<Request*> posted, unexpected;
+    };
+
+    const Instruction& current(int rank) const { return program_.ranks[rank][ranks_[rank].next]; }
+
+    void execute(int rank) {
+        Rank& state = ranks_[rank];
+        const Instruction& instruction = current(rank);
+        if (trace_ != nullptr && !instruction.name.empty()) trace_->enter(rank, state.ns, instruction.name);
+        for (const Program::Transfer& transfer : instruction.transfers)
+            start(rank, transfer, instruction.kind == Instruction::immediate ? ++state.last_request : 0);
+        switch (instruction.kind) {
+            case Instruction::work: return finish(rank, state.ns + instruction.ns);
+            case Instruction::immediate: return finish(rank, state.ns + network_.overhead_ns);
+            case Instruction::all_reduce: return arrive(rank);
+            default: state.is_blocked = true; try_to_complete(rank);
+        }
+    }
+
+    void finish(int rank, std::uint64_t ns) {
+        if (trace_ != nullptr && !current(rank).name.empty()) trace_->leave(rank, ns, current(rank).name);
+        ranks_[rank].ns = ns;
+        ++ranks_[rank].next;
+        ready_.emplace(ns, rank);
+    }
+
+    void start(int rank, const Program::Transfer& transfer, int id) {
+        Rank& state = ranks_[rank];
+        Request& request = requests_.emplace_back(Request{transfer, rank, id, state.ns});
+        state.started.push_back(&request);
+        if (trace_ != nullptr)
+            trace_->event(rank, state.ns, transfer.is_send ? "mpi:send" : "mpi:post",
+                          ScriptedJob::envelope(transfer.peer, transfer.tag, id, transfer.bytes));
+        if (transfer.is_send && transfer.bytes <= network_.most_eager_bytes) {
+            request.end_ns = state.ns;
+        } else {
+            ++state.unfinished;
+        }
+        Rank& receiver = ranks_[transfer.is_send ? transfer.peer : rank];
+        std::list<Request*>& others = transfer.is_send ? receiver.posted : receiver.unexpected;
+        const auto other = std::ranges::find_if(others, [&](const Request* one) {
+            const Request &send = transfer.is_send ? request : *one, &receive = transfer.is_send ? *one : request;
+            return send.transfer.tag == receive.transfer.tag &&
+                   (receive.transfer.peer < 0 || receive.transfer.peer == send.rank);
+        });
+        if (other == others.end())
+            return (transfer.is_send ? receiver.unexpected : receiver.posted).push_back(&request);
+        Request& partner = **other;
+        others.erase(other);
+        transfer.is_send ? deliver(request, partner) : deliver(partner, request);
+    }
+
+    void deliver(Request& send, Request& receive) {
+        const std::uint64_t ns = (send.end_ns ? send.start_ns : std::max(send.start_ns, receive.start_ns)) +
+                                 network_.latency_ns +
+                                 static_cast<std::uint64_t>(network_.ns_per_byte * send.transfer.bytes);
+        receive.transfer.peer = send.rank;
+        for (Request* request : {&send, &receive}) {
+            if (request->end_ns) continue;
+            request->end_ns = ns;
+            --ranks_[request->rank].unfinished;
+            try_to_complete(request->rank);
+        }
+    }
+
+    void try_to_complete(int rank) {
+        Rank& state = ranks_[rank];
+        if (!state.is_blocked || state.unfinished != 0) return;
+        std::uint64_t ns = state.ns;
+        for (const Request* request : state.started) ns = std::max(ns, request->end_ns.value_or(0));
+        ns += network_.overhead_ns;
+        for (const Request* request : state.started) {
+            const Program::Transfer& transfer = request->transfer;
+            if (trace_ == nullptr) continue;
+            if (!transfer.is_send) trace_->complete(rank, ns, transfer.peer, transfer.tag, request->id);
+            if (transfer.is_send && request->id != 0)
+                trace_->event(rank, ns, "mpi:send_done", {{"request", request->id}});
+        }
+        state.started.clear();
+        state.is_blocked = false;
+        finish(rank, ns);
+    }
+
+    void arrive(int rank) {
+        const std::uint64_t ns = ranks_[rank].ns;
+        const auto size = static_cast<int>(ranks_.size());
+        if (trace_ != nullptr)
+            trace_->event(rank, ns, "mpi:collective",
+                          {{"comm", 1}, {"sequence", sequence_}, {"pattern", 0}, {"size", size}});
+        if (++arrived_ < size) return;
+        arrived_ = 0;
+        ++sequence_;
+        for (int member = 0; member < size; ++member) finish(member, ns + 3 * network_.latency_ns);
+    }
+
+    const Program& program_;
+    const Network& network_;
+    ScriptedJob* trace_;
+    std::vector<Rank> ranks_;
+    std::deque<Request> requests_;
+    std::priority_queue<std::pair<std::uint64_t, int>, std::vector<std::pair<std::uint64_t, int>>, std::greater<>>
+        ready_;
+    int arrived_ = 0, sequence_ = 0;
+};
+
+}  // namespace
+
+std::uint64_t simulate(const Program& program, const Network& network, ScriptedJob* trace) {
+    return Simulation{program, network, trace}.run();
+}
+
+}  // namespace weft::test

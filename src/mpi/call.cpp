@@ -74,6 +74,12 @@ namespace {
     weft_commit(slot);
 }
 
+// The compiler would load two members as one word. That stalls if they have just been stored in other pieces.
+Envelope loaded_apart(Envelope envelope) {
+    __asm__("" : "+r"(envelope.peer), "+r"(envelope.tag), "+r"(envelope.communicator));
+    return envelope;
+}
+
 void record_polls(weft_stream* stream, std::uint64_t time, const Polls& polls) {
     if (polls.count == 0) return;
     time = std::max({time, polls.end_ns, stream->cursor.time});
@@ -130,7 +136,7 @@ void Call::exit() { mark(weft_event_weft_region_exit, time(), stream_, name_); }
 [[gnu::noinline]] void Poll::begin() {
     if (!poll_run.is_open()) return enter();
     timing_stream_ = stream_unless_paused();
-    if (timing_stream_ != nullptr) begin_ns_ = PollRun::read(timing_stream_->clock);
+    if (timing_stream_ != nullptr) begin_ns_ = poll_run.read(timing_stream_->clock);
 }
 
 [[gnu::noinline]] void Poll::enter_late() {
@@ -142,7 +148,7 @@ void Call::exit() { mark(weft_event_weft_region_exit, time(), stream_, name_); }
 
 [[gnu::noinline]] void Poll::end_in_vain() {
     if (timing_stream_ != nullptr) {
-        const std::uint64_t end_ns = PollRun::read(timing_stream_->clock);
+        const std::uint64_t end_ns = poll_run.read(timing_stream_->clock);
         // A call in a callback may have closed the run.
         if (!poll_run.is_open()) poll_run.open(begin_ns_);
         record_polls(timing_stream_, end_ns, poll_run.add(begin_ns_, end_ns));
@@ -153,7 +159,8 @@ void Call::exit() { mark(weft_event_weft_region_exit, time(), stream_, name_); }
 }
 
 // Everything is counted whether or not its event is recorded.
-void Call::send(const Envelope& to, std::uint64_t bytes, RequestId request) {
+void Call::send(const Envelope& envelope, std::uint64_t bytes, RequestId request) {
+    const Envelope to = loaded_apart(envelope);
     const std::uint32_t number = counts.count_send(to);
     if (request == no_request) {
         WEFT_RECORD_AT(blocking_send, time(), stream_, to.peer, to.tag, to.communicator, bytes, number);
@@ -162,7 +169,7 @@ void Call::send(const Envelope& to, std::uint64_t bytes, RequestId request) {
     }
 }
 
-[[gnu::noinline]] void Call::send_failed(const Envelope& to, RequestId request) {
+[[gnu::noinline]] void Call::send_failed(Envelope to, RequestId request) {
     counts.take_back_send(to);
     if (request == no_request) {
         WEFT_RECORD_AT(blocking_send_failed, time(), stream_, to.peer, to.tag, to.communicator);
@@ -175,7 +182,8 @@ void Call::send_done(RequestId request) { WEFT_RECORD_AT(send_done, time(), stre
 
 void Call::abandon_send(RequestId request) { WEFT_RECORD_AT(abandon, time(), stream_, request, 0); }
 
-void Call::post(const Envelope& from, RequestId request) {
+void Call::post(const Envelope& envelope, RequestId request) {
+    const Envelope from = loaded_apart(envelope);
     const std::uint16_t pending = counts.post();
     if (request == no_request) {
         WEFT_RECORD_AT(blocking_post, time(), stream_, from.peer, from.tag, from.communicator, pending);

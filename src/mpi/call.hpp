@@ -80,11 +80,11 @@ public:
     // As in Poll.
     bool ended(bool /*has_found*/) { return returned(1) != 0; }
 
-    void send(const Envelope& to, std::uint64_t bytes, RequestId request);
-    void send_failed(const Envelope& to, RequestId request);
+    void send(const Envelope& envelope, std::uint64_t bytes, RequestId request);
+    void send_failed(Envelope to, RequestId request);
     void send_done(RequestId request);
     void abandon_send(RequestId request);
-    void post(const Envelope& from, RequestId request);
+    void post(const Envelope& envelope, RequestId request);
     void receive(const Envelope& from, std::uint64_t bytes, RequestId request);
     void probe(const Envelope& from);
     // A posted receive has taken no message, or will take one unseen.

@@ -121,6 +121,11 @@ Communicator* attached_to(MPI_Comm handle) {
     return attach(handle, std::move(stranger));
 }
 
+[[gnu::noinline]] Communicator& look_up(MPI_Comm handle) {
+    Communicator* known = attached_to(handle);
+    return known != nullptr ? *known : meet(handle);
+}
+
 }  // namespace
 
 Communicator& world = *new Communicator;
@@ -164,10 +169,8 @@ Communicator* find_other_communicator(MPI_Comm handle) {
     Memory& memory = has_concurrent_calls ? memory_of_thread : memory_of_process;
     Remembered& slot = memory[std::hash<MPI_Comm>{}(handle)*0x9E3779B97F4A7C15 >> 60];
     const std::uint64_t now = era.load(std::memory_order_acquire);
-    if (slot.handle != handle || slot.era != now) {
-        Communicator* known = attached_to(handle);
-        slot = {handle, known != nullptr ? known : &meet(handle), now};
-    }
+    if (slot.handle != handle || slot.era != now) [[unlikely]]
+        slot = {handle, &look_up(handle), now};
     return slot.communicator;
 }
 

@@ -42,7 +42,15 @@ private:
     }
 
     std::uint32_t add(const Envelope& envelope, std::uint32_t Route::*count, std::uint32_t step) {
-        const auto lock = has_concurrent_calls ? std::unique_lock{mutex_} : std::unique_lock<std::mutex>{};
+        return has_concurrent_calls ? add_locked(envelope, count, step) : add_alone(envelope, count, step);
+    }
+
+    [[gnu::noinline]] std::uint32_t add_locked(Envelope envelope, std::uint32_t Route::*count, std::uint32_t step) {
+        const std::lock_guard lock{mutex_};
+        return add_alone(envelope, count, step);
+    }
+
+    std::uint32_t add_alone(const Envelope& envelope, std::uint32_t Route::*count, std::uint32_t step) {
         Route* route = &find(envelope);
         if (route->envelope.peer == any) [[unlikely]]
             route = insert(envelope);
@@ -50,20 +58,22 @@ private:
     }
 
     Route& find(const Envelope& envelope) {
-        const std::uint64_t key = (std::uint64_t{envelope.communicator} << 40) +
-                                  (static_cast<std::uint64_t>(envelope.tag) << 20) +
-                                  static_cast<std::uint64_t>(envelope.peer);
-        for (std::size_t at = key * 0x9E3779B97F4A7C15 >> 44;; ++at) {
-            Route& route = slots_[at & (slots_.size() - 1)];
+        // The fractions of the golden ratio and of the roots of 2 and 3. With these, neighbours seldom share a slot.
+        const std::uint64_t hash = static_cast<std::uint32_t>(envelope.tag) * 0x9E3779B97F4A7C15 +
+                                   static_cast<std::uint32_t>(envelope.peer) * std::uint64_t{0x6A09E667F3BCC909} +
+                                   envelope.communicator * 0xBB67AE8584CAA73B;
+        for (std::size_t at = (hash >> 32) * size_ >> 32;; ++at) {
+            Route& route = slots_[at & (size_ - 1)];
             if (route.envelope == envelope || route.envelope.peer == any) return route;
         }
     }
 
     // Null if there is no room.
-    [[gnu::noinline]] Route* insert(const Envelope& envelope) {
+    [[gnu::noinline]] Route* insert(Envelope envelope) {
         if (routes_ == most_routes) return nullptr;
-        if (2 * ++routes_ > slots_.size()) {
-            for (const Route& route : std::exchange(slots_, std::vector<Route>(2 * slots_.size()))) {
+        if (2 * ++routes_ > size_) {
+            size_ *= 2;
+            for (const Route& route : std::exchange(slots_, std::vector<Route>(size_))) {
                 if (route.envelope.peer != any) find(route.envelope) = route;
             }
         }
@@ -71,7 +81,8 @@ private:
     }
 
     std::mutex mutex_;
-    std::vector<Route> slots_ = std::vector<Route>(64);  // a power of two, at most half of them taken
+    std::size_t size_ = 256;  // a power of two; at most half of the slots are taken
+    std::vector<Route> slots_ = std::vector<Route>(size_);
     std::size_t routes_ = 0;
     std::atomic<std::uint32_t> pending_ = 0;
     std::atomic<bool> knows_receives_ = true;

@@ -27,6 +27,30 @@ constexpr std::uint64_t watched_loop_ns = 20'000, long_gap_ns = 50'000;
 float real(std::uint64_t value) { return static_cast<float>(static_cast<std::int64_t>(value)); }
 std::uint64_t whole(float value) { return static_cast<std::uint64_t>(static_cast<std::int64_t>(value)); }
 
+// The processor would otherwise run much of a short poll while it reads the cycle counter.
+std::uint64_t read_exactly(const weft_clock& clock) {
+#ifdef __x86_64__
+    __builtin_ia32_lfence();
+#endif
+    const std::uint64_t now_ns = weft_clock_now(&clock);
+#ifdef __x86_64__
+    __builtin_ia32_lfence();
+#endif
+    return now_ns;
+}
+
+float cost_ns(auto read_clock) {
+    constexpr int batches = 8, readings = 16;
+    std::uint64_t least_ns = UINT64_MAX;
+    for (int batch = 0; batch < batches; ++batch) {
+        const std::uint64_t first = read_clock();
+        std::uint64_t last = first;
+        for (int i = 0; i < readings; ++i) last = std::max(last, read_clock());
+        least_ns = std::min(least_ns, last - first);
+    }
+    return real(least_ns) / readings;
+}
+
 bool is_tight(const Polls& polls) { return polls.share() >= tight_share; }
 
 bool differ(const Polls& one, const Polls& other) {
@@ -49,28 +73,14 @@ void Polls::append(const Polls& later) {
     inside_ns += later.inside_ns;
 }
 
-// The processor would otherwise run much of a short poll while it reads the cycle counter.
-std::uint64_t PollRun::read(const weft_clock& clock) {
-#ifdef __x86_64__
-    __builtin_ia32_lfence();
-#endif
-    const std::uint64_t now_ns = weft_clock_now(&clock);
-#ifdef __x86_64__
-    __builtin_ia32_lfence();
-#endif
-    return now_ns;
+// Most runs are short, and get only the first sample. So that is the cheap kind.
+std::uint64_t PollRun::read(const weft_clock& clock) const {
+    return settled_.count == 0 ? weft_clock_now(&clock) : read_exactly(clock);
 }
 
 void PollRun::calibrate(const weft_clock& clock) {
-    constexpr int batches = 8, readings = 16;
-    std::uint64_t least_ns = UINT64_MAX;
-    for (int batch = 0; batch < batches; ++batch) {
-        const std::uint64_t first = read(clock);
-        std::uint64_t last = first;
-        for (int i = 0; i < readings; ++i) last = std::max(last, read(clock));
-        least_ns = std::min(least_ns, last - first);
-    }
-    clock_cost_ns = real(least_ns) / readings;
+    reading_ns = cost_ns([&] { return weft_clock_now(&clock); });
+    exact_reading_ns = cost_ns([&] { return read_exactly(clock); });
 }
 
 void PollRun::open(std::uint64_t now_ns) {
@@ -86,6 +96,7 @@ Polls PollRun::add(std::uint64_t begin_ns, std::uint64_t end_ns) {
     end_ns = std::max(end_ns, begin_ns);
     const std::uint64_t before_ns = std::exchange(last_timed_ns_, end_ns), elapsed_ns = end_ns - before_ns;
     const bool is_first = settled_.count == 0;
+    const float clock_cost_ns = is_first ? reading_ns : exact_reading_ns;
 
     // A poll that was interrupted says little about those that were skipped.
     const float sample_ns = std::max(real(end_ns - begin_ns) - clock_cost_ns, 0.0F);

@@ -27,7 +27,7 @@ struct Polls {
 class PollRun {
 public:
     // Reads the clock around a timed poll.
-    static std::uint64_t read(const weft_clock& clock);
+    std::uint64_t read(const weft_clock& clock) const;
     // Finds out what that costs. Call it before any run is opened.
     static void calibrate(const weft_clock& clock);
 
@@ -69,7 +69,7 @@ private:
     std::uint64_t inside_at_usual_share(std::uint64_t length_ns) const;
     Polls sort_in(const Polls& latest);
 
-    static inline float clock_cost_ns = 0;
+    static inline float reading_ns = 0, exact_reading_ns = 0;
 
     std::uint16_t skips_left_ = 0, skips_ = 0;  // of the polls after the last timed one
     bool is_open_ = false;

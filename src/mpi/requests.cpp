@@ -29,7 +29,7 @@ bool was_cancelled(const MPI_Status& status) {
 }
 
 // For a request whose status says nothing of interest.
-[[gnu::noinline]] void finish_plainly(Call& call, const Request& request) {
+void finish_plainly(Call& call, const Request& request) {
     using Kind = Request::Kind;
     if (request.kind == Kind::send || request.kind == Kind::partitioned_send) call.send_done(request.id);
     if (request.kind == Kind::collective || request.kind == Kind::collective_io) call.collective_done(request.id);

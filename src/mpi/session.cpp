@@ -92,6 +92,7 @@ void start_session(Name name, Moment entry) {
     has_concurrent_calls = threads == MPI_THREAD_MULTIPLE;
     read_poll_setting();
     find_shared_request();
+    learn_usual_types();
     if (const char* tool = world.member == 0 ? front.wrapping_library() : nullptr)
         front.report(
             (tool + std::string{" wraps MPI calls too, so the trace also has any that it adds to the program's"})

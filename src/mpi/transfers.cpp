@@ -2,6 +2,19 @@
 
 namespace weft::mpi {
 
+void learn_usual_types() {
+    // Where two share a slot, the later one stays.
+    for (MPI_Datatype type : {MPI_CHAR, MPI_INT64_T, MPI_LONG, MPI_FLOAT, MPI_INT, MPI_BYTE, MPI_DOUBLE})
+        slot_for(type) = {type, ask_size_of(type)};
+}
+
+// Arguments that MPI will refuse give 0. Asking about them would call another error handler than the program expects.
+[[gnu::noinline]] std::uint64_t ask_size_of(MPI_Datatype type) {
+    MPI_Count size = 0;
+    if (type != MPI_DATATYPE_NULL && type != MPI_Datatype{}) pmpi.Type_size_x(type, &size);
+    return static_cast<std::uint64_t>(size);
+}
+
 bool has_taken_message(int error) {
     int kind = error;
     if (error != MPI_SUCCESS) pmpi.Error_class(error, &kind);

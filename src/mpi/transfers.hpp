@@ -1,6 +1,7 @@
 // The two ends of a message, from MPI's arguments to events.
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "call.hpp"
@@ -8,12 +9,23 @@
 
 namespace weft::mpi {
 
-// Arguments that MPI will refuse give 0. Asking about them would call another error handler than the program expects.
+// Asking MPI for a size takes a tenth of a recorded send. A predefined datatype keeps its handle for good, so those of
+// the usual ones are looked up in a table that does not change once calls are recorded.
+struct KnownType {
+    MPI_Datatype handle;
+    std::uint64_t bytes;
+};
+inline constinit std::array<KnownType, 64> known_types{};
+inline KnownType& slot_for(MPI_Datatype type) {
+    return known_types[std::hash<MPI_Datatype>{}(type)*0x9E3779B97F4A7C15 >> 58];
+}
+void learn_usual_types();
+std::uint64_t ask_size_of(MPI_Datatype type);
+
 inline std::uint64_t bytes_of(MPI_Count count, MPI_Datatype type) {
-    MPI_Count size = 0;
-    if (count <= 0 || type == MPI_DATATYPE_NULL || type == MPI_Datatype{}) return 0;
-    pmpi.Type_size_x(type, &size);
-    return static_cast<std::uint64_t>(count) * static_cast<std::uint64_t>(size);
+    if (count <= 0) return 0;
+    const KnownType& known = slot_for(type);
+    return static_cast<std::uint64_t>(count) * (known.handle == type ? known.bytes : ask_size_of(type));
 }
 
 struct Outgoing {

@@ -16,6 +16,10 @@
 namespace weft::mpi {
 namespace {
 
+// Each of these is compiled as one function, in which its name is a constant. For all, that would take too long.
+constexpr std::string_view frequent[] = {"MPI_Send",    "MPI_Isend", "MPI_Recv",    "MPI_Irecv", "MPI_Wait",
+                                         "MPI_Waitall", "MPI_Test",  "MPI_Testany", "MPI_Iprobe"};
+
 template <const char* Name, std::size_t Count, class Behaviour, class Function>
 struct Wrapper;
 
@@ -25,8 +29,14 @@ struct Wrapper<Name, Count, Behaviour, int(Parameters...)> {
 
     static void* around(void* function) {
         next = reinterpret_cast<decltype(next)>(function);
-        return reinterpret_cast<void*>(&call);
+        if constexpr (std::ranges::count(frequent, std::string_view{Name}) != 0) {
+            return reinterpret_cast<void*>(&flat_call);
+        } else {
+            return reinterpret_cast<void*>(&call);
+        }
     }
+
+    [[gnu::flatten]] static int flat_call(Parameters... arguments) { return call(arguments...); }
 
     static int call(Parameters... arguments) {
         constexpr bool changes_session = std::is_same_v<Behaviour, Init> || std::is_same_v<Behaviour, Finalize>;

@@ -62,9 +62,13 @@ TEST_P(Mpi, EachFortranBindingIsRecordedOnce) {
         EXPECT_EQ(traced.out, plain.out);
         const Traced trace{folder};
         trace.expect_all_matched(number_after(plain.out, "messages "));
-        for (const char* name : {"MPI_Send", "MPI_Waitall", "MPI_Allreduce", "MPI_Comm_split"})
+        for (const char* name : {"MPI_Send", "MPI_Waitall", "MPI_Allreduce", "MPI_Comm_split", "MPI_Barrier",
+                                 "MPI_Type_contiguous", "MPI_File_write_at_all", "MPI_Put"})
             EXPECT_EQ(trace.calls(name), 2 * 3) << name;
-        EXPECT_EQ(read_trace(folder).size(), trace.totals.events);
+        const std::vector<Printed> events = read_trace(folder);
+        EXPECT_EQ(events.size(), trace.totals.events);
+        for (const char* name : {"mpi:file", "mpi:io", "mpi:window", "mpi:access", "mpi:pause", "mpi:resume"})
+            EXPECT_EQ(std::ranges::count(events, name, &Printed::name), 2 * 3) << name;
     }
 }
 

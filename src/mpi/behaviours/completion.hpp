@@ -44,7 +44,7 @@ struct Start {
 };
 
 struct Wait {
-    [[gnu::flatten]] static int run(Name name, auto next, MPI_Request* handle, MPI_Status* their_status) {
+    static int run(Name name, auto next, MPI_Request* handle, MPI_Status* their_status) {
         Call call{name};
         Completion completion{handle, 1};
         const Status status{their_status};
@@ -55,7 +55,7 @@ struct Wait {
 };
 
 struct Test {
-    [[gnu::flatten]] static int run(Name name, auto next, MPI_Request* handle, int* flag, MPI_Status* their_status) {
+    static int run(Name name, auto next, MPI_Request* handle, int* flag, MPI_Status* their_status) {
         Poll call{name};
         Completion completion{handle, 1};
         const Status status{their_status};
@@ -77,8 +77,8 @@ struct WaitAny {
 };
 
 struct TestAny {
-    [[gnu::flatten]] static int run(Name name, auto next, int count, MPI_Request* handles, int* index, int* flag,
-                                    MPI_Status* their_status) {
+    static int run(Name name, auto next, int count, MPI_Request* handles, int* index, int* flag,
+                   MPI_Status* their_status) {
         Poll call{name};
         Completion completion{handles, count};
         const Status status{their_status};
@@ -91,7 +91,7 @@ struct TestAny {
 };
 
 struct WaitAll {
-    [[gnu::flatten]] static int run(Name name, auto next, int count, MPI_Request* handles, MPI_Status* their_statuses) {
+    static int run(Name name, auto next, int count, MPI_Request* handles, MPI_Status* their_statuses) {
         Call call{name};
         Completion completion{handles, count};
         const Statuses statuses{their_statuses, count};

@@ -50,8 +50,8 @@ inline void keep_or_cancel(Call& call, RequestPointer request, int result, const
 }
 
 struct Send {
-    [[gnu::flatten]] static int run(Name name, auto next, const void* data, auto count, MPI_Datatype type,
-                                    int destination, int tag, MPI_Comm comm) {
+    static int run(Name name, auto next, const void* data, auto count, MPI_Datatype type, int destination, int tag,
+                   MPI_Comm comm) {
         Call call{name};
         const std::optional<Outgoing> outgoing = announce_send(call, count, type, destination, tag, comm);
         const int result = call.returned(next(data, count, type, destination, tag, comm));
@@ -74,8 +74,8 @@ inline void record_started_send(Call& call, const Outgoing& outgoing, int result
 }
 
 struct ImmediateSend {
-    [[gnu::flatten]] static int run(Name name, auto next, const void* data, auto count, MPI_Datatype type,
-                                    int destination, int tag, MPI_Comm comm, MPI_Request* handle) {
+    static int run(Name name, auto next, const void* data, auto count, MPI_Datatype type, int destination, int tag,
+                   MPI_Comm comm, MPI_Request* handle) {
         Call call{name};
         const std::optional<Outgoing> outgoing = Outgoing::of(count, type, destination, tag, comm);
         const int result = next(data, count, type, destination, tag, comm, handle);
@@ -101,8 +101,8 @@ struct SendInit {
 };
 
 struct Receive {
-    [[gnu::flatten]] static int run(Name name, auto next, void* data, auto count, MPI_Datatype type, int source,
-                                    int tag, MPI_Comm comm, MPI_Status* their_status) {
+    static int run(Name name, auto next, void* data, auto count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+                   MPI_Status* their_status) {
         Call call{name};
         const std::optional<Incoming> incoming = announce_receive(call, source, tag, comm);
         const Status status{their_status};
@@ -113,8 +113,8 @@ struct Receive {
 };
 
 struct ImmediateReceive {
-    [[gnu::flatten]] static int run(Name name, auto next, void* data, auto count, MPI_Datatype type, int source,
-                                    int tag, MPI_Comm comm, MPI_Request* handle) {
+    static int run(Name name, auto next, void* data, auto count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+                   MPI_Request* handle) {
         Call call{name};
         RequestPointer request = receive_request(source, tag, comm);
         if (request) request->start(call);

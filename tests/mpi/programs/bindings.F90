@@ -2,7 +2,7 @@
 ! Rank 0 prints a checksum of all that the ranks have received, and how many messages they have sent.
 
 #define BODY \
-    integer :: rank, ranks, right, error, got(3), value, total; \
+    integer :: rank, ranks, right, error, got(3), memory(1), value, total; \
     logical :: done; \
     call MPI_Comm_rank(MPI_COMM_WORLD, rank, error); \
     call MPI_Comm_size(MPI_COMM_WORLD, ranks, error); \
@@ -22,22 +22,45 @@
     call MPI_Wait(requests(1), MPI_STATUS_IGNORE, error); \
     call MPI_Request_free(requests(1), error); \
     call MPI_Barrier(reversed, error); \
+    call MPI_Pcontrol(0); \
+    call MPI_Barrier(reversed, error); \
+    call MPI_Pcontrol(1); \
+    call MPI_Type_contiguous(2, MPI_INTEGER, pair, error); \
+    call MPI_Type_commit(pair, error); \
+    call MPI_File_open(reversed, 'together', MPI_MODE_CREATE + MPI_MODE_WRONLY, MPI_INFO_NULL, file, error); \
+    call MPI_File_write_at_all(file, int(8 * rank, MPI_OFFSET_KIND), got, 1, pair, MPI_STATUS_IGNORE, error); \
+    call MPI_File_close(file, error); \
+    call MPI_Type_free(pair, error); \
+    call MPI_Win_create(memory, 4_MPI_ADDRESS_KIND, 4, MPI_INFO_NULL, reversed, window, error); \
+    call MPI_Win_fence(0, window, error); \
+    call MPI_Put(value, 1, MPI_INTEGER, right, 0_MPI_ADDRESS_KIND, 1, MPI_INTEGER, window, error); \
+    call MPI_Win_fence(0, window, error); \
+    call free_window(transfer(window, 0)); \
     call MPI_Comm_free(reversed, error); \
     value = sum(got) * (rank + 1); \
     call MPI_Allreduce(value, total, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, error); \
     checksum = mod(total, 10007)
 
+! The MPI_Win_free of MPICH 4.0's mpi_f08 loses its argument.
+subroutine free_window(handle)
+    use mpi
+    implicit none
+    integer :: handle, window, error
+    window = handle
+    call MPI_Win_free(window, error)
+end subroutine
+
 subroutine with_header(checksum)
     implicit none
     include 'mpif.h'
-    integer :: checksum, reversed, requests(3)
+    integer :: checksum, reversed, requests(3), pair, file, window
     BODY
 end subroutine
 
 subroutine with_module(checksum)
     use mpi
     implicit none
-    integer :: checksum, reversed, requests(3)
+    integer :: checksum, reversed, requests(3), pair, file, window
     BODY
 end subroutine
 
@@ -47,6 +70,9 @@ subroutine with_f08(checksum)
     integer :: checksum
     type(MPI_Comm) :: reversed
     type(MPI_Request) :: requests(3)
+    type(MPI_Datatype) :: pair
+    type(MPI_File) :: file
+    type(MPI_Win) :: window
     BODY
 end subroutine
 

@@ -131,6 +131,14 @@ Comm_set_name[ name comm=C name=ends ])"));
     }
 }
 
+TEST_F(OpenMpi, RanksOfAnotherJobDoNotCountInACollective) {
+    const Outcome outcome = record("mpirun -n 1 $P/openmpi/events spawning");
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_THAT(Transcript{folder}.of(0), HasSubstr(R"(
+Intercomm_merge[ collective comm=A sequence=0 pattern=all_to_all size=1 communicator comm=B parent=A size=2 ]
+Bcast[ collective comm=B sequence=0 pattern=one_to_all bytes=4 size=1 ])"));
+}
+
 TEST_P(Events, NeighboursAreNamedOnceInEachKindOfTopology) {
     play("neighbours", 3);
     const std::string first = Transcript{folder}.of(0);

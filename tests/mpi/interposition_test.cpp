@@ -125,6 +125,8 @@ TEST_P(NewerMpi, AnMpiOfTheSameAbiIsTracedWithWhatItHasOfMpi4) {
     const Outcome outcome = record("mpirun -n 2 ./newer");
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_EQ(outcome.out, "sum 21\n");
+    EXPECT_THAT(outcome.err, Not(HasSubstr("without MPI_Init")));
+    EXPECT_THAT(shell("weft print --event mpi:send_done trace").out, HasSubstr("request = 2 }"));
     const Traced trace{folder};
     trace.expect_all_matched(2);
     EXPECT_EQ(trace.job().bytes, 2 * 3 * sizeof(int));
@@ -137,6 +139,13 @@ TEST_P(NewerMpi, AnMpiOfTheSameAbiIsTracedWithWhatItHasOfMpi4) {
                                         {"MPI_Start", 4},
                                         {"MPI_Wait", 8},
                                         {"MPI_Request_free", 2},
+                                        {"MPI_Session_init", 2},
+                                        {"MPI_Group_from_session_pset", 2},
+                                        {"MPI_Comm_create_from_group", 2},
+                                        {"MPI_Barrier", 2},
+                                        {"MPI_Comm_free", 2},
+                                        {"MPI_Group_free", 2},
+                                        {"MPI_Session_finalize", 2},
                                         {"MPI_Finalize", 2}}));
 
     const Outcome session = record("mpirun -n 2 ./newer session");

@@ -153,15 +153,17 @@ template <std::size_t>
 using Word = std::uintptr_t;
 
 // Apart from the entry, which then has no registers to save, and is no more than a jump.
-template <std::size_t Which, std::size_t Index, class... Arguments>
-[[gnu::cold, gnu::noinline]] int first_call(Arguments... arguments) {
-    return pointer_at<int (*)(Arguments...)>(first_target(libraries[Which], Index))(arguments...);
-}
+template <class... Arguments>
+struct FirstCall {
+    [[gnu::cold, gnu::noinline]] static int make(Arguments... arguments, Library& library, std::size_t index) {
+        return pointer_at<int (*)(Arguments...)>(first_target(library, index))(arguments...);
+    }
+};
 
 template <std::size_t Which, std::size_t Index, std::size_t... Position>
 int entry(Word<Position>... arguments) {
     const Address target = libraries[Which].targets[Index].load(std::memory_order_acquire);
-    if (target == 0) return first_call<Which, Index>(arguments...);
+    if (target == 0) return FirstCall<Word<Position>...>::make(arguments..., libraries[Which], Index);
     return pointer_at<int (*)(Word<Position>...)>(target)(arguments...);
 }
 

@@ -1,8 +1,10 @@
 ! The same calls through each of the three Fortran bindings. START names the one that starts and ends MPI.
 ! Rank 0 prints a checksum of all that the ranks have received, and how many messages they have sent.
+! The window's memory is allocated, since MPICH 4.0 puts data in the wrong place unless it is aligned to 16 bytes.
 
 #define BODY \
-    integer :: rank, ranks, right, error, got(3), memory(1), value, total; \
+    integer :: rank, ranks, right, error, got(3), value, total; \
+    integer, allocatable :: memory(:); \
     logical :: done; \
     call MPI_Comm_rank(MPI_COMM_WORLD, rank, error); \
     call MPI_Comm_size(MPI_COMM_WORLD, ranks, error); \
@@ -31,24 +33,16 @@
     call MPI_File_write_at_all(file, int(8 * rank, MPI_OFFSET_KIND), got, 1, pair, MPI_STATUS_IGNORE, error); \
     call MPI_File_close(file, error); \
     call MPI_Type_free(pair, error); \
+    allocate(memory(1), source=0); \
     call MPI_Win_create(memory, 4_MPI_ADDRESS_KIND, 4, MPI_INFO_NULL, reversed, window, error); \
     call MPI_Win_fence(0, window, error); \
     call MPI_Put(value, 1, MPI_INTEGER, right, 0_MPI_ADDRESS_KIND, 1, MPI_INTEGER, window, error); \
     call MPI_Win_fence(0, window, error); \
-    call free_window(transfer(window, 0)); \
+    call MPI_Win_free(window, error); \
     call MPI_Comm_free(reversed, error); \
-    value = sum(got) * (rank + 1); \
+    value = (sum(got) + memory(1)) * (rank + 1); \
     call MPI_Allreduce(value, total, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, error); \
     checksum = mod(total, 10007)
-
-! The MPI_Win_free of MPICH 4.0's mpi_f08 loses its argument.
-subroutine free_window(handle)
-    use mpi
-    implicit none
-    integer :: handle, window, error
-    window = handle
-    call MPI_Win_free(window, error)
-end subroutine
 
 subroutine with_header(checksum)
     implicit none

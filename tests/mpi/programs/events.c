@@ -163,6 +163,19 @@ static void files(void) {
     if (rank == 0) printf("read %d, errors %d %d\n", in[0], error != MPI_SUCCESS, wrong_count != MPI_SUCCESS);
 }
 
+/* One rank, and one of another job. */
+static void spawning(char* program) {
+    MPI_Comm between, both;
+    MPI_Comm_get_parent(&between);
+    const int is_child = between != MPI_COMM_NULL;
+    if (!is_child)
+        MPI_Comm_spawn(program, (char*[]){"spawning", NULL}, 1, MPI_INFO_NULL, 0, WORLD, &between, MPI_ERRCODES_IGNORE);
+    MPI_Intercomm_merge(between, is_child, &both);
+    MPI_Bcast(out, 1, MPI_INT, 1, both);
+    MPI_Comm_free(&both);
+    MPI_Comm_disconnect(&between);
+}
+
 static void* pause_rank(void* unused) {
     MPI_Pcontrol(0);
     return unused;
@@ -318,6 +331,7 @@ int main(int argc, char** argv) {
     if (strcmp(scene, "neighbours") == 0) neighbours();
     if (strcmp(scene, "one_sided") == 0) one_sided();
     if (strcmp(scene, "files") == 0) files();
+    if (strcmp(scene, "spawning") == 0) spawning(argv[0]);
     if (strcmp(scene, "pausing") == 0) pausing();
     if (strcmp(scene, "callbacks") == 0) callbacks();
     if (strcmp(scene, "polls") == 0) polls();

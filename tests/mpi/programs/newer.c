@@ -21,6 +21,9 @@ int main(int argc, char** argv) {
     int rank = 0, in[5] = {0}, sum = 0;
     MPI_Request request;
     MPI_Comm copy;
+    MPI_Info early;
+    MPI_Info_create(&early);
+    MPI_Info_free(&early);
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_idup_with_info(MPI_COMM_WORLD, MPI_INFO_NULL, &copy, &request);
@@ -36,6 +39,7 @@ int main(int argc, char** argv) {
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
     MPI_Request_free(&request);
+    use_session();
     if (rank == 0) printf("sum %d\n", sum);
     MPI_Finalize();
     return 0;

@@ -1,7 +1,10 @@
 // Writes the trace that `weft record` would make of a halo exchange on more ranks than one computer can run. Each rank
 // is a process, and works out its times from those of its neighbours.
 //
-// Usage: bench-job FOLDER RANKS EVENTS
+// Usage: bench-job FOLDER RANKS EVENTS [PARTNERS]
+//
+// With PARTNERS, the job has no regions, and in each step a rank has a non-blocking send and receive with so many
+// others.
 
 #include <weft/writer.hpp>
 
@@ -13,6 +16,7 @@
 #include <cstdint>
 #include <iostream>
 #include <string>
+#include <vector>
 
 namespace {
 
@@ -28,6 +32,11 @@ using Exit = Event<"region_exit", Field<"name", std::string_view>>;
 using Send = Event<"mpi:send", Peer, Tag, Communicator, Bytes>;
 using Post = Event<"mpi:post", Peer, Tag, Communicator>;
 using Receive = Event<"mpi:receive", Peer, Tag, Communicator, Bytes>;
+using Request = Field<"request", std::uint32_t>;
+using StartSend = Event<"mpi:send", Peer, Tag, Communicator, Bytes, Request>;
+using EndSend = Event<"mpi:send_done", Request>;
+using StartReceive = Event<"mpi:post", Peer, Tag, Communicator, Request>;
+using EndReceive = Event<"mpi:receive", Peer, Tag, Communicator, Bytes, Request>;
 using Collective =
     Event<"mpi:collective", Communicator, Field<"sequence", std::uint64_t>, Field<"pattern", std::uint8_t>,
           Field<"root", std::int32_t>, Field<"member", std::int32_t>, Bytes>;
@@ -38,6 +47,8 @@ constexpr std::uint32_t world = 0;
 struct Job {
     int ranks = 0;
     std::uint64_t steps = 0;
+    int partners = 0;
+    std::vector<std::uint64_t> starts{};  // of the calls of each step and rank
 
     int neighbour(int rank, int direction) const { return (rank + ranks + direction) % ranks; }
 
@@ -79,24 +90,75 @@ struct Job {
         stream.record_at<Exit>(end - 100, "MPI_Allreduce");
         stream.record_at<Exit>(end, "step");
     }
+
+    // With partners, one rank is slow, and each goes on as soon as it has all its messages.
+    void plan_bare_steps() {
+        std::vector<std::uint64_t> ends(ranks, step_ns);
+        for (std::uint64_t step = 0; step < steps; ++step) {
+            for (int rank = 0; rank < ranks; ++rank)
+                starts.push_back(ends[rank] + (rank == ranks / 2 ? 90 : 40) * step_ns + noise(rank, step, step_ns));
+            for (int rank = 0; rank < ranks; ++rank) ends[rank] = end_of_bare_step(rank, step);
+        }
+    }
+
+    std::uint64_t end_of_bare_step(int rank, std::uint64_t step) const {
+        std::uint64_t last = 0;
+        for (int other = 0; other <= partners; ++other)
+            last = std::max(last, starts[step * ranks + neighbour(rank, -other)]);
+        return last + std::uint64_t{400} * partners + latency_ns;
+    }
+
+    void record_bare_step(const weft::Stream& stream, int rank, std::uint64_t step) const {
+        std::uint64_t ns = starts[step * ranks + rank];
+        for (int other = 1; other <= partners; ++other, ns += 200) {
+            stream.record_at<Enter>(ns, "MPI_Irecv");
+            stream.record_at<StartReceive>(ns, neighbour(rank, -other), 0, world,
+                                           static_cast<std::uint32_t>(2 * other));
+            stream.record_at<Exit>(ns + 150, "MPI_Irecv");
+        }
+        for (int other = 1; other <= partners; ++other, ns += 200) {
+            stream.record_at<Enter>(ns, "MPI_Isend");
+            stream.record_at<StartSend>(ns, neighbour(rank, other), 0, world, 8192U,
+                                        static_cast<std::uint32_t>(2 * other + 1));
+            stream.record_at<Exit>(ns + 150, "MPI_Isend");
+        }
+        const std::uint64_t end = end_of_bare_step(rank, step);
+        stream.record_at<Enter>(ns, "MPI_Waitall");
+        for (int other = 1; other <= partners; ++other) {
+            stream.record_at<EndReceive>(end, neighbour(rank, -other), 0, world, 8192U,
+                                         static_cast<std::uint32_t>(2 * other));
+            stream.record_at<EndSend>(end, static_cast<std::uint32_t>(2 * other + 1));
+        }
+        stream.record_at<Exit>(end, "MPI_Waitall");
+    }
 };
 
 void record_rank(const char* folder, const Job& job, int rank) {
     const weft::Trace trace{folder, {.clock = weft::TraceOptions::Clock::caller, .rank = rank}};
     const weft::Stream stream = trace.stream(rank);
-    for (std::uint64_t step = 0; step < job.steps; ++step) job.record_step(stream, rank, step);
+    if (job.partners != 0) {
+        stream.record_at<Enter>(0, "MPI_Init");
+        stream.record_at<Exit>(step_ns, "MPI_Init");
+    }
+    for (std::uint64_t step = 0; step < job.steps; ++step)
+        job.partners != 0 ? job.record_bare_step(stream, rank, step) : job.record_step(stream, rank, step);
+    if (job.partners == 0) return;
+    stream.record_at<Enter>(job.end_of_bare_step(rank, job.steps - 1), "MPI_Finalize");
+    stream.record_at<Exit>(job.end_of_bare_step(rank, job.steps - 1), "MPI_Finalize");
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-    if (argc != 4) {
-        std::cerr << "usage: bench-job FOLDER RANKS EVENTS\n";
+    if (argc != 4 && argc != 5) {
+        std::cerr << "usage: bench-job FOLDER RANKS EVENTS [PARTNERS]\n";
         return 2;
     }
     const int ranks = std::stoi(argv[2]);
-    const std::uint64_t events_in_all_ranks = events_in_step * ranks;
-    const Job job{ranks, (std::stoull(argv[3]) + events_in_all_ranks - 1) / events_in_all_ranks};
+    const int partners = argc == 5 ? std::stoi(argv[4]) : 0;
+    const std::uint64_t events_in_all_ranks = (partners != 0 ? 8 * partners + 2 : events_in_step) * ranks;
+    Job job{ranks, (std::stoull(argv[3]) + events_in_all_ranks - 1) / events_in_all_ranks, partners};
+    if (partners != 0) job.plan_bare_steps();
     for (int rank = 0; rank < ranks; ++rank) {
         if (fork() == 0) {
             record_rank(argv[1], job, rank);

@@ -69,26 +69,34 @@ std::string efficiency_sentence(const JobTotals& job) {
                               percent_text(*efficiency.transfer));
 }
 
-std::string delay_sentences(const JobTotals& job, const Delay& delay) {
+std::string part_sentence(const Delay::Part& part, std::size_t rank_count) {
+    const std::string place = reader::printable(part.place), time = duration_text(part.ns),
+                      excess = duration_text(part.excess_ns);
     std::string text;
-    for (const Delay::Part& part : delay.parts) {
-        const std::string place = reader::printable(part.place);
-        if (part.ranks.size() == job.diagnosis.rank_count) {
-            text += fmt::format(
-                "The ranks take turns at being slow in {}: each takes {} there, {} more than the quickest would. ",
-                place, duration_text(part.ns), duration_text(part.excess_ns));
-        } else {
-            const bool is_one = part.ranks.size() == 1;
-            std::string ranks = ranks_text(part.ranks);
-            ranks[0] = 'R';
-            text += fmt::format("{} {} slow in {}: {} {} there, {} more than the ranks that wait. ", ranks,
-                                is_one ? "is" : "are", place, is_one ? "it takes" : "each takes",
-                                duration_text(part.ns), duration_text(part.excess_ns));
-        }
+    if (part.ranks.size() == rank_count) {
+        text = fmt::format(
+            "The ranks take turns at being slow in {}: each takes {} there, {} more than the quickest would", place,
+            time, excess);
+    } else {
+        const bool is_one = part.ranks.size() == 1;
+        text = fmt::format("R{} {} slow in {}: {} {} there, {} more than the ranks that wait",
+                           ranks_text(part.ranks).substr(1), is_one ? "is" : "are", place,
+                           is_one ? "it takes" : "each takes", time, excess);
     }
-    return text + fmt::format("Mending {} would save {}, {} of the run.",
-                              delay.parts.size() == 1 ? "that" : "these together", duration_text(delay.saving_ns),
-                              percent_text(delay.saving_ns, job.diagnosis.run_ns));
+    if (part.worst_excess_ns > part.excess_ns + part.excess_ns / 4)
+        text += fmt::format(", and rank {} even {} more", part.worst_rank, duration_text(part.worst_excess_ns));
+    return text + ". ";
+}
+
+std::string delay_sentences(const JobTotals& job, const Delay& delay) {
+    const std::size_t rank_count = job.diagnosis.rank_count, slow_count = delay.parts[0].ranks.size();
+    std::string text;
+    for (const Delay::Part& part : delay.parts) text += part_sentence(part, rank_count);
+    text += fmt::format("Mending {} would save {}, {} of the run.", delay.parts.size() == 1 ? "that" : "these together",
+                        duration_text(delay.saving_ns), percent_text(delay.saving_ns, job.diagnosis.run_ns));
+    if (2 * slow_count <= rank_count || slow_count == rank_count) return text;
+    return text + fmt::format(" Spreading that work evenly instead would save about {}.",
+                              duration_text(delay.saving_ns * (rank_count - slow_count) / rank_count));
 }
 
 // A job may lose much without any rank being slow.
@@ -97,6 +105,8 @@ std::string sentences_without_delay(const JobTotals& job) {
     const std::string least = least_ns > job.diagnosis.run_ns / 40
                                   ? duration_text(least_ns)
                                   : percent_text(analysis::Diagnosis::least_saving) + " of the run";
+    if (!job.diagnosis.has_all_calls)
+        return fmt::format("The selected calls wait for no delay whose mending would save {}.", least);
     if (job.lacks_events || job.diagnosis.lacking_ns != 0)
         return fmt::format("No delay in what is left of the trace would save {}.", least);
     const std::optional<Efficiency>& efficiency = job.diagnosis.efficiency;

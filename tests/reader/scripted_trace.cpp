@@ -43,7 +43,7 @@ stream {{
         if (is_new) metadata += fmt::format("event {{ id = {}; {} }};\n", id->second, declaration);
 
         Bytes rest = Bytes{}.u32(discarded[event.stream] += event.discarded_before).u32(event.stream);
-        if (has_ranks) rest.u32(100 + event.stream).u32(event.stream);
+        if (has_ranks) rest.u32(100 + event.stream % second_thread).u32(event.stream % second_thread);
         const std::string end =
             rest.u16(id->second).u64(event.ns).raw(std::string{values[0]}).raw(std::string{values[1]});
         const std::size_t bits = 8 * (36 + end.size());

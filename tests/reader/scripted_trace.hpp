@@ -19,6 +19,9 @@ struct ScriptedEvent {
     std::uint64_t discarded_before = 0;
 };
 
+// Added to a rank, it gives another stream of that rank.
+inline constexpr int second_thread = 1'000'000;
+
 // A stream is a CPU, or with `has_ranks` also a rank and a process, as in Weft's own traces. The clock counts from the
 // Unix epoch. The files' names start with `folder`.
 Files scripted_trace(const std::vector<ScriptedEvent>& events, bool has_ranks = false,

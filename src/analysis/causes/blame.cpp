@@ -18,9 +18,10 @@ public:
 
     // A wait is taken at the next call of its strand. Whatever passes blame to it has ended after that has begun.
     Blame find() && {
-        for (CallId next = graph_.calls.size(); next-- > 0;) {
-            graph_.store.tick();
-            const CallId id = graph_.previous(graph_.calls[next]);
+        Sweep sweep{graph_.store};
+        for (std::uint32_t next = graph_.calls.size(); next-- > 0;) {
+            sweep.reach(next);
+            const CallId id = graph_.previous(graph_.calls[graph_.in_order[next]]);
             if (id == no_call) continue;
             const Call& call = graph_.calls[id];
             done_from_[call.strand] = call.position;
@@ -58,8 +59,10 @@ private:
             share_ns += weight({since_ns, until_ns}, rate_changes_[id], graph_.counts_wait_of(call) ? 1 : 0) /
                         ((index < first_possible ? first_possible : end) - index);
             since_ns = until_ns;
-            excess_.clear_reference();
-            excess_.add_to_reference({graph_, call, arrival.last_met_ns});
+            if (index == arrivals_end_ || arrival.last_met_ns != arrivals_[index - 1].last_met_ns) {
+                excess_.clear_reference();
+                excess_.add_to_reference({graph_, call, arrival.last_met_ns});
+            }
             blame({graph_, late, arrival.last_met_ns}, share_ns);
         }
     }
@@ -95,7 +98,7 @@ private:
             excess_.blame(late, lateness.excess_ns, has_passed ? blame_ns * lateness.own_share : blame_ns);
     }
 
-    // False if all those waits have been taken already, which happens only where clocks disagree.
+    // False if all those waits have been taken already, which happens only where dependencies form a cycle.
     bool pass_on(const Stretch& late, Interval waits, double blame_ns) {
         const std::uint32_t end = std::min(late.last, done_from_[late.strand]);
         waits.end = graph_.at(end).waited_before_ns;

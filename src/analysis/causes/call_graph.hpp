@@ -122,6 +122,7 @@ struct CallGraph {
         std::int32_t rank = 0;
         bool only_receives = true;
         std::uint32_t strand = 0, call_count = 0;
+        CallId detach = no_call;  // its latest call that waits for the buffer of its sends
     };
 
     CallGraph(std::uint32_t its_origin, BlockStore& blocks, Int128 first_ns, Range selected)
@@ -179,6 +180,7 @@ struct CallGraph {
     LargeArray<Operation> operations{store};
     LargeArray<CallId> members{store};
     LargeArray<CallId> by_strand{store};
+    LargeArray<CallId> in_order{store};  // a call comes after all that the one before it in its strand needs
     std::vector<Place> places{Place{}};
     std::vector<Site> sites;
     std::vector<Thread> threads;

@@ -1,6 +1,8 @@
 #include "analysis/causes/delays.hpp"
 
 #include <cmath>
+#include <map>
+#include <optional>
 #include <span>
 
 namespace weft::analysis {
@@ -20,11 +22,8 @@ public:
           scratch_(scratch),
           is_taken_(graph.sites.size()),
           by_place_(graph.places.size()),
-          by_thread_(graph.threads.size()) {
-        for (SiteId id = 0; id < graph.sites.size(); ++id) {
-            by_place_[graph.sites[id].place].push_back(id);
-            by_thread_[graph.sites[id].thread].push_back(id);
-        }
+          by_thread_(sites.by_thread) {
+        for (SiteId id = 0; id < graph.sites.size(); ++id) by_place_[graph.sites[id].place].push_back(id);
     }
 
     std::vector<FoundDelay> find(Ns least_saving_ns) {
@@ -32,13 +31,16 @@ public:
         measure(places);
         std::vector<FoundDelay> delays;
         for (SlowPlace& place : places) {
-            if (place.excess_ns < static_cast<double>(least_saving_ns)) continue;
+            if (!may_save(place, least_saving_ns)) continue;
             FoundDelay& delay = delays.emplace_back();
             delay.places.push_back(std::move(place));
             delay.saving_ns = saving_of(delay.places);
         }
         join_those_that_hide_each_other(delays, least_saving_ns);
-        std::erase_if(delays, [&](const FoundDelay& delay) { return delay.saving_ns < least_saving_ns; });
+        add_slow_threads(delays, least_saving_ns);
+        std::erase_if(delays, [&](const FoundDelay& delay) {
+            return delay.saving_ns < least_saving_ns || !is_waited_for(delay);
+        });
         std::ranges::stable_sort(delays, std::greater{}, &FoundDelay::saving_ns);
         return delays;
     }
@@ -80,30 +82,46 @@ private:
         return times_[id].sum_ns - static_cast<double>(times_[id].visits) * times_[id].quick_ns;
     }
 
-    // Another thread has the same fault if it causes waits of a like size, or is steadily slow as well. One that is as
-    // slow as the worst may cause no wait at all, where it is always waited for second.
+    // Another thread has the same fault if it causes waits of a like size, or is steadily slow as well.
     SlowPlace gather_around(SiteId worst) {
         SlowPlace slow{.named_places = {graph_.sites[worst].place}, .visit_excess_ns = visit_excess_ns(worst)};
-        const double steady_ns = times_[worst].steady_excess_ns, worst_ns = excess_over_peers_ns(worst);
-        const bool stands_out = worst_ns > 0 && worst_ns >= 0.5 * blame_[worst].excess_ns;
+        const double steady_ns = times_[worst].steady_excess_ns;
         for (const SiteId id : by_place_[graph_.sites[worst].place]) {
+            if (is_taken_[id]) continue;
             const bool is_alike = blame_[id].mendable_ns > 0.2 * blame_[worst].mendable_ns &&
                                   visit_excess_ns(id) >= 0.4 * slow.visit_excess_ns;
             const bool is_steady = steady_ns > 0 && times_[id].steady_excess_ns >= 0.15 * steady_ns;
-            const bool is_hidden = stands_out && !is_alike && !is_steady && times_[id].visits == times_[worst].visits &&
-                                   excess_over_peers_ns(id) >= 0.75 * worst_ns;
-            if (is_taken_[id] || !(id == worst || is_alike || is_steady || is_hidden)) continue;
-            take(slow, id, {true, times_[id].quick_ns, is_hidden ? slow.visit_excess_ns : times_[id].steady_excess_ns});
+            std::optional<Cut> cut = is_steady ? std::nullopt : cut_if_as_slow(id, worst);
+            if (!cut && (id == worst || is_alike || is_steady))
+                cut = {times_[id].quick_ns, times_[id].steady_excess_ns, Cut::unlimited};
+            if (!cut) continue;
+            take(slow, id, *cut);
             for (const SiteId other : by_thread_[graph_.sites[id].thread]) {
-                if (!is_taken_[other] && is_same_code(id, other)) take(slow, other, cut_of_variant(other, id));
+                if (!is_taken_[other] && is_same_code(id, other)) take(slow, other, cut_of_variant(other, id, *cut));
             }
         }
         return slow;
     }
 
+    // A thread that is as slow as the worst may cause no wait at all: where its neighbours are slow too, or where it is
+    // always waited for second.
+    std::optional<Cut> cut_if_as_slow(SiteId id, SiteId worst) const {
+        const SiteTimes &own = times_[id], &theirs = times_[worst];
+        if (own.visits != theirs.visits) return std::nullopt;
+        const double excess_ns = mean_excess_ns(worst);
+        const bool is_always_slow = excess_ns > std::max(0.15 * theirs.mean_ns(), 2 * theirs.deviation_ns());
+        if (is_always_slow && own.mean_ns() >= theirs.mean_ns() - excess_ns / 4)
+            return Cut{theirs.mean_ns() - excess_ns, excess_ns, Cut::unlimited};
+        const double worst_ns = excess_over_peers_ns(worst);
+        const bool stands_out = worst_ns > 0 && worst_ns >= 0.5 * blame_[worst].excess_ns;
+        if (id != worst && stands_out && excess_over_peers_ns(id) >= 0.75 * worst_ns)
+            return Cut{own.quick_ns, visit_excess_ns(worst), Cut::unlimited};
+        return std::nullopt;
+    }
+
     void take(SlowPlace& slow, SiteId id, Cut cut) {
         is_taken_[id] = true;
-        slow.sites.emplace_back(id, cut);
+        slow.sites.push_back({id, cut});
         if (times_[id].visits > 1 && std::ranges::count(slow.named_places, graph_.sites[id].place) == 0)
             slow.named_places.push_back(graph_.sites[id].place);
         slow.caused_ns += blame_[id].caused_ns;
@@ -124,42 +142,92 @@ private:
     }
 
     // In the first turn of a pipeline, all of a stage's time seems to be excess, since the next stage has not begun.
-    Cut cut_of_variant(SiteId variant, SiteId usual) const {
-        const double excess_ns = std::max(mean_excess_ns(usual), visit_excess_ns(usual)),
-                     mean_ns = times_[variant].mean_ns();
-        Cut cut{true, mean_ns - times_[usual].steady_excess_ns, times_[usual].steady_excess_ns};
+    Cut cut_of_variant(SiteId variant, SiteId usual, const Cut& usual_cut) const {
+        const double mean_ns = times_[variant].mean_ns();
+        const double steady_ns = std::clamp(times_[usual].mean_ns() - usual_cut.floor_ns, 0.0, usual_cut.most_ns);
+        Cut cut{mean_ns - steady_ns, steady_ns, Cut::unlimited};
         if (times_[variant].visits == 1)
-            cut.most_found_ns = excess_ns + std::max(mean_ns - times_[usual].mean_ns(), 0.0);
+            cut.most_found_ns = std::max(mean_excess_ns(usual), visit_excess_ns(usual)) +
+                                std::max(mean_ns - times_[usual].mean_ns(), 0.0);
         return cut;
     }
 
     std::vector<Cut> cuts_of(std::span<const SlowPlace> places) const {
         std::vector<Cut> cuts(graph_.sites.size());
         for (const SlowPlace& place : places) {
-            for (const auto& [id, cut] : place.sites) cuts[id] = cut;
+            for (const SlowSite& site : place.sites) cuts[site.id] = site.cut;
         }
         return cuts;
     }
 
-    void measure(std::vector<SlowPlace>& places) {
+    void measure(std::span<SlowPlace> places) {
         if (places.empty()) return;
-        const std::vector<Cut> cuts = cuts_of(places);
-        std::vector<SlowPlace*> owners(cuts.size());
+        std::vector<SlowSite*> slow_sites(graph_.sites.size());
         for (SlowPlace& place : places) {
-            for (const auto& site : place.sites) owners[site.first] = &place;
+            for (SlowSite& site : place.sites) slow_sites[site.id] = &site;
         }
+        Sweep sweep{graph_.store};
         for (CallId id = 0; id < graph_.calls.size(); ++id) {
-            graph_.store.tick();
+            sweep.reach(id);
             const Call& call = graph_.calls[id];
             for (std::uint32_t index = call.first_activity, own = graph_.own_activity(id); index <= own; ++index) {
                 const Activity& activity = graph_.activities[index];
-                SlowPlace* place = owners[activity.site];
-                if (place == nullptr) continue;
+                SlowSite* site = slow_sites[activity.site];
+                if (site == nullptr) continue;
                 const double share = (index == own ? call.rest() : graph_.work_interval(call)).share_in(graph_.range);
-                place->ns += share * activity.ns;
-                place->excess_ns += share * cuts[activity.site].ns_of(activity);
+                site->ns += share * activity.ns;
+                site->excess_ns += share * site->cut.ns_of(activity);
             }
         }
+        for (SlowPlace& place : places) drop_threads_without_excess(place);
+    }
+
+    // They are slow at other times than the selected ones.
+    void drop_threads_without_excess(SlowPlace& place) const {
+        std::map<std::uint32_t, double> by_thread;
+        double most_ns = 0;
+        for (const SlowSite& site : place.sites)
+            most_ns = std::max(most_ns, by_thread[graph_.sites[site.id].thread] += site.excess_ns);
+        std::erase_if(place.sites,
+                      [&](const SlowSite& site) { return by_thread[graph_.sites[site.id].thread] < most_ns / 20; });
+    }
+
+    static bool may_save(const SlowPlace& place, Ns ns) { return place.excess_ns() >= static_cast<double>(ns); }
+
+    // Ranks that do the same work in another order are slow in different places, and yet nobody waits.
+    bool is_waited_for(const FoundDelay& delay) const {
+        double caused_ns = 0;
+        for (const SlowPlace& place : delay.places) caused_ns += place.caused_ns;
+        return !graph_.chooses_all || caused_ns >= 0.1 * static_cast<double>(delay.saving_ns);
+    }
+
+    // A few threads may be slow in so many places that none of those matters, as on a slow host or with too much data.
+    void add_slow_threads(std::vector<FoundDelay>& delays, Ns least_saving_ns) {
+        std::vector<double> by_thread(graph_.threads.size());
+        for (SiteId id = 0; id < blame_.size(); ++id) by_thread[graph_.sites[id].thread] += blame_[id].mendable_ns;
+        const double most_ns = std::ranges::max(by_thread);
+        const auto is_slow = [&](double ns) { return ns > 0.4 * most_ns; };
+        if (static_cast<std::size_t>(std::ranges::count_if(by_thread, is_slow)) > graph_.rank_count / 2) return;
+        SlowPlace all;
+        std::vector<double> by_place(graph_.places.size());
+        double excess_ns = 0, largest_ns = 0;
+        for (SiteId id = 0; id < blame_.size(); ++id) {
+            if (!is_slow(by_thread[graph_.sites[id].thread]) ||
+                graph_.places[graph_.sites[id].place].kind != Place::Kind::work)
+                continue;
+            all.sites.push_back({id, {times_[id].quick_ns, times_[id].steady_excess_ns, Cut::unlimited}});
+            all.caused_ns += blame_[id].caused_ns;
+            const double ns = mean_excess_ns(id) * static_cast<double>(times_[id].visits);
+            excess_ns += ns;
+            largest_ns = std::max(largest_ns, by_place[graph_.sites[id].place] += ns);
+        }
+        // It is no news unless it saves much more than any one place.
+        Ns wanted_ns = least_saving_ns;
+        for (const FoundDelay& delay : delays) wanted_ns = std::max(wanted_ns, delay.saving_ns * 5 / 2);
+        if (excess_ns < std::max(static_cast<double>(wanted_ns), 2.5 * largest_ns)) return;
+        measure({&all, 1});
+        const Ns saving_ns = saving_of({&all, 1});
+        if (saving_ns >= wanted_ns) delays.push_back({{std::move(all)}, saving_ns});
     }
 
     Ns saving_of(std::span<const SlowPlace> places) { return replay(graph_, cuts_of(places), scratch_); }
@@ -170,7 +238,7 @@ private:
         const double most_ns = delays[0].places[0].mendable_ns, size_ns = delays[0].places[0].visit_excess_ns;
         const auto is_hidden = [&](const FoundDelay& delay) {
             const SlowPlace& place = delay.places[0];
-            const double excess_of_site_ns = place.excess_ns / static_cast<double>(place.sites.size());
+            const double excess_of_site_ns = place.excess_ns() / static_cast<double>(place.sites.size());
             return place.mendable_ns >= 0.2 * most_ns && place.visit_excess_ns >= 0.4 * size_ns &&
                    static_cast<double>(delay.saving_ns) < 0.75 * excess_of_site_ns;
         };
@@ -192,10 +260,17 @@ private:
     const std::vector<SiteBlame>& blame_;
     LargeArray<double>& scratch_;
     std::vector<bool> is_taken_;  // by site
-    std::vector<std::vector<SiteId>> by_place_, by_thread_;
+    std::vector<std::vector<SiteId>> by_place_;
+    const std::vector<std::vector<SiteId>>& by_thread_;
 };
 
 }  // namespace
+
+double SlowPlace::excess_ns() const {
+    double ns = 0;
+    for (const SlowSite& site : sites) ns += site.excess_ns;
+    return ns;
+}
 
 std::vector<FoundDelay> find_delays(CallGraph& graph, const Sites& sites, const Blame& blame, Ns least_saving_ns,
                                     LargeArray<double>& scratch) {

@@ -6,13 +6,21 @@
 
 namespace weft::analysis {
 
-// A place, and the threads on which it is slow.
+struct SlowSite {
+    SiteId id = 0;
+    Cut cut;
+    double ns = 0, excess_ns = 0;  // in the selected range
+};
+
+// A place, or all work of some threads, and the sites in which it is slow.
 struct SlowPlace {
-    std::vector<PlaceId> named_places;  // the usual one, and its variants that are visited more than once
-    std::vector<std::pair<SiteId, Cut>> sites;
+    double excess_ns() const;
+
+    // The usual place, and its variants that are visited more than once. None if it is all work.
+    std::vector<PlaceId> named_places;
+    std::vector<SlowSite> sites;
     double caused_ns = 0, mendable_ns = 0;
-    double visit_excess_ns = 0;    // of a visit that causes waits
-    double ns = 0, excess_ns = 0;  // of all those sites in the selected range
+    double visit_excess_ns = 0;  // of a visit that causes waits
 };
 
 struct FoundDelay {

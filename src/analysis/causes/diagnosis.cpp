@@ -2,17 +2,21 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <cmath>
 #include <map>
-#include <set>
 #include <span>
 #include <utility>
 
 #include "analysis/causes/delays.hpp"
 #include "analysis/causes/strands.hpp"
+#include "support/workers.hpp"
 
 namespace weft::analysis {
 namespace {
+
+// A smaller job is done before another thread has started.
+constexpr std::uint32_t least_shared_calls = 5000;
 
 class PlaceNames {
 public:
@@ -60,8 +64,9 @@ private:
 // Returns their sum.
 Int128 report_waits(CallGraph& graph, const SpanNames& names, PlaceNames& places, MessageObserver& observer) {
     Int128 sum_ns = 0;
+    Sweep sweep{graph.store};
     for (CallId id = 0; id < graph.calls.size(); ++id) {
-        graph.store.tick();
+        sweep.reach(id);
         const Call& call = graph.calls[id];
         if (call.ready_ns == call.entry_ns || !graph.counts_wait_of(call)) continue;
         // One that begins on the range's last nanosecond is counted there.
@@ -145,16 +150,30 @@ Ns find_least_saving(const CallGraph& graph, Int128 selected_ns) {
     return std::max<Ns>(std::llround(Diagnosis::least_saving * ns), 1);
 }
 
+Delay::Part describe(const CallGraph& graph, const SlowPlace& slow, const PlaceNames& places) {
+    std::map<std::int32_t, double> excess_by_rank;
+    double ns = 0;
+    for (const SlowSite& site : slow.sites) {
+        excess_by_rank[graph.threads[graph.sites[site.id].thread].rank] += site.excess_ns;
+        ns += site.ns;
+    }
+    const auto count = static_cast<double>(excess_by_rank.size());
+    const auto [worst_rank, worst_ns] =
+        *std::ranges::max_element(excess_by_rank, {}, [](const auto& entry) { return entry.second; });
+    Delay::Part part{
+        .place = slow.named_places.empty() ? "all code between MPI calls" : places.of_variants(slow.named_places),
+        .ns = std::llround(ns / count),
+        .excess_ns = std::llround(slow.excess_ns() / count),
+        .worst_excess_ns = std::llround(worst_ns),
+        .worst_rank = worst_rank};
+    for (const auto& entry : excess_by_rank) part.ranks.push_back(entry.first);
+    return part;
+}
+
 Delay describe(const CallGraph& graph, const FoundDelay& found, const PlaceNames& places) {
     Delay delay{.saving_ns = found.saving_ns};
     for (const SlowPlace& slow : found.places) {
-        std::set<std::int32_t> ranks;
-        for (const auto& site : slow.sites) ranks.insert(graph.threads[graph.sites[site.first].thread].rank);
-        const auto count = static_cast<double>(ranks.size());
-        delay.parts.push_back({places.of_variants(slow.named_places),
-                               {ranks.begin(), ranks.end()},
-                               std::llround(slow.ns / count),
-                               std::llround(slow.excess_ns / count)});
+        delay.parts.push_back(describe(graph, slow, places));
         delay.caused_ns += static_cast<Int128>(std::round(slow.caused_ns));
     }
     return delay;
@@ -177,31 +196,42 @@ std::vector<CriticalShare> describe_critical_path(CallGraph& graph, PlaceNames& 
 
 }  // namespace
 
-Diagnosis diagnose(CallGraph& graph, const SpanNames& names, MessageObserver& observer) {
+Diagnosis diagnose(CallGraph& graph, const SpanNames& names, MessageObserver& observer, unsigned jobs) {
     make_strands(graph);
     const Waits waits = find_waits(graph);
-    PlaceNames places{graph, names};
-    const Int128 waited_ns = report_waits(graph, names, places, observer);
-    JobTimes times = measure_ranks(graph);
-
-    const Sites sites{graph};
-    LargeArray<double> scratch{graph.store};
+    LargeArray<double> scratch{graph.store}, other_scratch{graph.store};
     scratch.grow_to(graph.calls.size());
-    const Blame blame = find_blame(graph, waits, sites, scratch);
+    other_scratch.grow_to(graph.calls.size());
 
-    Diagnosis diagnosis{.rank_count = graph.rank_count, .has_pauses = graph.has_pauses};
+    Diagnosis diagnosis{
+        .rank_count = graph.rank_count, .has_pauses = graph.has_pauses, .has_all_calls = graph.chooses_all};
+    PlaceNames places{graph, names};
+    JobTimes times;
+    Int128 waited_ns = 0;
+    const auto measure = [&] {
+        waited_ns = report_waits(graph, names, places, observer);
+        times = measure_ranks(graph);
+        diagnosis.run_ns = std::ranges::max(times.of_all_calls, {}, &RankTimes::run_ns).run_ns;
+        diagnosis.efficiency = find_efficiency(graph, times, diagnosis.run_ns, other_scratch);
+        diagnosis.critical_path = describe_critical_path(graph, places);
+    };
+    std::optional<Sites> sites;
+    Blame blame;
+    const auto find_causes = [&] { blame = find_blame(graph, waits, sites.emplace(graph), scratch); };
+    std::atomic<int> next = 0;
+    run_workers(graph.calls.size() < least_shared_calls ? 1 : std::min(jobs, 2U), [&] {
+        for (int task = next++; task < 2; task = next++) task == 0 ? measure() : find_causes();
+    });
+
     assign_blame(graph, blame, waited_ns, times, diagnosis);
     for (std::size_t strand = 0; strand < graph.strands.size(); ++strand) {
-        diagnosis.run_ns = std::max(diagnosis.run_ns, times.of_all_calls[strand].run_ns);
         if (times.is_listed[strand] || times.selected[strand].caused_ns != 0)
             diagnosis.ranks.push_back(times.selected[strand]);
     }
     const Ns least_saving_ns = find_least_saving(graph, diagnosis.run_ns);
     diagnosis.least_saving_ns = least_saving_ns;
-    for (const FoundDelay& delay : find_delays(graph, sites, blame, least_saving_ns, scratch))
+    for (const FoundDelay& delay : find_delays(graph, *sites, blame, least_saving_ns, scratch))
         diagnosis.delays.push_back(describe(graph, delay, places));
-    diagnosis.efficiency = find_efficiency(graph, times, diagnosis.run_ns, scratch);
-    diagnosis.critical_path = describe_critical_path(graph, places);
     return diagnosis;
 }
 

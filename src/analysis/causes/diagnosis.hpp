@@ -14,6 +14,8 @@ struct Delay {
         std::string place;
         std::vector<std::int32_t> ranks;  // on which it takes longer than on those that wait
         Int128 ns = 0, excess_ns = 0;     // on one of them, as a mean
+        Int128 worst_excess_ns = 0;
+        std::int32_t worst_rank = 0;
     };
 
     std::vector<Part> parts;  // several if they have to be mended together
@@ -42,6 +44,7 @@ struct Diagnosis {
     Int128 least_saving_ns = 0;
     std::size_t rank_count = 0;
     bool has_pauses = false;
+    bool has_all_calls = true;  // otherwise only the selected ones' waits are followed to their causes
     std::vector<RankTimes> ranks;
     Int128 lacking_ns = 0;                     // of the waits whose cause is not in the trace
     std::vector<Delay> delays;                 // the largest saving first
@@ -49,7 +52,7 @@ struct Diagnosis {
     std::vector<CriticalShare> critical_path;  // the largest first
 };
 
-// Tells the observer of the waits.
-Diagnosis diagnose(CallGraph& graph, const SpanNames& names, MessageObserver& observer);
+// Tells the observer of the waits, perhaps from another thread. It runs on up to `jobs`.
+Diagnosis diagnose(CallGraph& graph, const SpanNames& names, MessageObserver& observer, unsigned jobs);
 
 }  // namespace weft::analysis

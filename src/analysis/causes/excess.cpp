@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "analysis/flat_map.hpp"
-
 namespace weft::analysis {
 
 void ExcessFinder::Profile::add(PlaceId place, double ns, double visits) {
@@ -27,6 +25,9 @@ ExcessFinder::ExcessFinder(CallGraph& graph, const Sites& sites, std::uint32_t m
         group_of_.push_back(
             ids.try_emplace(pair_key(place.path, static_cast<std::uint8_t>(place.kind)), ids.size()).first->second);
     groups_.resize(ids.size());
+    for (SiteId id = 0; id < graph.sites.size(); ++id)
+        group_times_[pair_key(graph.threads[graph.sites[id].thread].rank, group_of_[graph.sites[id].place])] +=
+            sites.times[id].sum_ns;
 }
 
 void ExcessFinder::collect_call(const Stretch& stretch, std::uint32_t position, double weight) {
@@ -93,6 +94,23 @@ void ExcessFinder::complete_reference() {
     }
 }
 
+// The reference's time in a place that the late strand lacks, which has one call in common with this one and takes as
+// long.
+double ExcessFinder::time_of_twin(PlaceId id) const {
+    constexpr std::size_t most_searched = 16;
+    const Place& place = graph_.places[id];
+    if (place.kind != Place::Kind::work) return 0;
+    for (const PlaceId other : reference_.places | std::views::take(most_searched)) {
+        const Place& twin = graph_.places[other];
+        const double ns = reference_.by_place[other].ns / static_cast<double>(waiters_.size());
+        if (group_of_[other] == group_of_[id] && own_.by_place[other].visits == 0 &&
+            (twin.after == place.after || twin.before == place.before) &&
+            std::abs(ns - own_.by_place[id].ns) < 0.1 * ns)
+            return ns;
+    }
+    return 0;
+}
+
 // The same code may lie between different calls on different ranks. So the places of one region have only as much
 // excess as the region has. Returns the sum.
 double ExcessFinder::find_excess_by_place() {
@@ -102,7 +120,8 @@ double ExcessFinder::find_excess_by_place() {
         groups_[group_of_[place]].difference_ns -= reference_.by_place[place].ns / waiter_count;
     for (const PlaceId place : own_.places) {
         PlaceTimes& times = own_.by_place[place];
-        times.excess_ns = std::max(times.ns - reference_.by_place[place].ns / waiter_count, 0.0);
+        const double theirs_ns = reference_.by_place[place].ns / waiter_count;
+        times.excess_ns = std::max(times.ns - (theirs_ns > 0 ? theirs_ns : time_of_twin(place)), 0.0);
         groups_[group_of_[place]].difference_ns += times.ns;
         groups_[group_of_[place]].excess_ns += times.excess_ns;
     }
@@ -110,7 +129,7 @@ double ExcessFinder::find_excess_by_place() {
     for (const PlaceId place : own_.places) {
         const GroupTimes& group = groups_[group_of_[place]];
         double& ns = own_.by_place[place].excess_ns;
-        if (ns > 0) ns *= std::max(group.difference_ns, 0.0) / group.excess_ns;
+        if (ns > 0) ns *= std::clamp(group.difference_ns / group.excess_ns, 0.0, 1.0);
         sum_ns += ns;
     }
     return sum_ns;
@@ -122,14 +141,58 @@ double ExcessFinder::overrun_of(const Part& part) const {
     return part.visits * std::max(part.activity->ns - usual_ns, 0.0);
 }
 
-// A worker is not slow for taking longer than a master that only waits, nor a stage of a pipeline for having begun
-// before the next one. There the measure is what its peers take.
-bool ExcessFinder::goes_by_peers(const Part& part, std::uint32_t strand) const {
-    const std::uint32_t peers = sites_.times[part.activity->site].peer_count;
-    if (peers < 2) return false;
-    if (sites_.roles[strand] == sites_.roles[waiters_.front().strand])
-        return reference_.by_place[part.place].visits == 0;
-    return peers > graph_.rank_count / 2;
+// How long a visit would take without any fault, where the waiter is no measure of that; or else 0. A worker is not
+// slow for taking longer than a master that only waits, nor a rank for working while the next one has to wait its turn.
+double ExcessFinder::needed_ns(const Part& part, std::uint32_t strand) {
+    const SiteTimes& site = sites_.times[part.activity->site];
+    const PlaceTimes& theirs = reference_.by_place[part.place];
+    const Stretch& waiter = waiters_.front();
+    const bool is_peer = sites_.roles[strand] == sites_.roles[waiter.strand];
+    const bool has_done_it = theirs.ns > idle_share * theirs.visits * site.mean_ns();
+    const bool most_do_it = site.peer_count >= 2 && site.peer_count > graph_.rank_count / 2;
+    if (most_do_it && (!is_peer || !has_done_it)) return site.typical_ns;
+    if (has_done_it) return 0;
+    if (is_peer && site.peer_count >= 2 && theirs.visits == 0) return site.typical_ns;
+    const auto [known, is_new] =
+        counterparts_.try_emplace(MixingHash{}(sites_.roles[waiter.strand]) + part.activity->site);
+    if (is_new) {
+        const SiteId other = graph_.activities[graph_.own_activity(graph_.by_strand[waiter.last])].site;
+        known.value() = counterpart_ns(part.activity->site, graph_.sites[other].thread);
+    }
+    return known->second;
+}
+
+double ExcessFinder::time_of_rank(std::uint32_t thread, PlaceId place) const {
+    const auto found = group_times_.find(pair_key(graph_.threads[thread].rank, group_of_[place]));
+    return found != group_times_.end() ? found->second : 0;
+}
+
+// What the other thread does as often in the same region, at another time or between other calls, and this one does
+// not. That excuses no work that this rank has more of in all. A thread that makes far more calls serves the others,
+// and has no such thing.
+double ExcessFinder::counterpart_ns(SiteId site, std::uint32_t thread) const {
+    const auto [place, own_thread] = graph_.sites[site];
+    if (graph_.places[place].kind != Place::Kind::work ||
+        graph_.threads[own_thread].call_count > 2.5 * graph_.threads[thread].call_count)
+        return 0;
+    const std::vector<SiteId>& own_sites = sites_.by_thread[own_thread];
+    const std::uint64_t visits = sites_.times[site].visits;
+    double most_ns = 0;
+    for (const SiteId other : sites_.by_thread[thread]) {
+        const PlaceId their_place = graph_.sites[other].place;
+        const SiteTimes& times = sites_.times[other];
+        if (group_of_[their_place] != group_of_[place] || times.visits > 2 * visits || visits > 2 * times.visits)
+            continue;
+        const auto own =
+            std::ranges::lower_bound(own_sites, their_place, {}, [&](SiteId id) { return graph_.sites[id].place; });
+        const bool has_it_too =
+            their_place != place && own != own_sites.end() && graph_.sites[*own].place == their_place;
+        most_ns =
+            std::max(most_ns, times.mean_ns() -
+                                  (has_it_too ? sites_.times[*own].sum_ns / static_cast<double>(times.visits) : 0));
+    }
+    const double surplus_ns = time_of_rank(own_thread, place) - time_of_rank(thread, place);
+    return std::min(most_ns, std::max(sites_.times[site].mean_ns() - surplus_ns / static_cast<double>(visits), 0.0));
 }
 
 void ExcessFinder::blame(const Stretch& late, double excess_ns, double blame_ns) {
@@ -167,9 +230,7 @@ void ExcessFinder::blame(const Stretch& late, double excess_ns, double blame_ns)
         (part.place == Place::unknown ? lacking_ns_ : by_site_[activity.site].caused_ns) += caused_ns;
         const double visit_ns = std::min<double>(fit * ns / std::max(part.visits, 1.0), activity.ns);
         if (part.place == Place::unknown || visit_ns <= 0) continue;
-        const double mendable_ns = goes_by_peers(part, late.strand)
-                                       ? std::clamp(activity.ns - sites_.times[activity.site].typical_ns, 0.0, visit_ns)
-                                       : visit_ns;
+        const double mendable_ns = std::clamp(activity.ns - needed_ns(part, late.strand), 0.0, visit_ns);
         SiteBlame& site = by_site_[activity.site];
         site.excess_ns += std::max(mendable_ns - activity.excess_ns, 0.0);
         activity.excess_ns = std::max(activity.excess_ns, static_cast<float>(mendable_ns));

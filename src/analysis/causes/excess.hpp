@@ -3,6 +3,7 @@
 
 #include "analysis/causes/sites.hpp"
 #include "analysis/causes/stretch.hpp"
+#include "analysis/flat_map.hpp"
 
 namespace weft::analysis {
 
@@ -55,20 +56,26 @@ private:
     void collect(const Stretch& stretch);
     void collect_call(const Stretch& stretch, std::uint32_t position, double weight);
     void complete_reference();
+    double time_of_twin(PlaceId id) const;
     double find_excess_by_place();
     double overrun_of(const Part& part) const;
-    bool goes_by_peers(const Part& part, std::uint32_t strand) const;
+    double needed_ns(const Part& part, std::uint32_t strand);
+    // In all places of that one's group.
+    double time_of_rank(std::uint32_t thread, PlaceId place) const;
+    double counterpart_ns(SiteId site, std::uint32_t thread) const;
 
     CallGraph& graph_;
     const Sites& sites_;
     const std::uint32_t most_compared_;
     std::vector<Part> parts_;
     Profile own_, reference_;
-    std::vector<std::uint32_t> group_of_;  // by place
+    std::vector<std::uint32_t> group_of_;         // by place. A group has the places of one kind and region
+    FlatMap<std::uint64_t, double> group_times_;  // by rank and group
     std::vector<GroupTimes> groups_;
     std::vector<Stretch> waiters_;
     std::size_t profiled_waiters_ = 0;
     double waiter_entries_ns_ = 0, waiters_busy_ns_ = 0;  // sums
+    FlatMap<std::uint64_t, double> counterparts_;         // by site and by the role of a waiter
     std::vector<SiteBlame> by_site_;
     double lacking_ns_ = 0;
 };

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 #include <string>
 #include <system_error>
 
@@ -68,7 +69,13 @@ BlockStore::Mapping BlockStore::map_file(std::size_t bytes) {
     return {static_cast<std::byte*>(start), bytes, true};
 }
 
-void BlockStore::release_pages() {
+void BlockStore::release_pages() const {
+    constexpr std::size_t most_resident_bytes = std::size_t{64} << 20;
+    if (descriptor_ < 0) return;
+    std::size_t pages = 0, resident = 0, of_files = 0;
+    if (std::ifstream{"/proc/self/statm"} >> pages >> resident >> of_files &&
+        of_files * getpagesize() < most_resident_bytes)
+        return;
     for (const Mapping& mapping : mappings_) {
         if (mapping.is_of_file) madvise(mapping.start, mapping.bytes, MADV_DONTNEED);
     }

@@ -13,7 +13,7 @@ namespace weft::analysis {
 // Hands out blocks of zeros: from memory at first, and past a budget from a temporary file that has no name.
 class BlockStore {
 public:
-    static constexpr std::size_t usual_budget_bytes = std::size_t{256} << 20;
+    static constexpr std::size_t usual_budget_bytes = std::size_t{320} << 20;
 
     explicit BlockStore(std::size_t budget_bytes) : free_bytes_(budget_bytes) {}
     BlockStore(const BlockStore&) = delete;
@@ -23,12 +23,9 @@ public:
     // It lasts as long as the store. Throws std::system_error if there is no room.
     void* allocate(std::size_t bytes);
 
-    // To be called for each element that a sweep passes. From time to time it leaves the file's pages to the system,
-    // which keeps them cached only while it has no other use for the memory.
-    void tick() {
-        if (++ticks_ % (1U << 17) == 0) [[unlikely]]
-            release_pages();
-    }
+    // If many of the file's pages are mapped, leaves them to the system, which caches them only while it has no other
+    // use for the memory. Any threads may call it while none allocates.
+    void release_pages() const;
 
 private:
     struct Mapping {
@@ -39,14 +36,31 @@ private:
 
     Mapping map_memory(std::size_t bytes);
     Mapping map_file(std::size_t bytes);
-    void release_pages();
 
     std::size_t free_bytes_;  // of the budget
     std::vector<Mapping> mappings_;
     std::size_t used_bytes_ = 0;  // of the last mapping
     int descriptor_ = -1;
     std::size_t file_bytes_ = 0;
-    std::uint32_t ticks_ = 0;
+};
+
+// Releases the pages that a pass over large arrays leaves behind.
+class Sweep {
+public:
+    explicit Sweep(const BlockStore& store) : store_(store) {}
+
+    void reach(std::uint32_t index) {
+        if (index / stride == stage_) [[likely]]
+            return;
+        stage_ = index / stride;
+        store_.release_pages();
+    }
+
+private:
+    static constexpr std::uint32_t stride = 1U << 12;
+
+    const BlockStore& store_;
+    std::uint32_t stage_ = 0;
 };
 
 // Its elements never move.

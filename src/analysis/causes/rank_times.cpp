@@ -58,8 +58,9 @@ void add(RankTally& tally, const CallGraph& graph, CallId id, bool is_chosen) {
 JobTimes measure_ranks(CallGraph& graph) {
     const auto count = static_cast<CallId>(graph.calls.size() - graph.strands.size());
     std::vector<RankTally> selected(graph.strands.size()), all(graph.strands.size());
+    Sweep sweep{graph.store};
     for (CallId id = 0; id < count; ++id) {
-        graph.store.tick();
+        sweep.reach(id);
         const Call& call = graph.calls[id];
         const std::uint32_t main = graph.strands[call.strand].main;
         add(all[main], graph, id, true);

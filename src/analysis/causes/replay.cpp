@@ -18,8 +18,10 @@ public:
         : graph_(graph), cuts_(cuts), gains_(gains), strands_(graph.strands.size()) {}
 
     Ns run() {
-        for (next_ = 0; next_ < graph_.calls.size(); ++next_) {
-            graph_.store.tick();
+        Sweep sweep{graph_.store};
+        for (std::uint32_t index = 0; index < graph_.calls.size(); ++index) {
+            sweep.reach(index);
+            next_ = graph_.in_order[index];
             const Call& call = graph_.calls[next_];
             State& strand = strands_[call.strand];
             if (strand.last == no_call) {
@@ -29,6 +31,7 @@ public:
                 do_work(strand, call);
             }
             strand.last = next_;
+            strand.end = call.position + 1;
             gains_[next_] = strand.gain;
         }
         Ns end_ns = INT64_MIN, new_end_ns = INT64_MIN;
@@ -44,6 +47,7 @@ public:
 private:
     struct State {
         CallId last = no_call;
+        std::uint32_t end = 0;  // the position after that
         double gain = 0;
         double polled_until_ns = -none;        // when all that single polls have found is there
         const Operation* operation = nullptr;  // whose last member this strand was
@@ -57,7 +61,7 @@ private:
     // How much sooner than `ready_ns` the other call begins.
     double gain_through(CallId other, Ns ready_ns) const {
         const Call& call = graph_.calls[other];
-        const double gain = other < next_ ? gains_[other] : strands_[call.strand].gain;
+        const double gain = call.position < strands_[call.strand].end ? gains_[other] : strands_[call.strand].gain;
         return gain + static_cast<double>(std::max<Ns>(ready_ns - call.entry_ns, 0));
     }
 
@@ -118,18 +122,23 @@ std::vector<double> critical_path(CallGraph& graph) {
     const auto add = [&](std::uint32_t index, Interval times) {
         by_site[graph.activities[index].site] += graph.activities[index].ns * times.share_in(graph.range);
     };
+    std::vector<std::uint32_t> reached(graph.strands.size(), UINT32_MAX);
     CallId id = no_call;
     for (const Strand& strand : graph.strands) {
         if (!strand.is_listener && (id == no_call || graph.at(strand.end - 1).entry_ns > graph.calls[id].entry_ns))
             id = graph.by_strand[strand.end - 1];
     }
+    Sweep sweep{graph.store};
     for (CallId before = no_call; (before = graph.previous(graph.calls[id])) != no_call;) {
-        graph.store.tick();
+        sweep.reach(id);
         const Call& call = graph.calls[before];
         for (const std::uint32_t index : graph.work_before(id)) add(index, graph.work_interval(graph.calls[id]));
         add(graph.own_activity(before), call.rest());
         const CallId needed = call.ready_ns > call.entry_ns ? last_needed(graph, call).call : no_call;
-        id = needed < id ? needed : before;
+        // Dependencies may form a cycle where clocks disagree.
+        reached[call.strand] = call.position;
+        const bool is_new = needed != no_call && graph.calls[needed].position <= reached[graph.calls[needed].strand];
+        id = is_new ? needed : before;
     }
     return by_site;
 }

@@ -10,16 +10,15 @@ struct Cut {
     // The excess that was found in the visit, up to `most_found_ns`; or, if more, what the visit takes over `floor_ns`,
     // up to `most_ns`.
     double ns_of(const Activity& activity) const {
-        if (!is_made) return 0;
-        return std::max(std::min<double>(activity.excess_ns, most_found_ns),
-                        std::clamp(activity.ns - floor_ns, 0.0, most_ns));
+        const double found_ns = most_found_ns > 0 ? std::min<double>(activity.excess_ns, most_found_ns) : 0;
+        return std::max(found_ns, std::clamp(activity.ns - floor_ns, 0.0, most_ns));
     }
 
     static constexpr double unlimited = 1e30;
-    static constexpr Cut whole() { return {true, 0, unlimited}; }
+    // It does not read the excess, which another thread may be marking.
+    static constexpr Cut whole() { return {0, unlimited}; }
 
-    bool is_made = false;
-    double floor_ns = 0, most_ns = 0, most_found_ns = unlimited;
+    double floor_ns = 0, most_ns = 0, most_found_ns = 0;
 };
 
 // How much sooner the job ends. `cuts` are by site, and `scratch` has an element for each call.

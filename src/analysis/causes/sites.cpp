@@ -23,8 +23,26 @@ std::vector<std::uint64_t> find_roles(const CallGraph& graph) {
     return roles;
 }
 
+void add_visits(const CallGraph& graph, std::vector<SiteTimes>& times, const std::vector<float>& least_ns) {
+    // The last ones are those of the ends of strands.
+    const auto count = static_cast<std::uint32_t>(graph.activities.size() - graph.strands.size());
+    Sweep sweep{graph.store};
+    for (std::uint32_t index = 0; index < count; ++index) {
+        sweep.reach(index);
+        const Activity& activity = graph.activities[index];
+        if (activity.ns < least_ns[activity.site]) continue;
+        SiteTimes& site = times[activity.site];
+        const double ns = activity.ns;
+        ++site.visits;
+        site.sum_ns += ns;
+        site.sum_of_squares += ns * ns;
+    }
+}
+
 // `peers` are in the order of their means.
 void compare(std::vector<SiteTimes>& times, std::span<const SiteId> peers) {
+    const double median_ns = times[peers[(peers.size() - 1) / 2]].mean_ns();
+    while (times[peers.front()].mean_ns() < idle_share * median_ns) peers = peers.subspan(1);
     const double typical_ns = times[peers[(peers.size() - 1) / 2]].mean_ns();
     const double quick_ns = times[peers[(peers.size() - 1) / 4]].mean_ns();
     // With enough peers, their own scatter shows what is chance too. The quartile is 0.67 deviations from the median.
@@ -35,34 +53,37 @@ void compare(std::vector<SiteTimes>& times, std::span<const SiteId> peers) {
         site.typical_ns = typical_ns;
         site.quick_ns = quick_ns;
         if (site.visits < 3) continue;
-        const auto visits = static_cast<double>(site.visits);
         const double mean_ns = site.mean_ns(), excess_ns = mean_ns - quick_ns;
-        const double error_ns =
-            std::sqrt(std::max(site.sum_of_squares / visits - mean_ns * mean_ns, 0.0) / (visits - 1));
+        const double error_ns = site.deviation_ns() / std::sqrt(static_cast<double>(site.visits - 1));
         if (excess_ns > std::max(4 * std::max(error_ns, scatter_ns), 0.02 * mean_ns)) site.steady_excess_ns = excess_ns;
     }
 }
 
 }  // namespace
 
-Sites::Sites(CallGraph& graph) : times(graph.sites.size()), roles(find_roles(graph)) {
-    // The last ones are those of the ends of strands.
-    const auto count = static_cast<std::uint32_t>(graph.activities.size() - graph.strands.size());
-    for (std::uint32_t index = 0; index < count; ++index) {
-        graph.store.tick();
-        const Activity& activity = graph.activities[index];
-        SiteTimes& site = times[activity.site];
-        const double ns = activity.ns;
-        ++site.visits;
-        site.sum_ns += ns;
-        site.sum_of_squares += ns * ns;
+Sites::Sites(CallGraph& graph) : times(graph.sites.size()), by_thread(graph.threads.size()), roles(find_roles(graph)) {
+    // One place may stand for a loop's body and for the moment between two calls in it. Those moments are no visits.
+    add_visits(graph, times, std::vector<float>(times.size()));
+    std::vector<SiteTimes> by_place(graph.places.size());
+    for (SiteId id = 0; id < times.size(); ++id) {
+        by_place[graph.sites[id].place].visits += times[id].visits;
+        by_place[graph.sites[id].place].sum_ns += times[id].sum_ns;
     }
+    std::vector<float> least_ns(times.size());
+    for (SiteId id = 0; id < times.size(); ++id) {
+        least_ns[id] =
+            static_cast<float>(idle_share * std::min(by_place[graph.sites[id].place].mean_ns(), times[id].mean_ns()));
+        times[id] = {};
+    }
+    add_visits(graph, times, least_ns);
+
     const auto group_of = [&](SiteId id) {
         return std::pair{graph.sites[id].place, roles[graph.threads[graph.sites[id].thread].strand]};
     };
     std::vector<SiteId> order(times.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, {}, [&](SiteId id) { return std::pair{group_of(id), times[id].mean_ns()}; });
+    for (const SiteId id : order) by_thread[graph.sites[id].thread].push_back(id);
     for (auto first = order.begin(); first != order.end();) {
         const auto last = std::find_if(first, order.end(), [&](SiteId id) { return group_of(id) != group_of(*first); });
         compare(times, {first, last});

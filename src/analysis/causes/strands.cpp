@@ -14,8 +14,9 @@ struct ThreadUse {
 };
 
 void find_listeners(CallGraph& graph, std::vector<ThreadUse>& threads) {
+    Sweep sweep{graph.store};
     for (CallId id = 0; id < graph.calls.size(); ++id) {
-        graph.store.tick();
+        sweep.reach(id);
         const Call& call = graph.calls[id];
         ThreadUse& thread = threads[call.strand];
         thread.overlaps_main |= call.entry_ns < threads[thread.main].last_ns;
@@ -35,8 +36,9 @@ void find_listeners(CallGraph& graph, std::vector<ThreadUse>& threads) {
 
 void find_overlaps(CallGraph& graph, std::vector<ThreadUse>& threads) {
     std::vector<const Call*> last_to_end(threads.size());  // by first thread
+    Sweep sweep{graph.store};
     for (CallId id = 0; id < graph.calls.size(); ++id) {
-        graph.store.tick();
+        sweep.reach(id);
         const Call& call = graph.calls[id];
         ThreadUse& thread = threads[call.strand];
         if (thread.is_listener) continue;
@@ -44,6 +46,23 @@ void find_overlaps(CallGraph& graph, std::vector<ThreadUse>& threads) {
         if (other != nullptr && other->strand != call.strand && call.entry_ns < other->exit_ns)
             thread.overlaps = threads[other->strand].overlaps = true;
         if (other == nullptr || call.exit_ns > other->exit_ns) other = &call;
+    }
+}
+
+// Short calls seldom overlap, even if threads run side by side. Where some do, the program is of that kind, and so are
+// all threads whose calls alternate.
+void mark_alternating(CallGraph& graph, std::vector<ThreadUse>& threads) {
+    Sweep sweep{graph.store};
+    for (CallId id = 0; id < graph.calls.size(); ++id) {
+        sweep.reach(id);
+        const Call& call = graph.calls[id];
+        ThreadUse& thread = threads[call.strand];
+        for (const std::size_t index : threads[thread.main].others) {
+            ThreadUse& other = threads[index];
+            if (index != call.strand && !thread.is_listener && !other.is_listener && other.first_ns < call.entry_ns &&
+                call.entry_ns < other.last_ns)
+                thread.overlaps = other.overlaps = true;
+        }
     }
 }
 
@@ -58,6 +77,7 @@ void assign_threads(CallGraph& graph) {
     if (mains.size() != threads.size()) {
         find_listeners(graph, threads);
         find_overlaps(graph, threads);
+        if (std::ranges::any_of(threads, &ThreadUse::overlaps)) mark_alternating(graph, threads);
     }
     for (const auto& [rank, main] : mains) {
         std::size_t host = main;
@@ -112,8 +132,9 @@ void make_strands(CallGraph& graph) {
         lasts[call.strand] = {id, call.exit_ns};
     };
     const bool has_shared_strands = graph.strands.size() != graph.threads.size();
+    Sweep sweep{graph.store};
     for (CallId id = 0, count = graph.calls.size(); id < count; ++id) {
-        graph.store.tick();
+        sweep.reach(id);
         Call& call = graph.calls[id];
         call.strand = graph.threads[call.strand].strand;
         if (const Last& last = lasts[call.strand]; last.call != no_call && has_shared_strands) {

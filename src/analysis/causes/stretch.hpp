@@ -58,11 +58,14 @@ struct Lateness {
         // What it has waited while the other was still busy has delayed nobody.
         if (excess_ns < 0) waits.begin += static_cast<Ns>(std::min(-excess_ns, static_cast<double>(waits.length())));
         own_share = waits.length() == 0 || ns <= 0 ? 1 : std::clamp(excess_ns / ns, 0.0, 1.0);
+        // Noise would otherwise take a little at each link of a long chain, and leave nothing for its cause.
+        if (own_share < 0.25 && excess_ns < 0.1 * static_cast<double>(late.busy_ns())) own_share = 0;
+        excess_ns = std::min(excess_ns, ns);
     }
     Lateness(const Stretch& late, const Stretch& waiter)
         : Lateness{late, static_cast<double>(waiter.times.end), static_cast<double>(waiter.busy_ns())} {}
 
-    double excess_ns;      // of its work, which may be negative
+    double excess_ns;      // of its work, as far as that has made it late. It may be negative
     double own_share = 1;  // of the blame, which stays with that work
     Interval waits;        // that take the rest
 };

@@ -78,25 +78,75 @@ class WaitFinder {
 public:
     explicit WaitFinder(CallGraph& graph) : graph_(graph) {}
 
-    // A call is settled when the next one of its strand begins. All that it needs has begun by then.
     Waits find() && {
         meetings_.start_at(start_ns());
-        for (next_ = 0; next_ < graph_.calls.size(); ++next_) {
-            graph_.store.tick();
-            Call& next = graph_.calls[next_];
-            const CallId id = graph_.previous(next);
-            if (id == no_call) continue;
-            Call& call = graph_.calls[id];
-            if (call.is_loop && call.role == Call::Role::other) borrow_dependencies(id, next);
-            if (call.first_dependency != Dependency::none) settle(id, call);
-            graph_.activities[graph_.own_activity(id)].ns = static_cast<float>(call.rest().length());
-            next.waited_before_ns = call.waited_before_ns + call.wait().length();
+        for (const Strand& strand : graph_.strands) progress_.push_back({strand.begin});
+        Sweep sweep{graph_.store};
+        for (; lowest_ < graph_.calls.size(); ++lowest_) {
+            sweep.reach(lowest_);
+            advance_to(lowest_);
         }
         waits_.most_compared = most_compared();
         return std::move(waits_);
     }
 
 private:
+    struct Progress {
+        std::uint32_t next = 0;  // the position of the first call that has not begun
+        bool is_judged = false;  // the dependencies of the call before that
+        bool is_goal = false;
+    };
+
+    bool has_begun(CallId id) const {
+        return id < lowest_ || graph_.calls[id].position < progress_[graph_.calls[id].strand].next;
+    }
+
+    // A call is settled when the next one of its strand begins. All that it needs has begun by then, unless times are
+    // equal or clocks disagree: then those strands go first, as far as that makes no cycle.
+    void advance_to(CallId last) {
+        for (goals_.push_back(last); !goals_.empty();) {
+            const Call& goal = graph_.calls[goals_.back()];
+            Progress& progress = progress_[goal.strand];
+            progress.is_goal = progress.next <= goal.position;
+            if (!progress.is_goal) {
+                goals_.pop_back();
+                continue;
+            }
+            const CallId next_id = progress.next == goal.position ? goals_.back() : graph_.by_strand[progress.next];
+            Call& next = graph_.calls[next_id];
+            if (const CallId id = graph_.previous(next); id != no_call) {
+                Call& call = graph_.calls[id];
+                if (!std::exchange(progress.is_judged, true)) {
+                    if (call.is_loop && call.role == Call::Role::other) borrow_dependencies(id, next);
+                    judge_dependencies(call);
+                }
+                if (add_goals(call)) continue;
+                if (call.first_dependency != Dependency::none) settle(id, call);
+                graph_.activities[graph_.own_activity(id)].ns = static_cast<float>(call.rest().length());
+                next.waited_before_ns = call.waited_before_ns + call.wait().length();
+            }
+            graph_.in_order.append(next_id);
+            ++progress.next;
+            progress.is_judged = false;
+        }
+    }
+
+    // False if all that the call needs has begun, or waits for it in turn.
+    bool add_goals(const Call& call) {
+        const std::size_t size = goals_.size();
+        const auto add = [&](CallId id) {
+            if (!has_begun(id) && !progress_[graph_.calls[id].strand].is_goal) goals_.push_back(id);
+        };
+        graph_.visit_dependencies(call, [&](const Dependency& dependency) {
+            if (dependency.strength != Strength::members) return add(dependency.target);
+            const Operation& operation = graph_.operations[dependency.target];
+            for (std::uint32_t index = operation.first_member + operation.member_count;
+                 !operation.is_settled && index-- > operation.first_member && graph_.members[index] >= lowest_;)
+                add(graph_.members[index]);
+        });
+        return goals_.size() != size;
+    }
+
     Ns start_ns() const {
         Ns ns = INT64_MAX;
         for (const Strand& strand : graph_.strands) ns = std::min(ns, graph_.at(strand.begin).entry_ns);
@@ -149,7 +199,6 @@ private:
     }
 
     void settle(CallId id, Call& call) {
-        judge_dependencies(call);
         const bool has_waited = call.ready_ns > call.entry_ns;
         if (Operation* operation = blocking_operation(graph_, call)) return settle_member(call, *operation, has_waited);
         if (has_waited) list_arrivals(id, call);
@@ -213,8 +262,8 @@ private:
     // The stretches of these two stand for so many comparisons.
     std::uint32_t culprit(CallId waiter, CallId late, Ns last_met_ns, std::size_t comparisons) {
         const Call& call = graph_.calls[late];
-        // Where clocks disagree, the waits before these may not be known yet.
-        if (std::max(waiter, late) > next_) return call.strand;
+        // In a cycle, the waits before these may not be known yet.
+        if (!has_begun(waiter) || !has_begun(late)) return call.strand;
         const Stretch theirs{graph_, call, last_met_ns}, own{graph_, graph_.calls[waiter], last_met_ns};
         count_stretch(theirs, comparisons);
         count_stretch(own, comparisons);
@@ -251,7 +300,9 @@ private:
     CallGraph& graph_;
     Waits waits_{graph_.store};
     Meetings meetings_{graph_};
-    CallId next_ = 0;
+    CallId lowest_ = 0;               // all calls before it have begun
+    std::vector<Progress> progress_;  // by strand
+    std::vector<CallId> goals_;       // each is needed by one below it
     std::vector<Late> late_;
     std::array<std::uint64_t, 33> stretches_{};  // how many are compared, by the bits of their number of calls
 };

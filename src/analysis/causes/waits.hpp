@@ -22,7 +22,8 @@ struct Waits {
     std::uint32_t most_compared = 0;
 };
 
-// Sets when each call is ready, and drops the dependencies that do not hold. Takes the strands.
+// Sets when each call is ready and the order of all calls, and drops the dependencies that do not hold. Takes the
+// strands.
 Waits find_waits(CallGraph& graph);
 
 struct LastNeeded {

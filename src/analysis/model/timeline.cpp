@@ -267,7 +267,7 @@ void Timeline::close_all() {
     if (needs_.spans) warn_of_early_ends(last_ns);
     stacks_.finish(last_ns);
     counters_.finish(last_ns);
-    if (messages_) messages_->finish(pass_.problems());
+    if (messages_) messages_->finish(pass_.problems(), needs_.jobs);
 }
 
 // The streams of a snapshot end one after the other, within far less than this.

@@ -20,6 +20,7 @@ struct Needs {
     bool transfers = false;  // unmatched
     std::size_t most_in_flight = MessageMatcher::usual_most_in_flight;
     std::size_t graph_budget_bytes = BlockStore::usual_budget_bytes;  // of memory; the rest goes to a file
+    unsigned jobs = 1;                                                // for the causes of waits
 };
 
 class Timeline {

@@ -29,10 +29,11 @@ CallLog::Function CallLog::function_of(NameId name) {
     const bool is_poll = text.starts_with("MPI_Test") || text.starts_with("MPI_Request_get_status") ||
                          text == "MPI_Iprobe" || text == "MPI_Improbe" || text == "MPI_Win_test" ||
                          text == "MPI_Parrived";
-    return functions_[name] = is_poll                                           ? Function::poll
-                              : text == "MPI_Init" || text == "MPI_Init_thread" ? Function::start
-                              : text == "MPI_Finalize"                          ? Function::finalize
-                                                                                : Function::other;
+    Function& function = functions_[name] = is_poll ? Function::poll : Function::other;
+    if (text == "MPI_Init" || text == "MPI_Init_thread") function = Function::start;
+    if (text == "MPI_Finalize") function = Function::finalize;
+    if (text.starts_with("MPI_Buffer_detach")) function = Function::detach;
+    return function;
 }
 
 void CallLog::work_until(Thread& thread, Ns ns) {
@@ -114,11 +115,15 @@ void CallLog::begin(Thread& thread, const MpiCall& call, Ns ns) {
                                       .is_poll = is_poll});
     graph.chooses_all &= call.is_chosen;
     ++graph.threads[thread.index].call_count;
+    if (function_of(call.name) == Function::detach) [[unlikely]] {
+        graph.threads[thread.index].detach = thread.last;
+        graph.calls[thread.last].role = Call::Role::transfer;
+    }
     add_work(thread, call.name);
     add_activity(thread, {Place::Kind::call, call.outer_path, Place::no_name, call.name}, 0);
     (is_poll ? thread.poll_name : thread.previous_name) = call.name;
     thread.is_in_last = true;
-    store_.tick();
+    sweep_.reach(++call_count_);
 }
 
 void CallLog::end(Thread& thread, Ns ns) {

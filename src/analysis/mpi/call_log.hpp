@@ -38,7 +38,7 @@ public:
     std::vector<CallId> finalizing_calls(std::uint32_t origin) const;
 
 private:
-    enum class Function : std::uint8_t { unclassified, other, start, finalize, poll };
+    enum class Function : std::uint8_t { unclassified, other, start, finalize, poll, detach };
     struct Thread {
         CallGraph* graph = nullptr;
         std::uint32_t index = 0;
@@ -89,6 +89,8 @@ private:
     const SpanNames& names_;
     const std::vector<Range>& ranges_;
     BlockStore store_;
+    Sweep sweep_{store_};
+    std::uint32_t call_count_ = 0;     // of all jobs
     std::vector<Job> jobs_;            // by origin
     std::vector<Thread> threads_;      // by track
     std::vector<Function> functions_;  // by name

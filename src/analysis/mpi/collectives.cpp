@@ -71,7 +71,17 @@ Collectives::Map::iterator Collectives::conclude(Map::iterator operation) {
     } else {
         for (const Member& member : members) link_to_last_inside(graph, members, member);
     }
+    link_completions(graph, members);
     return operations_.erase(operation);
+}
+
+// Without a progress thread, a non-blocking operation goes on only while its members are in MPI.
+void Collectives::link_completions(CallGraph& graph, std::vector<Member>& members) {
+    std::erase_if(members,
+                  [](const Member& member) { return member.waiter == no_call || member.waiter == member.arrival; });
+    for (Member& member : members) member.arrival = member.waiter;
+    std::ranges::sort(members, {}, &Member::arrival);
+    for (const Member& member : members) link_to_last_inside(graph, members, member);
 }
 
 // MPI may pass data through any member, so whoever has arrived last during a long call is likely to have ended it.

@@ -55,6 +55,7 @@ private:
     static void link_rooted(CallGraph& graph, const std::vector<Member>& members);
     static void link_prefix(CallGraph& graph, const std::vector<Member>& members);
     static void link_to_last_inside(CallGraph& graph, const std::vector<Member>& members, const Member& member);
+    static void link_completions(CallGraph& graph, std::vector<Member>& members);
     void link_finalizing(CallGraph& graph);
 
     CallLog& calls_;

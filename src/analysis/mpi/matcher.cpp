@@ -49,6 +49,7 @@ void MessageMatcher::enter(const MpiCall& call) {
 void MessageMatcher::leave(TrackId track, Int128 ns, bool is_known) {
     Thread& thread = threads_[track];
     calls_.leave(track, ns, is_known);
+    if (thread.sending != no_call) leave_send(thread);
     for (const auto& [part, call] : thread.operations) leave_collective(part, call);
     thread.operations.clear();
     for (const auto& [transfer, call] : thread.epochs) {
@@ -103,6 +104,9 @@ void MessageMatcher::send(Thread& thread, const Transfer& transfer, const Route&
     const CallId call = calls_.use(track);
     if (transfer.peer < 0) return;
     calls_.note_sending(track);
+    thread.sending = call;
+    thread.receiver = transfer.peer;
+    thread.bytes = transfer.amount;
     const bool is_pending = transfer.request != Transfer::no_request && call != no_call && requests_ <= limit_;
     const std::uint64_t message =
         channels_.send(route, transfer.moment, transfer.amount, {transfer.number, thread.rank->has_lost},
@@ -114,6 +118,19 @@ void MessageMatcher::send(Thread& thread, const Transfer& transfer, const Route&
     } else {
         links_.forget(std::exchange(entry.value(), message));
     }
+}
+
+// Even a small send blocks once the receiver's queue is full, until that rank is in MPI again.
+void MessageMatcher::leave_send(Thread& thread) {
+    constexpr Ns least_blocked_ns = 1'000'000;
+    CallGraph& graph = *calls_.graph(thread.origin);
+    const CallId id = std::exchange(thread.sending, no_call);
+    const Call& call = graph.calls[id];
+    // One that also receives may have been held by that.
+    if (call.exit_ns - call.entry_ns < least_blocked_ns || call.first_dependency != Dependency::none) return;
+    if (const auto receiver = ranks_.find({thread.origin, thread.receiver}); receiver != ranks_.end())
+        graph.depend(id, receiver->second.latest_call, Wait::Kind::late_receiver, Dependency::Strength::possible,
+                     thread.bytes);
 }
 
 // False if the request is not that of a send.
@@ -245,7 +262,7 @@ void MessageMatcher::forget_requests(RankState& rank) {
     rank.pending = 0;
 }
 
-void MessageMatcher::finish(reader::ProblemLog& problems) {
+void MessageMatcher::finish(reader::ProblemLog& problems, unsigned jobs) {
     posts_.finish();
     channels_.finish();
     collectives_.finish(ranges_.size());
@@ -253,7 +270,7 @@ void MessageMatcher::finish(reader::ProblemLog& problems) {
         CallGraph* graph = calls_.graph(origin);
         if (graph == nullptr) continue;
         graph->lacks_starts = lacks_starts_[origin];
-        observer_.diagnosed(origin, diagnose(*graph, names_, observer_));
+        observer_.diagnosed(origin, diagnose(*graph, names_, observer_, jobs));
     }
     if (!posts_.has_overflowed() && !channels_.has_overflowed()) return;
     problems.add(Severity::warning, Cause::message_order,

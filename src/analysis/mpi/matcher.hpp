@@ -33,7 +33,7 @@ public:
     // Events of the rank are missing before its next one.
     void lose(Rank rank);
     // Reports what is left, with a warning if too much was in flight; and then the waits and their causes.
-    void finish(reader::ProblemLog& problems);
+    void finish(reader::ProblemLog& problems, unsigned jobs);
 
 private:
     struct Participation {
@@ -55,12 +55,16 @@ private:
         std::uint32_t origin = 0;
         std::optional<Posts::Ticket> blocking_receive;
         // What is settled as its call ends.
+        CallId sending = no_call;
+        std::int32_t receiver = 0;
+        std::uint64_t bytes = 0;
         std::vector<std::pair<Participation, CallId>> operations;
         std::vector<std::pair<Transfer, CallId>> epochs;
     };
 
     Thread& thread_of(TrackId track, Rank rank);
     void send(Thread& thread, const Transfer& transfer, const Route& route);
+    void leave_send(Thread& thread);
     bool end_send(Thread& thread, const Transfer& transfer);
     void post(Thread& thread, const Transfer& transfer, const Route& wanted);
     void receive(Thread& thread, const Transfer& transfer, const Route& route);

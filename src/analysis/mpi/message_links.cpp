@@ -17,6 +17,10 @@ void MessageLinks::match(std::uint32_t origin, std::uint64_t message, std::uint6
     CallGraph* graph = calls_.graph(origin);
     if (graph == nullptr) return forget(message);
     graph->depend(receive.completion, send.calls.start, Wait::Kind::late_sender, Dependency::Strength::certain);
+    if (send.mode == Mode::buffered && send.calls.start != no_call) {
+        const CallId detach = graph->threads[graph->calls[send.calls.start].strand].detach;
+        graph->depend(detach, receive.start, Wait::Kind::late_receiver, Dependency::Strength::possible);
+    }
     Pending matched{send.calls.completion, receive, send.mode, true, !send.is_pending, bytes};
     if (const auto found = send.is_pending ? pending_.find(message) : pending_.end(); found != pending_.end()) {
         if (!found->second.is_complete) {

@@ -15,15 +15,17 @@ Posts::Ticket Posts::post(const Route& wanted, const Moment& moment, CallId call
     if (ticket.track >= threads_.size()) threads_.resize(ticket.track + 1);
     Thread& thread = threads_[ticket.track];
     thread.posts.emplace_hint(thread.posts.end(), ticket,
-                              Post{wanted, call, moment.ns, moment.is_selected, knows_all_earlier});
-    thread.by_route.emplace(wanted, ticket);
+                              Post{wanted, call, moment.is_selected, knows_all_earlier, moment.ns, nullptr});
     return ticket;
 }
 
-std::optional<Posts::Ticket> Posts::last_obstacle(Ticket ticket, Route route) const {
-    const Thread& thread = threads_[ticket.track];
+std::optional<Posts::Ticket> Posts::last_obstacle(Ticket ticket, Route route) {
+    Thread& thread = threads_[ticket.track];
     std::optional<Ticket> last;
     if (thread.posts.begin()->first == ticket) return last;
+    for (auto post = thread.posts.lower_bound({thread.indexed_end}); post != thread.posts.end(); ++post)
+        thread.by_route.emplace(post->second.wanted, post->first);
+    thread.indexed_end = posted_;
     for (const std::int32_t from : {route.from, -1}) {
         for (const std::int32_t tag : {route.tag, -1}) {
             const Route wanted{route.origin, from, route.to, tag, route.communicator};
@@ -42,10 +44,10 @@ void Posts::complete(Ticket ticket, Receipt receipt) {
     receipt.calls.start = post.call;
     if (receipt.place.number != 0 && (obstacle || numbers_.contains(receipt.route)))
         numbers_[receipt.route].push_back(receipt.place.number);
-    post.receipt = receipt;
-    if (!obstacle) return release(ticket);
+    if (!obstacle) return release(ticket, &receipt);
+    post.hold().receipt = receipt;
     // Those that were let go for lack of room are still listed.
-    std::vector<Ticket>& holds = post_of(*obstacle).holds;
+    std::vector<Ticket>& holds = post_of(*obstacle).hold().others;
     if (held_.empty()) holds.clear();
     holds.push_back(ticket);
     held_.insert(ticket);
@@ -60,39 +62,41 @@ void Posts::forget(TrackId track) {
     while (!posts.empty()) release(posts.begin()->first);
 }
 
-void Posts::deliver(Post post) {
-    Receipt& receipt = *post.receipt;
+void Posts::deliver(Receipt receipt, bool knows_all_earlier) {
     if (const auto numbers = receipt.place.number != 0 ? numbers_.find(receipt.route) : numbers_.end();
         numbers != numbers_.end()) {
         receipt.place.number = numbers->second.front();
         numbers->second.pop_front();
         if (numbers->second.empty()) numbers_.erase(numbers);
     }
-    if (!post.knows_all_earlier) receipt.place = {0, true};
+    if (!knows_all_earlier) receipt.place = {0, true};
     channels_.receive(receipt);
 }
 
 // Then those that it has held back, the oldest first, unless there is another obstacle.
-void Posts::release(Ticket ticket) {
+void Posts::release(Ticket ticket, const Receipt* receipt) {
     Thread& thread = threads_[ticket.track];
     std::priority_queue<Ticket, std::vector<Ticket>, std::greater<>> freed;
-    const auto pass_on = [&](Ticket next) {
-        Post post = std::move(thread.posts.extract(next).mapped());
-        thread.by_route.erase({post.wanted, next});
-        held_.erase(next);
+    const auto pass_on = [&](Ticket next, const Receipt* own) {
+        const Post post = std::move(thread.posts.extract(next).mapped());
+        if (next.number < thread.indexed_end) thread.by_route.erase({post.wanted, next});
         --kept_;
-        for (const Ticket later : post.holds) freed.push(later);
-        if (post.receipt) deliver(std::move(post));
+        if (post.holding) {
+            held_.erase(next);
+            for (const Ticket later : post.holding->others) freed.push(later);
+            if (post.holding->receipt) own = &*post.holding->receipt;
+        }
+        if (own != nullptr) deliver(*own, post.knows_all_earlier);
     };
-    for (pass_on(ticket); !freed.empty();) {
+    for (pass_on(ticket, receipt); !freed.empty();) {
         const Ticket next = freed.top();
         freed.pop();
         const auto post = thread.posts.find(next);
         if (post == thread.posts.end()) continue;
-        if (const std::optional<Ticket> obstacle = last_obstacle(next, post->second.receipt->route)) {
-            post_of(*obstacle).holds.push_back(next);
+        if (const std::optional<Ticket> obstacle = last_obstacle(next, post->second.hold().receipt->route)) {
+            post_of(*obstacle).hold().others.push_back(next);
         } else {
-            pass_on(next);
+            pass_on(next, nullptr);
         }
     }
 }
@@ -102,15 +106,15 @@ void Posts::release(Ticket ticket) {
 void Posts::finish() {
     for (Thread& thread : threads_) {
         for (auto& [ticket, post] : thread.posts) {
-            if (post.receipt) post.receipt->place.number = 0;
+            if (post.holding && post.holding->receipt) post.holding->receipt->place.number = 0;
         }
         while (!thread.posts.empty()) {
             auto& [ticket, post] = *thread.posts.begin();
-            if (!post.holds.empty() && post.wanted.from >= 0 && post.wanted.tag >= 0) {
-                post.receipt = Receipt{.route = post.wanted,
-                                       .moment = {.ns = post.ns, .is_selected = post.is_selected},
-                                       .place = {0, !post.knows_all_earlier},
-                                       .is_seen = false};
+            if (post.holding && !post.holding->others.empty() && post.wanted.from >= 0 && post.wanted.tag >= 0) {
+                post.holding->receipt = Receipt{.route = post.wanted,
+                                                .moment = {.ns = post.ns, .is_selected = post.is_selected},
+                                                .place = {0, !post.knows_all_earlier},
+                                                .is_seen = false};
             } else if (post.is_selected) {
                 observer_.unmatched({Unmatched::Kind::pending, post.wanted, 1, post.ns});
             }

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <map>
+#include <memory>
 #include <set>
 
 #include "analysis/mpi/channels.hpp"
@@ -38,23 +39,31 @@ public:
     bool has_overflowed() const { return has_overflowed_; }
 
 private:
+    // Few posts ever have this.
+    struct Holding {
+        std::optional<Receipt> receipt;  // its own, while it is held back
+        std::vector<Ticket> others;
+    };
     struct Post {
+        Holding& hold() { return *(holding ? holding : holding = std::make_unique<Holding>()); }
+
         Route wanted;
         CallId call = no_call;
-        Int128 ns = 0;
         bool is_selected = true, knows_all_earlier = true;
-        std::optional<Receipt> receipt;
-        std::vector<Ticket> holds;
+        Int128 ns = 0;
+        std::unique_ptr<Holding> holding;
     };
     struct Thread {
         std::map<Ticket, Post> posts;
+        // It is brought up to date only when a receive completes out of turn.
         std::set<std::pair<Route, Ticket>> by_route;
+        std::uint64_t indexed_end = 0;  // the number of the first ticket that it may lack
     };
 
     Post& post_of(Ticket ticket) { return threads_[ticket.track].posts.at(ticket); }
-    std::optional<Ticket> last_obstacle(Ticket ticket, Route route) const;
-    void release(Ticket ticket);
-    void deliver(Post post);
+    std::optional<Ticket> last_obstacle(Ticket ticket, Route route);
+    void release(Ticket ticket, const Receipt* receipt = nullptr);
+    void deliver(Receipt receipt, bool knows_all_earlier);
 
     MessageObserver& observer_;
     Channels& channels_;

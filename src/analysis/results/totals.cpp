@@ -13,7 +13,6 @@ namespace weft::analysis {
 namespace {
 
 constexpr Needs spans_only{.threads = false, .messages = false};
-constexpr Needs everything{.threads = false, .waits = true};
 
 // What one timeline adds up to. That may be of some streams only.
 struct Tally final : JobAdder {
@@ -194,6 +193,7 @@ void withhold_imbalance(Totals& totals) {
 Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs) {
     reader::Pass& pass = pass_of(reader);
     Tallies tallies{pass.catalog()};
+    const Needs everything{.threads = false, .waits = true, .jobs = jobs};
     Tally& whole = *tallies.all.emplace_back(std::make_unique<Tally>(pass, pairs, everything));
     if (whole.timeline.keeps_streams_apart() && !whole.timeline.has_messages() && whole.timeline.selects_all() &&
         reader::takes_whole_streams(pass.selection())) {

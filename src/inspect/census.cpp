@@ -85,14 +85,14 @@ Census empty_census(const Reader& reader) {
             .has_non_ascii_string = std::vector<bool>(reader.event_class_count())};
 }
 
-Census count_in_order(Reader& reader, analysis::Timeline* timeline) {
+Census count_in_order(Reader& reader, unsigned jobs, analysis::Timeline* timeline) {
     Census census = empty_census(reader);
     ClassCounter counter{reader};
     const auto count = [&](const EventView& event, bool /*is_edge*/) {
         counter.count(event, census.streams[event.stream_index()]);
     };
     if (timeline != nullptr) {
-        timeline->run(count);
+        timeline->run(count, jobs);
     } else {
         for (const EventView& event : reader) count(event, false);
     }
@@ -104,7 +104,7 @@ Census count_in_any_order(const Reader& reader, unsigned jobs) {
     Census census = empty_census(reader);
     std::mutex mutex;
     reader::Executor executor{pass_of(reader), jobs};
-    executor.add_in_any_order([&](reader::Pass& own, std::size_t /*task*/, std::span<reader::Piece> pieces) {
+    executor.in_any_order([&](reader::Pass& own, std::size_t /*task*/, std::span<reader::Piece> pieces) {
         ClassCounter counter{reader};
         for (reader::Piece& piece : pieces) {
             Census::Stream stream;
@@ -118,7 +118,6 @@ Census count_in_any_order(const Reader& reader, unsigned jobs) {
         const std::lock_guard lock{mutex};
         counter.report_to(census);
     });
-    executor.run();
     return census;
 }
 
@@ -139,7 +138,7 @@ std::optional<Range> Census::times(const Reader& reader, const TraceInfo* trace)
 
 Census take_census(Reader& reader, unsigned jobs, analysis::Timeline* timeline) {
     const bool needs_order = timeline != nullptr || !reader::takes_whole_streams(pass_of(reader).selection());
-    Census census = needs_order ? count_in_order(reader, timeline) : count_in_any_order(reader, jobs);
+    Census census = needs_order ? count_in_order(reader, jobs, timeline) : count_in_any_order(reader, jobs);
 
     for (const reader::Lane& lane : catalog_of(reader).lanes) {
         Census::Stream& stream = census.streams[lane.stream_index];

@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "output/plugin/plugin.hpp"
-#include "reader/parallel/relay.hpp"
+#include "reader/parallel/executor.hpp"
 #include "support/suggest.hpp"
 
 namespace weft::output {
@@ -49,15 +49,15 @@ std::uint64_t Output::write_all(Reader& reader) {
 }
 
 std::uint64_t Output::write_lines(Reader& reader) {
-    // The text of nearly any batch. A longer one waits for its turn before it is whole.
+    // The text of nearly any slice. A longer one waits for its turn before it is whole.
     constexpr std::size_t text_bytes = 2 << 20;
-    return reader::OrderedWorker::run(reader, jobs_, [&](reader::OrderedWorker& worker) {
-        Buffer buffer{file_->descriptor(), text_bytes, [&] { worker.await_turn(); }};
+    return reader::Executor{pass_of(reader), jobs_}.by_slice([&](reader::Slices& slices) {
+        Buffer buffer{file_->descriptor(), text_bytes, [&] { slices.await_turn(); }};
         const std::unique_ptr<Format> lines = make_lines_(buffer);
         lines->start(reader);
-        while (worker.take()) {
-            if (const auto& time = worker.time_before()) lines->go_on_after(time->first, time->second);
-            for (const EventView& event : worker.events()) lines->write(event);
+        while (const reader::Slice* slice = slices.next()) {
+            if (const auto& time = slice->time_before()) lines->go_on_after(time->ns, time->cycles);
+            for (const EventView& event : slice->events()) lines->write(event);
             buffer.flush();
         }
     });

@@ -7,7 +7,7 @@ weft_layer(reader
     decode/cursor.cpp decode/decode.cpp decode/event_view.cpp decode/field_view.cpp decode/hints.cpp
     decode/kept_event.cpp decode/plan.cpp decode/trace_plan.cpp
     order/merge.cpp order/tie_break.cpp
-    parallel/event_batch.cpp parallel/executor.cpp parallel/relay.cpp
+    parallel/executor.cpp parallel/read_ahead.cpp parallel/second_reading.cpp parallel/slice_queue.cpp
     select/condition.cpp select/expression.cpp select/field_route.cpp select/filter.cpp select/parts.cpp
     select/selection_text.cpp select/selector.cpp
     source/discover.cpp source/files.cpp source/same_trace.cpp source/strays.cpp

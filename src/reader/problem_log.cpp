@@ -18,6 +18,7 @@ std::size_t most_listed(const Problem& problem) {
 }  // namespace
 
 void ProblemLog::add(Problem problem) {
+    if (receiver_) return receiver_(std::move(problem));
     has_errors_ |= problem.severity == Severity::error;
     if (problem.severity == Severity::error && problem.byte && error_places_.size() < most_error_places)
         error_places_.emplace_back(problem.file, *problem.byte);

@@ -2,6 +2,7 @@
 
 #include <weft/problem.hpp>
 
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -30,6 +31,9 @@ public:
         add(severity, cause, {}, std::nullopt, std::move(message), std::move(hint));
     }
 
+    // From now on problems go there instead.
+    void divert(std::function<void(Problem)> receiver) { receiver_ = std::move(receiver); }
+
     const std::vector<Problem>& problems() const { return problems_; }
     bool has_errors() const { return has_errors_; }
 
@@ -42,6 +46,7 @@ private:
     std::map<std::pair<Severity, Cause>, std::vector<std::size_t>> listed_;  // indexes into problems_
     ErrorPlaces error_places_;
     bool has_errors_ = false;
+    std::function<void(Problem)> receiver_;
 };
 
 // Text from a trace, with its control characters spelled out so that a terminal only shows it.

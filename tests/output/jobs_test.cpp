@@ -1,10 +1,12 @@
 // Work on several cores gives what one core does. These also run under ThreadSanitizer.
 #include <gmock/gmock.h>
 
+#include <thread>
+
 #include "inspect/check.hpp"
 #include "inspect/stats.hpp"
 #include "output/output.hpp"
-#include "reader/pass.hpp"
+#include "reader/parallel/executor.hpp"
 #include "reader/scripted_job.hpp"
 
 namespace weft::test {
@@ -118,6 +120,7 @@ void expect_same_stats(const Files& files, std::string_view expected) {
     const std::string merged = stats(1, "has(event.name)");
     EXPECT_THAT(merged, testing::HasSubstr(expected));
     for (const unsigned jobs : {1, 2, 7}) EXPECT_EQ(stats(jobs, ""), merged) << jobs;
+    EXPECT_EQ(stats(2, "has(event.name)"), merged);
 }
 
 // Some ranks have more calls than are kept exactly, and the last one ends inside a region.
@@ -137,6 +140,69 @@ TEST(Jobs, StatsAgree) {
     Files damaged = long_trace();
     damaged["0"].replace(90'000, 99, 99, '\x77');
     expect_same_stats(damaged, "error");
+}
+
+// Hundreds of packets in a row that cannot be decoded, and others here and there.
+Files often_damaged_trace() {
+    Files files = long_trace();
+    for (std::uint64_t sequence = 0; sequence < 900; ++sequence) {
+        const bool is_damaged = sequence < 600 || sequence % 7 == 0;
+        files["3"] += overwritten(usual_packet(3, sequence), UsualPacket::head_bytes, is_damaged ? "\x77" : "");
+    }
+    return files;
+}
+
+TEST(Jobs, ASequenceHasEachProblemBetweenTheSameEvents) {
+    const SampleTrace trace{often_damaged_trace()};
+    const auto story = [&](unsigned jobs) {
+        Reader reader{trace.path()};
+        reader::Pass& pass = pass_of(reader);
+        std::size_t bytes_read = 0;
+        pass.on_read([&, caller = std::this_thread::get_id()](std::size_t bytes) {
+            EXPECT_EQ(std::this_thread::get_id(), caller);
+            bytes_read += bytes;
+        });
+        std::string text;
+        reader::Executor{pass, jobs}.in_sequence(pass.merge(), [&](const EventView& event) {
+            text += std::to_string(event["n"].as<int>()) + ':' + std::to_string(pass.problems().error_places().size());
+        });
+        EXPECT_EQ(pass.problems().error_places().size(), 600 + 43);
+        for (const Problem& problem : reader.problems()) text += to_string(problem) + '\n';
+        return text + std::to_string(bytes_read);
+    };
+    EXPECT_TRUE(story(2) == story(1));
+}
+
+TEST(Jobs, ASequenceCanBeResumedAtEachOfItsCheckpoints) {
+    const SampleTrace trace{long_trace()};
+    for (const unsigned jobs : {1, 2}) {
+        Reader reader{trace.path()};
+        reader::Pass& pass = pass_of(reader);
+        std::vector<std::pair<std::size_t, std::uint64_t>> places;  // of the events
+        std::map<std::size_t, reader::Checkpoint> checkpoints;
+        reader::Executor{pass, jobs}.in_sequence(
+            pass.merge(),
+            [&](const EventView& event) { places.emplace_back(event.stream_index(), event.offset_bytes()); },
+            {4000, [&](reader::Checkpoint start) { checkpoints[places.size()] = std::move(start); }});
+        EXPECT_TRUE(checkpoints.contains(0) && checkpoints.size() >= 5 && checkpoints.size() <= 7) << jobs;
+        for (const auto& [number, start] : checkpoints) {
+            reader::Merge resumed{pass, {}, pass.problems(), &start};
+            const EventView& event = *resumed.next();
+            EXPECT_EQ(std::pair(event.stream_index(), event.offset_bytes()), places.at(number));
+        }
+    }
+}
+
+TEST(Jobs, ASequenceEndsWhenItsWorkOrItsHookThrows) {
+    const SampleTrace trace{long_trace()};
+    Reader reader{trace.path()};
+    reader::Pass& pass = pass_of(reader);
+    const auto fail = [](const auto& /*anything*/) { throw std::range_error{"interrupted"}; };
+    EXPECT_THROW(reader::Executor(pass, 2).in_sequence(pass.merge(), fail), std::range_error);
+    reader.select({.where = "n > 1000"});
+    pass.on_read(fail);
+    EXPECT_THROW(reader::Executor(pass, 2).in_sequence(pass.merge(), [](const EventView& /*event*/) {}),
+                 std::range_error);
 }
 
 TEST(Jobs, TimeGoingBackIsSeenWhereAStreamIsCut) {

@@ -195,7 +195,7 @@ TEST(Replay, GivesTheReadersEventsFromAnywhere) {
     }
 }
 
-// Slabs grow wide over the sparse start, so that one takes in the whole burst.
+// Slices grow wide over the sparse start, so that one takes in the whole burst.
 TEST(Index, ABurstIsCutIntoStretchesAndLosesNoMark) {
     Files files{{"metadata", usual_metadata()}};
     for (std::uint64_t stream = 0; stream < 4; ++stream) {
@@ -220,7 +220,7 @@ TEST(Index, ABurstIsCutIntoStretchesAndLosesNoMark) {
     }
 }
 
-// Messages are in flight across the ends of slabs, and a burst takes several stretches.
+// Messages are in flight across the ends of slices, and a burst takes several stretches.
 TEST(Index, HasEveryMessageForAnyNumberOfJobs) {
     ScriptedJob job;
     std::vector<Interval> expected;

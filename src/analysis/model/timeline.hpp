@@ -7,7 +7,7 @@
 #include "analysis/model/span_matcher.hpp"
 #include "reader/catalog/damage_watch.hpp"
 #include "reader/catalog/gaps.hpp"
-#include "reader/order/merge.hpp"
+#include "reader/parallel/executor.hpp"
 
 namespace weft::analysis {
 
@@ -41,12 +41,17 @@ public:
 
     // Reads the trace. `on_event` gets each selected event, after the sink has, and whether it is an edge.
     template <typename OnEvent>
-    void run(const OnEvent& on_event) {
-        reader::Merge& events = merge();
-        while (const EventView* event = events.next()) {
-            if (const Taken taken = take(*event); taken.is_selected) on_event(*event, taken.is_edge);
-        }
+    void run(const OnEvent& on_event, unsigned jobs = 1) {
+        take_all(on_event, jobs);
         finish();
+    }
+    // The same without finish().
+    template <typename OnEvent>
+    void take_all(const OnEvent& on_event, unsigned jobs) {
+        reader::Executor{pass_, jobs}.in_sequence(
+            merge(), [&](const EventView& event) __attribute__((always_inline)) {
+                if (const Taken taken = take(event); taken.is_selected) on_event(event, taken.is_edge);
+            });
     }
 
     // The same step by step: take() must get all events of reading(), which merge() delivers.

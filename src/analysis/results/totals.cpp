@@ -70,31 +70,28 @@ struct Tallies {
     std::vector<StreamTotals> streams;
 };
 
-void tally_in_order(Tally& tally, std::vector<StreamTotals>& streams) {
-    reader::Merge& events = tally.timeline.merge();
-    while (const EventView* event = events.next()) {
-        if (tally.timeline.take(*event).is_selected) tally.count(*event, streams[event->stream_index()]);
-    }
+void tally_in_order(Tally& tally, std::vector<StreamTotals>& streams, unsigned jobs) {
+    tally.timeline.take_all(
+        [&](const EventView& event, bool /*is_edge*/) { tally.count(event, streams[event.stream_index()]); }, jobs);
     tally.timeline.close_all();
 }
 
 void tally_by_stream(reader::Pass& pass, const std::vector<Pair>& pairs, unsigned jobs, Tallies& tallies) {
     reader::Executor& executor = tallies.executor.emplace(pass, jobs);
     tallies.all.clear();
-    tallies.all.resize(
-        executor.add_by_stream([&](reader::Pass& own, std::size_t task, std::span<reader::Piece> pieces) {
-            Tally& tally = *(tallies.all[task] = std::make_unique<Tally>(own, pairs, spans_only));
-            for (reader::Piece& piece : pieces) {
-                StreamTotals stream;
-                reader::read_piece(own, piece, own.problems(), [&](const EventView& event, reader::Cursor& /*cursor*/) {
-                    tally.timeline.take(event);
-                    tally.count(event, stream);
-                });
-                tallies.streams[piece.lane->stream_index] = stream;
-            }
-            tally.timeline.close_all();
-        }));
-    executor.run();
+    tallies.all.resize(executor.tasks_by_stream());
+    executor.by_stream([&](reader::Pass& own, std::size_t task, std::span<reader::Piece> pieces) {
+        Tally& tally = *(tallies.all[task] = std::make_unique<Tally>(own, pairs, spans_only));
+        for (reader::Piece& piece : pieces) {
+            StreamTotals stream;
+            reader::read_piece(own, piece, own.problems(), [&](const EventView& event, reader::Cursor& /*cursor*/) {
+                tally.timeline.take(event);
+                tally.count(event, stream);
+            });
+            tallies.streams[piece.lane->stream_index] = stream;
+        }
+        tally.timeline.close_all();
+    });
 }
 
 std::vector<NameCount> count_names(const reader::Catalog& catalog, const Tallies& tallies) {
@@ -199,7 +196,7 @@ Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs) {
         reader::takes_whole_streams(pass.selection())) {
         tally_by_stream(pass, pairs, jobs, tallies);
     } else {
-        tally_in_order(whole, tallies.streams);
+        tally_in_order(whole, tallies.streams, jobs);
     }
 
     Totals totals{.by_name = count_names(pass.catalog(), tallies)};

@@ -10,7 +10,7 @@
 #include "output/lines/numbers.hpp"
 #include "output/lines/quote.hpp"
 #include "output/tables/tables.hpp"
-#include "reader/parallel/relay.hpp"
+#include "reader/parallel/executor.hpp"
 
 namespace weft::output {
 namespace {
@@ -105,7 +105,7 @@ private:
     std::size_t pending_bytes_ = 0;
 };
 
-// The rows of one batch of events.
+// The rows of one slice of events.
 class CsvRows {
 public:
     CsvRows(const Reader& reader, bool labels)
@@ -177,10 +177,10 @@ public:
     void start(const Reader& /*reader*/) override {}
 
     std::uint64_t write_events(Reader& reader) override {
-        const std::uint64_t events = reader::OrderedWorker::run(reader, jobs_, [&](reader::OrderedWorker& worker) {
-            for (CsvRows rows{reader, labels_}; worker.take();) {
-                for (const EventView& event : worker.events()) rows.add(event);
-                worker.await_turn();
+        const std::uint64_t events = reader::Executor{pass_of(reader), jobs_}.by_slice([&](reader::Slices& slices) {
+            for (CsvRows rows{reader, labels_}; const reader::Slice* slice = slices.next();) {
+                for (const EventView& event : slice->events()) rows.add(event);
+                slices.await_turn();
                 rows.move_to(files_);
             }
         });

@@ -11,7 +11,8 @@ constexpr std::size_t all_windows_bytes = 16 << 20, least_window_bytes = 4 << 10
 }  // namespace
 
 Merge::Merge(Pass& pass, const Selection& selection, ProblemLog& log, const Checkpoint* from)
-    : context_(pass.cursor_context(log)),
+    : selection_(selection),
+      context_(pass.cursor_context(log)),
       tie_breaker_(pass.catalog(), selection.tie_breaks),
       selector_(pass, selection, log),
       owners_(selector_.needs_owner() ? pass.owner_finder()(pass, selector_.needs_process()) : nullptr) {

@@ -76,6 +76,8 @@ public:
         stop_key_ = ns ? key_of(*ns, context_) : no_time_key;
         begin_key_ = no_time_key;
     }
+    const Selection& selection() const { return selection_; }
+    bool has_started() const { return current_ != nullptr; }
     std::span<const Cursor> cursors() const { return cursors_; }
     // It has to if the selection asks whose an event is.
     bool reads_everything() const { return owners_ != nullptr; }
@@ -112,6 +114,7 @@ private:
     std::optional<Arena> arena_;
     std::vector<Cursor> cursors_;  // by rank
 
+    Selection selection_;
     CursorContext context_;
     TieBreaker tie_breaker_;
     Selector selector_;

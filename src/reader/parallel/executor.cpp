@@ -3,41 +3,70 @@
 #include <algorithm>
 #include <atomic>
 #include <mutex>
+#include <thread>
 
 #include "support/workers.hpp"
 
 namespace weft::reader {
 
-Executor::Executor(Pass& pass, unsigned jobs)
-    : pass_(pass), jobs_(jobs), lanes_(chosen_lanes(pass.catalog().lanes, pass.selection())) {}
-
-void Executor::add(std::vector<Piece> pieces, std::size_t number, const Work& work) {
-    tasks_.push_back({[work, number](Pass& own, Task& task) { work(own, number, task.pieces); }, std::move(pieces)});
-}
-
-std::size_t Executor::add_in_any_order(const Work& work) {
+void Executor::in_any_order(const PieceWork& work) {
     constexpr unsigned parts_for_a_job = 4;  // so that none is left to finish alone for long
+    const std::vector<const Lane*> lanes = chosen_lanes(pass_.catalog().lanes, pass_.selection());
     const std::uint32_t parts = jobs_ == 1 ? 1 : parts_for_a_job * jobs_;
+    tasks_ = std::deque<Task>(parts);
     for (std::uint32_t part = 0; part < parts; ++part) {
-        std::vector<Piece> pieces;
-        for (const auto& [lane, share] : shares_of({part, parts}, lanes_)) pieces.push_back({lane, share});
-        add(std::move(pieces), part, work);
+        for (const auto& [lane, share] : shares_of({part, parts}, lanes)) tasks_[part].pieces.push_back({lane, share});
     }
-    return parts;
+    run_tasks(work);
+    report_tasks();
 }
 
-std::size_t Executor::add_by_stream(const Work& work) {
-    const std::size_t groups = std::min<std::size_t>(jobs_ == 1 ? 1 : 2 * jobs_, lanes_.size());
-    for (std::size_t group = 0; group < groups; ++group) {
-        std::vector<Piece> pieces;
-        for (std::size_t i = group * lanes_.size() / groups; i < (group + 1) * lanes_.size() / groups; ++i)
-            pieces.push_back({lanes_[i]});
-        add(std::move(pieces), group, work);
-    }
-    return groups;
+std::size_t Executor::tasks_by_stream() const {
+    return std::min<std::size_t>(jobs_ == 1 ? 1 : 2 * jobs_,
+                                 chosen_lanes(pass_.catalog().lanes, pass_.selection()).size());
 }
 
-void Executor::run_tasks() {
+void Executor::by_stream(const PieceWork& work) {
+    const std::vector<const Lane*> lanes = chosen_lanes(pass_.catalog().lanes, pass_.selection());
+    const std::size_t count = tasks_by_stream();
+    tasks_ = std::deque<Task>(count);
+    for (std::size_t task = 0; task < count; ++task) {
+        for (std::size_t i = task * lanes.size() / count; i < (task + 1) * lanes.size() / count; ++i)
+            tasks_[task].pieces.push_back({lanes[i]});
+    }
+    run_tasks(work);
+    report_tasks();
+}
+
+std::uint64_t Executor::by_slice(const std::function<void(Slices&)>& work) {
+    // The merge is an eighth of the work or more, so further threads would only take memory.
+    constexpr unsigned most_useful_jobs = 8;
+    const unsigned threads = std::min(jobs_, most_useful_jobs);
+    SliceQueue queue{pass_.catalog().streams.size(), 2 * threads - 1};
+    const std::thread::id caller = std::this_thread::get_id();
+    run_workers(threads, [&] {
+        try {
+            Slices slices{queue, std::this_thread::get_id() == caller ? &pass_.merge() : nullptr};
+            work(slices);
+        } catch (const SliceQueue::Abandoned&) {
+            return;
+        } catch (...) {
+            queue.abandon();
+            throw;
+        }
+    });
+    return queue.events();
+}
+
+// It goes by the time in which the slice's events lie, so that a pause at its end is not taken for a lower rate. There
+// are always some dozens of slices, so that a result that is being looked at grows evenly.
+Int128 Executor::next_width_ns(Int128 width_ns, const SliceBounds& slice, Int128 whole_ns, const SlicePlan& plan) {
+    const Int128 fitting_ns = (slice.times.high - slice.times.low + 1) * plan.events / slice.events;
+    const Int128 widest_ns = std::max(plan.expected_ns, whole_ns) / 64;
+    return std::max<Int128>(std::min({fitting_ns, 2 * width_ns, widest_ns}), 1);
+}
+
+void Executor::run_tasks(const PieceWork& work) {
     struct Dropped {};  // since another task has failed
     const FilePool::OnRead& hook = pass_.files().on_read;
     std::mutex hook_mutex;
@@ -54,7 +83,7 @@ void Executor::run_tasks() {
             for (std::size_t index = 0; (index = next++) < tasks_.size();) {
                 Task& task = tasks_[index];
                 task.own->on_read(on_read);
-                task.work(*task.own, task);
+                work(*task.own, index, task.pieces);
                 task.own->on_read(nullptr);
                 task.own->files().close_all();
             }
@@ -83,8 +112,8 @@ void Executor::report(std::span<Piece* const> pieces_of_lane) {
         pass_.problems().add(problem);
 }
 
-void Executor::run() {
-    run_tasks();
+// Stream by stream.
+void Executor::report_tasks() {
     std::vector<Piece*> of_lane;
     for (Task& task : tasks_) {
         for (Piece& piece : task.pieces) {

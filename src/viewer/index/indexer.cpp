@@ -2,7 +2,7 @@
 
 #include "reader/pass.hpp"
 #include "schema/query.hpp"
-#include "viewer/index/slab_order.hpp"
+#include "viewer/index/arrow_finder.hpp"
 
 namespace weft::viewer {
 
@@ -59,57 +59,65 @@ void Indexer::run(unsigned jobs, const std::function<void()>& pause) {
     // A checkpoint then takes a quarter of a byte for each event, and replaying a stretch about as long as resuming.
     stretch_events_ = std::max<std::uint64_t>(8192, 128 * lanes);
     if (lanes > 1 && expected_ && has_one_place_for_stream_) {
-        take_in_slabs(jobs, pause);
+        take_by_stream(jobs, pause);
     } else {
-        take_in_order(pause);
+        take_in_order(jobs, pause);
     }
     position_ = index_.now;
     timeline_.finish();
 }
 
-void Indexer::take_in_order(const std::function<void()>& pause) {
-    for (reader::Merge& merge = timeline_.merge(); const EventView* event = merge.next();) {
-        const std::optional<Position> position = index_.position_of(*event, index_.events);
-        if (index_.stretches.empty() || index_.events - index_.stretches.back().first >= stretch_events_) [[unlikely]]
-            index_.stretches.push_back({index_.events, std::nullopt, merge.checkpoint()});
-        if (take(*event, position)) [[likely]]
+void Indexer::take_in_order(unsigned jobs, const std::function<void()>& pause) {
+    const auto take_event = [&](const EventView& event) {
+        const std::optional<Position> position = index_.position_of(event, index_.events);
+        if (take(event, position)) [[likely]]
             include(index_.stretches.back().when, *position);
         if (++index_.events % events_between_pauses == 0) pause();
+    };
+    const auto start_stretch = [&](reader::Checkpoint start) {
+        index_.stretches.push_back({index_.events, std::nullopt, std::move(start)});
+    };
+    reader::Executor{pass_of(reader_), jobs}.in_sequence(timeline_.merge(), take_event,
+                                                         {stretch_events_, start_stretch});
+}
+
+// Only messages need the order between streams, and a second timeline matches those.
+void Indexer::take_by_stream(unsigned jobs, const std::function<void()>& pause) {
+    reader::Merge& merge = timeline_.merge();
+    timeline_.ignore_messages();
+    reader::Pass second{pass_of(reader_), reader::Pass::Another{}};
+    ArrowFinder arrows{second, index_};
+
+    const auto take_run = [&](const EventView& event) {
+        const std::size_t stream_index = event.stream_index();
+        take(event, index_.position_of(*event.wide_ns()));
+        const std::uint64_t marks = add_run_of_marks(merge, stream_index);
+        return reader::Executor::Run{1 + marks, index_.origin_ns + streams_[stream_index].position};
+    };
+    reader::SlicePlan plan{.events = stretch_events_, .expected_ns = expected_->length(), .pause = pause};
+    if (timeline_.has_messages()) plan.take_in_order = [&](const EventView& event) { arrows.timeline().take(event); };
+    plan.join = [&](reader::SliceBounds slice) {
+        add_stretch(std::move(slice));
+        index_.take_arrows(arrows.found());
+    };
+    reader::Executor{pass_of(reader_), jobs}.by_slice_and_stream(merge, take_run, second, plan);
+
+    arrows.timeline().finish();
+    index_.take_arrows(arrows.found());
+    // The first timeline has met the other problems itself.
+    for (const Problem& problem : second.problems().problems()) {
+        if (problem.cause == Cause::message_order) pass_of(reader_).problems().add(problem);
     }
 }
 
-// The events of a short time are placed stream by stream. That spares them the merge, and keeps a lane in the cache for
-// more than one event.
-void Indexer::take_in_slabs(unsigned jobs, const std::function<void()>& pause) {
-    reader::Merge& merge = timeline_.merge();
-    timeline_.ignore_messages();
-    SlabOrder order{reader_, index_, stretch_events_, jobs};
-    Position width = 1000;
-    for (const EventView* event = merge.next(); event != nullptr;) {
-        const Int128 start_ns = *event->wide_ns();
-        const Position start = index_.position_of(start_ns);
-        Stretch slab{.when = Interval{start, start}, .checkpoint = merge.checkpoint()};
-        merge.loosen_before(start_ns + width);
-        std::uint64_t count = 0, next_pause = events_between_pauses;
-        for (Int128 ns = 0; event != nullptr && (ns = *event->wide_ns()) < start_ns + width; event = merge.next()) {
-            const Position position = index_.position_of(ns);
-            take(*event, position);
-            const std::size_t stream_index = event->stream_index();
-            count += 1 + add_run_of_marks(merge, stream_index);
-            slab.when->include({position, streams_[stream_index].position});
-            if (count >= next_pause) {
-                next_pause = count + events_between_pauses;
-                pause();
-            }
-        }
-        index_.now = slab.when->end;
-        // By the time in which its events lie, so that a pause at its end is not taken for a lower rate.
-        const UInt128 fitting = (UInt128{slab.when->length()} + 1) * stretch_events_ / count;
-        const Position widest = std::max(expected_->length(), index_.when->length()) / 64;  // so that the picture grows
-        width = std::max<Position>(static_cast<Position>(std::min<UInt128>(fitting, std::min(2 * width, widest))), 1);
-        order.add(std::move(slab), count, pause);
-    }
-    order.finish();
+// Short slices share a stretch.
+void Indexer::add_stretch(reader::SliceBounds slice) {
+    const Interval when{index_.position_of(slice.times.low), index_.position_of(slice.times.high)};
+    const std::uint64_t first = std::exchange(index_.events, index_.events + slice.events);
+    index_.now = std::max(index_.now, when.end);
+    if (index_.stretches.empty() || index_.events - index_.stretches.back().first > stretch_events_)
+        return index_.stretches.push_back({first, when, std::move(slice.start)});
+    index_.stretches.back().when->include(when);
 }
 
 // What take() would do for the plain events that follow one in its packet.
@@ -129,8 +137,8 @@ void Indexer::take_in_slabs(unsigned jobs, const std::function<void()>& pause) {
     return count;
 }
 
-// Says whether the event is shown. In a slab, events are numbered only after its end, so this one's number is stale.
-// That is safe because slabs are used only where a stream's events all have one place.
+// Says whether the event is shown. Events that come stream by stream are numbered only after their slice, so this
+// one's number may be stale. That is safe because each stream's events then all have one place.
 bool Indexer::take(const EventView& event, std::optional<Position> position) {
     position_ = position;
     const analysis::Timeline::Taken taken = timeline_.take(event);

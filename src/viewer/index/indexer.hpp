@@ -28,8 +28,9 @@ private:
     };
 
     void set_axis();
-    void take_in_order(const std::function<void()>& pause);
-    void take_in_slabs(unsigned jobs, const std::function<void()>& pause);
+    void take_in_order(unsigned jobs, const std::function<void()>& pause);
+    void take_by_stream(unsigned jobs, const std::function<void()>& pause);
+    void add_stretch(reader::SliceBounds slice);
     bool take(const EventView& event, std::optional<Position> position);
     std::uint64_t add_run_of_marks(reader::Merge& merge, std::size_t stream_index);
 

@@ -112,7 +112,8 @@ Result examine(const Arguments& arguments, Reader& reader) {
     if (arguments.command == Command::explain)
         return {0, reader.traces().empty() ? "" : inspect::explain(reader, arguments.place)};
     if (arguments.command == Command::stats) {
-        const analysis::Totals totals = analysis::add_up(reader, arguments.output.pairs, arguments.output.jobs);
+        const analysis::Totals totals =
+            analysis::add_up(reader, arguments.output.pairs, arguments.output.jobs, arguments.json);
         return {totals.events,
                 arguments.json ? inspect::stats_json(totals) : inspect::stats_text(totals, arguments.all)};
     }

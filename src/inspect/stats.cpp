@@ -78,6 +78,8 @@ std::string spans_table(const Totals& totals, SpanKind kind, bool all) {
         has_hybrid_ranks |= span.balance.thread_imbalance && span.balance.thread_imbalance != span.balance.imbalance;
     }
     if (spans.empty()) return "";
+    const std::size_t unlisted = all ? 0 : spans.size() - std::min(spans.size(), short_list);
+    spans.resize(spans.size() - unlisted);
 
     std::string alignments;
     std::vector<Row> rows(1 + spans.size());
@@ -114,7 +116,7 @@ std::string spans_table(const Totals& totals, SpanKind kind, bool all) {
                [](const SpanTotals& span) { return span.balance.imbalance > 0 ? span.balance.most_on : ""; });
     add_column(has_hybrid_ranks, '>', "Among threads",
                [](const SpanTotals& span) { return imbalance_text(span.balance.thread_imbalance); });
-    return table_text(alignments, std::move(rows), all);
+    return table_text(alignments, std::move(rows), all, unlisted);
 }
 
 // A cut tree keeps its heaviest nodes. None is heavier than the one above it, which also comes first.
@@ -142,8 +144,10 @@ std::string tree_table(const Totals& totals, bool all) {
 
 std::string threads_table(const Totals& totals, bool all) {
     using analysis::ThreadTotals;
-    std::vector<ThreadTotals> threads = totals.threads;
-    std::erase_if(threads, [](const ThreadTotals& thread) { return !thread.running_ns; });
+    const std::span threads{totals.threads.begin(),
+                            std::ranges::partition_point(totals.threads, [](const ThreadTotals& thread) {
+                                return thread.running_ns.has_value();
+                            })};
     if (threads.empty() || !totals.has_clock) return "";
     const auto any_has = [&](auto member) {
         return std::ranges::any_of(threads, [&](const ThreadTotals& thread) { return (thread.*member).has_value(); });
@@ -159,7 +163,8 @@ std::string threads_table(const Totals& totals, bool all) {
     const auto time = [](std::optional<Int128> ns) { return ns ? duration_text(*ns) : "-"; };
     std::vector<Row> rows{
         {"Thread", "Id", "Process", "Host", "Running", "Ready", "Blocked", "Wake-ups", "Slowest wake-up"}};
-    for (const ThreadTotals& thread : threads) {
+    const std::size_t shown = all ? threads.size() : std::min(threads.size(), short_list);
+    for (const ThreadTotals& thread : threads.first(shown)) {
         rows.push_back({thread.name, number(thread.id), number(thread.process_id), thread.host.value_or("-"),
                         time(thread.running_ns), time(thread.ready_ns), time(thread.blocked_ns),
                         thread.wakeups ? grouped(*thread.wakeups) : "-", time(thread.longest_wakeup_ns)});
@@ -170,7 +175,7 @@ std::string threads_table(const Totals& totals, bool all) {
         alignments.erase(column, 1);
         for (Row& row : rows) row.erase(row.begin() + column);
     }
-    return table_text(alignments, std::move(rows), all);
+    return table_text(alignments, std::move(rows), all, threads.size() - shown);
 }
 
 std::string counters_table(const Totals& totals, bool all) {

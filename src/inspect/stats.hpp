@@ -9,7 +9,7 @@ namespace weft::inspect {
 
 // Without `all`, long tables are cut.
 std::string stats_text(const analysis::Totals& totals, bool all);
-// The one JSON form, for the command, Python and the viewer. Without `lists_owners`, each `by_owner` is empty.
-std::string stats_json(const analysis::Totals& totals, bool lists_owners = true);
+// The one JSON form, for the command, Python and the viewer.
+std::string stats_json(const analysis::Totals& totals);
 
 }  // namespace weft::inspect

@@ -17,14 +17,13 @@ Json or_null(const std::optional<Value>& value) {
     }
 }
 
-Json describe(const analysis::SpanTotals& span, bool has_times, bool lists_owners) {
+Json describe(const analysis::SpanTotals& span, bool has_times) {
     const auto time = [&](Int128 ns) { return has_times ? integer(ns) : Json{}; };
     const auto percentile = [&](unsigned percent) {
         return span.times.calls != 0 ? time(span.durations.percentile(percent)) : Json{};
     };
     Json owners = Json::array();
     for (const auto& [owner, times] : span.balance.by_owner) {
-        if (!lists_owners) break;
         owners.push_back({{"owner", owner},
                           {"calls", times.calls},
                           {"inclusive_ns", time(times.inclusive_ns)},
@@ -44,7 +43,7 @@ Json describe(const analysis::SpanTotals& span, bool has_times, bool lists_owner
             {"imbalance", or_null(span.balance.imbalance)},
             {"most_on", span.balance.imbalance > 0 ? Json(span.balance.most_on) : Json{}},
             {"thread_imbalance", or_null(span.balance.thread_imbalance)},
-            {"owners", span.balance.by_owner.size()},
+            {"owners", span.balance.owners},
             {"by_owner", std::move(owners)}};
 }
 
@@ -174,7 +173,7 @@ Json describe(const analysis::JobTotals& job) {
 
 }  // namespace
 
-std::string stats_json(const Totals& totals, bool lists_owners) {
+std::string stats_json(const Totals& totals) {
     Json json{{"events", totals.events},
               {"events_per_second", or_null(totals.per_second)},
               {"discarded_events", totals.discarded_events},
@@ -195,8 +194,7 @@ std::string stats_json(const Totals& totals, bool lists_owners) {
                            {"may_lack_end", stream.may_lack_end}});
         add_times(streams.back(), stream.times);
     }
-    for (const analysis::SpanTotals& span : totals.spans)
-        spans.push_back(describe(span, totals.has_clock, lists_owners));
+    for (const analysis::SpanTotals& span : totals.spans) spans.push_back(describe(span, totals.has_clock));
     json["names"] = std::move(names);
     json["streams"] = std::move(streams);
     json["spans"] = std::move(spans);

@@ -5,7 +5,7 @@ pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
 weft_layer(viewer
   SOURCES
-    index/index.cpp index/indexer.cpp index/message_log.cpp index/replay.cpp index/series.cpp
+    index/index.cpp index/indexer.cpp index/message_log.cpp index/place_history.cpp index/replay.cpp index/series.cpp
     scene/scene.cpp scene/svg.cpp
     server/browser.cpp server/event_answers.cpp server/server.cpp server/session.cpp server/statistics_answer.cpp
     server/timeline_answers.cpp

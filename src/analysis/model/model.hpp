@@ -14,6 +14,8 @@ namespace weft::analysis {
 
 using ThreadId = std::uint32_t;
 
+inline constexpr ThreadId no_thread = ~ThreadId{0};
+
 struct Host {
     std::optional<std::string> name;
     bool has_scheduler = false;  // its trace says which thread runs
@@ -90,6 +92,7 @@ struct Span {
     std::int64_t key = 0;             // a function's address, an interrupt's number, or the ThreadId that runs
     NameId name = 0;
     TrackId track = 0;
+    ThreadId thread = no_thread;                 // of that track
     std::uint32_t origin = 0;                    // of its events
     PathId path = Path::none;                    // only spans that nest within a thread have one
     std::uint32_t name_cell = 0, path_cell = 0;  // dense numbers for this name, and this path, on this track

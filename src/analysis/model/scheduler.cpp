@@ -43,12 +43,6 @@ Int128 Scheduler::has_all_cpus_until(std::uint32_t origin, Int128 ns) {
     return ns;
 }
 
-Scheduler::State& Scheduler::state_of(ThreadId thread) {
-    if (thread >= states_.size()) [[unlikely]]
-        states_.resize(thread + 1);
-    return states_[thread];
-}
-
 Scheduler::CpuState& Scheduler::state_of(const Cpu& cpu) {
     if (cpu.index >= cpus_.size()) [[unlikely]]
         cpus_.resize(cpu.index + 1);

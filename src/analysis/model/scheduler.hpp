@@ -70,7 +70,7 @@ private:
     };
 
     void find_stream_ends(const reader::Catalog& catalog, const Plans& plans);
-    State& state_of(ThreadId thread);
+    State& state_of(ThreadId thread) { return states_.grown_to(thread); }
     CpuState& state_of(const Cpu& cpu);
     void look_ahead(reader::Pass& pass, const Plans& plans);
     bool chooses(const TakenEvent& event, ThreadId thread) const {
@@ -94,7 +94,7 @@ private:
     Parts parts_;
     Threads& threads_ = parts_.threads;
     SpanStacks& stacks_ = parts_.stacks;
-    std::vector<State> states_;  // by thread
+    ChunkedVector<State> states_;  // by thread
     std::vector<CpuState> cpus_;
     std::vector<std::vector<StreamEnd>> stream_ends_;  // by origin, the earliest last
     std::uint32_t damage_ = 0;  // how many losses have turned up, which LossTimes may not have foreseen

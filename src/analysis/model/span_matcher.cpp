@@ -4,6 +4,19 @@
 
 namespace weft::analysis {
 
+namespace {
+
+// If a name varies only by a small number, as that of a softirq does.
+std::optional<std::uint32_t> number_in_name(const Step& step, const EventView& event) {
+    const auto has_field = [](const Step::NamePart& part) { return bool{part.field}; };
+    if (step.name.empty() || std::any_of(step.name.begin() + 1, step.name.end(), has_field)) return std::nullopt;
+    const std::optional<std::int64_t> number = step.name.front().field.integer(event);
+    return number && *number == static_cast<std::int32_t>(*number) ? std::optional{static_cast<std::uint32_t>(*number)}
+                                                                   : std::nullopt;
+}
+
+}  // namespace
+
 SpanMatcher::SpanMatcher(const Plans& plans, std::size_t origins, Threads& threads, SpanNames& names,
                          SpanStacks& stacks, Scheduler& scheduler, const reader::LossTimes& loss_times)
     : plans_(plans),
@@ -39,9 +52,13 @@ NameId SpanMatcher::name_of(const Step& step, const TakenEvent& event) {
                                   step[Input::id].integer(event.view).value_or(0));
     std::optional<NameId>& fixed = fixed_names_[step.index];
     if (fixed) return *fixed;
-    const NameId name = names_.intern(step.kind, step.name_in(event.view, scratch_));
-    if (step.has_fixed_name) fixed = name;
-    return name;
+    const auto spelled = [&] { return names_.intern(step.kind, step.name_in(event.view, scratch_)); };
+    if (step.has_fixed_name) return fixed.emplace(spelled());
+    const std::optional<std::uint32_t> number = number_in_name(step, event.view);
+    if (!number) return spelled();
+    const std::uint64_t key = pair_key(step.index, *number);
+    const auto known = numbered_names_.find(key);
+    return known != numbered_names_.end() ? known->second : numbered_names_[key] = spelled();
 }
 
 bool SpanMatcher::begin(const Step& step, const TakenEvent& event) {
@@ -124,12 +141,12 @@ bool SpanMatcher::close_inner_spans(const Step& step, const TakenEvent& event) {
 // in doubt if it may have run where events were lost: a scheduler's trace tells that, and otherwise any loss counts.
 bool SpanMatcher::close(const TakenEvent& event) {
     if (plans_.stay_in_streams()) return stacks_.close(track_, event.ns, Span::Ending::complete, &event.view);
-    const SpanStacks::Begin& begin = stacks_.innermost(track_)->begin;
-    const Track& track = threads_.unnamed_track(track_);
+    const SpanStacks::Frame& frame = *stacks_.innermost(track_);
+    const SpanStacks::Begin& begin = frame.begin;
     bool is_in_doubt = false;
-    if (track.thread && threads_.has_scheduler(begin.origin)) {
-        is_in_doubt = scheduler_.losses_of(*track.thread) != begin.losses;
-    } else if (!track.stream_index && track.kind != Track::Kind::interrupts) {
+    if (frame.span.thread != no_thread && threads_.has_scheduler(begin.origin)) {
+        is_in_doubt = scheduler_.losses_of(frame.span.thread) != begin.losses;
+    } else if (begin.kind != SpanKind::interrupt && !threads_.unnamed_track(track_).stream_index) {
         is_in_doubt = losses_[begin.origin] != begin.losses || loss_times_.within(begin.origin, begin.ns, event.ns) ||
                       loss_times_.within(event.origin, begin.ns, event.ns);
     }

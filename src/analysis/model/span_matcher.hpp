@@ -47,6 +47,7 @@ private:
     const reader::LossTimes& loss_times_;
     FunctionNames functions_{names_};
     std::vector<std::optional<NameId>> fixed_names_;  // by step
+    FlatMap<std::uint64_t, NameId> numbered_names_;   // by step and number
     std::vector<KeyedFamily> keyed_;
     std::vector<std::uint32_t> losses_;  // by origin
     TrackId track_ = 0;

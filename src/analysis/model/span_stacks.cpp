@@ -8,6 +8,13 @@ namespace weft::analysis {
 
 using Ending = Span::Ending;
 
+namespace {
+
+// The place of a span is the cell of the span around it, or else its track with one of these.
+constexpr std::uint32_t outermost_place = 2U << 30, pathless_place = 3U << 30;
+
+}  // namespace
+
 SpanStacks::SpanStacks(const Threads& threads, SpanNames& names, Sink& sink, const std::vector<Range>& ranges,
                        std::size_t families, MessageMatcher* calls)
     : threads_(threads),
@@ -20,46 +27,71 @@ SpanStacks::SpanStacks(const Threads& threads, SpanNames& names, Sink& sink, con
     enter_ranges(reader::all_time.low);
 }
 
-SpanStacks::Stack& SpanStacks::stack_of(TrackId track) {
-    while (track >= stacks_.size()) [[unlikely]] {
-            const std::uint32_t origin = threads_.unnamed_track(static_cast<TrackId>(stacks_.size())).origin;
-            stacks_.emplace_back().origin = origin;
-            open_by_family_.resize(stacks_.size() * families_);
-        }
+SpanStacks::Stack& SpanStacks::add_stacks_up_to(TrackId track) {
+    while (track >= stacks_.size()) {
+        const Track& next = threads_.unnamed_track(static_cast<TrackId>(stacks_.size()));
+        stacks_.push_back({.origin = next.origin, .thread = next.thread.value_or(no_thread)});
+    }
+    open_by_family_.resize(stacks_.size() * families_);
     return stacks_[track];
 }
 
 bool SpanStacks::has_name_open(TrackId track, NameId name) const {
-    const auto cell = name_cell_ids_.find(pair_key(track, name));
-    return cell != name_cell_ids_.end() && name_cells_[cell->second].open != 0;
+    const auto cell = cell_numbers_.find({track | outermost_place, name});
+    return cell != cell_numbers_.end() && cells_[cell->second].open != 0;
 }
 
 bool SpanStacks::has_key_open(TrackId track, std::uint32_t family, std::int64_t key) const {
-    constexpr std::size_t most_searched = 64;
+    constexpr std::uint32_t most_searched = 64;
     if (!has_family_open(track, family)) return false;
-    const std::span frames{stacks_[track].frames};
-    return std::ranges::any_of(frames.last(std::min(frames.size(), most_searched)), [&](const Frame& frame) {
-        return frame.begin.family == family && frame.begin.key == key;
-    });
+    std::uint32_t index = stacks_[track].innermost;
+    for (std::uint32_t left = std::min(stacks_[track].depth, most_searched); left > 0; --left) {
+        const Frame& frame = frames_[index];
+        if (frame.begin.family == family && frame.begin.key == key) return true;
+        index = frame.outer;
+    }
+    return false;
 }
 
-// One look-up, by the cell of the span around it, gives all of a span's numbers. The two high bits of the key tell a
-// track's outermost spans, and those that have no path, from the others.
-SpanStacks::PathCell SpanStacks::path_cell_of(const Stack& stack, TrackId track, NameId name) {
-    const Span* outer = stack.frames.empty() ? nullptr : &stack.frames.back().span;
-    const bool may_have_path =
-        outer == nullptr || (outer->path != Path::none && stack.frames.size() < SpanNames::deepest_path);
-    const std::uint32_t place = !may_have_path     ? track | 3U << 30
-                                : outer == nullptr ? track | 2U << 30
-                                                   : outer->path_cell;
-    if (const auto known = path_cells_.find(pair_key(place, name)); known != path_cells_.end()) [[likely]]
-        return known->second;
-    const auto [name_cell, is_new_name] = name_cell_ids_.try_emplace(pair_key(track, name), name_cells_.size());
-    if (is_new_name) name_cells_.emplace_back();
-    const bool has_path = may_have_path && threads_.unnamed_track(track).thread;
-    const PathCell cell{has_path ? names_.intern({outer != nullptr ? outer->path : Path::none, name}) : Path::none,
-                        static_cast<std::uint32_t>(path_cells_.size()), name_cell->second};
-    return path_cells_[pair_key(place, name)] = cell;
+// One look-up gives all of a span's numbers. A track without a thread has no paths, and so one cell for each name.
+std::uint32_t SpanStacks::cell_of(const Stack& stack, TrackId track, NameId name) {
+    CellKey key{track | outermost_place, name};
+    if (stack.depth != 0 && stack.thread != no_thread) {
+        const Span& outer = frames_[stack.innermost].span;
+        const bool has_path = outer.path != Path::none && stack.depth < SpanNames::deepest_path;
+        key.place = has_path ? outer.path_cell : track | pathless_place;
+    }
+    const auto known = cell_numbers_.find(key);
+    const std::uint32_t number = known != cell_numbers_.end() ? known->second : add_cell(stack, track, key);
+    if (PathId& path = cells_[number].path; path == Cell::path_is_due) [[unlikely]]
+        path = names_.intern({stack.depth != 0 ? frames_[stack.innermost].span.path : Path::none, name});
+    return number;
+}
+
+// A cell gets its path with its first span, since that of a name may never have one.
+std::uint32_t SpanStacks::add_cell(const Stack& stack, TrackId track, CellKey key) {
+    const auto find_or_add = [&](CellKey wanted) {
+        const auto [entry, is_new] = cell_numbers_.try_emplace(wanted, cells_.size());
+        const bool has_path = stack.thread != no_thread && wanted.place != (track | pathless_place);
+        if (is_new) cells_.push_back({has_path ? Cell::path_is_due : Path::none, entry->second});
+        return entry->second;
+    };
+    const CellKey name_key{track | outermost_place, key.name};
+    const std::uint32_t name_cell = find_or_add(name_key), number = key == name_key ? name_cell : find_or_add(key);
+    cells_[number].name_cell = name_cell;
+    return number;
+}
+
+SpanStacks::Frame& SpanStacks::push_frame(Stack& stack) {
+    if (first_free_ == none) [[unlikely]] {
+        first_free_ = static_cast<std::uint32_t>(frames_.size());
+        frames_.emplace_back();
+    }
+    const std::uint32_t index = first_free_;
+    Frame& frame = frames_[index];
+    first_free_ = std::exchange(frame.outer, std::exchange(stack.innermost, index));
+    ++stack.depth;
+    return frame;
 }
 
 bool SpanStacks::open(const Begin& begin, const EventView* event) {
@@ -71,24 +103,31 @@ bool SpanStacks::open(const Begin& begin, const EventView* event) {
             faults_.add(Fault::over_limit, names_[begin.name].text, threads_.track(begin.track).name);
         return false;
     }
-    const auto [path, path_cell, name_cell] = path_cell_of(stack, begin.track, begin.name);
-    NameCell& namesakes = name_cells_[name_cell];
-    Span span{.id = ++last_id_,
-              .key = begin.key,
-              .name = begin.name,
-              .track = begin.track,
-              .origin = begin.origin,
-              .path = path,
-              .name_cell = name_cell,
-              .path_cell = path_cell,
-              .recursion = namesakes.chosen,
-              .kind = begin.kind};
-    if (!stack.frames.empty()) {
-        const Frame& outer = stack.frames.back();
+    const std::uint32_t cell = cell_of(stack, begin.track, begin.name);
+    Cell& namesakes = cells_[cells_[cell].name_cell];
+    Frame& frame = push_frame(stack);
+    frame.begin = begin;
+    frame.is_shown = false;
+    Span& span = frame.span;
+    span.begin_ns = span.end_ns = 0;
+    span.whole_ns = span.inner_ns = span.parent = span.depth = 0;
+    span.id = ++last_id_;
+    span.key = begin.key;
+    span.name = begin.name;
+    span.track = begin.track;
+    span.thread = stack.thread;
+    span.origin = begin.origin;
+    span.path = cells_[cell].path;
+    span.name_cell = cells_[cell].name_cell;
+    span.path_cell = cell;
+    span.recursion = namesakes.chosen;
+    span.kind = begin.kind;
+    span.ending = Ending::complete;
+    if (frame.outer != none) {
+        const Frame& outer = frames_[frame.outer];
         span.parent = outer.begin.is_chosen ? outer.span.id : outer.span.parent;
         span.depth = outer.span.depth + (outer.begin.is_chosen ? 1 : 0);
     }
-    Frame& frame = stack.frames.emplace_back(Frame{begin, span});
     ++namesakes.open;
     namesakes.chosen += begin.is_chosen ? 1 : 0;
     ++open_by_family_[begin.track * families_ + begin.family];
@@ -99,12 +138,12 @@ bool SpanStacks::open(const Begin& begin, const EventView* event) {
         calls_->enter({{begin.origin, begin.rank},
                        begin.track,
                        begin.name,
-                       outer_path(stack),
+                       outer_path(frame),
                        begin.ns,
                        begin.is_chosen,
                        begin.is_in_chosen_stream});
     } else if (stack.has_called_mpi) {
-        calls_->move(begin.track, begin.ns, path);
+        calls_->move(begin.track, begin.ns, span.path);
     }
     return has_range_begun_[stack.origin] != 0 && show(frame, range, event);
 }
@@ -128,35 +167,36 @@ void SpanStacks::enter_ranges(Int128 ns) {
         if (range.low > ns) next_range_ns_ = std::min(next_range_ns_, range.low);
         if (range.low <= ns) has_range_begun_[origin] = 1;
     }
-    for (Stack& stack : stacks_) {
-        if (stack.frames.empty() || has_range_begun_[stack.origin] == had_begun[stack.origin]) continue;
-        for (Frame& frame : stack.frames) show(frame, ranges_[stack.origin], nullptr);
+    for (const Stack& stack : stacks_) {
+        if (has_range_begun_[stack.origin] == had_begun[stack.origin]) continue;
+        std::vector<std::uint32_t> open;  // from the inside out
+        for (std::uint32_t index = stack.innermost; index != none; index = frames_[index].outer) open.push_back(index);
+        for (; !open.empty(); open.pop_back()) show(frames_[open.back()], ranges_[stack.origin], nullptr);
     }
 }
 
 bool SpanStacks::close(TrackId track, Int128 ns, Ending ending, const EventView* event) {
     Stack& stack = stacks_[track];
     const Range& range = ranges_[stack.origin];
-    Frame& frame = stack.frames.back();
+    Frame& frame = frames_[stack.innermost];
     Span& span = frame.span;
     const Int128 begin_ns = frame.begin.ns, end_ns = std::max(ns, begin_ns);
     span.ending = ending == Ending::complete && ns < begin_ns ? Ending::lost : ending;
     span.whole_ns = static_cast<std::uint64_t>(std::min<Int128>(end_ns - begin_ns, ~std::uint64_t{0}));
     span.begin_ns = std::max(begin_ns, range.low);
     span.end_ns = std::max(std::min(end_ns, range.high), span.begin_ns);
-    NameCell& namesakes = name_cells_[span.name_cell];
+    Cell& namesakes = cells_[span.name_cell];
     --namesakes.open;
     namesakes.chosen -= frame.begin.is_chosen ? 1 : 0;
     --open_by_family_[track * families_ + frame.begin.family];
     --open_count_;
-    if (stack.frames.size() > 1)
-        stack.frames.end()[-2].span.inner_ns += span.has_time() ? span.duration_ns() : span.inner_ns;
+    if (frame.outer != none) frames_[frame.outer].span.inner_ns += span.has_time() ? span.duration_ns() : span.inner_ns;
 
     if (stack.has_called_mpi && is_mpi_call(frame.begin)) {
         // A call in which the job was stopped has lasted until then.
         calls_->leave(track, end_ns, span.has_time() || span.ending == Ending::unfinished);
     } else if (stack.has_called_mpi) {
-        calls_->move(track, end_ns, outer_path(stack));
+        calls_->move(track, end_ns, outer_path(frame));
     }
     if (!frame.is_shown || ns > range.high) event = nullptr;
     if (frame.is_shown) {
@@ -165,7 +205,9 @@ bool SpanStacks::close(TrackId track, Int128 ns, Ending ending, const EventView*
         if (span.ending == Ending::unfinished && counts_unfinished_) count(Fault::unfinished, span);
         sink_.closed(span, event);
     }
-    stack.frames.pop_back();
+    const std::uint32_t outer = std::exchange(frame.outer, first_free_);
+    first_free_ = std::exchange(stack.innermost, outer);
+    --stack.depth;
     return event != nullptr;
 }
 
@@ -184,7 +226,8 @@ void SpanStacks::finish(const std::vector<Int128>& last_ns) {
     for (TrackId track = 0; track < stacks_.size(); ++track) {
         // An outer span must not end before an inner one, which may be of another origin.
         Int128 ns = reader::all_time.low;
-        for (const Frame& frame : stacks_[track].frames) ns = std::max(ns, last_ns[frame.begin.origin]);
+        for (std::uint32_t index = stacks_[track].innermost; index != none; index = frames_[index].outer)
+            ns = std::max(ns, last_ns[frames_[index].begin.origin]);
         close_all(track, ns, Ending::unfinished);
     }
 }

@@ -14,6 +14,8 @@ public:
     // Spans that begin while this many are open are counted as Fault::over_limit, and not followed.
     static constexpr std::size_t most_open = 1'000'000;
 
+    static constexpr std::uint32_t none = ~std::uint32_t{0};
+
     struct Begin {
         Int128 ns = 0;
         std::int64_t key = 0;
@@ -30,6 +32,7 @@ public:
     struct Frame {
         Begin begin;
         Span span;
+        std::uint32_t outer = none;  // the frame around it; or the next free one
         bool is_shown = false;
     };
 
@@ -39,7 +42,7 @@ public:
 
     // Null if none is open. Valid until a span is opened or closed.
     const Frame* innermost(TrackId track) const {
-        return track < stacks_.size() && !stacks_[track].frames.empty() ? &stacks_[track].frames.back() : nullptr;
+        return track < stacks_.size() && stacks_[track].depth != 0 ? &frames_[stacks_[track].innermost] : nullptr;
     }
     bool has_name_open(TrackId track, NameId name) const;
     bool has_family_open(TrackId track, std::uint32_t family) const {
@@ -75,25 +78,39 @@ public:
 
 private:
     struct Stack {
-        std::vector<Frame> frames;
         std::uint64_t unfollowed = 0;  // over the limit, and so inside all the frames
-        bool has_called_mpi = false;
+        std::uint32_t innermost = none, depth = 0;
         std::uint32_t origin = 0;
+        ThreadId thread = no_thread;
+        bool has_called_mpi = false;
     };
-    struct PathCell {
+    // For a name in one place on one track. That of an outermost span also counts all the track's spans of its name.
+    struct Cell {
+        static constexpr PathId path_is_due = Path::none - 1;
+
         PathId path = Path::none;
-        std::uint32_t number = 0, name_cell = 0;
-    };
-    struct NameCell {
+        std::uint32_t name_cell = 0;
         std::uint32_t open = 0, chosen = 0;
     };
+    // Two halves, so that an entry needs no padding.
+    struct CellKey {
+        bool operator==(const CellKey&) const = default;
 
-    Stack& stack_of(TrackId track);
-    PathCell path_cell_of(const Stack& stack, TrackId track, NameId name);
+        std::uint32_t place = 0;
+        NameId name = 0;
+    };
+    struct CellHash {
+        std::size_t operator()(CellKey key) const { return MixingHash{}(pair_key(key.place, key.name)); }
+    };
+
+    Stack& stack_of(TrackId track) { return track < stacks_.size() ? stacks_[track] : add_stacks_up_to(track); }
+    Stack& add_stacks_up_to(TrackId track);
+    std::uint32_t cell_of(const Stack& stack, TrackId track, NameId name);
+    std::uint32_t add_cell(const Stack& stack, TrackId track, CellKey key);
+    Frame& push_frame(Stack& stack);
     bool is_mpi_call(const Begin& begin) const { return begin.rank >= 0 && names_[begin.name].is_mpi_call; }
-    // Of the span around the innermost.
-    static PathId outer_path(const Stack& stack) {
-        return stack.frames.size() > 1 ? stack.frames.end()[-2].span.path : Path::none;
+    PathId outer_path(const Frame& frame) const {
+        return frame.outer != none ? frames_[frame.outer].span.path : Path::none;
     }
     void enter_ranges(Int128 ns);
     bool show(Frame& frame, const Range& range, const EventView* event);
@@ -106,6 +123,9 @@ private:
     std::size_t families_;
     MessageMatcher* calls_;
 
+    // The frames of all tracks. The last to be freed is the first to be used again, so few are touched.
+    std::vector<Frame> frames_;
+    std::uint32_t first_free_ = none;
     std::vector<Stack> stacks_;                  // by track
     std::vector<std::uint8_t> has_range_begun_;  // by origin
     Int128 next_range_ns_ = 0;
@@ -113,9 +133,8 @@ private:
     std::uint64_t last_id_ = 0;
     bool counts_unfinished_ = true;
     std::vector<std::uint32_t> open_by_family_;  // by track, then by family
-    FlatMap<std::uint64_t, PathCell> path_cells_;
-    FlatMap<std::uint64_t, std::uint32_t> name_cell_ids_;
-    std::vector<NameCell> name_cells_;
+    tsl::robin_map<CellKey, std::uint32_t, CellHash> cell_numbers_;
+    std::vector<Cell> cells_;
     SpanFaults faults_;
 };
 

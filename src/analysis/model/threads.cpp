@@ -88,7 +88,8 @@ void Threads::find_hosts(reader::Pass& pass, const Plans& plans) {
 
 Cpu& Threads::cpu(std::uint32_t origin, std::int64_t id) {
     Cpu*& known = hosts_[origins_[origin].host].cpus[id];
-    if (known == nullptr) known = &cpus_.emplace_back(Cpu{id, origin, static_cast<std::uint32_t>(cpus_.size())});
+    if (known == nullptr)
+        known = &cpus_.emplace_back(Cpu{id, origin, origins_[origin].host, static_cast<std::uint32_t>(cpus_.size())});
     if (origins_[origin].has_scheduler) known->origin = origin;
     return *known;
 }
@@ -118,10 +119,7 @@ ThreadId Threads::named_by(const EventView& event, const ClassPlan& plan) {
 ThreadId Threads::in_process_stream(const EventView& event, const ClassPlan& plan, std::int64_t id) {
     Stream& stream = streams_[event.stream_index()];
     const ThreadId first = stream.thread ? *stream.thread : add_stream(event, plan);
-    if (ThreadRecord& record = threads_[first]; !record.thread.id) {
-        record.thread.id = id;
-        record.owner.reset();
-    }
+    if (!threads_[first].thread.id) set_id(first, id);
     if (threads_[first].thread.id == id) [[likely]]
         return first;
     const auto [entry, is_new] = stream.threads.try_emplace(id, threads_.size());
@@ -131,9 +129,9 @@ ThreadId Threads::in_process_stream(const EventView& event, const ClassPlan& pla
     Track track = tracks_[track_of(first)];
     track.kind = Track::Kind::thread;
     track.name += fmt::format(", thread {}", id);
-    track.thread = add(std::move(thread), track.name);
+    track.thread = add(std::move(thread), Naming::stream);
     track.order = id;
-    threads_[entry->second].track = add(std::move(track));
+    summaries_[entry->second].track = add(std::move(track));
     return entry->second;
 }
 
@@ -143,10 +141,10 @@ ThreadId Threads::in_user_space(const EventView& event, const ClassPlan& plan) {
     const UserKey key = std::tuple_cat(process_of(event, plan), std::tuple{any_id});
     Stream& stream = streams_[event.stream_index()];
     auto& last = stream.last_user_thread;
-    if (last && last->first == key && !threads_[last->second].is_retired) return last->second;
+    if (last && last->first == key && !summaries_[last->second].is_retired) return last->second;
 
     const auto [entry, is_new] = user_threads_.try_emplace(key);
-    if (is_new || threads_[entry->second].is_retired) {
+    if (is_new || summaries_[entry->second].is_retired) {
         const Origin& origin = origins_[stream.origin];
         const std::optional<std::int64_t> process_id = plan[Context::process] ? std::get<2>(key) : origin.process_id;
         const std::optional<ThreadId> shared = known_to_kernel(event, plan);
@@ -175,97 +173,109 @@ std::optional<ThreadId> Threads::known_to_kernel(const EventView& event, const C
 }
 
 ThreadId Threads::stand_in_on(Cpu& cpu) {
-    if (!cpu.stand_in) cpu.stand_in = add({.origin = cpu.origin}, fmt::format("unknown thread on CPU {}", cpu.id));
+    if (!cpu.stand_in) cpu.stand_in = add({.origin = cpu.origin}, Naming::stand_in_on_cpu, cpu.id);
     return *cpu.stand_in;
 }
 
-ThreadId Threads::with_id(Cpu& cpu, std::int64_t id) {
+ThreadId Threads::add_with_id(Cpu& cpu, std::int64_t id) {
     if (id == 0) {
         if (!cpu.idle_thread)
-            cpu.idle_thread = add({.origin = cpu.origin, .id = 0}, fmt::format("idle thread of CPU {}", cpu.id));
+            cpu.idle_thread = add({.origin = cpu.origin, .id = 0}, Naming::idle_thread_of_cpu, cpu.id);
         return *cpu.idle_thread;
     }
-    const auto [entry, is_new] = hosts_[origins_[cpu.origin].host].threads.try_emplace(id);
-    if (is_new) entry.value() = add({.origin = cpu.origin, .id = id, .is_known_to_kernel = true});
-    return entry->second;
+    const ThreadId thread = add({.origin = cpu.origin, .id = id, .is_known_to_kernel = true});
+    hosts_[cpu.host].threads[id] = thread + 1;
+    return thread;
 }
 
 std::optional<ThreadId> Threads::find(const Cpu& cpu, std::int64_t id) const {
-    const auto& threads = hosts_[origins_[cpu.origin].host].threads;
-    const auto found = threads.find(id);
-    return found != threads.end() ? std::optional{found->second} : std::nullopt;
+    const std::uint32_t known = hosts_[cpu.host].threads.find(id);
+    return known != 0 ? std::optional{known - 1} : std::nullopt;
 }
 
 void Threads::retire(ThreadId id) {
-    ThreadRecord& record = threads_[id];
-    if (!std::exchange(record.is_retired, true)) hosts_[record.thread.host].threads.erase(*record.thread.id);
+    const Thread& thread = threads_[id].thread;
+    if (!std::exchange(summaries_[id].is_retired, true)) hosts_[thread.host].threads[*thread.id] = 0;
 }
 
 void Threads::change_id(ThreadId thread, std::int64_t id) {
     ThreadRecord& record = threads_[thread];
-    auto& by_id = hosts_[record.thread.host].threads;
-    by_id.erase(*record.thread.id);
-    by_id[id] = thread;
-    record.thread.id = id;
-    record.namesakes = uses_of_ids_[{record.thread.origin, id}]++;
-    outdate_names(record);
+    IdTable& by_id = hosts_[record.thread.host].threads;
+    by_id[*record.thread.id] = 0;
+    by_id[id] = thread + 1;
+    record.namesakes = origins_[record.thread.origin].uses_of_ids[id]++;
+    set_id(thread, id);
+}
+
+void Threads::set_id(ThreadId thread, std::int64_t id) {
+    threads_[thread].thread.id = id;
+    threads_[thread].first_owner_with_id = summaries_[thread].owner = none;
+    summaries_[thread].has_stale_names = true;
 }
 
 void Threads::set_name(ThreadId id, std::string_view name) {
-    ThreadRecord& record = threads_[id];
-    record.thread.name = name;
-    outdate_names(record);
+    threads_[id].thread.name = name;
+    summaries_[id].owner = none;
+    summaries_[id].has_stale_names = true;
 }
 
-void Threads::outdate_names(ThreadRecord& record) {
-    record.owner.reset();
-    for (const std::optional<TrackId>& id : {record.track, record.track_for_pairs}) {
-        if (id) has_stale_name_[*id] = true;
-    }
+void Threads::set_first_process(ThreadId id, std::int64_t process_id) {
+    summaries_[id].has_process = true;
+    threads_[id].thread.process_id = process_id;
+    for (OwnerId owner = threads_[id].newest_owner; owner != none; owner = owners_[owner].earlier)
+        owners_[owner].owner.process_id = process_id;
 }
 
 // Threads that have one id, in turn or in two containers, are told apart by a count.
-void Threads::name_track(TrackId id) const {
-    has_stale_name_[id] = false;
-    Track& track = tracks_[id];
-    if (track.stream_index) return;
-    const ThreadRecord& record = threads_[*track.thread];
+void Threads::name_tracks(ThreadId id) const {
+    summaries_[id].has_stale_names = false;
+    const ThreadRecord& record = threads_[id];
     const Thread& thread = record.thread;
-    std::string name = record.fixed_track_name;
-    if (name.empty()) {
-        name = fmt::format("{} [{}]", thread.name.empty() ? "thread" : thread.name,
-                           thread.id ? std::to_string(*thread.id) : fmt::format("{:#x}", *thread.pthread_id));
+    if (record.naming == Naming::stream) return;
+    std::string owner = origins_[thread.origin].prefix;
+    if (record.naming == Naming::thread) {
+        owner += fmt::format("{} [{}]", thread.name.empty() ? "thread" : thread.name,
+                             thread.id ? std::to_string(*thread.id) : fmt::format("{:#x}", *thread.pthread_id));
+    } else {
+        owner += record.naming == Naming::idle_thread_of_cpu ? "idle thread of CPU " : "unknown thread on CPU ";
+        owner += std::to_string(record.first_id);
     }
-    if (record.namesakes != 0) name += fmt::format(" #{}", record.namesakes + 1);
-    track.owner = origins_[thread.origin].prefix + name;
-    track.name = track.is_for_pairs ? track.owner + ", pairs" : track.owner;
+    if (record.namesakes != 0) owner += fmt::format(" #{}", record.namesakes + 1);
+    for (const TrackId own : {summaries_[id].track, record.track_for_pairs}) {
+        if (own == none) continue;
+        Track& track = tracks_[own];
+        track.owner = owner;
+        track.name = track.is_for_pairs ? owner + ", pairs" : owner;
+    }
 }
 
-ThreadId Threads::add(Thread thread, std::string fixed_track_name) {
+ThreadId Threads::add(Thread thread, Naming naming, std::int64_t cpu_id) {
     thread.host = origins_[thread.origin].host;
-    const std::int64_t any_id = thread.id ? *thread.id : static_cast<std::int64_t>(thread.pthread_id.value_or(0));
-    const std::uint32_t namesakes = fixed_track_name.empty() ? uses_of_ids_[{thread.origin, any_id}]++ : 0;
-    const std::optional birth =
-        fixed_track_name.empty() ? std::optional{Birth{thread.origin, any_id, namesakes}} : std::nullopt;
-    if (const auto learned = birth ? learned_processes_.find(*birth) : learned_processes_.end();
-        learned != learned_processes_.end())
-        thread.process_id = learned->second;
-    threads_.push_back({.thread = std::move(thread),
-                        .birth = birth,
-                        .fixed_track_name = std::move(fixed_track_name),
-                        .namesakes = namesakes});
+    ThreadRecord& record = threads_.push_back({.thread = std::move(thread), .first_id = cpu_id, .naming = naming});
+    Thread& added = record.thread;
+    if (naming == Naming::thread) {
+        record.first_id = added.id ? *added.id : static_cast<std::int64_t>(added.pthread_id.value_or(0));
+        record.first_namesakes = record.namesakes = origins_[added.origin].uses_of_ids[record.first_id]++;
+    }
+    if (const std::optional<std::int64_t> learned = learned_process_of(record)) added.process_id = learned;
+    summaries_.push_back({.has_process = added.process_id.has_value()});
     return static_cast<ThreadId>(threads_.size() - 1);
 }
 
+std::optional<std::int64_t> Threads::learned_process_of(const ThreadRecord& record) const {
+    const auto found = learned_processes_.find({record.thread.origin, record.first_id, record.first_namesakes});
+    return record.naming == Naming::thread && found != learned_processes_.end() ? std::optional{found->second}
+                                                                                : std::nullopt;
+}
+
 void Threads::learn_processes(const Threads& whole) {
-    for (const ThreadRecord& record : whole.threads_) {
-        if (record.birth && record.thread.process_id)
-            learned_processes_.emplace(*record.birth, *record.thread.process_id);
+    for (ThreadId id = 0; id < whole.threads_.size(); ++id) {
+        const ThreadRecord& record = whole.threads_[id];
+        if (record.naming == Naming::thread && record.thread.process_id)
+            learned_processes_.emplace(Birth{record.thread.origin, record.first_id, record.first_namesakes},
+                                       *record.thread.process_id);
     }
-    for (ThreadId id = 0; id < threads_.size(); ++id) {
-        const std::optional<Birth>& birth = threads_[id].birth;
-        if (birth && learned_processes_.contains(*birth)) set_process(id, learned_processes_.at(*birth));
-    }
+    for (ThreadId id = 0; id < threads_.size(); ++id) set_process(id, learned_process_of(threads_[id]));
 }
 
 ThreadId Threads::add_stream(const EventView& event, const ClassPlan& plan) {
@@ -289,39 +299,35 @@ ThreadId Threads::add_stream(const EventView& event, const ClassPlan& plan) {
     }
     track.name.insert(0, origin.prefix);
     track.owner = track.rank ? origin.prefix + track.owner : track.name;
-    track.thread = stream.thread = add(std::move(thread), "stream");
-    threads_[*stream.thread].track = add(std::move(track));
+    track.thread = stream.thread = add(std::move(thread), Naming::stream);
+    summaries_[*stream.thread].track = add(std::move(track));
     return *stream.thread;
 }
 
 TrackId Threads::add(Track track) {
     tracks_.push_back(std::move(track));
-    has_stale_name_.push_back(false);
     return static_cast<TrackId>(tracks_.size() - 1);
 }
 
 TrackId Threads::add_thread_track(ThreadId id) {
-    ThreadRecord& record = threads_[id];
-    record.track = add(Track{.kind = Track::Kind::thread,
-                             .origin = record.thread.origin,
-                             .thread = id,
-                             .order = record.thread.id.value_or(0)});
-    has_stale_name_.back() = true;
-    return *record.track;
+    const Thread& thread = threads_[id].thread;
+    summaries_[id].has_stale_names = true;
+    return summaries_[id].track = add(Track{
+               .kind = Track::Kind::thread, .origin = thread.origin, .thread = id, .order = thread.id.value_or(0)});
 }
 
 TrackId Threads::track_for_pairs(ThreadId id) {
-    if (threads_[id].track_for_pairs) return *threads_[id].track_for_pairs;
+    if (threads_[id].track_for_pairs != none) return threads_[id].track_for_pairs;
     Track track = this->track(track_of(id));
     track.name += ", pairs";
     track.is_for_pairs = true;
-    return threads_[id].track_for_pairs.emplace(add(std::move(track)));
+    return threads_[id].track_for_pairs = add(std::move(track));
 }
 
 std::vector<TrackId> Threads::tracks_of(ThreadId id) const {
     std::vector<TrackId> tracks;
-    for (const std::optional<TrackId>& track : {threads_[id].track, threads_[id].track_for_pairs}) {
-        if (track) tracks.push_back(*track);
+    for (const TrackId track : {summaries_[id].track, threads_[id].track_for_pairs}) {
+        if (track != none) tracks.push_back(track);
     }
     return tracks;
 }
@@ -353,20 +359,20 @@ TrackId Threads::add_overlap_track(const EventView& event, const std::string& na
                      .order = static_cast<std::int64_t>(tracks_.size())});
 }
 
-OwnerId Threads::add_owner(ThreadId id) {
-    constexpr std::size_t most_remembered = 16;
+// A thread may go back and forth between names.
+OwnerId Threads::find_owner(ThreadId id) {
     ThreadRecord& record = threads_[id];
     const Thread& thread = record.thread;
-    for (const OwnerId earlier : record.earlier_owners) {
-        const reader::EventOwner& owner = owners_[earlier];
-        if (owner.thread_name == thread.name && owner.thread_id == thread.id && owner.process_id == thread.process_id)
-            return record.owner.emplace(earlier);
+    const auto next = static_cast<OwnerId>(owners_.size());
+    if (record.first_owner_with_id == none) record.first_owner_with_id = next;
+    const std::uint32_t name = name_numbers_.try_emplace(thread.name, name_numbers_.size()).first->second;
+    const auto [entry, is_new] = owner_ids_.try_emplace(pair_key(record.first_owner_with_id, name), next);
+    if (is_new) {
+        owners_.push_back({{thread.id, thread.process_id,
+                            thread.name.empty() ? std::nullopt : std::optional{thread.name}, host(thread).name},
+                           std::exchange(record.newest_owner, next)});
     }
-    if (record.earlier_owners.size() == most_remembered) record.earlier_owners.clear();
-    record.earlier_owners.push_back(record.owner.emplace(owners_.size()));
-    owners_.push_back({thread.id, thread.process_id, thread.name.empty() ? std::nullopt : std::optional{thread.name},
-                       host(thread).name});
-    return *record.owner;
+    return summaries_[id].owner = entry->second;
 }
 
 }  // namespace weft::analysis

@@ -1,13 +1,14 @@
 // The hosts, CPUs and threads of the traces, and their tracks. There is one registry for all traces, so that a kernel
-// trace and one of user space share a thread. Everything is made when an event first needs it. A reference to
-// a thread or a track lasts until the next event.
+// trace and one of user space share a thread. Everything is made when an event first needs it. References
+// last as long as the registry.
 #pragma once
 
 #include <deque>
 #include <map>
 #include <tuple>
 
-#include "analysis/flat_map.hpp"
+#include "analysis/chunked_vector.hpp"
+#include "analysis/model/id_table.hpp"
 #include "analysis/model/model.hpp"
 #include "analysis/rules/plans.hpp"
 #include "reader/pass.hpp"
@@ -18,7 +19,7 @@ using OwnerId = std::uint32_t;
 
 struct Cpu {
     std::int64_t id = 0;
-    std::uint32_t origin = 0;
+    std::uint32_t origin = 0, host = 0;
     std::uint32_t index = 0;         // among those of all hosts
     std::optional<ThreadId> thread;  // that runs, if the trace tells
     std::optional<ThreadId> idle_thread;
@@ -36,9 +37,10 @@ public:
     const Host& host(const Thread& thread) const { return hosts_[thread.host].host; }
     const Thread& operator[](ThreadId id) const { return threads_[id].thread; }
     const Track& track(TrackId id) const {
-        if (has_stale_name_[id]) [[unlikely]]
-            name_track(id);
-        return tracks_[id];
+        const Track& track = tracks_[id];
+        if (track.thread && summaries_[*track.thread].has_stale_names) [[unlikely]]
+            name_tracks(*track.thread);
+        return track;
     }
     // The same for a caller that looks at neither its name nor its owner.
     const Track& unnamed_track(TrackId id) const { return tracks_[id]; }
@@ -67,7 +69,10 @@ public:
     std::deque<Cpu>& cpus() { return cpus_; }
 
     // By the kernel's id, where 0 is the idle thread of this CPU.
-    ThreadId with_id(Cpu& cpu, std::int64_t id);
+    ThreadId with_id(Cpu& cpu, std::int64_t id) {
+        const std::uint32_t known = hosts_[cpu.host].threads.find(id);
+        return known != 0 ? known - 1 : add_with_id(cpu, id);
+    }
     std::optional<ThreadId> find(const Cpu& cpu, std::int64_t id) const;
     // From now on its id is another thread's.
     void retire(ThreadId id);
@@ -80,15 +85,13 @@ public:
     }
     // A thread stays in its process, so only the first counts.
     void set_process(ThreadId id, std::optional<std::int64_t> process_id) {
-        ThreadRecord& record = threads_[id];
-        if (!process_id || record.thread.process_id) return;
-        record.thread.process_id = process_id;
-        for (const OwnerId earlier : record.earlier_owners) owners_[earlier].process_id = process_id;
+        if (process_id && !summaries_[id].has_process) [[unlikely]]
+            set_first_process(id, *process_id);
     }
     // From a registry that has seen the whole of the same traces.
     void learn_processes(const Threads& whole);
 
-    TrackId track_of(ThreadId id) { return threads_[id].track ? *threads_[id].track : add_thread_track(id); }
+    TrackId track_of(ThreadId id) { return summaries_[id].track != none ? summaries_[id].track : add_thread_track(id); }
     TrackId track_for_pairs(ThreadId id);
     // Those of the two above that it has so far.
     std::vector<TrackId> tracks_of(ThreadId id) const;
@@ -102,14 +105,16 @@ public:
     TrackId add_overlap_track(const EventView& event, const std::string& name);
 
     // A thread as it is now. The answer stays as it is when the thread changes, but for a process that is told later.
-    OwnerId owner_id(ThreadId id) { return threads_[id].owner ? *threads_[id].owner : add_owner(id); }
-    const reader::EventOwner& owner(OwnerId id) const { return owners_[id]; }
+    OwnerId owner_id(ThreadId id) { return summaries_[id].owner != none ? summaries_[id].owner : find_owner(id); }
+    const reader::EventOwner& owner(OwnerId id) const { return owners_[id].owner; }
 
 private:
+    static constexpr std::uint32_t none = ~std::uint32_t{0};
+
     struct HostState {
         Host host;
         std::optional<Range> times;  // of its scheduler's trace
-        FlatMap<std::int64_t, ThreadId> threads;
+        IdTable threads;             // the ThreadId plus 1 of each that lives, but for idle ones
         FlatMap<std::int64_t, Cpu*> cpus;
     };
     struct Origin {
@@ -118,6 +123,7 @@ private:
         const std::string* thread_advice = nullptr;
         std::optional<std::int64_t> process_id;
         std::string prefix;  // for names, where there are several
+        IdTable uses_of_ids;
     };
     // An origin, a namespace, a process id, and a thread's id or pthread id.
     using UserKey = std::tuple<std::uint32_t, std::int64_t, std::int64_t, std::int64_t>;
@@ -130,15 +136,28 @@ private:
     };
     // The origin and the first id of a thread, and how many had that id before.
     using Birth = std::tuple<std::uint32_t, std::int64_t, std::uint32_t>;
+    // All that most events need of a thread. It lies apart from the rest, so that many fit in the cache.
+    struct Summary {
+        TrackId track = none;
+        OwnerId owner = none;
+        bool has_process = false, is_retired = false;
+        bool has_stale_names = false;  // on its tracks. Threads are renamed more often than anyone looks
+    };
+    // What a thread's track is named after.
+    enum class Naming : std::uint8_t { thread, stream, idle_thread_of_cpu, stand_in_on_cpu };
     struct ThreadRecord {
-        std::optional<TrackId> track, track_for_pairs;
-        std::optional<OwnerId> owner;
-        bool is_retired = false;
         Thread thread;
-        std::optional<Birth> birth;           // none with a fixed name
-        std::string fixed_track_name;         // of one whose track is not named after it
-        std::uint32_t namesakes = 0;          // earlier threads with its id
-        std::vector<OwnerId> earlier_owners;  // a few, since a thread may go back and forth between names
+        std::int64_t first_id = 0;  // or its CPU's, if it is named after that
+        std::uint32_t first_namesakes = 0,
+                      namesakes = 0;  // earlier threads with its first id, and with its present one
+        TrackId track_for_pairs = none;
+        OwnerId newest_owner = none;
+        OwnerId first_owner_with_id = none;  // since it has had its present id
+        Naming naming = Naming::thread;
+    };
+    struct OwnerRecord {
+        reader::EventOwner owner;
+        OwnerId earlier = none;  // of the same thread
     };
 
     void find_hosts(reader::Pass& pass, const Plans& plans);
@@ -149,26 +168,30 @@ private:
     ThreadId running_on(Cpu& cpu) { return cpu.thread ? *cpu.thread : stand_in_on(cpu); }
     ThreadId stand_in_on(Cpu& cpu);
 
-    ThreadId add(Thread thread, std::string fixed_track_name = {});
+    ThreadId add(Thread thread, Naming naming = Naming::thread, std::int64_t cpu_id = 0);
+    ThreadId add_with_id(Cpu& cpu, std::int64_t id);
     ThreadId add_stream(const EventView& event, const ClassPlan& plan);
     TrackId add(Track track);
     TrackId add_thread_track(ThreadId id);
-    OwnerId add_owner(ThreadId id);
+    OwnerId find_owner(ThreadId id);
     void set_name(ThreadId id, std::string_view name);
-    void outdate_names(ThreadRecord& record);
-    void name_track(TrackId id) const;
+    void set_id(ThreadId thread, std::int64_t id);
+    void set_first_process(ThreadId id, std::int64_t process_id);
+    std::optional<std::int64_t> learned_process_of(const ThreadRecord& record) const;
+    void name_tracks(ThreadId id) const;
 
     std::vector<HostState> hosts_;
     std::vector<Origin> origins_;
     std::vector<Stream> streams_;
     std::deque<Cpu> cpus_;
-    std::vector<ThreadRecord> threads_;
+    mutable std::vector<Summary> summaries_;  // by thread
+    ChunkedVector<ThreadRecord> threads_;
     std::map<UserKey, ThreadId> user_threads_;
-    std::map<std::pair<std::uint32_t, std::int64_t>, std::uint32_t> uses_of_ids_;  // by origin
     std::map<Birth, std::int64_t> learned_processes_;
-    mutable std::vector<Track> tracks_;
-    mutable std::vector<bool> has_stale_name_;  // by track. Threads are renamed more often than anyone looks
-    std::deque<reader::EventOwner> owners_;
+    mutable ChunkedVector<Track> tracks_;
+    ChunkedVector<OwnerRecord> owners_;
+    FlatMap<std::string, std::uint32_t> name_numbers_;
+    FlatMap<std::uint64_t, OwnerId> owner_ids_;  // by ThreadRecord::first_owner_with_id and the number of a name
     std::string scratch_;
 };
 

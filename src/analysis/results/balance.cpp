@@ -5,60 +5,95 @@
 namespace weft::analysis {
 namespace {
 
-// Of some owners that are compared with each other.
-struct Spread {
-    void add(std::string_view owner, const SpanTimes& times) {
-        if (!times.has_time) return;
-        if (owners++ == 0 || times.inclusive_ns > most_ns) {
-            most_ns = times.inclusive_ns;
-            most_on = owner;
-        }
-        all_ns += times.inclusive_ns;
-    }
-    std::optional<double> imbalance() const {
-        if (owners < 2 || all_ns == 0) return std::nullopt;
-        return static_cast<double>(most_ns * owners - all_ns) / static_cast<double>(all_ns);
+// One that runs a span. A thread's track gets its name only when that is asked for, and there may be very many.
+struct Owner {
+    std::string_view name() const {
+        const Track& named = share->threads->track(share->track);
+        return is_by_track ? named.name : named.owner;
     }
 
-    std::size_t owners = 0;
-    Int128 all_ns = 0, most_ns = 0;
-    std::string_view most_on;
+    SpanTimes times;
+    const Share* share = nullptr;  // any of its own
+    std::int64_t job = -1;
+    bool is_by_track = false;
 };
+
+// Of some times that are compared with each other.
+struct Spread {
+    // Says whether they are the highest so far.
+    bool add(const SpanTimes& times) {
+        if (!times.has_time) return false;
+        all_ns += times.inclusive_ns;
+        const bool is_most = count++ == 0 || times.inclusive_ns > most_ns;
+        if (is_most) most_ns = times.inclusive_ns;
+        return is_most;
+    }
+    std::optional<double> imbalance() const {
+        if (count < 2 || all_ns == 0) return std::nullopt;
+        return static_cast<double>(most_ns * count - all_ns) / static_cast<double>(all_ns);
+    }
+
+    std::size_t count = 0;
+    Int128 all_ns = 0, most_ns = 0;
+};
+
+const Track& track_of(const Share& share) { return share.threads->unnamed_track(share.track); }
+
+// Only the tracks of streams can share an owner, and those have their names from the start.
+bool have_one_owner(const std::vector<Share>& shares) {
+    return shares.size() > 1 && std::ranges::all_of(shares, [&](const Share& share) {
+               return track_of(share).stream_index && track_of(share).owner == track_of(shares.front()).owner;
+           });
+}
+
+void find_imbalance(const std::vector<Owner>& owners, Balance& balance) {
+    std::map<std::int64_t, std::pair<Spread, const Owner*>> jobs;  // each with the owner that has the most time
+    for (const Owner& owner : owners) {
+        auto& [spread, most] = jobs[owner.job];
+        const bool is_most = spread.add(owner.times);
+        const bool ties = !is_most && owner.times.has_time && owner.times.inclusive_ns == spread.most_ns;
+        if (is_most || (ties && owner.name() < most->name())) most = &owner;
+    }
+    for (const auto& [job, found] : jobs) {
+        if (found.first.imbalance() <= balance.imbalance) continue;
+        balance.imbalance = found.first.imbalance();
+        balance.most_on = found.second->name();
+    }
+}
 
 }  // namespace
 
-Balance balance_of(const std::vector<Share>& shares) {
-    struct Owner {
-        SpanTimes times;
-        std::int64_t job = -1;
-        Spread threads;
-    };
-    const auto has_first_owner = [&](const Share& share) { return share.track->owner == shares.front().track->owner; };
-    const bool is_by_track = shares.size() > 1 && std::ranges::all_of(shares, has_first_owner);
-    std::map<std::string_view, Owner> owners;
-    for (const auto& [track, times] : shares) {
-        Owner& owner = owners[is_by_track ? track->name : track->owner];
-        owner.times.add(times);
-        if (!track->rank) continue;
-        owner.job = track->origin;
-        owner.threads.add(track->name, times);
+Balance balance_of(const std::vector<Share>& shares, bool lists_owners) {
+    const bool is_by_track = have_one_owner(shares);
+    std::vector<Owner> owners;
+    owners.reserve(shares.size());
+    std::map<std::string_view, std::pair<std::size_t, Spread>> of_streams;  // an index into those, and its threads
+    for (const Share& share : shares) {
+        const Track& track = track_of(share);
+        const Owner alone{*share.times, &share, track.rank ? std::int64_t{track.origin} : -1, is_by_track};
+        if (!track.stream_index) {
+            owners.push_back(alone);
+            continue;
+        }
+        const auto [entry, is_new] = of_streams.try_emplace(alone.name(), owners.size(), Spread{});
+        auto& [index, threads] = entry->second;
+        if (is_new) owners.push_back(alone);
+        if (!is_new) owners[index].times.add(*share.times);
+        if (track.rank) threads.add(*share.times);
     }
 
-    Balance balance;
-    std::map<std::int64_t, Spread> jobs;
-    for (const auto& [name, owner] : owners) {
-        balance.by_owner.push_back({std::string{name}, owner.times});
-        balance.thread_imbalance = std::max(balance.thread_imbalance, owner.threads.imbalance());
-        jobs[owner.job].add(name, owner.times);
-    }
-    for (const auto& [job, spread] : jobs) {
-        if (spread.imbalance() <= balance.imbalance) continue;
-        balance.imbalance = spread.imbalance();
-        balance.most_on = spread.most_on;
-    }
-    if (is_by_track && shares.front().track->rank) balance.thread_imbalance = balance.imbalance;
-    std::ranges::stable_sort(balance.by_owner, std::greater{},
-                             [](const OwnerTimes& owner) { return owner.times.inclusive_ns; });
+    Balance balance{.owners = owners.size()};
+    find_imbalance(owners, balance);
+    for (const auto& [name, owner] : of_streams)
+        balance.thread_imbalance = std::max(balance.thread_imbalance, owner.second.imbalance());
+    if (is_by_track && track_of(shares.front()).rank) balance.thread_imbalance = balance.imbalance;
+    if (!lists_owners) return balance;
+
+    balance.by_owner.reserve(owners.size());
+    for (const Owner& owner : owners) balance.by_owner.push_back({std::string{owner.name()}, owner.times});
+    std::ranges::sort(balance.by_owner, {}, [](const OwnerTimes& owner) {
+        return std::pair<Int128, std::string_view>{-owner.times.inclusive_ns, owner.owner};
+    });
     return balance;
 }
 

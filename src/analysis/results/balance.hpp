@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/model.hpp"
+#include "analysis/model/threads.hpp"
 
 namespace weft::analysis {
 
@@ -18,8 +18,8 @@ struct SpanTimes {
         has_time |= more.has_time;
     }
 
-    std::uint64_t calls = 0;
     Int128 inclusive_ns = 0, exclusive_ns = 0;
+    std::uint64_t calls = 0;
     bool has_time = false;  // not all of them lack an end
 };
 
@@ -28,14 +28,18 @@ struct OwnerTimes {
     SpanTimes times;
 };
 
-// The times of one name or path on one track. The track outlives it.
+// The times of one name or path on one track. The registry and the times outlive it.
 struct Share {
-    const Track* track = nullptr;
-    SpanTimes times;
+    const Threads* threads = nullptr;
+    const SpanTimes* times = nullptr;
+    TrackId track = 0;
 };
 
 struct Balance {
-    std::vector<OwnerTimes> by_owner;  // the most inclusive time first
+    void withhold_imbalance() { *this = {owners, std::move(by_owner)}; }
+
+    std::size_t owners = 0;
+    std::vector<OwnerTimes> by_owner;  // if they are listed: the most inclusive time first
     // How far the owner with the most time is above the mean, as a share of that. Where there are several jobs, it is
     // that of the worst. None for a single owner.
     std::optional<double> imbalance;
@@ -45,6 +49,6 @@ struct Balance {
 };
 
 // The owners are ranks, unless only one rank runs the span: then they are its threads.
-Balance balance_of(const std::vector<Share>& shares);
+Balance balance_of(const std::vector<Share>& shares, bool lists_owners);
 
 }  // namespace weft::analysis

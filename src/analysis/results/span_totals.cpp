@@ -12,12 +12,21 @@ Item& grown_to(std::vector<Item>& items, std::size_t index) {
     return items[index];
 }
 
+constexpr SpanTimes no_times;
+
 }  // namespace
+
+SpanAdder::Sums& SpanAdder::sums_of(Cell& cell) {
+    if (cell.sums != none) [[likely]]
+        return sums_[cell.sums];
+    cell.sums = static_cast<std::uint32_t>(sums_.size());
+    return sums_.push_back({});
+}
 
 // The time of a recursive call waits with the call around it, and counts only if that one is never completed.
 void SpanAdder::add(const Span& span) {
-    Cell& cell = grown_to(cells_, span.path_cell);
-    if (!cell.track) [[unlikely]]
+    Cell& cell = cells_.grown_to(span.path_cell);
+    if (cell.track == none) [[unlikely]]
         cell = {.name = span.name, .path = span.path, .name_cell = span.name_cell, .track = span.track};
     const std::uint64_t call = pair_key(span.name_cell, span.recursion);
     Int128 waiting_ns = 0;
@@ -26,12 +35,10 @@ void SpanAdder::add(const Span& span) {
         waiting_ns = found->second;
         recursive_ns_.erase(found);
     }
-    const SpanTimes times = span.has_time()
-                                ? SpanTimes{span.is_call() ? 1U : 0U, span.duration_ns(), span.exclusive_ns(), true}
-                                : SpanTimes{};
-    cell.times.add(times);
-    (span.recursion != 0 ? recursive_ns_[call - 1] : cell.unrepeated_ns) +=
-        span.has_time() ? times.inclusive_ns : waiting_ns;
+    if (span.has_time())
+        sums_of(cell).times.add({span.duration_ns(), span.exclusive_ns(), span.is_call() ? 1U : 0U, true});
+    if (const Int128 ns = span.has_time() ? span.duration_ns() : waiting_ns; ns != 0)
+        (span.recursion != 0 ? recursive_ns_[call - 1] : sums_of(cell).unrepeated_ns) += ns;
 
     Name& name = grown_to(by_name_, span.name);
     if (span.is_call()) name.durations.add(span.whole_ns);
@@ -41,9 +48,10 @@ void SpanAdder::add(const Span& span) {
 void SpanSums::add(SpanAdder& adder, const Timeline& timeline) {
     const SpanNames& names = timeline.names();
     std::vector<Name*> homes(adder.by_name_.size());
-    std::vector<std::optional<std::size_t>> share_indexes;  // by name cell
-    for (const SpanAdder::Cell& cell : adder.cells_) {
-        if (!cell.track) continue;
+    std::vector<SpanTimes*> by_name_cell(adder.cells_.size());
+    for (std::size_t number = 0; number < adder.cells_.size(); ++number) {
+        const SpanAdder::Cell& cell = adder.cells_[number];
+        if (cell.track == SpanAdder::none) continue;
         Name*& home = homes[cell.name];
         if (home == nullptr) {
             const SpanName& name = names[cell.name];
@@ -52,17 +60,19 @@ void SpanSums::add(SpanAdder& adder, const Timeline& timeline) {
             home->totals.incomplete += adder.by_name_[cell.name].incomplete;
             home->totals.durations.add(std::exchange(adder.by_name_[cell.name].durations, {}));
         }
-        SpanTimes times = cell.times;
-        times.inclusive_ns = cell.unrepeated_ns;
-        home->totals.times.add(times);
-        const Track& track = timeline.threads().track(*cell.track);
-        if (track.kind == Track::Kind::overlap) continue;
-        std::optional<std::size_t>& index = grown_to(share_indexes, cell.name_cell);
-        if (!index) {
-            index = home->shares.size();
-            home->shares.push_back({&track, {}});
+        SpanTimes times;
+        if (cell.sums != SpanAdder::none) {
+            times = adder.sums_[cell.sums].times;
+            times.inclusive_ns = adder.sums_[cell.sums].unrepeated_ns;
         }
-        home->shares[*index].times.add(times);
+        home->totals.times.add(times);
+        if (timeline.threads().unnamed_track(cell.track).kind == Track::Kind::overlap) continue;
+        SpanTimes*& on_track = by_name_cell[cell.name_cell];
+        if (on_track == nullptr) {
+            on_track = &name_times_.push_back({});
+            home->shares.push_back({&timeline.threads(), on_track, cell.track});
+        }
+        on_track->add(times);
     }
 
     has_all_paths_ &= names.has_all_paths();
@@ -73,19 +83,20 @@ void SpanSums::add(SpanAdder& adder, const Timeline& timeline) {
         nodes.push_back(above.children.try_emplace({names[name].kind, names[name].text}, nodes_.size()).first->second);
         if (nodes.back() == nodes_.size()) nodes_.emplace_back();
     }
-    for (const SpanAdder::Cell& cell : adder.cells_) {
-        if (cell.path != Path::none)
-            nodes_[nodes[cell.path]].shares.push_back({&timeline.threads().track(*cell.track), cell.times});
+    for (std::size_t number = 0; number < adder.cells_.size(); ++number) {
+        const SpanAdder::Cell& cell = adder.cells_[number];
+        if (cell.path == Path::none) continue;
+        const SpanTimes& times = cell.sums != SpanAdder::none ? adder.sums_[cell.sums].times : no_times;
+        nodes_[nodes[cell.path]].shares.push_back({&timeline.threads(), &times, cell.track});
     }
 }
 
-std::vector<SpanTotals> SpanSums::take_totals() {
+std::vector<SpanTotals> SpanSums::take_totals(bool lists_owners) {
     std::vector<SpanTotals> all;
     all.reserve(names_.size());
     for (auto& [key, name] : names_) {
-        Balance& balance = all.emplace_back(std::move(name.totals)).balance = balance_of(name.shares);
-        if (key.first == SpanKind::system_call || key.first == SpanKind::running)
-            balance = {std::move(balance.by_owner)};
+        Balance& balance = all.emplace_back(std::move(name.totals)).balance = balance_of(name.shares, lists_owners);
+        if (key.first == SpanKind::system_call || key.first == SpanKind::running) balance.withhold_imbalance();
     }
     std::ranges::stable_sort(all, {}, [](const SpanTotals& totals) {
         return std::pair{totals.name.kind, -totals.times.inclusive_ns};
@@ -105,12 +116,12 @@ std::vector<TreeNode> SpanSums::subtree(const Node& node, std::size_t depth) con
         const Node& child = nodes_[index];
         std::vector<TreeNode> below = subtree(child, depth + 1);
         if (child.shares.empty() && below.empty()) continue;
-        const Balance balance = balance_of(child.shares);
+        const Balance balance = balance_of(child.shares, false);
         TreeNode top{.name = std::string{key.second},
                      .depth = depth,
-                     .owners = balance.by_owner.size(),
+                     .owners = balance.owners,
                      .imbalance = key.first != SpanKind::system_call ? balance.imbalance : std::nullopt};
-        for (const Share& share : child.shares) top.times.add(share.times);
+        for (const Share& share : child.shares) top.times.add(*share.times);
         for (const TreeNode& lower : below) top.weight_ns += lower.depth == depth + 1 ? lower.weight_ns : 0;
         top.weight_ns = std::max(top.weight_ns, top.times.inclusive_ns);
         branches.emplace_back(std::move(top), std::move(below));

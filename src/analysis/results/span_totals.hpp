@@ -34,33 +34,41 @@ public:
 private:
     friend class SpanSums;
 
+    static constexpr std::uint32_t none = ~std::uint32_t{0};
+
     // Of one Span::path_cell. Those of a name are added up only at the end, which spares each span a cache miss.
     struct Cell {
-        SpanTimes times;
-        Int128 unrepeated_ns = 0;  // the inclusive time that no call of the same name around it has too
         NameId name = 0;
         PathId path = Path::none;
         std::uint32_t name_cell = 0;
-        std::optional<TrackId> track;  // none if no span was shown in it
+        TrackId track = none;       // none if no span was shown in it
+        std::uint32_t sums = none;  // an index; none while no span of it has had a time
+    };
+    struct Sums {
+        SpanTimes times;
+        Int128 unrepeated_ns = 0;  // the inclusive time that no call of the same name around it has too
     };
     struct Name {
         std::uint64_t incomplete = 0;
         Durations durations;
     };
 
-    std::vector<Cell> cells_;
+    Sums& sums_of(Cell& cell);
+
+    ChunkedVector<Cell> cells_;
+    ChunkedVector<Sums> sums_;
     FlatMap<std::uint64_t, Int128> recursive_ns_;  // by the name cell and the recursion of an open call
     std::vector<Name> by_name_;
 };
 
-// The spans of any number of timelines, which must outlive it.
+// The spans of any number of timelines and their adders, which must outlive it.
 class SpanSums {
 public:
     // Once the timeline has closed all its spans.
     void add(SpanAdder& adder, const Timeline& timeline);
 
     // By kind, then the most inclusive time first.
-    std::vector<SpanTotals> take_totals();
+    std::vector<SpanTotals> take_totals(bool lists_owners);
     // Each node before those below it, and the heaviest first. None if there are too many paths.
     std::optional<std::vector<TreeNode>> tree() const;
 
@@ -78,6 +86,7 @@ private:
     std::vector<TreeNode> subtree(const Node& node, std::size_t depth) const;
 
     std::map<NameKey, Name> names_;
+    ChunkedVector<SpanTimes> name_times_;             // on one track each
     std::vector<Node> nodes_ = std::vector<Node>(1);  // the first is above the outermost spans
     bool has_all_paths_ = true;
 };

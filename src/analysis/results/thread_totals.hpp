@@ -16,7 +16,7 @@ struct ThreadTotals {
 
 class ThreadAdder {
 public:
-    void add(const Span& span, const Track& track);
+    void add(const Span& span);
     void add(const ThreadState& state);
 
     // Those that have an id, and a span or a state that is shown. The one that runs the longest comes first.
@@ -24,15 +24,18 @@ public:
 
 private:
     struct Sums {
-        bool is_shown = false;
         Int128 running_ns = 0, ready_ns = 0, blocked_ns = 0;
         std::uint64_t wakeups = 0;
-        std::optional<std::uint64_t> longest_wakeup_ns;
+        std::uint64_t longest_wakeup_ns = 0;
+    };
+    struct Marks {
+        bool is_shown = false, has_timed_wakeup = false;
     };
 
-    Sums& sums_of(ThreadId thread);
+    Marks& show(ThreadId thread);
 
-    std::vector<Sums> by_thread_;
+    std::vector<Marks> marks_;  // by thread, and apart since most spans need no more
+    ChunkedVector<Sums> sums_;
 };
 
 }  // namespace weft::analysis

@@ -35,7 +35,7 @@ struct Tally final : JobAdder {
 
     void closed(const Span& span, const EventView* /*event*/) override {
         spans.add(span);
-        if (!timeline.keeps_streams_apart()) threads.add(span, timeline.threads().unnamed_track(span.track));
+        if (!timeline.keeps_streams_apart()) threads.add(span);
     }
     void state_ended(const ThreadState& state) override {
         threads.add(state);
@@ -108,14 +108,14 @@ std::vector<NameCount> count_names(const reader::Catalog& catalog, const Tallies
     return by_name;
 }
 
-void add_timelines(const Tallies& tallies, Totals& totals, reader::ProblemLog& problems) {
+void add_timelines(const Tallies& tallies, bool lists_owners, Totals& totals, reader::ProblemLog& problems) {
     SpanSums sums;
     for (const auto& tally : tallies.all) {
         sums.add(tally->spans, tally->timeline);
         totals.faults.add(tally->timeline.faults());
     }
     totals.faults.report(problems);
-    totals.spans = sums.take_totals();
+    totals.spans = sums.take_totals(lists_owners);
     if (std::optional<std::vector<TreeNode>> tree = sums.tree()) {
         totals.tree = std::move(*tree);
     } else {
@@ -181,13 +181,13 @@ void add_rates(const reader::Catalog& catalog, Totals& totals) {
 
 // Those who have more of their time in the trace would seem to have more of the work.
 void withhold_imbalance(Totals& totals) {
-    for (SpanTotals& span : totals.spans) span.balance = {std::move(span.balance.by_owner)};
+    for (SpanTotals& span : totals.spans) span.balance.withhold_imbalance();
     for (TreeNode& node : totals.tree) node.imbalance.reset();
 }
 
 }  // namespace
 
-Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs) {
+Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs, bool lists_owners) {
     reader::Pass& pass = pass_of(reader);
     Tallies tallies{pass.catalog()};
     const Needs everything{.threads = false, .waits = true, .jobs = jobs};
@@ -200,7 +200,7 @@ Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs) {
     }
 
     Totals totals{.by_name = count_names(pass.catalog(), tallies)};
-    add_timelines(tallies, totals, pass.problems());
+    add_timelines(tallies, lists_owners, totals, pass.problems());
     add_streams(pass, tallies.streams, totals);
     add_rates(pass.catalog(), totals);
     if (totals.late_streams != 0) withhold_imbalance(totals);

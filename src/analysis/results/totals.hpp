@@ -60,7 +60,7 @@ struct Totals {
 };
 
 // Adds up what the selection shows; the reader must be at its start. Throws std::invalid_argument for a pair that does
-// not fit the traces.
-Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs = 1);
+// not fit the traces. Without `lists_owners`, each Balance::by_owner stays empty, which saves much with many threads.
+Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs = 1, bool lists_owners = true);
 
 }  // namespace weft::analysis

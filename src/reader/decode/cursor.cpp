@@ -192,7 +192,6 @@ Key Cursor::advance_slowly() {
 bool Cursor::read_header() {
     event_start_ = position_;
     Registers registers;
-    registers.clock = clock_;
     Fault fault;
     const std::uint64_t end =
         decode_with_refills(plan_->event_header, position_, context_->header_tape, registers, fault);
@@ -272,7 +271,6 @@ bool Cursor::load_by_steps(Tape& tape, detail::EventState& event) {
 
 bool Cursor::load_slowly(Tape& tape, detail::EventState& event, bool commit) {
     Registers registers;
-    registers.clock = clock_;
     Fault fault;
     const std::uint64_t end = decode_with_refills(event_->body, position_, tape, registers, fault);
     if (end == Decoder::failed || end == event_start_) {
@@ -294,10 +292,12 @@ bool Cursor::load_slowly(Tape& tape, detail::EventState& event, bool commit) {
     return true;
 }
 
+// The registers must be fresh.
 std::uint64_t Cursor::decode_with_refills(const Plan& plan, std::uint64_t position, Tape& tape, Registers& registers,
                                           Fault& fault) {
     read_error_.clear();
-    for (const Registers before = registers;; registers = before) {
+    for (;; registers = {}) {
+        registers.clock = clock_;
         Decoder decoder{{address_, limit_}, tape, heads_.slots(), &registers};
         const std::uint64_t end = decoder.decode(plan, position);
         fault = decoder.fault();

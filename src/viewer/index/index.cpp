@@ -4,12 +4,6 @@
 
 namespace weft::viewer {
 
-PlaceId PlaceHistory::of(std::uint64_t event) const {
-    if (last_ && event >= last_->when.begin) return last_->value;
-    const std::optional<Item> run = earlier_.nearest(event, 0);
-    return run ? run->value : not_selected;
-}
-
 void Density::widen() {
     const std::size_t half = bins_.size() / 2;
     for (std::size_t i = 0; i < half; ++i) bins_[i] = bins_[2 * i] + bins_[2 * i + 1];
@@ -43,8 +37,8 @@ std::string_view Index::lane_name(LaneId id) const {
 
 void Index::take_arrows(std::vector<Arrow>& arrows) {
     for (Arrow& arrow : arrows) {
-        arrow.from = places[histories[arrow.from].last()].lane;
-        arrow.to = places[histories[arrow.to].last()].lane;
+        arrow.from = histories[arrow.from].last().value_or(Place{}).lane;
+        arrow.to = histories[arrow.to].last().value_or(Place{}).lane;
         messages.add(arrow);
     }
     arrows.clear();

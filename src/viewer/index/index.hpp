@@ -9,6 +9,7 @@
 #include "analysis/model/threads.hpp"
 #include "reader/order/merge.hpp"
 #include "viewer/index/message_log.hpp"
+#include "viewer/index/place_history.hpp"
 #include "viewer/index/series.hpp"
 #include "viewer/scene/palette.hpp"
 
@@ -64,31 +65,6 @@ struct Stretch {
     std::uint64_t first = 0;
     std::optional<Interval> when;  // none if no event of it is on the axis
     reader::Checkpoint checkpoint;
-};
-
-// Where an event is shown, and whose it is.
-struct Place {
-    LaneId lane = 0;
-    analysis::OwnerId owner = 0;
-};
-using PlaceId = std::uint32_t;
-
-// The place of each event of one stream. It seldom changes, so items are runs of event numbers.
-class PlaceHistory {
-public:
-    static constexpr PlaceId not_selected = 0;
-
-    void add(std::uint64_t event, PlaceId place) {
-        if (last_ && last_->value != place) earlier_.add(*last_);
-        if (!last_ || last_->value != place) last_ = Item{{event, event}, place};
-        last_->when.end = event;
-    }
-    PlaceId last() const { return last_ ? last_->value : not_selected; }
-    PlaceId of(std::uint64_t event) const;
-
-private:
-    std::optional<Item> last_;
-    Series earlier_;
 };
 
 // How many events there are when. Its bins double in width as the trace goes on.
@@ -163,7 +139,6 @@ struct Index {
     Density density;
 
     std::deque<Stretch> stretches;
-    std::vector<Place> places = std::vector<Place>(1);
     std::vector<PlaceHistory> histories;  // by stream
     std::vector<ClassRole> roles;         // by class
 };

@@ -145,7 +145,7 @@ bool Indexer::take(const EventView& event, std::optional<Position> position) {
     PlaceHistory& history = index_.histories[event.stream_index()];
     if (!taken.is_selected || !position) [[unlikely]] {
         ++(taken.is_selected ? index_.untimed_events : index_.unselected_events);
-        history.add(index_.events, PlaceHistory::not_selected);
+        history.add(index_.events, std::nullopt);
         return false;
     }
     index_.now = *position;
@@ -154,18 +154,9 @@ bool Indexer::take(const EventView& event, std::optional<Position> position) {
     const LaneId home = timeline_.track_of(event, taken.is_edge);
     if (!taken.is_edge) lane(home).marks.add({{*position, *position}, item_value(event_label(event))});
     streams_[event.stream_index()] = {*position, home};
-    if (!has_one_place_for_stream_ || history.last() == PlaceHistory::not_selected)
-        history.add(index_.events, place_of({home, timeline_.owner_of(event)}, history.last()));
+    if (!has_one_place_for_stream_ || !history.last())
+        history.add(index_.events, Place{home, timeline_.owner_of(event)});
     return true;
-}
-
-PlaceId Indexer::place_of(const Place& place, PlaceId likely) {
-    const Place& known = index_.places[likely];
-    if (likely != PlaceHistory::not_selected && known.lane == place.lane && known.owner == place.owner) return likely;
-    const auto [entry, is_new] =
-        place_ids_.try_emplace(analysis::pair_key(place.lane, place.owner), index_.places.size());
-    if (is_new) index_.places.push_back(place);
-    return entry->second;
 }
 
 // Of a span's begin or end, which the axis then takes in: a range may have spans and no event.

@@ -42,7 +42,6 @@ private:
     Position position_of(Int128 ns);
     void close(Row& row, Position end, bool has_time) const;
     Row* running_row(const analysis::Span& span);
-    PlaceId place_of(const Place& place, PlaceId likely);
     Lane& lane(LaneId id);
     LabelId span_label(analysis::NameId name);
     LabelId event_label(const EventView& event);
@@ -59,7 +58,6 @@ private:
     std::vector<LabelId> span_labels_;                  // by name
     std::vector<std::optional<LabelId>> class_labels_;  // by class
     std::unordered_map<std::string_view, LabelId> event_labels_;
-    analysis::FlatMap<std::uint64_t, PlaceId> place_ids_;
 
     std::optional<Position> position_;  // of the event that is being taken; none if it is not on the axis
 };

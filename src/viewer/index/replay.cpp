@@ -49,13 +49,13 @@ std::optional<ReplayedEvent> Replay::next(Deadline deadline) {
         if (position && range_.overlaps({*position, *position})) {
             const auto place = [&] { return index_.histories[event->stream_index()].of(number); };
             const auto owner = [&] {
-                return place() != PlaceHistory::not_selected ? &index_.threads->owner(index_.places[place()].owner)
-                                                             : &nobody;
+                const std::optional<Place> found = place();
+                return found ? &index_.threads->owner(found->owner) : &nobody;
             };
             // Looking the place up takes longer than most filters do.
-            if ((!filter_ || filter_->selects(*event, filter_->needs_owner() ? owner() : nullptr)) &&
-                place() != PlaceHistory::not_selected)
-                return ReplayedEvent{event, number, *position, index_.places[place()].lane};
+            const bool passes = !filter_ || filter_->selects(*event, filter_->needs_owner() ? owner() : nullptr);
+            if (const std::optional<Place> found = passes ? place() : std::nullopt)
+                return ReplayedEvent{event, number, *position, found->lane};
         }
         if (pauses && Deadline::clock::now() > deadline) return std::nullopt;
     }

@@ -116,7 +116,7 @@ void Session::add_up(std::optional<Interval> range, const std::string& where,
         if (latest_sum_ != own || should_stop_()) throw Abandoned{};
     });
     reader::TypedSelection::apply(selection, sum_reader_);
-    use(analysis::add_up(sum_reader_, source_.pairs, source_.jobs));
+    use(analysis::add_up(sum_reader_, source_.pairs, source_.jobs, false));
 }
 
 }  // namespace weft::viewer

@@ -60,8 +60,8 @@ public:
     void build_index(const std::function<void(std::uint64_t)>& when_read);
     void throw_if_failed() const;
 
-    // What `weft stats` makes of a range and a filter. It has a reader of its own, and needs no turn. A later call
-    // makes it throw Abandoned. `use` may look at the totals only while it runs.
+    // What `weft stats` makes of a range and a filter, without the lists of owners. It has a reader of its own, and
+    // needs no turn. A later call makes it throw Abandoned. `use` may look at the totals only while it runs.
     void add_up(std::optional<Interval> range, const std::string& where,
                 const std::function<void(analysis::Totals)>& use);
     // Takes a search a step further. It takes its own turn, during which `use` is called.

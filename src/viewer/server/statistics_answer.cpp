@@ -61,7 +61,7 @@ std::string describe(analysis::Totals totals) {
     }
     return fmt::format(R"({{"namesLeftOut":{},"spanColors":[{}],"nameColors":[{}],"matrices":[{}],"stats":{}}})",
                        names_left_out, fmt::join(span_colors, ","), fmt::join(name_colors, ","),
-                       fmt::join(matrices, ","), inspect::stats_json(totals, false));
+                       fmt::join(matrices, ","), inspect::stats_json(totals));
 }
 
 }  // namespace

@@ -75,7 +75,13 @@ void Executor::in_sequence(Merge& merge, const Take& take, const Checkpoints& ch
         if (ReadAhead ahead{pass_, merge.selection(), checkpoints.events}; ahead.start()) {
             for (std::span<const EventView> events; !(events = ahead.next()).empty();) {
                 if (std::optional<Checkpoint> start = ahead.take_checkpoint()) checkpoints.take(std::move(*start));
-                for (const EventView& event : events) take(event);
+                for (const EventView& event : events) {
+                    // They come from another core's cache.
+                    __builtin_prefetch(reinterpret_cast<const char*>(&event) + 16 * sizeof event);
+                    __builtin_prefetch(reinterpret_cast<const char*>(event.state().frame) + 1024);
+                    __builtin_prefetch(reinterpret_cast<const char*>(event.state().frame) + 1088);
+                    take(event);
+                }
             }
             return;
         }

@@ -133,7 +133,7 @@ struct Index {
     Selection reading;  // of which the stretches are
     const analysis::Threads* threads = nullptr;
     std::string common_folder;  // of several traces, with which the names of all their tracks start
-    std::vector<Lane> lanes;
+    std::deque<Lane> lanes;
     std::vector<Label> labels;
     MessageLog messages;
     Density density;

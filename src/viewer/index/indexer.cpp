@@ -68,6 +68,7 @@ void Indexer::run(unsigned jobs, const std::function<void()>& pause) {
 }
 
 void Indexer::take_in_order(unsigned jobs, const std::function<void()>& pause) {
+    marks_.emplace();
     const auto take_event = [&](const EventView& event) {
         const std::optional<Position> position = index_.position_of(event, index_.events);
         if (take(event, position)) [[likely]]
@@ -79,6 +80,7 @@ void Indexer::take_in_order(unsigned jobs, const std::function<void()>& pause) {
     };
     reader::Executor{pass_of(reader_), jobs}.in_sequence(timeline_.merge(), take_event,
                                                          {stretch_events_, start_stretch});
+    marks_->flush();
 }
 
 // Only messages need the order between streams, and a second timeline matches those.
@@ -145,17 +147,20 @@ bool Indexer::take(const EventView& event, std::optional<Position> position) {
     PlaceHistory& history = index_.histories[event.stream_index()];
     if (!taken.is_selected || !position) [[unlikely]] {
         ++(taken.is_selected ? index_.untimed_events : index_.unselected_events);
-        history.add(index_.events, std::nullopt);
+        history.add_unselected(index_.events);
         return false;
     }
     index_.now = *position;
     index_.density.add(*position);
     include(index_.when, *position);
     const LaneId home = timeline_.track_of(event, taken.is_edge);
-    if (!taken.is_edge) lane(home).marks.add({{*position, *position}, item_value(event_label(event))});
+    if (!taken.is_edge) {
+        Series& marks = lane(home).marks;
+        const std::uint32_t value = item_value(event_label(event));
+        marks_ ? marks_->add(marks, *position, value) : marks.add({{*position, *position}, value});
+    }
     streams_[event.stream_index()] = {*position, home};
-    if (!has_one_place_for_stream_ || !history.last())
-        history.add(index_.events, Place{home, timeline_.owner_of(event)});
+    if (!has_one_place_for_stream_ || !history.last()) history.add(index_.events, home, timeline_.owner_of(event));
     return true;
 }
 

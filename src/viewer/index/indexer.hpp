@@ -5,6 +5,7 @@
 
 #include "analysis/model/timeline.hpp"
 #include "viewer/index/index.hpp"
+#include "viewer/index/mark_queue.hpp"
 
 namespace weft::viewer {
 
@@ -54,6 +55,7 @@ private:
     std::optional<Interval> expected_;
     std::uint64_t stretch_events_ = 0;
 
+    std::optional<MarkQueue> marks_;  // only while events come in order
     std::vector<Stream> streams_;
     std::vector<LabelId> span_labels_;                  // by name
     std::vector<std::optional<LabelId>> class_labels_;  // by class

@@ -5,7 +5,7 @@
 namespace weft::viewer {
 
 std::optional<Place> PlaceHistory::of(std::uint64_t event) const {
-    if (event >= last_event_) return last_;
+    if (event >= last_event_) return last();
     const auto after = std::ranges::upper_bound(blocks_, event, {}, &Block::first_event);
     if (after == blocks_.begin()) return std::nullopt;
     std::uint32_t offset = after[-1].offset;
@@ -13,8 +13,7 @@ std::optional<Place> PlaceHistory::of(std::uint64_t event) const {
     Triple found;
     // The last change is later than the event, so this ends before the bytes do.
     for (Triple next = bytes_.read(offset); (changed += next.first) <= event; next = bytes_.read(offset)) found = next;
-    if (found.second == 0) return std::nullopt;
-    return Place{static_cast<LaneId>(found.second - 1), found.third};
+    return place_of(static_cast<LaneId>(found.second), found.third);
 }
 
 }  // namespace weft::viewer

@@ -11,8 +11,6 @@
 namespace weft::viewer {
 
 struct Place {
-    bool operator==(const Place&) const = default;
-
     LaneId lane = 0;
     analysis::OwnerId owner = 0;
 };
@@ -21,15 +19,10 @@ struct Place {
 class PlaceHistory {
 public:
     // The events' numbers must not go back.
-    void add(std::uint64_t event, std::optional<Place> place) {
-        if (place == last_) return;
-        if (changes_++ % block_changes == 0) [[unlikely]]
-            blocks_.push_back({event, last_event_, bytes_.end()});
-        bytes_.append({event - last_event_, place ? std::uint64_t{place->lane} + 1 : 0, place ? place->owner : 0});
-        last_event_ = event;
-        last_ = place;
-    }
-    std::optional<Place> last() const { return last_; }
+    void add(std::uint64_t event, LaneId lane, analysis::OwnerId owner) { add_code(event, lane + 1, owner); }
+    void add_unselected(std::uint64_t event) { add_code(event, 0, 0); }
+
+    std::optional<Place> last() const { return place_of(last_lane_code_, last_owner_); }
     std::optional<Place> of(std::uint64_t event) const;
 
 private:
@@ -41,9 +34,24 @@ private:
         std::uint32_t offset = 0;
     };
 
-    std::optional<Place> last_;
+    // A lane's code is its id plus 1, and 0 stands for no place.
+    static std::optional<Place> place_of(LaneId lane_code, analysis::OwnerId owner) {
+        return lane_code != 0 ? std::optional{Place{lane_code - 1, owner}} : std::nullopt;
+    }
+    void add_code(std::uint64_t event, LaneId lane_code, analysis::OwnerId owner) {
+        if (lane_code == last_lane_code_ && owner == last_owner_) return;
+        if (changes_++ % block_changes == 0) [[unlikely]]
+            blocks_.push_back({event, last_event_, bytes_.end()});
+        bytes_.append({event - last_event_, lane_code, owner});
+        last_event_ = event;
+        last_lane_code_ = lane_code;
+        last_owner_ = owner;
+    }
+
+    LaneId last_lane_code_ = 0;
+    analysis::OwnerId last_owner_ = 0;
     std::uint64_t last_event_ = 0, changes_ = 0;
-    PackedTriples bytes_;  // for each change: the events since the last, the lane plus 1 or else 0, and the owner
+    PackedTriples bytes_;  // for each change: the events since the last, the lane's code, and the owner
     std::vector<Block> blocks_;
 };
 

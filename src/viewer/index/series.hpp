@@ -78,6 +78,13 @@ public:
             return add_earlier(item);
         append(item);
     }
+    // What add() will touch.
+    [[gnu::always_inline]] void prefetch() const {
+        const char* const start = reinterpret_cast<const char*>(this);
+        __builtin_prefetch(start, 1);
+        __builtin_prefetch(start + 64, 1);
+        __builtin_prefetch(start + 128, 1);
+    }
     bool empty() const { return bytes_.end() == 0; }
 
     // Calls `on_item` for each item that overlaps `range`, except that items which together are no longer than `grain`

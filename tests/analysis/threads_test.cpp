@@ -84,6 +84,17 @@ TEST(Threads, OutliveAnExecButNotTheirDeath) {
     EXPECT_THAT(found.running(), ElementsAre("box/packer[5] 40", "box/sh[5] 10", "box/packer[5] 7"));
 }
 
+TEST(Threads, MayHaveIdsThatLinuxNeverGives) {
+    for (const std::int64_t id : std::initializer_list<std::int64_t>{255, 256, (1 << 22) - 1, 1 << 22, INT64_MAX, -3}) {
+        const Task first{"first", id}, second{"second", id};
+        const Figured found{
+            traced_by("modules", {turn(0, 0, idle, first), turn(0, 10, first, idle), turn(0, 20, idle, first),
+                                  turn(0, 25, first, idle, 32), turn(0, 30, idle, second), turn(0, 31, second, idle)})};
+        EXPECT_THAT(found.running(),
+                    ElementsAre(fmt::format("box/first[{}] 15", id), fmt::format("box/second[{}] 1", id)));
+    }
+}
+
 TEST(Threads, OfTwoContainersOrWithOnlyAPthreadIdStayApart) {
     using Fields = std::vector<ScriptedEvent::Field>;
     for (const auto& [a, b] : {std::pair{Fields{{"context.vtid", 1}, {"context.pid_ns", 71}},

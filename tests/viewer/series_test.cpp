@@ -6,6 +6,7 @@
 #include <random>
 
 #include "viewer/index/message_log.hpp"
+#include "viewer/index/place_history.hpp"
 
 namespace weft::viewer {
 namespace {
@@ -120,6 +121,23 @@ TEST_F(Packed, MessagesComeBackExactlyUnlessTheyAreTooMany) {
     ASSERT_GT(expected.size(), 100);
     EXPECT_EQ(log.find(range, is_shown, expected.size()), expected);
     EXPECT_EQ(log.find(range, is_shown, expected.size() - 1), std::nullopt);
+}
+
+TEST_F(Packed, AHistoryHasThePlaceOfEveryEvent) {
+    using Pair = std::optional<std::pair<LaneId, analysis::OwnerId>>;
+    PlaceHistory history;
+    std::vector<std::pair<std::uint64_t, Pair>> events;
+    for (std::uint64_t event = 5; events.size() < 2000; event += 1 + number(20)) {
+        const auto lane = static_cast<LaneId>(number(3)), owner = static_cast<analysis::OwnerId>(number(32));
+        const bool is_selected = lane != 1;
+        is_selected ? history.add(event, lane, owner) : history.add_unselected(event);
+        events.emplace_back(event, is_selected ? Pair{{lane, owner}} : std::nullopt);
+    }
+    EXPECT_FALSE(history.of(4));
+    for (const auto& [event, expected] : events) {
+        const std::optional<Place> place = history.of(event);
+        ASSERT_EQ(place ? Pair({place->lane, place->owner}) : std::nullopt, expected) << event;
+    }
 }
 
 }  // namespace

@@ -67,7 +67,7 @@ bool SpanMatcher::begin(const Step& step, const TakenEvent& event) {
     const NameId name = name_of(step, event);
     // Nothing of a thread begins inside its system call, and no interrupt preempts itself.
     for (const SpanStacks::Frame* outer = nullptr; (outer = stacks_.innermost(track_)) != nullptr;) {
-        const bool has_ended = step.kind == SpanKind::interrupt ? stacks_.has_name_open(track_, name)
+        const bool has_ended = step.kind == SpanKind::interrupt ? stacks_.has_name_open(track_, step.kind, name)
                                                                 : outer->begin.kind == SpanKind::system_call;
         if (!has_ended) break;
         stacks_.close(track_, event.ns, Span::Ending::lost, nullptr);
@@ -129,7 +129,7 @@ bool SpanMatcher::close_inner_spans(const Step& step, const TakenEvent& event) {
 
     const bool has_name = goes_by_name || (id && step.kind == SpanKind::function);
     const NameId name = has_name ? name_of(step, event) : 0;
-    const bool is_open = has_name ? stacks_.has_name_open(track_, name)
+    const bool is_open = has_name ? stacks_.has_name_open(track_, step.kind, name)
                          : id     ? stacks_.has_key_open(track_, step.family, *id)
                                   : stacks_.has_family_open(track_, step.family);
     for (; is_open && (has_name ? frame->begin.name != name : !has_family_and_id()); frame = stacks_.innermost(track_))

@@ -36,9 +36,10 @@ SpanStacks::Stack& SpanStacks::add_stacks_up_to(TrackId track) {
     return stacks_[track];
 }
 
-bool SpanStacks::has_name_open(TrackId track, NameId name) const {
-    const auto cell = cell_numbers_.find({track | outermost_place, name});
-    return cell != cell_numbers_.end() && cells_[cell->second].open != 0;
+bool SpanStacks::has_name_open(TrackId track, SpanKind kind, NameId name) const {
+    const auto& numbers = cell_numbers_[static_cast<std::size_t>(kind)];
+    const auto cell = numbers.find({track | outermost_place, name});
+    return cell != numbers.end() && cells_[cell->second].open != 0;
 }
 
 bool SpanStacks::has_key_open(TrackId track, std::uint32_t family, std::int64_t key) const {
@@ -54,29 +55,31 @@ bool SpanStacks::has_key_open(TrackId track, std::uint32_t family, std::int64_t 
 }
 
 // One look-up gives all of a span's numbers. A track without a thread has no paths, and so one cell for each name.
-std::uint32_t SpanStacks::cell_of(const Stack& stack, TrackId track, NameId name) {
-    CellKey key{track | outermost_place, name};
+std::uint32_t SpanStacks::cell_of(const Stack& stack, const Begin& begin) {
+    CellKey key{begin.track | outermost_place, begin.name};
     if (stack.depth != 0 && stack.thread != no_thread) {
         const Span& outer = frames_[stack.innermost].span;
         const bool has_path = outer.path != Path::none && stack.depth < SpanNames::deepest_path;
-        key.place = has_path ? outer.path_cell : track | pathless_place;
+        key.place = has_path ? outer.path_cell : begin.track | pathless_place;
     }
-    const auto known = cell_numbers_.find(key);
-    const std::uint32_t number = known != cell_numbers_.end() ? known->second : add_cell(stack, track, key);
+    const auto& numbers = cell_numbers_[static_cast<std::size_t>(begin.kind)];
+    const auto known = numbers.find(key);
+    const std::uint32_t number = known != numbers.end() ? known->second : add_cell(stack, begin, key);
     if (PathId& path = cells_[number].path; path == Cell::path_is_due) [[unlikely]]
-        path = names_.intern({stack.depth != 0 ? frames_[stack.innermost].span.path : Path::none, name});
+        path = names_.intern({stack.depth != 0 ? frames_[stack.innermost].span.path : Path::none, begin.name});
     return number;
 }
 
 // A cell gets its path with its first span, since that of a name may never have one.
-std::uint32_t SpanStacks::add_cell(const Stack& stack, TrackId track, CellKey key) {
+std::uint32_t SpanStacks::add_cell(const Stack& stack, const Begin& begin, CellKey key) {
     const auto find_or_add = [&](CellKey wanted) {
-        const auto [entry, is_new] = cell_numbers_.try_emplace(wanted, cells_.size());
-        const bool has_path = stack.thread != no_thread && wanted.place != (track | pathless_place);
+        const auto [entry, is_new] =
+            cell_numbers_[static_cast<std::size_t>(begin.kind)].try_emplace(wanted, cells_.size());
+        const bool has_path = stack.thread != no_thread && wanted.place != (begin.track | pathless_place);
         if (is_new) cells_.push_back({has_path ? Cell::path_is_due : Path::none, entry->second});
         return entry->second;
     };
-    const CellKey name_key{track | outermost_place, key.name};
+    const CellKey name_key{begin.track | outermost_place, key.name};
     const std::uint32_t name_cell = find_or_add(name_key), number = key == name_key ? name_cell : find_or_add(key);
     cells_[number].name_cell = name_cell;
     return number;
@@ -103,7 +106,7 @@ bool SpanStacks::open(const Begin& begin, const EventView* event) {
             faults_.add(Fault::over_limit, names_[begin.name].text, threads_.track(begin.track).name);
         return false;
     }
-    const std::uint32_t cell = cell_of(stack, begin.track, begin.name);
+    const std::uint32_t cell = cell_of(stack, begin);
     Cell& namesakes = cells_[cells_[cell].name_cell];
     Frame& frame = push_frame(stack);
     frame.begin = begin;
@@ -230,6 +233,9 @@ void SpanStacks::finish(const std::vector<Int128>& last_ns) {
             ns = std::max(ns, last_ns[frames_[index].begin.origin]);
         close_all(track, ns, Ending::unfinished);
     }
+    // A sink's results can then have this memory.
+    for (auto& numbers : cell_numbers_) numbers = CellNumbers{};
+    cells_ = std::vector<Cell>{};
 }
 
 void SpanStacks::count(Fault fault, const Span& span) {

@@ -44,7 +44,7 @@ public:
     const Frame* innermost(TrackId track) const {
         return track < stacks_.size() && stacks_[track].depth != 0 ? &frames_[stacks_[track].innermost] : nullptr;
     }
-    bool has_name_open(TrackId track, NameId name) const;
+    bool has_name_open(TrackId track, SpanKind kind, NameId name) const;
     bool has_family_open(TrackId track, std::uint32_t family) const {
         return innermost(track) != nullptr && open_by_family_[track * families_ + family] != 0;
     }
@@ -65,7 +65,7 @@ public:
     // For a thread or a program that has ended, which is no fault; or else for the reason that `ending` gives.
     void end_all(TrackId track, Int128 ns);
     void close_all(TrackId track, Int128 ns, Span::Ending ending);
-    // Each at the last time of its origin.
+    // Each at the last time of its origin. None may be opened afterwards.
     void finish(const std::vector<Int128>& last_ns);
 
     // Once time has come to the begin of a range, the spans that are open then are shown.
@@ -102,11 +102,12 @@ private:
     struct CellHash {
         std::size_t operator()(CellKey key) const { return MixingHash{}(pair_key(key.place, key.name)); }
     };
+    using CellNumbers = tsl::robin_map<CellKey, std::uint32_t, CellHash>;
 
     Stack& stack_of(TrackId track) { return track < stacks_.size() ? stacks_[track] : add_stacks_up_to(track); }
     Stack& add_stacks_up_to(TrackId track);
-    std::uint32_t cell_of(const Stack& stack, TrackId track, NameId name);
-    std::uint32_t add_cell(const Stack& stack, TrackId track, CellKey key);
+    std::uint32_t cell_of(const Stack& stack, const Begin& begin);
+    std::uint32_t add_cell(const Stack& stack, const Begin& begin, CellKey key);
     Frame& push_frame(Stack& stack);
     bool is_mpi_call(const Begin& begin) const { return begin.rank >= 0 && names_[begin.name].is_mpi_call; }
     PathId outer_path(const Frame& frame) const {
@@ -133,7 +134,8 @@ private:
     std::uint64_t last_id_ = 0;
     bool counts_unfinished_ = true;
     std::vector<std::uint32_t> open_by_family_;  // by track, then by family
-    tsl::robin_map<CellKey, std::uint32_t, CellHash> cell_numbers_;
+    // By kind, so that the few cells of interrupts are not scattered among those of all threads.
+    std::array<CellNumbers, span_kind_count> cell_numbers_;
     std::vector<Cell> cells_;
     SpanFaults faults_;
 };

@@ -48,7 +48,9 @@ void SpanAdder::add(const Span& span) {
 void SpanSums::add(SpanAdder& adder, const Timeline& timeline) {
     const SpanNames& names = timeline.names();
     std::vector<Name*> homes(adder.by_name_.size());
-    std::vector<SpanTimes*> by_name_cell(adder.cells_.size());
+    // By name cell, the index of its share and that of the share's times. Many never get any.
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> indexes(adder.cells_.size(),
+                                                                 {SpanAdder::none, SpanAdder::none});
     for (std::size_t number = 0; number < adder.cells_.size(); ++number) {
         const SpanAdder::Cell& cell = adder.cells_[number];
         if (cell.track == SpanAdder::none) continue;
@@ -67,12 +69,17 @@ void SpanSums::add(SpanAdder& adder, const Timeline& timeline) {
         }
         home->totals.times.add(times);
         if (timeline.threads().unnamed_track(cell.track).kind == Track::Kind::overlap) continue;
-        SpanTimes*& on_track = by_name_cell[cell.name_cell];
-        if (on_track == nullptr) {
-            on_track = &name_times_.push_back({});
-            home->shares.push_back({&timeline.threads(), on_track, cell.track});
+        auto& [share, own_times] = indexes[cell.name_cell];
+        if (share == SpanAdder::none) {
+            share = static_cast<std::uint32_t>(home->shares.size());
+            home->shares.push_back({&timeline.threads(), &no_times, cell.track});
         }
-        on_track->add(times);
+        if (cell.sums == SpanAdder::none) continue;
+        if (own_times == SpanAdder::none) {
+            own_times = static_cast<std::uint32_t>(name_times_.size());
+            home->shares[share].times = &name_times_.push_back({});
+        }
+        name_times_[own_times].add(times);
     }
 
     has_all_paths_ &= names.has_all_paths();
@@ -95,7 +102,8 @@ std::vector<SpanTotals> SpanSums::take_totals(bool lists_owners) {
     std::vector<SpanTotals> all;
     all.reserve(names_.size());
     for (auto& [key, name] : names_) {
-        Balance& balance = all.emplace_back(std::move(name.totals)).balance = balance_of(name.shares, lists_owners);
+        Balance& balance = all.emplace_back(std::move(name.totals)).balance =
+            balance_of(std::exchange(name.shares, {}), lists_owners);
         if (key.first == SpanKind::system_call || key.first == SpanKind::running) balance.withhold_imbalance();
     }
     std::ranges::stable_sort(all, {}, [](const SpanTotals& totals) {

@@ -13,6 +13,12 @@
 
 namespace weft::reader {
 
+// A checkpoint is taken at the first event, and then after at least this many more.
+struct Checkpoints {
+    std::uint64_t events = SliceQueue::no_checkpoints;
+    std::function<void(Checkpoint)> take;  // before its event is taken
+};
+
 class Executor {
 public:
     Executor(Pass& pass, unsigned jobs) : pass_(pass), jobs_(std::max(jobs, 1U)) {}
@@ -32,11 +38,6 @@ public:
     // must not depend on where they are cut. Returns the number of events.
     std::uint64_t by_slice(const std::function<void(Slices&)>& work);
 
-    // A checkpoint is taken at the first event, and then after at least this many more.
-    struct Checkpoints {
-        std::uint64_t events = SliceQueue::no_checkpoints;
-        std::function<void(Checkpoint)> take;  // before its event is taken
-    };
     // The order of time, for work that carries a state from each event to the next. `take` gets the events that `merge`
     // would give, on the caller's thread. The merge must be one of the pass, and is of no use afterwards.
     template <typename Take>

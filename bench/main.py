@@ -122,6 +122,21 @@ def run_viewer(build: Path, events: int, rounds: int) -> None:
                   f"{row.peak_megabytes:.0f}", *(" / ".join(map(milliseconds, pair)) for pair in row.answer_seconds))
 
 
+def run_causes(build: Path, events: int, rounds: int) -> None:
+    """In a short run, the all-to-all is with fewer partners."""
+    weft = build / "bin" / "weft"
+    print_heading(f"Finding causes in {events:,} events over 1,024 ranks: CPU time, best of {rounds}",
+                  "Trace", "`weft check`, ms", "`weft stats`, ms", "Ratio", "Peak MB")
+    partners = min(explore.RANKS - 1, max(1, events // 20_000))
+    traces = {"job": explore.job_trace(build, events), "bare": explore.job_trace(build, events, 2),
+              "all-to-all": explore.job_trace(build, 1, partners)}
+    for name, trace in traces.items():
+        check, stats = (min(compare.cpu_seconds([weft, command, trace]) for _ in range(rounds))
+                        for command in ("check", "stats"))
+        print_row(name, milliseconds(check), milliseconds(stats), f"{stats / check:.2f}",
+                  f"{compare.peak_megabytes([weft, 'stats', trace]):.0f}")
+
+
 def run_writer(build: Path, events: int, scratch: Path) -> None:
     print_heading(f"Recording {events:,} events: medians",
                   "Writer", "CPU ns for an event", "Against barectf", "99.99th percentile, ns", "Longest stall, µs")
@@ -151,6 +166,7 @@ def main() -> None:
         "firmware": lambda scratch: run_firmware(arguments.build, scratch),
         "mpi": lambda scratch: overhead.measure(arguments.build, scratch, max(2, arguments.rounds or 11)),
         "viewer": lambda _: run_viewer(arguments.build, 10 * arguments.events, rounds),
+        "causes": lambda _: run_causes(arguments.build, 10 * arguments.events, rounds),
         "writer": lambda scratch: run_writer(arguments.build, arguments.events, scratch),
     }
     parser = argparse.ArgumentParser(prog="bench/run", description="Runs Weft and its peers side by side.")

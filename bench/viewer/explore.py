@@ -53,14 +53,15 @@ class Client:
         return time.perf_counter() - start
 
 
-def job_trace(build: Path, events: int) -> Path:
-    """Made once, and kept."""
-    trace = build / "workloads" / str(events) / "job"
+def job_trace(build: Path, events: int, partners: int = 0) -> Path:
+    """Made once, and kept. See job.cpp."""
+    trace = build / "workloads" / str(events) / (f"job-{partners}" if partners else "job")
     if not trace.exists():
         unfinished = trace.with_suffix(".new")
         shutil.rmtree(unfinished, ignore_errors=True)
         trace.parent.mkdir(parents=True, exist_ok=True)
-        subprocess.run([build / "bin" / "bench-job", unfinished, str(RANKS), str(events)], check=True)
+        subprocess.run([build / "bin" / "bench-job", unfinished, str(RANKS), str(events), str(partners)],
+                       check=True)
         unfinished.rename(trace)
     return trace
 

@@ -7,6 +7,7 @@
 
 #include "analysis/results/totals.hpp"
 #include "inspect/check.hpp"
+#include "inspect/findings.hpp"
 #include "inspect/stats.hpp"
 #include "reader/scripted_job.hpp"
 
@@ -259,27 +260,54 @@ TEST(JobTotals, OfManyRanksListPairsAndPutTheWorstFirst) {
     EXPECT_THAT(text, testing::EndsWith("... and 9 more, which --all lists\n"));
 }
 
-// Such as damage or another tracer could leave. Whatever comes of it, every send is accounted for.
+// Such as damage or another tracer could leave. Whatever comes of it, every send and all waiting is accounted for.
 TEST(JobTotals, SurviveEventsInAnyOrder) {
-    constexpr const char* names[] = {"region_enter",   "region_exit",        "mpi:send",   "mpi:post",
-                                     "mpi:receive",    "mpi:probe",          "mpi:cancel", "mpi:abandon",
-                                     "mpi:collective", "mpi:collective_done"};
-    constexpr const char* calls[] = {"MPI_Init", "MPI_Recv", "MPI_Wait", "MPI_Send", "MPI_Wait"};
-    std::mt19937 random{1};
-    Job job;
-    for (std::uint64_t ns = 0; ns < 5000; ++ns) {
-        std::vector<ScriptedEvent::Field> fields{{"name", calls[random() % 5]}};
-        for (const char* name : {"peer", "tag", "comm", "request", "sequence", "pattern", "root", "member"})
-            fields.emplace_back(name, static_cast<std::int64_t>(random() % 4) - 1);
-        job.event(static_cast<int>(random() % 3), ns, names[random() % std::size(names)], fields);
+    constexpr const char* names[] = {"mpi:send",      "mpi:send_done",  "mpi:post",
+                                     "mpi:receive",   "mpi:probe",      "mpi:cancel",
+                                     "mpi:abandon",   "mpi:collective", "mpi:collective_done",
+                                     "mpi:neighbour", "mpi:epoch",      "mpi:access",
+                                     "mpi:io",        "mpi:polls"};
+    constexpr const char* calls[] = {"MPI_Init",     "MPI_Recv",  "MPI_Wait",          "MPI_Send", "MPI_Test",
+                                     "MPI_Finalize", "MPI_Bsend", "MPI_Buffer_detach", "work"};
+    for (unsigned seed = 0; seed < 60; ++seed) {
+        std::mt19937 random{seed};
+        const auto pick = [&](std::size_t count) { return static_cast<std::int64_t>(random() % count); };
+        Job job;
+        std::map<int, std::vector<std::string>> entered;
+        for (std::uint64_t step = 0, ns = 0; step < 1500; ++step, ns += pick(3) * pick(200'000)) {
+            const auto stream = static_cast<int>(pick(3) + (seed % 2 == 0 && pick(3) == 0 ? second_thread : 0));
+            std::vector<std::string>& open = entered[stream];
+            if (const std::int64_t choice = pick(300); choice < 80 && !open.empty()) {
+                job.leave(stream, ns, open.back());
+                open.pop_back();
+            } else if (choice < 120 && open.size() < 2) {
+                job.enter(stream, ns, open.emplace_back(calls[pick(std::size(calls))]));
+            } else if (choice == 120 && seed % 3 == 0) {
+                job.event(stream, ns, pick(4) == 0 ? "mpi:pause" : "mpi:resume", {});
+            } else {
+                Job::Fields fields{
+                    {"comm", 1}, {"tag", 0}, {"sequence", static_cast<std::int64_t>(step / 30)}, {"count", 1}};
+                for (const char* name : {"peer", "request", "root", "member", "size", "is_source"})
+                    fields.emplace_back(name, pick(4) - 1);
+                for (const char* name : {"pattern", "step"}) fields.emplace_back(name, pick(9));
+                for (const char* name : {"length_ns", "age_ns", "inside_ns"})
+                    fields.emplace_back(name, pick(500'000) - 1000);
+                job.event(stream, ns, names[pick(std::size(names))], fields);
+            }
+        }
+        const SampleTrace trace{job.files()};
+        Reader reader{trace.path()};
+        const JobTotals totals = add_up(reader, {}).jobs.at(0);
+        EXPECT_EQ(totals.matched + totals.unmatched_sends, totals.messages) << seed;
+        Int128 unaccounted_ns = totals.diagnosis.lacking_ns;
+        for (const RankTotals& rank : totals.ranks) {
+            EXPECT_LE(rank.wait_ns(), 2 * rank.mpi_ns) << seed;
+            EXPECT_GE(rank.caused_ns, 0) << seed;
+            unaccounted_ns += rank.caused_ns - rank.wait_ns();
+        }
+        EXPECT_EQ(unaccounted_ns, 0) << seed;
+        EXPECT_THAT(inspect::findings_text(totals, false), testing::Not(HasSubstr("nan"))) << seed;
     }
-    const SampleTrace trace{job.files()};
-    Reader reader{trace.path()};
-    const JobTotals totals = add_up(reader, {}).jobs.at(0);
-    EXPECT_GT(totals.matched, 0);
-    EXPECT_EQ(totals.matched + totals.unmatched_sends, totals.messages);
-    for (const RankTotals& rank : totals.ranks)
-        EXPECT_LE(rank.waited_ns[0] + rank.waited_ns[1] + rank.waited_ns[2], rank.mpi_ns);
 }
 
 TEST(JobTotals, OfPartsAddUp) {

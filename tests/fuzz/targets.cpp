@@ -67,28 +67,40 @@ Files scripted_by(std::string_view input) {
                                      "mpi:abandon",
                                      "mpi:collective",
                                      "mpi:collective_done",
+                                     "mpi:send_done",
+                                     "mpi:neighbour",
+                                     "mpi:epoch",
+                                     "mpi:access",
+                                     "mpi:io",
+                                     "mpi:polls",
+                                     "mpi:pause",
+                                     "mpi:resume",
                                      "ask",
                                      "reply"};
-    constexpr const char* texts[] = {"a", "MPI_Send", "MPI_Wait", "MPI_Init"};
+    constexpr const char* texts[] = {
+        "a", "MPI_Send", "MPI_Test", "MPI_Init", "MPI_Finalize", "MPI_Buffer_detach", "MPI_Wait", "b"};
     std::vector<ScriptedEvent> events{{0, 0, "ask", {{"id", 0}}}, {0, 0, "reply", {{"id", 0}}}};
     const auto byte = [&](std::size_t at) -> std::int64_t { return static_cast<unsigned char>(input[at]); };
     std::uint64_t ns = 0;
     for (std::size_t at = 1; at + 4 <= input.size() && events.size() < 200; at += 4) {
         const std::int64_t first = byte(at + 2) % 5 - 1, second = byte(at + 3) % 5 - 1;
-        ScriptedEvent& event = events.emplace_back(ScriptedEvent{static_cast<std::uint64_t>(byte(at) / 100),
-                                                                 ns += byte(at + 1) % 16,
-                                                                 names[byte(at) % std::size(names)],
-                                                                 {},
-                                                                 byte(at + 1) > 250 ? 1U : 0U});
+        ScriptedEvent& event =
+            events.emplace_back(ScriptedEvent{static_cast<std::uint64_t>(byte(at) / 100),
+                                              ns += byte(at + 1) % 16 * ((byte(0) & 64) != 0 ? 1'000'000 : 1),
+                                              names[byte(at) % std::size(names)],
+                                              {},
+                                              byte(at + 1) > 250 ? 1U : 0U});
         for (const char* name : {"name", "next_comm", "filename"})
-            event.fields.emplace_back(name, texts[byte(at + 2) / 64]);
+            event.fields.emplace_back(name, texts[byte(at + 2) / 32]);
         for (const char* name :
              {"id", "addr", "irq", "next_tid", "tid", "child_tid", "peer", "pattern", "state", "cpu_id"})
             event.fields.emplace_back(name, first);
         for (const char* name : {"prev_tid", "old_tid", "request", "root", "member"})
             event.fields.emplace_back(name, second);
         for (const char* name : {"comm", "tag", "sequence"}) event.fields.emplace_back(name, byte(at + 3) / 200);
-        for (const char* name : {"number", "pending"}) event.fields.emplace_back(name, byte(at + 3) / 5 % 8);
+        for (const char* name :
+             {"number", "pending", "step", "size", "count", "length_ns", "age_ns", "inside_ns", "is_source"})
+            event.fields.emplace_back(name, byte(at + 3) / 5 % 8);
         event.fields.emplace_back("prev_state", byte(at + 3) & 0x61);
         if ((byte(0) & 2) != 0) event.fields.emplace_back("context.vtid", second);
     }

@@ -15,10 +15,12 @@ bool are_alike(double one, double other) { return std::abs(one - other) < 0.25 *
 
 class DelayFinder {
 public:
-    DelayFinder(CallGraph& graph, const Sites& sites, const Blame& blame, LargeArray<double>& scratch)
+    DelayFinder(CallGraph& graph, const Sites& sites, const Blame& blame, const std::vector<double>& critical_ns,
+                LargeArray<double>& scratch)
         : graph_(graph),
           times_(sites.times),
           blame_(blame.by_site),
+          critical_ns_(critical_ns),
           scratch_(scratch),
           is_taken_(graph.sites.size()),
           by_place_(graph.places.size()),
@@ -34,7 +36,8 @@ public:
             if (!may_save(place, least_saving_ns)) continue;
             FoundDelay& delay = delays.emplace_back();
             delay.places.push_back(std::move(place));
-            delay.saving_ns = saving_of(delay.places);
+            if (critical_excess_ns(delay.places[0]) >= static_cast<double>(least_saving_ns))
+                delay.saving_ns = saving_of(delay.places);
         }
         join_those_that_hide_each_other(delays, least_saving_ns);
         add_slow_threads(delays, least_saving_ns);
@@ -78,10 +81,6 @@ private:
         return id;
     }
 
-    double excess_over_peers_ns(SiteId id) const {
-        return times_[id].sum_ns - static_cast<double>(times_[id].visits) * times_[id].quick_ns;
-    }
-
     // Another thread has the same fault if it causes waits of a like size, or is steadily slow as well.
     SlowPlace gather_around(SiteId worst) {
         SlowPlace slow{.named_places = {graph_.sites[worst].place}, .visit_excess_ns = visit_excess_ns(worst)};
@@ -112,9 +111,9 @@ private:
         const bool is_always_slow = excess_ns > std::max(0.15 * theirs.mean_ns(), 2 * theirs.deviation_ns());
         if (is_always_slow && own.mean_ns() >= theirs.mean_ns() - excess_ns / 4)
             return Cut{theirs.mean_ns() - excess_ns, excess_ns, Cut::unlimited};
-        const double worst_ns = excess_over_peers_ns(worst);
+        const double worst_ns = times_[worst].excess_over_peers_ns();
         const bool stands_out = worst_ns > 0 && worst_ns >= 0.5 * blame_[worst].excess_ns;
-        if (id != worst && stands_out && excess_over_peers_ns(id) >= 0.75 * worst_ns)
+        if (id != worst && stands_out && times_[id].excess_over_peers_ns() >= 0.75 * worst_ns)
             return Cut{own.quick_ns, visit_excess_ns(worst), Cut::unlimited};
         return std::nullopt;
     }
@@ -192,6 +191,13 @@ private:
                       [&](const SlowSite& site) { return by_thread[graph_.sites[site.id].thread] < most_ns / 20; });
     }
 
+    // No more than that can be saved.
+    double critical_excess_ns(const SlowPlace& place) const {
+        double ns = 0;
+        for (const SlowSite& site : place.sites) ns += std::min(site.excess_ns, critical_ns_[site.id]);
+        return ns;
+    }
+
     static bool may_save(const SlowPlace& place, Ns ns) { return place.excess_ns() >= static_cast<double>(ns); }
 
     // Ranks that do the same work in another order are slow in different places, and yet nobody waits.
@@ -258,6 +264,7 @@ private:
     CallGraph& graph_;
     const std::vector<SiteTimes>& times_;
     const std::vector<SiteBlame>& blame_;
+    const std::vector<double>& critical_ns_;
     LargeArray<double>& scratch_;
     std::vector<bool> is_taken_;  // by site
     std::vector<std::vector<SiteId>> by_place_;
@@ -272,9 +279,10 @@ double SlowPlace::excess_ns() const {
     return ns;
 }
 
-std::vector<FoundDelay> find_delays(CallGraph& graph, const Sites& sites, const Blame& blame, Ns least_saving_ns,
+std::vector<FoundDelay> find_delays(CallGraph& graph, const Sites& sites, const Blame& blame,
+                                    const std::vector<double>& critical_ns, Ns least_saving_ns,
                                     LargeArray<double>& scratch) {
-    return DelayFinder{graph, sites, blame, scratch}.find(least_saving_ns);
+    return DelayFinder{graph, sites, blame, critical_ns, scratch}.find(least_saving_ns);
 }
 
 }  // namespace weft::analysis

@@ -28,8 +28,9 @@ struct FoundDelay {
     Ns saving_ns = 0;
 };
 
-// Those that would save at least `least_saving_ns`, the largest saving first.
-std::vector<FoundDelay> find_delays(CallGraph& graph, const Sites& sites, const Blame& blame, Ns least_saving_ns,
+// Those that would save at least `least_saving_ns`, the largest saving first. `critical_ns` is by site.
+std::vector<FoundDelay> find_delays(CallGraph& graph, const Sites& sites, const Blame& blame,
+                                    const std::vector<double>& critical_ns, Ns least_saving_ns,
                                     LargeArray<double>& scratch);
 
 }  // namespace weft::analysis

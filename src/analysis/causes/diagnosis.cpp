@@ -179,8 +179,8 @@ Delay describe(const CallGraph& graph, const FoundDelay& found, const PlaceNames
     return delay;
 }
 
-std::vector<CriticalShare> describe_critical_path(CallGraph& graph, PlaceNames& places) {
-    const std::vector<double> by_site = critical_path(graph);
+std::vector<CriticalShare> describe_critical_path(const CallGraph& graph, const std::vector<double>& by_site,
+                                                  PlaceNames& places) {
     std::map<std::pair<PlaceId, std::int32_t>, double> sums;
     for (SiteId site = 0; site < by_site.size(); ++site) {
         if (by_site[site] >= 0.5)
@@ -207,13 +207,15 @@ Diagnosis diagnose(CallGraph& graph, const SpanNames& names, MessageObserver& ob
         .rank_count = graph.rank_count, .has_pauses = graph.has_pauses, .has_all_calls = graph.chooses_all};
     PlaceNames places{graph, names};
     JobTimes times;
+    std::vector<double> critical_ns;
     Int128 waited_ns = 0;
     const auto measure = [&] {
         waited_ns = report_waits(graph, names, places, observer);
         times = measure_ranks(graph);
         diagnosis.run_ns = std::ranges::max(times.of_all_calls, {}, &RankTimes::run_ns).run_ns;
         diagnosis.efficiency = find_efficiency(graph, times, diagnosis.run_ns, other_scratch);
-        diagnosis.critical_path = describe_critical_path(graph, places);
+        critical_ns = critical_path(graph);
+        diagnosis.critical_path = describe_critical_path(graph, critical_ns, places);
     };
     std::optional<Sites> sites;
     Blame blame;
@@ -230,7 +232,7 @@ Diagnosis diagnose(CallGraph& graph, const SpanNames& names, MessageObserver& ob
     }
     const Ns least_saving_ns = find_least_saving(graph, diagnosis.run_ns);
     diagnosis.least_saving_ns = least_saving_ns;
-    for (const FoundDelay& delay : find_delays(graph, *sites, blame, least_saving_ns, scratch))
+    for (const FoundDelay& delay : find_delays(graph, *sites, blame, critical_ns, least_saving_ns, scratch))
         diagnosis.delays.push_back(describe(graph, delay, places));
     return diagnosis;
 }

@@ -25,9 +25,35 @@ ExcessFinder::ExcessFinder(CallGraph& graph, const Sites& sites, std::uint32_t m
         group_of_.push_back(
             ids.try_emplace(pair_key(place.path, static_cast<std::uint8_t>(place.kind)), ids.size()).first->second);
     groups_.resize(ids.size());
+    for (const Strand& strand : graph.strands)
+        all_waits_ns_ += static_cast<double>(graph.at(strand.end - 1).waited_before_ns);
     for (SiteId id = 0; id < graph.sites.size(); ++id)
         group_times_[pair_key(graph.threads[graph.sites[id].thread].rank, group_of_[graph.sites[id].place])] +=
             sites.times[id].sum_ns;
+}
+
+// Going through it means reading much of the graph's file.
+bool ExcessFinder::is_costly(const Stretch& stretch) const {
+    constexpr CallId most_calls = 1 << 18;
+    return graph_.store.has_file() && graph_.by_strand[stretch.last] - graph_.by_strand[stretch.first] > most_calls;
+}
+
+// Among the thread's sites, by how much longer they take in the whole run than on its peers.
+void ExcessFinder::blame_by_totals(const Stretch& late, double blame_ns) {
+    const SiteId last = graph_.activities[graph_.at(late.last).first_activity].site;
+    const std::vector<SiteId>& sites = sites_.by_thread[graph_.sites[last].thread];
+    double all_ns = 0;
+    for (const SiteId id : sites) all_ns += std::max(sites_.times[id].excess_over_peers_ns(), 0.0);
+    if (all_ns <= 0) by_site_[last].caused_ns += blame_ns;
+    for (const SiteId id : sites) {
+        const SiteTimes& times = sites_.times[id];
+        if (times.excess_over_peers_ns() <= 0) continue;
+        const double ns = blame_ns * times.excess_over_peers_ns() / all_ns;
+        (graph_.sites[id].place == Place::unknown ? lacking_ns_ : by_site_[id].caused_ns) += ns;
+        if (graph_.sites[id].place == Place::unknown || times.steady_excess_ns <= 0) continue;
+        by_site_[id].mendable_ns += ns;
+        by_site_[id].weighted_excess += ns * times.steady_excess_ns;
+    }
 }
 
 void ExcessFinder::collect_call(const Stretch& stretch, std::uint32_t position, double weight) {
@@ -38,6 +64,7 @@ void ExcessFinder::collect_call(const Stretch& stretch, std::uint32_t position, 
         if (visits > 0 && activity.ns > 0)
             parts_.push_back({&activity, is_known ? graph_.sites[activity.site].place : Place::unknown, visits});
     };
+    if (is_far_) sweep_.reach(id);
     const bool is_cut = position == stretch.first;
     const double work_visits = is_cut ? weight * graph_.work_interval(call).share_in(stretch.times) : weight;
     const std::uint32_t own = graph_.own_activity(id);
@@ -49,6 +76,7 @@ void ExcessFinder::collect_call(const Stretch& stretch, std::uint32_t position, 
 // A long stretch is sampled at even steps of its time, so that no long activity is missed.
 void ExcessFinder::collect(const Stretch& stretch) {
     parts_.clear();
+    is_far_ = is_costly(stretch);
     if (stretch.last - stretch.first <= most_compared_) {
         for (std::uint32_t position = stretch.first; position <= stretch.last; ++position)
             collect_call(stretch, position, 1);
@@ -86,9 +114,10 @@ Lateness ExcessFinder::compare(const Stretch& late) const {
     return {late, waiter_entries_ns_ / count, waiters_busy_ns_ / count};
 }
 
-// Often all blame is passed on, and no profile is needed.
+// Often all blame is passed on, and no profile is needed. A few waiters stand for all.
 void ExcessFinder::complete_reference() {
-    for (; profiled_waiters_ < waiters_.size(); ++profiled_waiters_) {
+    const std::size_t wanted = std::min<std::size_t>(waiters_.size(), is_costly(waiters_.front()) ? 2 : 32);
+    for (; profiled_waiters_ < wanted; ++profiled_waiters_) {
         collect(waiters_[profiled_waiters_]);
         for (const Part& part : parts_) reference_.add(part.place, part.visits * part.activity->ns, part.visits);
     }
@@ -102,7 +131,7 @@ double ExcessFinder::time_of_twin(PlaceId id) const {
     if (place.kind != Place::Kind::work) return 0;
     for (const PlaceId other : reference_.places | std::views::take(most_searched)) {
         const Place& twin = graph_.places[other];
-        const double ns = reference_.by_place[other].ns / static_cast<double>(waiters_.size());
+        const double ns = reference_.by_place[other].ns / static_cast<double>(profiled_waiters_);
         if (group_of_[other] == group_of_[id] && own_.by_place[other].visits == 0 &&
             (twin.after == place.after || twin.before == place.before) &&
             std::abs(ns - own_.by_place[id].ns) < 0.1 * ns)
@@ -114,7 +143,7 @@ double ExcessFinder::time_of_twin(PlaceId id) const {
 // The same code may lie between different calls on different ranks. So the places of one region have only as much
 // excess as the region has. Returns the sum.
 double ExcessFinder::find_excess_by_place() {
-    const auto waiter_count = static_cast<double>(waiters_.size());
+    const auto waiter_count = static_cast<double>(profiled_waiters_);
     for (const PlaceId place : own_.places) groups_[group_of_[place]] = {};
     for (const PlaceId place : reference_.places)
         groups_[group_of_[place]].difference_ns -= reference_.by_place[place].ns / waiter_count;
@@ -196,6 +225,7 @@ double ExcessFinder::counterpart_ns(SiteId site, std::uint32_t thread) const {
 }
 
 void ExcessFinder::blame(const Stretch& late, double excess_ns, double blame_ns) {
+    if (is_costly(late) && blame_ns < all_waits_ns_ / 100) return blame_by_totals(late, blame_ns);
     complete_reference();
     collect(late);
     own_.clear();

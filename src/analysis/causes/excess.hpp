@@ -53,6 +53,8 @@ private:
         std::vector<PlaceId> places;  // that it has
     };
 
+    bool is_costly(const Stretch& stretch) const;
+    void blame_by_totals(const Stretch& late, double blame_ns);
     void collect(const Stretch& stretch);
     void collect_call(const Stretch& stretch, std::uint32_t position, double weight);
     void complete_reference();
@@ -67,6 +69,9 @@ private:
     CallGraph& graph_;
     const Sites& sites_;
     const std::uint32_t most_compared_;
+    double all_waits_ns_ = 0;
+    Sweep sweep_{graph_.store};
+    bool is_far_ = false;  // the stretch that is being collected is costly
     std::vector<Part> parts_;
     Profile own_, reference_;
     std::vector<std::uint32_t> group_of_;         // by place. A group has the places of one kind and region

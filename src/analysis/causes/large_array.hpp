@@ -13,7 +13,7 @@ namespace weft::analysis {
 // Hands out blocks of zeros: from memory at first, and past a budget from a temporary file that has no name.
 class BlockStore {
 public:
-    static constexpr std::size_t usual_budget_bytes = std::size_t{320} << 20;
+    static constexpr std::size_t usual_budget_bytes = std::size_t{256} << 20;
 
     explicit BlockStore(std::size_t budget_bytes) : free_bytes_(budget_bytes) {}
     BlockStore(const BlockStore&) = delete;
@@ -23,6 +23,7 @@ public:
     // It lasts as long as the store. Throws std::system_error if there is no room.
     void* allocate(std::size_t bytes);
 
+    bool has_file() const { return descriptor_ >= 0; }
     // If many of the file's pages are mapped, leaves them to the system, which caches them only while it has no other
     // use for the memory. Any threads may call it while none allocates.
     void release_pages() const;

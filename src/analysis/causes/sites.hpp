@@ -10,6 +10,9 @@ namespace weft::analysis {
 // Peers are the threads that make the same calls one after the other, and so are taken to run the same code.
 struct SiteTimes {
     double mean_ns() const { return visits != 0 ? sum_ns / static_cast<double>(visits) : 0; }
+    double excess_over_peers_ns() const {
+        return peer_count != 0 ? sum_ns - static_cast<double>(visits) * quick_ns : 0;
+    }
     double deviation_ns() const {
         return visits != 0
                    ? std::sqrt(std::max(sum_of_squares / static_cast<double>(visits) - mean_ns() * mean_ns(), 0.0))

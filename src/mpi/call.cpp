@@ -106,7 +106,11 @@ void set_paused(bool pauses) {
     weft_stream* stream = weft_thread_stream(trace);
     if (is_paused.exchange(pauses) == pauses || stream == nullptr) return;
     if (poll_run.is_open()) close_polls(stream, pauses ? weft_clock_now(&stream->clock) : poll_run.forget_skipped());
-    pauses ? WEFT_RECORD(pause, stream) : WEFT_RECORD(resume, stream);
+    if (pauses) {
+        WEFT_RECORD(pause, stream);
+    } else {
+        WEFT_RECORD(resume, stream);
+    }
 }
 
 // A signal handler or a callback may have recorded since the clock was read, and a stream's time must not go back.

@@ -210,8 +210,8 @@ CommunicatorId next_partitioned_id(const Envelope& envelope, bool is_send) {
     // No sequence of operations gets this far.
     const std::uint64_t partitioned = mix(envelope.communicator, ~std::uint64_t{0});
     const std::lock_guard lock{shared.mutex};
-    auto& counts = shared.partitioned[mix(mix(partitioned, envelope.peer), envelope.tag)];
-    return id_from(mix(partitioned, counts[is_send ? 1 : 0]++));
+    auto& set_up = shared.partitioned[mix(mix(partitioned, envelope.peer), envelope.tag)];
+    return id_from(mix(partitioned, set_up[is_send ? 1 : 0]++));
 }
 
 std::vector<int> world_ranks_of(MPI_Group group) {

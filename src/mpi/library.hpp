@@ -20,16 +20,12 @@
 #ifdef OMPI_PREDEFINED_GLOBAL
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, variable) static_cast<type>(weft::mpi::pmpi.variable)
-#define WEFT_USED_VARIABLES(X)                                                                                       \
-    X(ompi_message_no_proc)                                                                                          \
-    X(ompi_mpi_byte)                                                                                                 \
-    X(ompi_mpi_comm_null)                                                                                            \
-    X(ompi_mpi_comm_self)                                                                                            \
-    X(ompi_mpi_comm_world)                                                                                           \
-    X(ompi_mpi_datatype_null)                                                                                        \
-    X(ompi_mpi_char)                                                                                                 \
-    X(ompi_mpi_double) X(ompi_mpi_float) X(ompi_mpi_long) X(ompi_mpi_group_null) X(ompi_mpi_int) X(ompi_mpi_int64_t) \
-        X(ompi_mpi_op_max) X(ompi_request_null)
+// clang-format off
+#define WEFT_USED_VARIABLES(X) \
+    X(ompi_message_no_proc) X(ompi_mpi_byte) X(ompi_mpi_char) X(ompi_mpi_comm_null) X(ompi_mpi_comm_self) \
+    X(ompi_mpi_comm_world) X(ompi_mpi_datatype_null) X(ompi_mpi_double) X(ompi_mpi_float) X(ompi_mpi_group_null) \
+    X(ompi_mpi_int) X(ompi_mpi_int64_t) X(ompi_mpi_long) X(ompi_mpi_op_max) X(ompi_request_null)
+// clang-format on
 #else
 #define WEFT_USED_VARIABLES(X)
 #endif

@@ -63,6 +63,7 @@ using LargeTransfer = int(MPI_File, Data*, MPI_Count, MPI_Datatype);
 template <class Data>
 using LargeTransferAt = int(MPI_File, MPI_Offset, Data*, MPI_Count, MPI_Datatype);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `Data` is a type.
 #define TRANSFERS(verb, Data)                                                                                        \
     WithStatus<LargeTransfer<Data>> PMPI_File_##verb##_c, PMPI_File_##verb##_shared_c, PMPI_File_##verb##_all_c,     \
         PMPI_File_##verb##_ordered_c;                                                                                \
@@ -71,6 +72,7 @@ using LargeTransferAt = int(MPI_File, MPI_Offset, Data*, MPI_Count, MPI_Datatype
     WithRequest<LargeTransferAt<Data>> PMPI_File_i##verb##_at_c, PMPI_File_i##verb##_at_all_c;                       \
     LargeTransfer<Data> PMPI_File_##verb##_all_begin_c, PMPI_File_##verb##_ordered_begin_c;                          \
     LargeTransferAt<Data> PMPI_File_##verb##_at_all_begin_c;
+// NOLINTEND(bugprone-macro-parentheses)
 #define SEND(name, i_name)       \
     Large::Send PMPI_##name##_c; \
     WithRequest<Large::Send> PMPI_##i_name##_c, PMPI_##name##_init_c;

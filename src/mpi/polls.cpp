@@ -166,11 +166,11 @@ std::array<Polls, 2> PollRun::close(std::uint64_t now_ns) {
 }
 
 PollRun::Usage PollRun::usage_at(std::uint64_t now_ns) {
-    // The times in `counts` may be a tick old.
-    rusage counts{};
+    // The times in `usage` may be a tick old.
+    rusage usage{};
     timespec cpu{};
-    if (getrusage(RUSAGE_THREAD, &counts) != 0 || clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu) != 0) return {};
-    return {now_ns, static_cast<std::uint64_t>(cpu.tv_sec * 1'000'000'000 + cpu.tv_nsec), counts.ru_nvcsw};
+    if (getrusage(RUSAGE_THREAD, &usage) != 0 || clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu) != 0) return {};
+    return {now_ns, static_cast<std::uint64_t>(cpu.tv_sec * 1'000'000'000 + cpu.tv_nsec), usage.ru_nvcsw};
 }
 
 // With more ranks than cores, a tight loop has gaps that look like work. But in those the thread has neither run nor

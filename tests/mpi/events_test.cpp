@@ -284,11 +284,13 @@ TEST_P(Events, ARunOfPollsIsCutWhereItsPaceChanges) {
         if (3 * inside_ns < length_ns) sparse_inside_ns += inside_ns;
     }
     EXPECT_EQ(count + 1, number_after(out, "rank 1 polled "));
+    EXPECT_GE(age_ns, 19'000'000);
+    // A sanitizer's checks around a poll take as long as the poll, so no loop is clearly tight.
+    if (*WEFT_SANITIZER_FLAG != '\0') return;
     EXPECT_THAT(parts, testing::AllOf(testing::Ge(3), testing::Le(20)));
     EXPECT_GE(tight_ns, 80'000'000);
     EXPECT_GE(sparse_ns, 55'000'000);
     EXPECT_LE(sparse_inside_ns, sparse_ns / 10);
-    EXPECT_GE(age_ns, 19'000'000);
 }
 
 TEST_P(Events, PollsThatAreFarApartAreEachTimed) {

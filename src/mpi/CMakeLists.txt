@@ -73,8 +73,9 @@ foreach(compiler IN LISTS WEFT_MPI_COMPILERS)
   set_target_properties(mpi-${abi} PROPERTIES WEFT_COMPILER ${compiler} WEFT_FAMILY "${family}")
 
   set(wrappers pmpi-${abi})
-  weft_module(${wrappers} ${wrappers} call.cpp clocks.cpp communicators.cpp library.cpp neighbours.cpp polls.cpp
-              regions.cpp requests.cpp roll_call.cpp session.cpp transfers.cpp wrappers.cpp)
+  weft_module(${wrappers} ${wrappers} call.cpp clocks.cpp handles/communicators.cpp handles/neighbours.cpp
+              handles/requests.cpp handles/transfers.cpp library.cpp polls.cpp regions.cpp roll_call.cpp session.cpp
+              wrappers.cpp)
   target_link_libraries(${wrappers} PRIVATE weft::writer)
   target_include_directories(${wrappers} SYSTEM PRIVATE ${includes})
   target_compile_definitions(${wrappers} PRIVATE $<TARGET_PROPERTY:mpi-${abi},INTERFACE_COMPILE_DEFINITIONS>)

@@ -11,8 +11,8 @@
 #include <utility>
 
 #include "clocks.hpp"
-#include "communicators.hpp"
-#include "requests.hpp"
+#include "handles/communicators.hpp"
+#include "handles/requests.hpp"
 #include "roll_call.hpp"
 
 namespace weft::mpi {

@@ -1,7 +1,7 @@
 // The behaviour of collective operations. See point_to_point.hpp.
 #pragma once
 
-#include "../neighbours.hpp"
+#include "../handles/neighbours.hpp"
 #include "point_to_point.hpp"
 
 namespace weft::mpi {

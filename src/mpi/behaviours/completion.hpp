@@ -1,7 +1,7 @@
 // The behaviours of calls that start, complete and free requests. See point_to_point.hpp.
 #pragma once
 
-#include "../requests.hpp"
+#include "../handles/requests.hpp"
 
 namespace weft::mpi {
 

@@ -4,7 +4,7 @@
 
 #include <tuple>
 
-#include "../requests.hpp"
+#include "../handles/requests.hpp"
 
 namespace weft::mpi {
 

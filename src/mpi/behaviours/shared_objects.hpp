@@ -2,7 +2,7 @@
 // An `Object` has `members`, a `registry` and `announce()`. See point_to_point.hpp.
 #pragma once
 
-#include "../registry.hpp"
+#include "../handles/registry.hpp"
 #include "collectives.hpp"
 
 namespace weft::mpi {

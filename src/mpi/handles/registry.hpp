@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "call.hpp"
+#include "../call.hpp"
 #include "handle_table.hpp"
 
 namespace weft::mpi {

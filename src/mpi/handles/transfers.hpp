@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 
-#include "call.hpp"
+#include "../call.hpp"
 #include "communicators.hpp"
 
 namespace weft::mpi {

@@ -9,8 +9,8 @@
 #include <optional>
 #include <vector>
 
-#include "call.hpp"
-#include "library.hpp"
+#include "../call.hpp"
+#include "../library.hpp"
 
 namespace weft::mpi {
 

@@ -9,8 +9,8 @@ weft_layer(analysis
     model/span_stacks.cpp model/threads.cpp model/timeline.cpp
     mpi/call_log.cpp mpi/channels.cpp mpi/collectives.cpp mpi/epochs.cpp mpi/matcher.cpp mpi/message_links.cpp
     mpi/posts.cpp
-    results/balance.cpp results/durations.cpp results/job_totals.cpp results/runs.cpp results/span_totals.cpp
-    results/thread_totals.cpp results/totals.cpp
+    results/balance.cpp results/comparison.cpp results/durations.cpp results/job_totals.cpp results/runs.cpp
+    results/span_totals.cpp results/thread_totals.cpp results/totals.cpp
     rules/pair.cpp rules/plans.cpp rules/rule_file.cpp
   USES weft_reader weft_symbols tsl::robin_map)
 # Its headers alone, so that nothing more is needed to run.

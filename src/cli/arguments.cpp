@@ -178,11 +178,11 @@ void declare_convert(CLI::App& app, Arguments& arguments) {
         const std::string refusal = output::names_plugin(word) ? "" : built_in(word);
         return refusal.empty() ? refusal : refusal + ", or a plugin's path";
     };
-    CLI::Option* to =
-        convert
-            .add_option("--to", arguments.output.format, "jsonl, csv, parquet, perfetto, ctf, ctf2, or a plugin's path")
-            ->type_name("FORMAT")
-            ->transform(CLI::Validator{check_format, "", built_in.get_name()});
+    CLI::Option* to = convert
+                          .add_option("--to", arguments.output.format,
+                                      "jsonl, csv, parquet, perfetto, folded, ctf, ctf2, or a plugin's path")
+                          ->type_name("FORMAT")
+                          ->transform(CLI::Validator{check_format, "", built_in.get_name()});
     add_output(convert, arguments, "The file, or for csv, parquet, ctf and ctf2 the folder", "Replace earlier output");
     convert.add_flag("--labels", arguments.output.labels, "Give enumerations as labels, not integers");
     convert
@@ -270,6 +270,14 @@ void declare(CLI::App& app, Arguments& arguments) {
     add_pairs(stats, arguments);
     add_reading_options(stats, arguments);
 
+    CLI::App& compare = add_command(app, arguments, Command::compare, "compare",
+                                    "Show what has changed between two runs", "weft compare before.ctf after.ctf");
+    compare.add_flag("--json", arguments.json, "As JSON, with every row");
+    compare.add_flag("--all", arguments.all, "List every row");
+    add_pairs(compare, arguments);
+    add_reading_options(compare, arguments);
+    compare.get_option("TRACE")->description("The folder of the earlier run, and that of the later one");
+
     CLI::App& explain =
         add_command(app, arguments, Command::explain, "explain", "Show the bytes around a place, each with its field",
                     "weft explain run.ctf rank-3:786432");
@@ -344,7 +352,7 @@ void settle_output(const CLI::App& command, Arguments& arguments) {
     using Takes = output::FormatKind::Takes;
     const output::FormatKind* const kind = output::find_format(output.format);
     require(!has("--span") || has("--for") || (kind != nullptr && kind->takes == Takes::timeline),
-            "--span goes with --to perfetto, and with --for tracecompass");
+            "--span goes with --to perfetto and folded, and with --for tracecompass");
     require(!has("--shard") || (kind != nullptr && kind->takes == Takes::tables),
             "--shard goes with --to parquet and --to csv");
     require(!has("--follow-delay") || arguments.follow, "--follow-delay goes with --follow");
@@ -378,6 +386,8 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
     if (arguments.producer) return arguments;
     const CLI::App& command = *app.get_subcommands().front();
     refuse_leftovers(command);
+    if (arguments.command == Command::compare && arguments.traces.size() != 2)
+        throw std::invalid_argument{"`weft compare` needs two folders: BEFORE and AFTER"};
     if (arguments.traces.empty())
         throw std::invalid_argument{fmt::format("`weft {}` needs a trace's folder", command.get_name())};
     if (arguments.command == Command::convert) settle_output(command, arguments);

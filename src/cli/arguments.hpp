@@ -13,7 +13,7 @@
 namespace weft::cli {
 
 struct Arguments {
-    enum class Command : std::uint8_t { convert, print_metadata, decode, check, info, stats, explain, view };
+    enum class Command : std::uint8_t { convert, print_metadata, decode, check, info, stats, compare, explain, view };
 
     Producer producer;                   // if set, nothing else here counts
     Command command = Command::convert;  // which print and repair are too

@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <deque>
 
 #include "inspect/check.hpp"
+#include "inspect/compare.hpp"
 #include "inspect/explain.hpp"
 #include "inspect/info.hpp"
 #include "inspect/stats.hpp"
@@ -123,6 +125,33 @@ Result examine(const Arguments& arguments, Reader& reader) {
                                           : inspect::info_text(reader, census, arguments.all, arguments.selection.utc)};
 }
 
+void prepare(const Arguments& arguments, const reader::TypedSelection& selection, Reader& reader) {
+    pass_of(reader).find_owners_with(analysis::make_owner_finder);
+    show_problems(reader.problems(), true, arguments.strict);
+    if (arguments.command != Command::explain) reader::TypedSelection::apply(selection.resolve(reader), reader);
+}
+
+// The selection applies to each trace by itself, so `+2s` counts from the start of each.
+ExitStatus compare(const Arguments& arguments) {
+    const reader::TypedSelection selection{arguments.selection};
+    std::deque<Reader> readers;
+    std::vector<analysis::Totals> totals;
+    for (const std::filesystem::path& trace : arguments.traces) {
+        Reader& reader = readers.emplace_back(std::vector{trace}, reader_options(arguments));
+        prepare(arguments, selection, reader);
+        if (const Progress progress{reader, true}; !reader.traces().empty())
+            totals.push_back(analysis::add_up(reader, arguments.output.pairs, arguments.output.jobs, false));
+        show_problems(reader.problems(), false, false);
+    }
+    if (totals.size() != 2) return damaged;
+    const analysis::Comparison comparison = analysis::compare(totals[0], totals[1]);
+    output::Destination standard_output;
+    standard_output.put(arguments.json ? inspect::comparison_json(comparison)
+                                       : inspect::comparison_text(comparison, arguments.all));
+    standard_output.finish();
+    return std::ranges::any_of(readers, &Reader::has_errors) ? damaged : nothing_lost;
+}
+
 }  // namespace
 
 ExitStatus run(const Arguments& arguments, const Extras& extras) {
@@ -130,11 +159,10 @@ ExitStatus run(const Arguments& arguments, const Extras& extras) {
     allow_many_open_files();
     if (arguments.command == Command::print_metadata) return print_metadata(arguments);
     if (arguments.follow) return follow(arguments);
+    if (arguments.command == Command::compare) return compare(arguments);
     const reader::TypedSelection selection{arguments.selection};
     Reader reader{arguments.traces, reader_options(arguments)};
-    pass_of(reader).find_owners_with(analysis::make_owner_finder);
-    show_problems(reader.problems(), true, arguments.strict);
-    if (arguments.command != Command::explain) reader::TypedSelection::apply(selection.resolve(reader), reader);
+    prepare(arguments, selection, reader);
     if (arguments.command == Command::view) {
         bool is_read = false;  // which it is not after an early Ctrl-C
         extras.view(arguments, reader, [&](std::uint64_t events) {

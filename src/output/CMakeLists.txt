@@ -12,7 +12,7 @@ weft_layer(output
     plugin/plugin.cpp plugin/plugin_schema.cpp
     tables/arrow_column.cpp tables/arrow_stream.cpp tables/batch_sources.cpp tables/batches.cpp tables/csv.cpp
     tables/tables.cpp
-    timeline/perfetto.cpp
+    timeline/folded.cpp timeline/perfetto.cpp
   USES weft_analysis ${CMAKE_DL_LIBS})
 target_include_directories(weft_output SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 

@@ -6,6 +6,7 @@
 
 #include "output/lines/jsonl.hpp"
 #include "output/tables/csv.hpp"
+#include "output/timeline/folded.hpp"
 #include "output/timeline/perfetto.hpp"
 
 namespace weft::output {
@@ -37,6 +38,10 @@ std::unique_ptr<Format> perfetto_timeline(const OutputOptions& options, Destinat
     return make_perfetto_format(file.buffer(), options.pairs, options.labels);
 }
 
+std::unique_ptr<Format> folded_stacks(const OutputOptions& options, Destination& file) {
+    return make_folded_format(file, options.pairs);
+}
+
 template <CtfVersion Version>
 std::unique_ptr<Format> ctf_copy(const OutputOptions& options, Folder& folder) {
     return make_ctf_format(folder, {Version, options.purpose, options.pairs});
@@ -47,6 +52,7 @@ constexpr FormatKind built_in_formats[] = {
     {.name = "csv", .takes = FormatKind::Takes::tables, .has_labels = true, .into_folder = csv_tables},
     {.name = "parquet", .takes = FormatKind::Takes::tables, .has_labels = true, .into_folder = parquet_tables},
     {.name = "perfetto", .takes = FormatKind::Takes::timeline, .has_labels = true, .into_file = perfetto_timeline},
+    {.name = "folded", .takes = FormatKind::Takes::timeline, .into_file = folded_stacks},
     {.name = "ctf", .into_folder = ctf_copy<CtfVersion::ctf1_8>},
     {.name = "ctf2", .into_folder = ctf_copy<CtfVersion::ctf2>},
     {.name = "text", .into_lines = text_lines},

@@ -23,6 +23,7 @@ TEST(Manual, ShowsWhatTheCommandsPrint) {
     Files files = manual_traces();
     files.merge(scripted_trace(uneven_steps(), true, "", "steps.ctf/"));
     files.merge(late_rank().files("late.ctf/"));
+    files.merge(late_rank(true).files("fixed.ctf/"));
     std::vector<ScriptedEvent> starts;
     for (std::uint64_t rank = 0; rank < 40; ++rank) starts.push_back({rank, 1000 + rank, "start", {{"n", 1}}});
     files.merge(scripted_trace(starts, true, "", "wide.ctf/"));
@@ -36,7 +37,7 @@ TEST(Manual, ShowsWhatTheCommandsPrint) {
             ++blocks;
         }
     }
-    EXPECT_EQ(blocks, 19);
+    EXPECT_EQ(blocks, 21);
 }
 
 // What a user types for a command of a sentence or a table. One that is only named is asked for its help.
@@ -77,8 +78,8 @@ TEST(Manual, TheCommandsWithinItsTextWork) {
 }
 
 TEST(Manual, EachCommandsHelpHasAnExample) {
-    for (const std::string command : {"print", "check", "info", "stats", "explain", "view", "convert", "repair",
-                                      "record", "import firmware", "import rtems"})
+    for (const std::string command : {"print", "check", "info", "stats", "compare", "explain", "view", "convert",
+                                      "repair", "record", "import firmware", "import rtems"})
         EXPECT_THAT(shell(".", "weft " + command + " --help").out, testing::HasSubstr("\nExample: weft " + command));
 }
 

@@ -58,16 +58,17 @@ Files ScriptedJob::files(const std::string& folder) const {
     return scripted_trace(in_order, true, {}, folder);
 }
 
-ScriptedJob late_rank() {
+ScriptedJob late_rank(bool is_mended) {
+    const std::uint64_t saved_ns = is_mended ? 47'000'000 : 0;
     constexpr std::uint64_t ms = 1'000'000;
     ScriptedJob job;
-    job.send(1, 70 * ms, 0, 7, 1 << 16).receive(0, 20 * ms, 71 * ms, 1, 7);
+    job.send(1, 70 * ms - saved_ns, 0, 7, 1 << 16).receive(0, 20 * ms, 71 * ms - saved_ns, 1, 7);
     job.send(2, 20 * ms, 1, 7, 1 << 10).receive(1, 21 * ms, 22 * ms, 2, 7);
-    const std::uint64_t arrivals[] = {81 * ms, 90 * ms, 34 * ms};
+    const std::uint64_t arrivals[] = {81 * ms - saved_ns, 90 * ms - saved_ns, 34 * ms};
     for (int rank = 0; rank < 3; ++rank) {
         job.enter(rank, 0, "MPI_Init").leave(rank, 10 * ms, "MPI_Init");
-        job.collective(rank, arrivals[rank], 91 * ms, "MPI_Allreduce", 0, ScriptedJob::all_to_all, -1);
-        job.enter(rank, 110 * ms, "MPI_Finalize").leave(rank, 120 * ms, "MPI_Finalize");
+        job.collective(rank, arrivals[rank], 91 * ms - saved_ns, "MPI_Allreduce", 0, ScriptedJob::all_to_all, -1);
+        job.enter(rank, 110 * ms - saved_ns, "MPI_Finalize").leave(rank, 120 * ms - saved_ns, "MPI_Finalize");
     }
     return job;
 }

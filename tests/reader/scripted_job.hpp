@@ -32,7 +32,8 @@ private:
     std::vector<ScriptedEvent> events_;
 };
 
-// Three ranks, of which rank 1 sends to rank 0 50 ms late, and so is late to a collective too.
-ScriptedJob late_rank();
+// Three ranks, of which rank 1 sends to rank 0 50 ms late, and so is late to a collective too. Mended, it
+// sends it 47 ms sooner.
+ScriptedJob late_rank(bool is_mended = false);
 
 }  // namespace weft::test

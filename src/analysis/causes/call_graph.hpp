@@ -2,8 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <compare>
-#include <ranges>
+#include <utility>
 
 #include "analysis/causes/large_array.hpp"
 #include "analysis/model/model.hpp"
@@ -151,7 +150,10 @@ struct CallGraph {
     std::uint32_t own_activity(CallId call) const {
         return (call + 1 < calls.size() ? calls[call + 1].first_activity : activities.size()) - 1;
     }
-    auto work_before(CallId call) const { return std::views::iota(calls[call].first_activity, own_activity(call)); }
+    // The first of those activities, and the end.
+    std::pair<std::uint32_t, std::uint32_t> work_before(CallId call) const {
+        return {calls[call].first_activity, own_activity(call)};
+    }
     const Place& place_of(const Activity& activity) const { return places[sites[activity.site].place]; }
     CallId last_member(const Operation& operation) const {
         return members[operation.first_member + operation.member_count - 1];

@@ -250,7 +250,8 @@ private:
         };
         FoundDelay joint;
         Ns sum_ns = 0;
-        for (const FoundDelay& delay : delays | std::views::filter(is_hidden)) {
+        for (const FoundDelay& delay : delays) {
+            if (!is_hidden(delay)) continue;
             joint.places.push_back(delay.places[0]);
             sum_ns += delay.saving_ns;
         }

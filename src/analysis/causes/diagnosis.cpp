@@ -179,6 +179,17 @@ Delay describe(const CallGraph& graph, const FoundDelay& found, const PlaceNames
     return delay;
 }
 
+std::vector<PlaceShare> describe_profile(const CallGraph& graph, const JobTimes& times, PlaceNames& places) {
+    std::vector<PlaceShare> profile;
+    const auto ranks = static_cast<double>(graph.rank_count);
+    for (PlaceId place = Place::unknown + 1; place < times.by_place.size(); ++place) {
+        const auto [busy_ns, waiting_ns] = times.by_place[place];
+        if (busy_ns + waiting_ns > 0)
+            profile.push_back({places[place], std::llround(busy_ns / ranks), std::llround(waiting_ns / ranks)});
+    }
+    return profile;
+}
+
 std::vector<CriticalShare> describe_critical_path(const CallGraph& graph, const std::vector<double>& by_site,
                                                   PlaceNames& places) {
     std::map<std::pair<PlaceId, std::int32_t>, double> sums;
@@ -212,6 +223,7 @@ Diagnosis diagnose(CallGraph& graph, const SpanNames& names, MessageObserver& ob
     const auto measure = [&] {
         waited_ns = report_waits(graph, names, places, observer);
         times = measure_ranks(graph);
+        diagnosis.profile = describe_profile(graph, times, places);
         diagnosis.run_ns = std::ranges::max(times.of_all_calls, {}, &RankTimes::run_ns).run_ns;
         diagnosis.efficiency = find_efficiency(graph, times, diagnosis.run_ns, other_scratch);
         critical_ns = critical_path(graph);

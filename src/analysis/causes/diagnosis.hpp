@@ -34,6 +34,12 @@ struct CriticalShare {
     Int128 ns = 0;
 };
 
+// The mean of all ranks.
+struct PlaceShare {
+    std::string place;
+    Int128 busy_ns = 0, waiting_ns = 0;
+};
+
 struct Diagnosis {
     // A delay that would save less of the run is not listed.
     static constexpr double least_saving = 0.02;
@@ -49,6 +55,7 @@ struct Diagnosis {
     Int128 lacking_ns = 0;                     // of the waits whose cause is not in the trace
     std::vector<Delay> delays;                 // the largest saving first
     std::optional<Efficiency> efficiency;      // none unless the trace has about the same time of each rank
+    std::vector<PlaceShare> profile;           // of all that is known
     std::vector<CriticalShare> critical_path;  // the largest first
 };
 

@@ -1,6 +1,7 @@
 #include "analysis/causes/excess.hpp"
 
 #include <cmath>
+#include <span>
 
 namespace weft::analysis {
 
@@ -129,7 +130,7 @@ double ExcessFinder::time_of_twin(PlaceId id) const {
     constexpr std::size_t most_searched = 16;
     const Place& place = graph_.places[id];
     if (place.kind != Place::Kind::work) return 0;
-    for (const PlaceId other : reference_.places | std::views::take(most_searched)) {
+    for (const PlaceId other : std::span{reference_.places}.first(std::min(reference_.places.size(), most_searched))) {
         const Place& twin = graph_.places[other];
         const double ns = reference_.by_place[other].ns / static_cast<double>(profiled_waiters_);
         if (group_of_[other] == group_of_[id] && own_.by_place[other].visits == 0 &&

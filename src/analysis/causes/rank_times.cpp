@@ -36,7 +36,7 @@ void add(RankTally& tally, const CallGraph& graph, CallId id, bool is_chosen) {
     const auto cut = [&](Ns ns) { return std::max(std::min(ns, graph.range.end), graph.range.begin); };
     const Interval times{cut(call.entry_ns), cut(call.exit_ns)};
     if (strand.is_listener) return;
-    for (const std::uint32_t index : graph.work_before(id)) {
+    for (auto [index, end] = graph.work_before(id); index < end; ++index) {
         const Activity& activity = graph.activities[index];
         const Place::Kind kind = graph.place_of(activity).kind;
         if (kind == Place::Kind::work) continue;
@@ -53,20 +53,36 @@ void add(RankTally& tally, const CallGraph& graph, CallId id, bool is_chosen) {
     account_for(tally.times, call) += (call.rest() & graph.range).length();
 }
 
+void add(std::vector<PlaceTotals>& by_place, const CallGraph& graph, CallId id, Interval work) {
+    const auto totals_of = [&](std::uint32_t activity) -> PlaceTotals& {
+        return by_place[graph.sites[graph.activities[activity].site].place];
+    };
+    const double share = work.share_in(graph.range);
+    for (auto [index, end] = graph.work_before(id); index < end; ++index)
+        totals_of(index).busy_ns += share * graph.activities[index].ns;
+    PlaceTotals& own = totals_of(graph.own_activity(id));
+    own.busy_ns += static_cast<double>((graph.calls[id].rest() & graph.range).length());
+    own.waiting_ns += static_cast<double>((graph.calls[id].wait() & graph.range).length());
+}
+
 }  // namespace
 
 JobTimes measure_ranks(CallGraph& graph) {
     const auto count = static_cast<CallId>(graph.calls.size() - graph.strands.size());
     std::vector<RankTally> selected(graph.strands.size()), all(graph.strands.size());
+    JobTimes job{.by_place = std::vector<PlaceTotals>(graph.places.size())};
+    std::vector<Ns> exits_ns(graph.strands.size(), INT64_MAX);
     Sweep sweep{graph.store};
     for (CallId id = 0; id < count; ++id) {
         sweep.reach(id);
         const Call& call = graph.calls[id];
         const std::uint32_t main = graph.strands[call.strand].main;
         add(all[main], graph, id, true);
+        if (main == call.strand)
+            add(job.by_place, graph, id,
+                {std::min(std::exchange(exits_ns[main], call.exit_ns), call.entry_ns), call.entry_ns});
         if (!graph.chooses_all && call.is_in_chosen_stream) add(selected[main], graph, id, call.is_chosen);
     }
-    JobTimes job;
     for (std::size_t index = 0; index < all.size(); ++index) {
         const RankTally& chosen = graph.chooses_all ? all[index] : selected[index];
         job.selected.push_back(chosen.finish());

@@ -17,10 +17,15 @@ struct RankTimes {
     Int128 caused_ns = 0;  // what has been waited because of this rank
 };
 
+struct PlaceTotals {
+    double busy_ns = 0, waiting_ns = 0;
+};
+
 struct JobTimes {
     // Each by the first strand of a rank, and in the selected range.
     std::vector<RankTimes> selected, of_all_calls;
-    std::vector<bool> is_listed;  // it has a call in a selected stream
+    std::vector<PlaceTotals> by_place;  // of the first strands of all ranks, so that it adds up to their run
+    std::vector<bool> is_listed;        // it has a call in a selected stream
 };
 
 // Takes the waits.

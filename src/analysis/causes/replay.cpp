@@ -97,7 +97,7 @@ private:
 
     void do_work(State& strand, const Call& next) {
         double cut = 0;
-        for (const std::uint32_t activity : graph_.work_before(next_)) cut += cut_of(activity);
+        for (auto [activity, end] = graph_.work_before(next_); activity < end; ++activity) cut += cut_of(activity);
         if (cut > 0)
             strand.gain += cut * Interval{graph_.calls[strand.last].exit_ns, next.entry_ns}.share_in(graph_.range);
         if (!next.is_poll)
@@ -132,7 +132,8 @@ std::vector<double> critical_path(CallGraph& graph) {
     for (CallId before = no_call; (before = graph.previous(graph.calls[id])) != no_call;) {
         sweep.reach(id);
         const Call& call = graph.calls[before];
-        for (const std::uint32_t index : graph.work_before(id)) add(index, graph.work_interval(graph.calls[id]));
+        for (auto [index, end] = graph.work_before(id); index < end; ++index)
+            add(index, graph.work_interval(graph.calls[id]));
         add(graph.own_activity(before), call.rest());
         const CallId needed = call.ready_ns > call.entry_ns ? last_needed(graph, call).call : no_call;
         // Dependencies may form a cycle where clocks disagree.

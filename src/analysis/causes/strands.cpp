@@ -100,8 +100,8 @@ void assign_threads(CallGraph& graph) {
 // A thread's own account of its work may be of a longer time, in which another thread of the strand has made calls.
 void fit_work(CallGraph& graph, CallId id, Ns length_ns) {
     double sum = 0;
-    for (const std::uint32_t index : graph.work_before(id)) sum += graph.activities[index].ns;
-    for (const std::uint32_t index : graph.work_before(id)) {
+    for (auto [index, end] = graph.work_before(id); index < end; ++index) sum += graph.activities[index].ns;
+    for (auto [index, end] = graph.work_before(id); index < end; ++index) {
         float& ns = graph.activities[index].ns;
         ns = static_cast<float>(static_cast<double>(length_ns) * (sum > 0 ? ns / sum : 1));
     }

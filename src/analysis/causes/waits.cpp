@@ -245,10 +245,10 @@ private:
             std::ranges::sort(late_, {}, [](const Late& one) {
                 return std::tuple{one.strand, one.is_possible, -one.ns, one.call};
             });
-            const auto repeated = std::ranges::unique(late_, {}, [](const Late& one) {
-                return std::pair{one.strand, one.is_possible};
-            });
-            late_.erase(repeated.begin(), repeated.end());
+            const auto is_repeated = [](const Late& one, const Late& other) {
+                return one.strand == other.strand && one.is_possible == other.is_possible;
+            };
+            late_.erase(std::unique(late_.begin(), late_.end(), is_repeated), late_.end());
             std::ranges::sort(late_, {}, [](const Late& one) { return std::pair{one.ns, one.call}; });
         }
         for (const Late& late : late_) {

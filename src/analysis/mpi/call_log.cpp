@@ -1,5 +1,6 @@
 #include "analysis/mpi/call_log.hpp"
 
+#include <span>
 #include <utility>
 
 namespace weft::analysis {
@@ -54,7 +55,7 @@ void CallLog::work_until(Thread& thread, Ns ns) {
     if (work.size() < 2 * thread.merged_size + 8 * most_searched) return;
     std::ranges::sort(work);
     auto kept = work.begin();
-    for (const auto& part : work | std::views::drop(1)) {
+    for (const auto& part : std::span{work}.subspan(1)) {
         if (part.first == kept->first) {
             kept->second += part.second;
         } else {

@@ -55,24 +55,24 @@ Collectives::Map::iterator Collectives::conclude(Map::iterator operation) {
     std::vector<Member>& members = operation->second.members;
     CallGraph& graph = *calls_.graph(key.origin);
     kept_ -= members.size();
-    const auto has = [&](Pattern pattern) { return std::ranges::count(members, pattern, &Member::pattern) != 0; };
     if (members.size() < operation->second.size) {
         for (const Member& member : members) {
             if (member.waiter != no_call) graph.calls[member.waiter].is_unknown = true;
         }
-    } else if (has(Pattern::all_to_all)) {
-        link_all(graph, key, members);
-    } else if (has(Pattern::one_to_all) || has(Pattern::all_to_one)) {
-        link_rooted(graph, members);
-    } else if (has(Pattern::prefix)) {
-        link_prefix(graph, members);
-    } else if (has(Pattern::neighbours)) {
-        link_neighbours(graph, key, members);
     } else {
-        for (const Member& member : members) link_to_last_inside(graph, members, member);
+        link(graph, key, members);
     }
     link_completions(graph, members);
     return operations_.erase(operation);
+}
+
+void Collectives::link(CallGraph& graph, const Key& key, std::vector<Member>& members) {
+    const auto has = [&](Pattern pattern) { return std::ranges::count(members, pattern, &Member::pattern) != 0; };
+    if (has(Pattern::all_to_all)) return link_all(graph, key, members);
+    if (has(Pattern::one_to_all) || has(Pattern::all_to_one)) return link_rooted(graph, members);
+    if (has(Pattern::prefix)) return link_prefix(graph, members);
+    if (has(Pattern::neighbours)) return link_neighbours(graph, key, members);
+    for (const Member& member : members) link_to_last_inside(graph, members, member);
 }
 
 // Without a progress thread, a non-blocking operation goes on only while its members are in MPI.

@@ -50,6 +50,7 @@ private:
     using Map = std::map<Key, Unfinished>;
 
     Map::iterator conclude(Map::iterator operation);
+    void link(CallGraph& graph, const Key& key, std::vector<Member>& members);
     void link_neighbours(CallGraph& graph, const Key& key, std::vector<Member>& members);
     static void link_all(CallGraph& graph, const Key& key, const std::vector<Member>& members);
     static void link_rooted(CallGraph& graph, const std::vector<Member>& members);

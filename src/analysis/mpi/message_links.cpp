@@ -34,19 +34,19 @@ void MessageLinks::match(std::uint32_t origin, std::uint64_t message, std::uint6
 }
 
 void MessageLinks::link_sender(std::uint32_t origin, const Pending& message) {
-    using Strength = Dependency::Strength;
     // No MPI buffers so much by default.
     constexpr std::uint64_t most_eager_bytes = 256 << 10;
     CallGraph* graph = calls_.graph(origin);
     if (graph == nullptr) return;
     const auto [post, receipt] = message.receive;
-    graph->depend(receipt, message.completion, Wait::Kind::late_sender, Strength::possible, message.bytes);
+    graph->depend(receipt, message.completion, Wait::Kind::late_sender, Dependency::Strength::possible, message.bytes);
     if (message.mode == Mode::buffered) return;
     const bool needs_post = message.mode == Mode::synchronous || message.bytes > most_eager_bytes;
     graph->depend(message.completion, post, Wait::Kind::late_receiver,
-                  needs_post ? Strength::in_time : Strength::possible, message.bytes);
+                  needs_post ? Dependency::Strength::in_time : Dependency::Strength::possible, message.bytes);
     if (receipt != post)
-        graph->depend(message.completion, receipt, Wait::Kind::late_receiver, Strength::possible, message.bytes);
+        graph->depend(message.completion, receipt, Wait::Kind::late_receiver, Dependency::Strength::possible,
+                      message.bytes);
 }
 
 void MessageLinks::probe(std::uint32_t origin, CallId call, CallId send) {

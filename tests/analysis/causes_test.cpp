@@ -435,6 +435,20 @@ TEST(Threads, ThatTakeTurnsPassBlameOn) {
     EXPECT_THAT(blame(job.totals()), ElementsAre(200, 0, 0));
 }
 
+TEST(Threads, ThatRunSideBySideKeepTheirOwnWaits) {
+    Script job{2};
+    for (int step = 1; step <= 4; ++step) {
+        for (const int thread : {0, second_thread}) {
+            const double sent = step * (thread == 0 ? 40 : 100);
+            job.send(thread + 1, sent, 0, thread);
+            job.receive(thread, thread == 0 ? sent : sent - 60, sent, 1, thread);
+        }
+    }
+    const JobTotals totals = job.totals();
+    EXPECT_THAT(waits(totals), ElementsAre(240, 0));
+    EXPECT_THAT(blame(totals), ElementsAre(0, 240));
+}
+
 TEST(Pauses, AreNoPartOfTheRunAndTakeNoBlame) {
     Script job{2};
     for (int rank = 0; rank < 2; ++rank)

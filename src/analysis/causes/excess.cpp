@@ -28,9 +28,12 @@ ExcessFinder::ExcessFinder(CallGraph& graph, const Sites& sites, std::uint32_t m
     groups_.resize(ids.size());
     for (const Strand& strand : graph.strands)
         all_waits_ns_ += static_cast<double>(graph.at(strand.end - 1).waited_before_ns);
-    for (SiteId id = 0; id < graph.sites.size(); ++id)
-        group_times_[pair_key(graph.threads[graph.sites[id].thread].rank, group_of_[graph.sites[id].place])] +=
-            sites.times[id].sum_ns;
+    for (SiteId id = 0; id < graph.sites.size(); ++id) {
+        const auto [place, thread] = graph.sites[id];
+        group_times_[pair_key(graph.threads[thread].rank, group_of_[place])] += sites.times[id].sum_ns;
+        group_sites_.emplace_back(pair_key(thread, group_of_[place]), id);
+    }
+    std::ranges::sort(group_sites_);
 }
 
 // Going through it means reading much of the graph's file.
@@ -208,11 +211,13 @@ double ExcessFinder::counterpart_ns(SiteId site, std::uint32_t thread) const {
     const std::vector<SiteId>& own_sites = sites_.by_thread[own_thread];
     const std::uint64_t visits = sites_.times[site].visits;
     double most_ns = 0;
-    for (const SiteId other : sites_.by_thread[thread]) {
+    const std::uint64_t group = pair_key(thread, group_of_[place]);
+    for (auto entry = std::ranges::lower_bound(group_sites_, std::pair{group, SiteId{0}});
+         entry != group_sites_.end() && entry->first == group; ++entry) {
+        const SiteId other = entry->second;
         const PlaceId their_place = graph_.sites[other].place;
         const SiteTimes& times = sites_.times[other];
-        if (group_of_[their_place] != group_of_[place] || times.visits > 2 * visits || visits > 2 * times.visits)
-            continue;
+        if (times.visits > 2 * visits || visits > 2 * times.visits) continue;
         const auto own =
             std::ranges::lower_bound(own_sites, their_place, {}, [&](SiteId id) { return graph_.sites[id].place; });
         const bool has_it_too =

@@ -76,6 +76,7 @@ private:
     Profile own_, reference_;
     std::vector<std::uint32_t> group_of_;         // by place. A group has the places of one kind and region
     FlatMap<std::uint64_t, double> group_times_;  // by rank and group
+    std::vector<std::pair<std::uint64_t, SiteId>> group_sites_;  // in the order of thread and group
     std::vector<GroupTimes> groups_;
     std::vector<Stretch> waiters_;
     std::size_t profiled_waiters_ = 0;

@@ -1,6 +1,7 @@
 #include "analysis/causes/strands.hpp"
 
 #include <map>
+#include <set>
 
 namespace weft::analysis {
 namespace {
@@ -8,6 +9,7 @@ namespace {
 struct ThreadUse {
     std::size_t main = 0;             // the first thread of its rank
     std::vector<std::size_t> others;  // of a first thread
+    std::set<std::size_t> recent;     // those of them that a sweep has to look at
     Ns first_ns = INT64_MAX, last_ns = INT64_MIN, inside_ns = 0;
     bool overlaps_main = false, is_listener = false;
     bool overlaps = false;  // a call of another thread that is no listener
@@ -20,8 +22,10 @@ void find_listeners(CallGraph& graph, std::vector<ThreadUse>& threads) {
         const Call& call = graph.calls[id];
         ThreadUse& thread = threads[call.strand];
         thread.overlaps_main |= call.entry_ns < threads[thread.main].last_ns;
-        for (const std::size_t other : thread.others)
+        for (const std::size_t other : thread.recent)
             threads[other].overlaps_main |= call.entry_ns < threads[other].last_ns;
+        thread.recent.clear();
+        if (call.strand != thread.main) threads[thread.main].recent.insert(call.strand);
         thread.first_ns = std::min(thread.first_ns, call.entry_ns);
         thread.last_ns = std::max(thread.last_ns, call.exit_ns);
         thread.inside_ns += call.exit_ns - call.entry_ns;
@@ -52,17 +56,20 @@ void find_overlaps(CallGraph& graph, std::vector<ThreadUse>& threads) {
 // Short calls seldom overlap, even if threads run side by side. Where some do, the program is of that kind, and so are
 // all threads whose calls alternate.
 void mark_alternating(CallGraph& graph, std::vector<ThreadUse>& threads) {
+    for (ThreadUse& thread : threads) thread.recent.clear();
     Sweep sweep{graph.store};
     for (CallId id = 0; id < graph.calls.size(); ++id) {
         sweep.reach(id);
         const Call& call = graph.calls[id];
         ThreadUse& thread = threads[call.strand];
-        for (const std::size_t index : threads[thread.main].others) {
-            ThreadUse& other = threads[index];
-            if (index != call.strand && !thread.is_listener && !other.is_listener && other.first_ns < call.entry_ns &&
-                call.entry_ns < other.last_ns)
-                thread.overlaps = other.overlaps = true;
+        if (thread.is_listener) continue;
+        // The threads between their first and last calls.
+        std::set<std::size_t>& recent = threads[thread.main].recent;
+        std::erase_if(recent, [&](std::size_t other) { return threads[other].last_ns <= call.entry_ns; });
+        for (const std::size_t other : recent) {
+            if (other != call.strand) thread.overlaps = threads[other].overlaps = true;
         }
+        if (call.strand != thread.main) recent.insert(call.strand);
     }
 }
 

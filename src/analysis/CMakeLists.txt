@@ -3,14 +3,16 @@ find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 weft_layer(analysis
   SOURCES
-    causes/blame.cpp causes/delays.cpp causes/diagnosis.cpp causes/excess.cpp causes/large_array.cpp
-    causes/rank_times.cpp causes/replay.cpp causes/sites.cpp causes/strands.cpp causes/waits.cpp
-    model/function_names.cpp model/scheduler.cpp model/span_faults.cpp model/span_matcher.cpp model/span_queue.cpp
-    model/span_stacks.cpp model/threads.cpp model/timeline.cpp
+    causes/blame.cpp causes/delays.cpp causes/diagnosis.cpp causes/excess.cpp causes/idle_threads.cpp
+    causes/large_array.cpp causes/place_names.cpp causes/rank_times.cpp causes/replay.cpp causes/sites.cpp
+    causes/slow_function.cpp causes/strands.cpp causes/waits.cpp
+    code/address_spaces.cpp code/call_paths.cpp code/keep_symbols.cpp code/object_names.cpp code/program_events.cpp
+    model/scheduler.cpp model/span_faults.cpp model/span_matcher.cpp model/span_queue.cpp model/span_stacks.cpp
+    model/threads.cpp model/timeline.cpp
     mpi/call_log.cpp mpi/channels.cpp mpi/collectives.cpp mpi/epochs.cpp mpi/matcher.cpp mpi/message_links.cpp
     mpi/posts.cpp
-    results/balance.cpp results/comparison.cpp results/durations.cpp results/job_totals.cpp results/runs.cpp
-    results/span_totals.cpp results/thread_totals.cpp results/totals.cpp
+    results/balance.cpp results/comparison.cpp results/durations.cpp results/job_totals.cpp results/openmp_totals.cpp
+    results/program_totals.cpp results/runs.cpp results/span_totals.cpp results/thread_totals.cpp results/totals.cpp
     rules/pair.cpp rules/plans.cpp rules/rule_file.cpp
   USES weft_reader weft_symbols tsl::robin_map)
 # Its headers alone, so that nothing more is needed to run.

@@ -1,6 +1,7 @@
 #include "inspect/compare.hpp"
 
 #include "inspect/describe.hpp"
+#include "inspect/findings.hpp"
 #include "inspect/json.hpp"
 #include "inspect/table.hpp"
 #include "support/time_text.hpp"
@@ -44,7 +45,8 @@ std::string changes_table(const Comparison& comparison, bool all) {
     for (const Comparison::Change& change : comparison.changes) {
         if (!all && std::max(change.ns(), -change.ns()) <= least_ns) break;
         rows.push_back({signed_duration_text(change.ns()), duration_text(change.before_ns),
-                        duration_text(change.after_ns), (change.is_waiting ? "waiting in " : "") + change.place});
+                        duration_text(change.after_ns),
+                        (change.is_waiting ? "waiting in " : "") + short_place(change.place)});
     }
     const std::size_t unlisted = comparison.changes.size() + 1 - rows.size();
     if (comparison.changes.empty()) return "Neither trace has spans, so there is no more to compare.\n";

@@ -70,10 +70,13 @@ std::string efficiency_sentence(const JobTotals& job) {
 }
 
 std::string part_sentence(const Delay::Part& part, std::size_t rank_count) {
-    const std::string place = reader::printable(part.place), time = duration_text(part.ns),
+    const std::string place = reader::printable(short_place(part.place)), time = duration_text(part.ns),
                       excess = duration_text(part.excess_ns);
     std::string text;
-    if (part.ranks.size() == rank_count) {
+    if (part.is_among_threads) {
+        text = fmt::format("The threads of {} share {} unevenly: of {} there, the mean thread idles for {}",
+                           ranks_text(part.ranks), place, time, excess);
+    } else if (part.ranks.size() == rank_count) {
         text = fmt::format(
             "The ranks take turns at being slow in {}: each takes {} there, {} more than the quickest would", place,
             time, excess);
@@ -88,13 +91,36 @@ std::string part_sentence(const Delay::Part& part, std::size_t rank_count) {
     return text + ". ";
 }
 
+// That a few ranks of one host are slow says little, but that all are and no others does.
+std::string host_sentence(const JobTotals& job, const Delay::Part& part) {
+    std::set<std::string_view> hosts, slow_hosts;
+    for (const RankTotals& rank : job.ranks) {
+        hosts.insert(rank.host);
+        if (std::ranges::binary_search(part.ranks, rank.number)) slow_hosts.insert(rank.host);
+    }
+    if (part.ranks.size() < 2 || slow_hosts.size() != 1 || hosts.size() < 2 || hosts.contains("")) return "";
+    const std::string host{*slow_hosts.begin()};
+    const bool are_all = std::ranges::count(job.ranks, host, &RankTotals::host) == std::ssize(part.ranks);
+    return fmt::format("They {} {}. ", are_all ? "are all the ranks of the host" : "share the host",
+                       reader::printable(host));
+}
+
+std::string cores_sentence(const JobTotals& job) {
+    const Int128 ready_ns = sum_of(job, &RankTotals::ready_ns), run_ns = sum_of(job, &RankTotals::run_ns);
+    if (ready_ns == 0 || ready_ns < run_ns / 10) return "";
+    return paragraph(
+        fmt::format("For {} of their time the ranks had no core, as when there are more of them than cores. "
+                    "All times include that.",
+                    percent_text(std::min(ready_ns, run_ns), run_ns)));
+}
+
 std::string delay_sentences(const JobTotals& job, const Delay& delay) {
     const std::size_t rank_count = job.diagnosis.rank_count, slow_count = delay.parts[0].ranks.size();
     std::string text;
-    for (const Delay::Part& part : delay.parts) text += part_sentence(part, rank_count);
+    for (const Delay::Part& part : delay.parts) text += part_sentence(part, rank_count) + host_sentence(job, part);
     text += fmt::format("Mending {} would save {}, {} of the run.", delay.parts.size() == 1 ? "that" : "these together",
                         duration_text(delay.saving_ns), percent_text(delay.saving_ns, job.diagnosis.run_ns));
-    if (2 * slow_count <= rank_count || slow_count == rank_count) return text;
+    if (2 * slow_count <= rank_count || slow_count == rank_count || delay.parts[0].is_among_threads) return text;
     return text + fmt::format(" Spreading that work evenly instead would save about {}.",
                               duration_text(delay.saving_ns * (rank_count - slow_count) / rank_count));
 }
@@ -113,7 +139,7 @@ std::string sentences_without_delay(const JobTotals& job) {
     const std::string text = fmt::format("no rank has a delay whose mending would save {}.", least);
     if (efficiency && efficiency->parallel >= 0.9) return "Nothing is worth mending in MPI: " + text;
     std::string advice;
-    if (efficiency && efficiency->transfer && efficiency->serialisation) {
+    if (cores_sentence(job).empty() && efficiency && efficiency->transfer && efficiency->serialisation) {
         const double worst = std::min({efficiency->load_balance, *efficiency->serialisation, *efficiency->transfer});
         advice = worst == *efficiency->transfer
                      ? " Most is lost in the calls themselves, so fewer or smaller ones would help."
@@ -168,7 +194,44 @@ std::string findings_text(const JobTotals& job, bool names_trace) {
     if (delays.empty()) text += paragraph(sentences_without_delay(job));
     for (std::size_t index = 0; index < std::min(delays.size(), most_delays); ++index)
         text += paragraph(delay_sentences(job, delays[index]), fmt::format("  {}. ", index + 1));
-    return text + account_sentences(job) + "\n";
+    return text + cores_sentence(job) + account_sentences(job) + "\n";
+}
+
+std::string threads_findings_text(const analysis::OpenMpTotals& openmp, bool names_region) {
+    std::string text;
+    if (openmp.efficiency) {
+        text = paragraph(fmt::format("OpenMP's threads ran at an efficiency of {}: serial code {}, load balance {}.",
+                                     percent_text(openmp.efficiency->overall), percent_text(openmp.efficiency->serial),
+                                     percent_text(openmp.efficiency->balance)));
+    }
+    Int128 all_ns = 0;
+    for (const analysis::ParallelRegionTotals& region : openmp.regions) all_ns += region.ns;
+    for (std::size_t index = 0; names_region && index < std::min(openmp.regions.size(), most_delays); ++index) {
+        const analysis::ParallelRegionTotals& region = openmp.regions[index];
+        if (region.idle_ns < std::max<Int128>(all_ns / 20, 1'000'000)) break;
+        text += paragraph(fmt::format("The threads share {} unevenly. Mending that would save {} of its {}.",
+                                      reader::printable(short_place(region.place)), duration_text(region.idle_ns),
+                                      duration_text(region.ns)),
+                          fmt::format("  {}. ", index + 1));
+    }
+    return text.empty() ? text : text + "\n";
+}
+
+std::string short_place(std::string_view place) {
+    constexpr std::string_view separator = " > ";
+    const auto cut = [&](std::string_view path, int kept) {
+        std::size_t start = path.size();
+        for (; kept > 0 && start != path.npos && start != 0; --kept) start = path.rfind(separator, start - 1);
+        const bool is_worth_it = start != path.npos && start != 0 && path.rfind(separator, start - 1) != path.npos;
+        return is_worth_it ? "..." + std::string{path.substr(start)} : std::string{path};
+    };
+    // The second path is that of the calls around a piece of work.
+    constexpr std::string_view before_callers = " in ";
+    const std::size_t calls = std::min(place.find("between "), place.find("before "));
+    const std::size_t callers = calls != place.npos ? place.find(before_callers, calls) : place.npos;
+    if (callers == place.npos) return cut(place, 4);
+    const std::size_t split = callers + before_callers.size();
+    return cut(place.substr(0, split), 4) + cut(place.substr(split), 2);
 }
 
 std::string first_finding(const JobTotals& job) {

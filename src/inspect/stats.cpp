@@ -8,6 +8,7 @@
 #include "inspect/describe.hpp"
 #include "inspect/findings.hpp"
 #include "inspect/stats_mpi.hpp"
+#include "inspect/stats_program.hpp"
 #include "inspect/table.hpp"
 #include "support/time_text.hpp"
 
@@ -134,7 +135,7 @@ std::string tree_table(const Totals& totals, bool all) {
     for (const std::size_t index : shown) {
         const analysis::TreeNode& node = tree[index];
         const auto time = [&](Int128 ns) { return node.times.has_time ? duration_text(ns) : "-"; };
-        rows.push_back({std::string(2 * node.depth, ' ') + node.name, grouped(node.times.calls),
+        rows.push_back({std::string(2 * node.depth, ' ') + node.name, node.is_frame ? "-" : grouped(node.times.calls),
                         time(node.times.inclusive_ns), time(node.times.exclusive_ns), grouped(node.owners),
                         imbalance_text(node.imbalance)});
     }
@@ -192,11 +193,13 @@ std::string counters_table(const Totals& totals, bool all) {
 std::string stats_text(const Totals& totals, bool all) {
     std::string text;
     for (const analysis::JobTotals& job : totals.jobs) text += findings_text(job, totals.jobs.size() > 1);
-    text += summary(totals) + events_table(totals, all) + streams_table(totals, all);
+    text += threads_findings_text(totals.openmp, totals.jobs.empty()) + run_text(totals.program) + summary(totals) +
+            events_table(totals, all) + streams_table(totals, all);
     for (const SpanKind kind :
          {SpanKind::region, SpanKind::function, SpanKind::pair, SpanKind::system_call, SpanKind::interrupt})
         text += spans_table(totals, kind, all);
-    text += tree_table(totals, all) + threads_table(totals, all) + counters_table(totals, all);
+    text += tree_table(totals, all) + program_tables(totals, all) + threads_table(totals, all) +
+            counters_table(totals, all);
     for (const analysis::JobTotals& job : totals.jobs) text += job_text(job, totals.jobs.size() > 1, all);
     return text;
 }

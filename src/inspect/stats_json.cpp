@@ -2,6 +2,7 @@
 
 #include "inspect/json.hpp"
 #include "inspect/stats.hpp"
+#include "inspect/stats_program.hpp"
 
 namespace weft::inspect {
 namespace {
@@ -54,7 +55,7 @@ Json describe(const std::vector<analysis::TreeNode>& tree, bool has_times) {
         path.resize(node.depth);
         path.emplace_back(node.name);
         nodes.push_back({{"path", path},
-                         {"calls", node.times.calls},
+                         {"calls", node.is_frame ? Json{} : Json(node.times.calls)},
                          {"inclusive_ns", has_times ? integer(node.times.inclusive_ns) : Json{}},
                          {"exclusive_ns", has_times ? integer(node.times.exclusive_ns) : Json{}},
                          {"owners", node.owners},
@@ -84,7 +85,8 @@ Json describe(const analysis::Delay& delay) {
         parts.push_back({{"place", part.place},
                          {"ranks", part.ranks},
                          {"ns", integer(part.ns)},
-                         {"excess_ns", integer(part.excess_ns)}});
+                         {"excess_ns", integer(part.excess_ns)},
+                         {"is_among_threads", part.is_among_threads}});
         places += (places.empty() ? "" : "; ") + part.place;
         ranks.insert(part.ranks.begin(), part.ranks.end());
     }
@@ -123,6 +125,7 @@ Json describe(const analysis::JobTotals& job) {
                          {"io_ns", integer(rank.input_output_ns)},
                          {"polling_ns", integer(rank.polling_ns)},
                          {"unexplained_ns", integer(rank.unexplained_ns)},
+                         {"ready_ns", integer(rank.ready_ns)},
                          {"caused_ns", integer(rank.caused_ns)},
                          {"unrecorded_polls", rank.unrecorded_polls}});
     }
@@ -212,6 +215,7 @@ std::string stats_json(const Totals& totals) {
     }
     for (std::size_t i = 0; i < analysis::fault_names.size(); ++i)
         json["span_faults"][std::string{analysis::fault_names[i]}] = totals.faults[static_cast<analysis::Fault>(i)];
+    add_program(json, totals);
     json["mpi"] = Json::array();
     for (const analysis::JobTotals& job : totals.jobs) json["mpi"].push_back(describe(job));
     return json_text(json);

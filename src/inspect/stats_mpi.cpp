@@ -70,7 +70,7 @@ std::string causes_table(const JobTotals& job) {
             const bool is_first = &part == delay.parts.data();
             rows.push_back({is_first ? duration_text(delay.saving_ns) : "",
                             is_first ? duration_text(delay.caused_ns) : "with", duration_text(part.excess_ns),
-                            ranks_text(part.ranks), part.place});
+                            ranks_text(part.ranks), short_place(part.place)});
         }
     }
     return rows.size() > 1 ? table_text(">>><<", std::move(rows), true) : "";
@@ -97,7 +97,7 @@ std::string critical_path_table(const JobTotals& job, bool all) {
     std::vector<Row> rows{{"Critical path", "Share", "Most on", "", "Place"}};
     for (const auto& [largest, ns] : std::span{sums}.first(shown)) {
         rows.push_back({duration_text(ns), percent(ns, all_ns), fmt::format("rank {}", largest->rank),
-                        percent(largest->ns, ns), largest->place});
+                        percent(largest->ns, ns), short_place(largest->place)});
     }
     return rows.size() > 1 ? table_text(">><><", std::move(rows), all, sums.size() - shown) : "";
 }
@@ -109,7 +109,7 @@ std::string waits_table(const JobTotals& job, bool all) {
         rows.push_back({fmt::format("rank {}", wait.cause), kinds[static_cast<std::size_t>(wait.kind)],
                         grouped(wait.count), duration_text(wait.ns),
                         duration_text(wait.longest.high - wait.longest.low), fmt::format("rank {}", wait.longest_rank),
-                        wait.place});
+                        short_place(wait.place)});
     }
     return rows.size() > 1 ? table_text("<<>>><<", std::move(rows), all) : "";
 }

@@ -1,107 +1,243 @@
 #include "symbols/object_file.hpp"
 
-#include <cxxabi.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
-#include <fmt/core.h>
+#include <fcntl.h>
+#include <fmt/format.h>
 
-#include <cstdlib>
+#include <algorithm>
+#include <cstring>
+#include <map>
 #include <stdexcept>
+#include <tuple>
+
+#include "symbols/demangle.hpp"
 
 namespace weft::symbols {
 namespace {
 
 constexpr std::size_t max_known_places = 1 << 18;
+constexpr int deepest_entry = 64;
 
-template <typename Type>
-using Allocated = std::unique_ptr<Type, void (*)(void*)>;
-
-int find_no_debug_file(Dwfl_Module* /*module*/, void** /*data*/, const char* /*name*/, Dwarf_Addr /*base*/,
-                       const char* /*file*/, const char* /*link*/, GElf_Word /*checksum*/, char** /*found*/) {
-    return -1;
+std::string build_id_of(Dwfl_Module* module) {
+    const unsigned char* bytes = nullptr;
+    GElf_Addr address = 0;
+    const int count = std::max(dwfl_module_build_id(module, &bytes, &address), 0);
+    return fmt::format("{:02x}", fmt::join(bytes, bytes + count, ""));
 }
 
-// Only the file itself counts: the standard search for debug information may go to a server.
-constexpr Dwfl_Callbacks offline_callbacks{.find_debuginfo = find_no_debug_file,
+// Only where distributions install them: the standard search may go to a server.
+int find_debug_file(Dwfl_Module* module, void** /*data*/, const char* /*name*/, Dwarf_Addr /*base*/,
+                    const char* /*file*/, const char* link, GElf_Word checksum, char** found) {
+    const std::string id = build_id_of(module);
+    // This is also asked for the file that several debug files share, which libdw then finds by itself.
+    const bool is_shared_part = link != nullptr && checksum == 0;
+    if (id.size() < 4 || is_shared_part) return -1;
+    const std::string path = fmt::format("/usr/lib/debug/.build-id/{}/{}.debug", id.substr(0, 2), id.substr(2));
+    const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor >= 0) *found = strdup(path.c_str());
+    return descriptor;
+}
+
+constexpr Dwfl_Callbacks offline_callbacks{.find_debuginfo = find_debug_file,
                                            .section_address = dwfl_offline_section_address};
 
-std::string demangled(const char* symbol) {
-    if (!std::string_view{symbol}.starts_with("_Z")) return symbol;
-    const Allocated<char> text{abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), std::free};
-    return text ? text.get() : symbol;
+// libdw searches its symbols and its entries one by one for each address.
+template <typename Value>
+class AddressIndex {
+public:
+    // Of those that begin at one address, the highest rank counts.
+    void add(Dwarf_Addr begin, Dwarf_Addr end, Value value, int rank = 0) {
+        ranges_.push_back({begin, end, rank, value});
+    }
+    void add_ranges_of(Dwarf_Die& entry) {
+        Dwarf_Addr base = 0, begin = 0, end = 0;
+        for (std::ptrdiff_t next = 0; (next = dwarf_ranges(&entry, next, &base, &begin, &end)) > 0;)
+            add(begin, end, entry);
+    }
+    void sort() {
+        std::ranges::stable_sort(ranges_, {}, [](const Entry& entry) { return std::pair{entry.begin, entry.rank}; });
+    }
+    std::optional<Value> find(Dwarf_Addr address) const {
+        const auto after = std::ranges::upper_bound(ranges_, address, {}, &Entry::begin);
+        return after != ranges_.begin() && address < after[-1].end ? std::optional{after[-1].value} : std::nullopt;
+    }
+
+private:
+    struct Entry {
+        Dwarf_Addr begin, end;
+        int rank;
+        Value value;
+    };
+
+    std::vector<Entry> ranges_;
+};
+
+template <typename Visit>
+void for_each_child(Dwarf_Die& parent, const Visit& visit) {
+    Dwarf_Die child;
+    for (int status = dwarf_child(&parent, &child); status == 0; status = dwarf_siblingof(&child, &child)) visit(child);
 }
 
-// The innermost function, which may be inlined: the one that the line belongs to.
-const char* inlined_function_at(Dwarf_Die* unit, Dwarf_Addr address) {
-    Dwarf_Die* scopes = nullptr;
-    const int count = dwarf_getscopes(unit, address, &scopes);
-    const Allocated<Dwarf_Die> owner{scopes, std::free};
-    for (int i = 0; i < count; ++i) {
-        const int tag = dwarf_tag(&scopes[i]);
-        if (tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine) continue;
-        Dwarf_Attribute attribute;
-        const char* linkage_name = dwarf_formstring(dwarf_attr_integrate(&scopes[i], DW_AT_linkage_name, &attribute));
-        return linkage_name != nullptr ? linkage_name : dwarf_diename(&scopes[i]);
-    }
-    return nullptr;
+void add_functions(Dwarf_Die& parent, AddressIndex<Dwarf_Die>& functions, int depth = 0) {
+    for_each_child(parent, [&](Dwarf_Die& child) {
+        if (dwarf_tag(&child) == DW_TAG_subprogram) functions.add_ranges_of(child);
+        if (depth < deepest_entry) add_functions(child, functions, depth + 1);
+    });
 }
 
-// Clang writes no index of addresses.
-Dwarf_Die* unit_at(Dwfl_Module* module, Dwarf_Addr address, Dwarf_Addr& bias) {
-    Dwarf_Die* unit = dwfl_module_addrdie(module, address, &bias);
-    if (unit != nullptr && dwarf_haspc(unit, address - bias) > 0) return unit;
-    for (unit = nullptr; (unit = dwfl_module_nextcu(module, unit, &bias)) != nullptr;) {
-        if (dwarf_haspc(unit, address - bias) > 0) break;
-    }
-    return unit;
+// Of the inlined calls and the blocks directly in `scope`.
+std::optional<Dwarf_Die> inner_scope_at(Dwarf_Die scope, Dwarf_Addr address) {
+    std::optional<Dwarf_Die> found;
+    for_each_child(scope, [&](Dwarf_Die& child) {
+        if (!found && dwarf_tag(&child) != DW_TAG_subprogram && dwarf_haspc(&child, address) > 0) found = child;
+    });
+    return found;
+}
+
+const char* linkage_name(Dwarf_Die& function) {
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(&function, DW_AT_linkage_name, &attribute));
+}
+
+std::string function_name(Dwarf_Die& function) {
+    const char* name = linkage_name(function);
+    if (name == nullptr) name = dwarf_diename(&function);
+    return name != nullptr ? demangled(name) : ObjectFile::Place{}.function;
+}
+
+Dwarf_Word number_of(Dwarf_Die& entry, unsigned name) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word value = 0;
+    return dwarf_formudata(dwarf_attr(&entry, name, &attribute), &value) == 0 ? value : 0;
+}
+
+void set_line_of_call(Dwarf_Die& unit, Dwarf_Die& call, ObjectFile::Place& caller) {
+    Dwarf_Files* files = nullptr;
+    if (dwarf_getsrcfiles(&unit, &files, nullptr) != 0) return;
+    if (const char* file = dwarf_filesrc(files, number_of(call, DW_AT_call_file), nullptr, nullptr)) caller.file = file;
+    caller.line = static_cast<std::uint32_t>(number_of(call, DW_AT_call_line));
 }
 
 }  // namespace
 
-ObjectFile::ObjectFile(const std::string& path) : session_{dwfl_begin(&offline_callbacks), dwfl_end} {
-    if (session_) module_ = dwfl_report_elf(session_.get(), "", path.c_str(), -1, 0, true);
-    if (module_ == nullptr) throw std::runtime_error{fmt::format("{}: {}", path, dwfl_errmsg(-1))};
-    dwfl_report_end(session_.get(), nullptr, nullptr);
+// The indexes are made when they are first needed.
+struct ObjectFile::Contents {
+    const char* symbol_at(std::uint64_t address) {
+        if (!symbols) index_symbols(symbols.emplace());
+        return symbols->find(address).value_or(nullptr);
+    }
+
+    void index_symbols(AddressIndex<const char*>& index) const {
+        for (int number = 0, count = dwfl_module_getsymtab(module); number < count; ++number) {
+            GElf_Sym symbol{};
+            GElf_Addr address = 0;
+            GElf_Word section = 0;
+            const char* name = dwfl_module_getsym_info(module, number, &symbol, &address, &section, nullptr, nullptr);
+            if (name == nullptr || GELF_ST_TYPE(symbol.st_info) != STT_FUNC || section == SHN_UNDEF) continue;
+            address &= ~thumb_bit;
+            // Hand-written assembly often gives its functions no size. Of a function's aliases, programs call the one
+            // without underscores.
+            const bool has_size = symbol.st_size != 0;
+            index.add(address, has_size ? address + symbol.st_size : end_of_section_at(address), name,
+                      (has_size ? 8 : 0) + (name[0] != '_' ? 4 : 0) +
+                          (GELF_ST_BIND(symbol.st_info) == STB_GLOBAL ? 2 : 0) +
+                          (GELF_ST_BIND(symbol.st_info) == STB_WEAK ? 1 : 0));
+        }
+        index.sort();
+    }
+
+    Dwarf_Addr end_of_section_at(Dwarf_Addr address) const {
+        Dwarf_Addr offset = address, section_bias = 0;
+        GElf_Shdr header;
+        Elf_Scn* section = dwfl_module_address_section(module, &offset, &section_bias);
+        return gelf_getshdr(section, &header) != nullptr ? address - offset + header.sh_size : address + 1;
+    }
+
+    std::optional<Dwarf_Die> unit_at(std::uint64_t address) {
+        if (!units) {
+            units.emplace();
+            for (Dwarf_Die* unit = nullptr; (unit = dwfl_module_nextcu(module, unit, &bias)) != nullptr;)
+                units->add_ranges_of(*unit);
+            units->sort();
+        }
+        return units->find(address - bias);
+    }
+
+    std::optional<Dwarf_Die> function_at(Dwarf_Die& unit, std::uint64_t address) {
+        const auto [entry, is_new] = functions.try_emplace(dwarf_dieoffset(&unit));
+        if (is_new) {
+            add_functions(unit, entry->second);
+            entry->second.sort();
+        }
+        return entry->second.find(address - bias);
+    }
+
+    std::unique_ptr<Dwfl, void (*)(Dwfl*)> session{dwfl_begin(&offline_callbacks), dwfl_end};
+    Dwfl_Module* module = nullptr;
+    std::uint64_t thumb_bit = 0;  // on Arm, the low bit of an address or a symbol says only that the code is Thumb
+    Dwarf_Addr bias = 0;          // of the debug information
+    std::optional<AddressIndex<const char*>> symbols;
+    std::optional<AddressIndex<Dwarf_Die>> units;
+    std::map<Dwarf_Off, AddressIndex<Dwarf_Die>> functions;  // by unit
+};
+
+ObjectFile::ObjectFile(const std::string& path) : contents_{std::make_unique<Contents>()} {
+    Dwfl* session = contents_->session.get();
+    if (session != nullptr) contents_->module = dwfl_report_elf(session, "", path.c_str(), -1, 0, true);
+    if (contents_->module == nullptr) throw std::runtime_error{fmt::format("{}: {}", path, dwfl_errmsg(-1))};
+    dwfl_report_end(session, nullptr, nullptr);
     GElf_Addr bias = 0;
     GElf_Ehdr header;
-    if (gelf_getehdr(dwfl_module_getelf(module_, &bias), &header) != nullptr && header.e_machine == EM_ARM)
-        thumb_bit_ = 1;
+    if (gelf_getehdr(dwfl_module_getelf(contents_->module, &bias), &header) != nullptr && header.e_machine == EM_ARM)
+        contents_->thumb_bit = 1;
 }
 
+ObjectFile::ObjectFile(ObjectFile&& other) noexcept = default;
+ObjectFile::~ObjectFile() = default;
+
+std::string ObjectFile::build_id() const { return build_id_of(contents_->module); }
+
 std::optional<std::string> ObjectFile::function_at(std::uint64_t address) const {
-    GElf_Off offset = 0;
-    GElf_Sym symbol{};
-    const char* name = dwfl_module_addrinfo(module_, address | thumb_bit_, &offset, &symbol, nullptr, nullptr, nullptr);
-    // Hand-written assembly often gives its functions no size.
-    const bool holds =
-        name != nullptr && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && (offset < symbol.st_size || symbol.st_size == 0);
-    return holds ? std::optional{demangled(name)} : std::nullopt;
+    const char* symbol = contents_->symbol_at(address & ~contents_->thumb_bit);
+    return symbol != nullptr ? std::optional{demangled(symbol)} : std::nullopt;
 }
 
 bool ObjectFile::has_lines() const {
     Dwarf_Addr bias = 0;
-    return dwfl_module_getdwarf(module_, &bias) != nullptr;
+    return dwfl_module_getdwarf(contents_->module, &bias) != nullptr;
+}
+
+std::vector<ObjectFile::Place> ObjectFile::calls_at(std::uint64_t address) const {
+    address &= ~contents_->thumb_bit;
+    const char* symbol = contents_->symbol_at(address);
+    std::optional<Dwarf_Die> unit = contents_->unit_at(address);
+    if (!unit && symbol == nullptr) return {};
+    std::vector<Place> calls(1);
+    if (symbol != nullptr) calls[0].function = demangled(symbol);
+    if (!unit) return calls;
+
+    std::optional<Dwarf_Die> scope = contents_->function_at(*unit, address);
+    // Of a C++ function that is local to its file, only the symbol has the class.
+    const bool has_better_symbol = symbol != nullptr && std::string_view{symbol}.starts_with("_Z");
+    if (scope && (linkage_name(*scope) != nullptr || !has_better_symbol)) calls[0].function = function_name(*scope);
+    for (int depth = 0; scope && depth < deepest_entry; ++depth) {
+        scope = inner_scope_at(*scope, address - contents_->bias);
+        if (!scope || dwarf_tag(&*scope) != DW_TAG_inlined_subroutine) continue;
+        set_line_of_call(*unit, *scope, calls.back());
+        calls.push_back({function_name(*scope)});
+    }
+    Dwarf_Line* line = dwarf_getsrc_die(&*unit, address - contents_->bias);
+    if (const char* file = dwarf_linesrc(line, nullptr, nullptr)) calls.back().file = file;
+    if (int number = 0; dwarf_lineno(line, &number) == 0) calls.back().line = static_cast<std::uint32_t>(number);
+    return calls;
 }
 
 const ObjectFile::Place& ObjectFile::find(std::uint64_t address) {
     if (const auto known = known_.find(address); known != known_.end()) return known->second;
     if (known_.size() == max_known_places) known_.clear();
-    return known_.emplace(address, look_up(address)).first->second;
-}
-
-ObjectFile::Place ObjectFile::look_up(std::uint64_t address) const {
-    address &= ~thumb_bit_;
-    Place place;
-    const char* function = nullptr;
-    Dwarf_Addr bias = 0;
-    if (Dwarf_Die* unit = unit_at(module_, address, bias)) {
-        function = inlined_function_at(unit, address - bias);
-        Dwarf_Line* line = dwarf_getsrc_die(unit, address - bias);
-        if (const char* file = dwarf_linesrc(line, nullptr, nullptr)) place.file = file;
-        if (int number = 0; dwarf_lineno(line, &number) == 0) place.line = static_cast<std::uint32_t>(number);
-    }
-    place.function = function != nullptr ? demangled(function) : function_at(address).value_or(place.function);
-    return place;
+    const std::vector<Place> calls = calls_at(address);
+    return known_.emplace(address, calls.empty() ? Place{} : calls.back()).first->second;
 }
 
 }  // namespace weft::symbols

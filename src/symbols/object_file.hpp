@@ -1,4 +1,4 @@
-// Names for the addresses in a program or library, from that one file and nothing else.
+// Names for the addresses in a program or library, from that file and the debug file that is installed for it.
 #pragma once
 
 #include <cstdint>
@@ -6,9 +6,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
-
-struct Dwfl;
-struct Dwfl_Module;
+#include <vector>
 
 namespace weft::symbols {
 
@@ -23,21 +21,25 @@ public:
 
     // Throws std::runtime_error if it is no ELF file.
     explicit ObjectFile(const std::string& path);
+    ObjectFile(ObjectFile&& other) noexcept;
+    ~ObjectFile();
 
+    // In hexadecimal; empty if it has none.
+    std::string build_id() const;
     // The function in the symbol table that holds the address, demangled.
     std::optional<std::string> function_at(std::uint64_t address) const;
 
     bool has_lines() const;
-    // From the debug information if there is any, and so with the innermost inlined function. Valid until the next
-    // call.
+    // The function that holds the address, and then those that are inlined there, each with the line that it is at.
+    // Empty if nothing is known.
+    std::vector<Place> calls_at(std::uint64_t address) const;
+    // The last of those. Valid until the next call.
     const Place& find(std::uint64_t address);
 
 private:
-    Place look_up(std::uint64_t address) const;
+    struct Contents;
 
-    std::unique_ptr<Dwfl, void (*)(Dwfl*)> session_;
-    Dwfl_Module* module_ = nullptr;
-    std::uint64_t thumb_bit_ = 0;  // on Arm, the low bit of an address or a symbol says only that the code is Thumb
+    std::unique_ptr<Contents> contents_;
     std::unordered_map<std::uint64_t, Place> known_;
 };
 

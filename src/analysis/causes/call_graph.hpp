@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analysis/causes/large_array.hpp"
+#include "analysis/flat_map.hpp"
 #include "analysis/model/model.hpp"
 
 namespace weft::analysis {
@@ -36,12 +37,13 @@ struct Place {
         call,     // in the call `before`, without waiting
         polls,    // in polls between pieces of work
     };
-    static constexpr NameId no_name = UINT32_MAX;
+    static constexpr CallSiteId no_site = UINT32_MAX;
     static constexpr PlaceId unknown = 0;
 
     Kind kind = Kind::unknown;
     PathId path = Path::none;
-    NameId after = no_name, before = no_name;
+    CallSiteId after = no_site, before = no_site;
+    std::uint64_t callees = 0;  // the names of those two, wherever they are called from
 
     bool operator==(const Place&) const = default;
 };
@@ -50,6 +52,13 @@ struct Place {
 struct Site {
     PlaceId place = Place::unknown;
     std::uint32_t thread = 0;
+    double ready_ns = 0;  // in which the thread was there without a core
+};
+
+// Samples of one frame at one site, within the selection.
+struct SampleSum {
+    double ns = 0;
+    double sum_of_squares = 0;  // which is the variance of `ns`
 };
 
 // A part of one call's time, or of the work before it.
@@ -121,6 +130,7 @@ struct CallGraph {
         std::int32_t rank = 0;
         bool only_receives = true;
         std::uint32_t strand = 0, call_count = 0;
+        double ready_ns = 0;      // without a core, in the selected range
         CallId detach = no_call;  // its latest call that waits for the buffer of its sends
     };
 
@@ -185,6 +195,7 @@ struct CallGraph {
     LargeArray<CallId> in_order{store};  // a call comes after all that the one before it in its strand needs
     std::vector<Place> places{Place{}};
     std::vector<Site> sites;
+    FlatMap<std::uint64_t, SampleSum> samples;  // by site and frame
     std::vector<Thread> threads;
     std::vector<Strand> strands;
     std::size_t rank_count = 0;

@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "analysis/causes/delays.hpp"
+#include "analysis/causes/idle_threads.hpp"
+#include "analysis/causes/slow_function.hpp"
 #include "analysis/causes/strands.hpp"
 #include "support/workers.hpp"
 
@@ -18,51 +20,8 @@ namespace {
 // A smaller job is done before another thread has started.
 constexpr std::uint32_t least_shared_calls = 5000;
 
-class PlaceNames {
-public:
-    PlaceNames(const CallGraph& graph, const SpanNames& names)
-        : graph_(graph), names_(names), texts_(graph.places.size()) {}
-
-    const std::string& operator[](PlaceId id) {
-        if (texts_[id].empty()) texts_[id] = of_variants({&id, 1});
-        return texts_[id];
-    }
-
-    // Of work whose calls on one side vary. The first place is the usual one.
-    std::string of_variants(std::span<const PlaceId> ids) const {
-        std::vector<NameId> afters, befores;
-        for (const PlaceId id : ids) {
-            const Place& place = graph_.places[id];
-            if (place.after != Place::no_name && std::ranges::count(afters, place.after) == 0)
-                afters.push_back(place.after);
-            if (std::ranges::count(befores, place.before) == 0) befores.push_back(place.before);
-        }
-        const Place& usual = graph_.places[ids[0]];
-        if (usual.kind == Place::Kind::unknown) return "not recorded";
-        std::string path;
-        for (PathId id = usual.path; id != Path::none; id = names_.paths()[id].parent)
-            path = path.empty() ? names_[names_.paths()[id].name].text
-                                : fmt::format("{} > {}", names_[names_.paths()[id].name].text, path);
-        if (usual.kind != Place::Kind::work) return path.empty() ? either(befores) : path + " > " + either(befores);
-        const std::string calls = afters.empty() ? "before " + either(befores)
-                                                 : fmt::format("between {} and {}", either(afters), either(befores));
-        return path.empty() ? "the code " + calls : path + ", " + calls;
-    }
-
-private:
-    std::string either(const std::vector<NameId>& ids) const {
-        std::string text;
-        for (const NameId id : ids) text += (text.empty() ? "" : " or ") + names_[id].text;
-        return text;
-    }
-
-    const CallGraph& graph_;
-    const SpanNames& names_;
-    std::vector<std::string> texts_;
-};
-
 // Returns their sum.
-Int128 report_waits(CallGraph& graph, const SpanNames& names, PlaceNames& places, MessageObserver& observer) {
+Int128 report_waits(CallGraph& graph, const CallPaths& paths, PlaceNames& places, MessageObserver& observer) {
     Int128 sum_ns = 0;
     Sweep sweep{graph.store};
     for (CallId id = 0; id < graph.calls.size(); ++id) {
@@ -77,7 +36,7 @@ Int128 report_waits(CallGraph& graph, const SpanNames& names, PlaceNames& places
         const PlaceId place = graph.sites[graph.activities[graph.own_activity(id)].site].place;
         observer.waited({.kind = kind,
                          .rank = {graph.origin, graph.rank_of(call)},
-                         .call = names[graph.places[place].before].text,
+                         .call = paths.names()[paths.callee_of(graph.places[place].before)].text,
                          .place = places[place],
                          .begin_ns = graph.base_ns + shown.begin,
                          .end_ns = graph.base_ns + shown.end,
@@ -150,7 +109,28 @@ Ns find_least_saving(const CallGraph& graph, Int128 selected_ns) {
     return std::max<Ns>(std::llround(Diagnosis::least_saving * ns), 1);
 }
 
-Delay::Part describe(const CallGraph& graph, const SlowPlace& slow, const PlaceNames& places) {
+// With more ranks than cores, whoever has just lost its core seems slow. That is no fault of the code.
+bool is_only_short_of_cores(const CallGraph& graph, const Sites& sites, const SlowPlace& slow) {
+    double ready_ns = 0, own_ns = 0, visits = 0;
+    for (const SlowSite& site : slow.sites) {
+        ready_ns += graph.sites[site.id].ready_ns;
+        own_ns += sites.times[site.id].sum_ns - graph.sites[site.id].ready_ns;
+        visits += static_cast<double>(sites.times[site.id].visits);
+    }
+    if (ready_ns < 0.7 * slow.excess_ns() || slow.named_places.empty()) return ready_ns >= 0.7 * slow.excess_ns();
+    if (graph.places[slow.named_places[0]].kind != Place::Kind::work) return true;
+    // Work that takes longer even without that time is slow all the same.
+    double others_ns = 0, other_visits = 0;
+    for (SiteId id = 0; id < graph.sites.size(); ++id) {
+        if (graph.sites[id].place != slow.named_places[0] || std::ranges::count(slow.sites, id, &SlowSite::id) != 0)
+            continue;
+        others_ns += sites.times[id].sum_ns - graph.sites[id].ready_ns;
+        other_visits += static_cast<double>(sites.times[id].visits);
+    }
+    return other_visits == 0 || own_ns - visits * others_ns / other_visits < 0.1 * slow.excess_ns();
+}
+
+Delay::Part describe(const CallGraph& graph, const SlowPlace& slow, const PlaceNames& places, FrameId function) {
     std::map<std::int32_t, double> excess_by_rank;
     double ns = 0;
     for (const SlowSite& site : slow.sites) {
@@ -160,33 +140,59 @@ Delay::Part describe(const CallGraph& graph, const SlowPlace& slow, const PlaceN
     const auto count = static_cast<double>(excess_by_rank.size());
     const auto [worst_rank, worst_ns] =
         *std::ranges::max_element(excess_by_rank, {}, [](const auto& entry) { return entry.second; });
-    Delay::Part part{
-        .place = slow.named_places.empty() ? "all code between MPI calls" : places.of_variants(slow.named_places),
-        .ns = std::llround(ns / count),
-        .excess_ns = std::llround(slow.excess_ns() / count),
-        .worst_excess_ns = std::llround(worst_ns),
-        .worst_rank = worst_rank};
+    Delay::Part part{.place = slow.named_places.empty() ? "all code between MPI calls"
+                                                        : places.of_variants(slow.named_places, function),
+                     .ns = std::llround(ns / count),
+                     .excess_ns = std::llround(slow.excess_ns() / count),
+                     .worst_excess_ns = std::llround(worst_ns),
+                     .worst_rank = worst_rank};
     for (const auto& entry : excess_by_rank) part.ranks.push_back(entry.first);
     return part;
 }
 
-Delay describe(const CallGraph& graph, const FoundDelay& found, const PlaceNames& places) {
+Delay describe(const CallGraph& graph, const Sites& sites, const CallPaths& paths, const FoundDelay& found,
+               const PlaceNames& places) {
     Delay delay{.saving_ns = found.saving_ns};
     for (const SlowPlace& slow : found.places) {
-        delay.parts.push_back(describe(graph, slow, places));
+        delay.parts.push_back(describe(graph, slow, places, find_slow_function(graph, sites, paths, slow)));
         delay.caused_ns += static_cast<Int128>(std::round(slow.caused_ns));
     }
     return delay;
 }
 
-std::vector<PlaceShare> describe_profile(const CallGraph& graph, const JobTimes& times, PlaceNames& places) {
-    std::vector<PlaceShare> profile;
-    const auto ranks = static_cast<double>(graph.rank_count);
-    for (PlaceId place = Place::unknown + 1; place < times.by_place.size(); ++place) {
-        const auto [busy_ns, waiting_ns] = times.by_place[place];
-        if (busy_ns + waiting_ns > 0)
-            profile.push_back({places[place], std::llround(busy_ns / ranks), std::llround(waiting_ns / ranks)});
+// A place's time goes to the functions that were sampled there, but for what the threads have surely not run.
+std::vector<PlaceShare> describe_profile(const CallGraph& graph, const JobTimes& times, const CallPaths& paths) {
+    std::map<PlaceId, std::map<FrameId, SampleSum>> samples;
+    for (const auto& [key, sum] : graph.samples) {
+        const Site& site = graph.sites[key >> 32];
+        const std::uint32_t strand = graph.threads[site.thread].strand;
+        if (graph.strands[strand].main != strand) continue;
+        SampleSum& all = samples[site.place][static_cast<FrameId>(key)];
+        all = {all.ns + sum.ns, all.sum_of_squares + sum.sum_of_squares};
     }
+    PlaceNames places{graph, paths, false};
+    std::map<std::string, PlaceTotals> by_text;
+    for (PlaceId place = Place::unknown + 1; place < times.by_place.size(); ++place) {
+        auto [busy_ns, waiting_ns] = times.by_place[place];
+        SampleSum all;
+        for (const auto& [frame, sum] : samples[place])
+            all = {all.ns + sum.ns, all.sum_of_squares + sum.sum_of_squares};
+        if (all.ns > 0) {
+            const bool has_run = busy_ns - all.ns < 3 * std::sqrt(all.sum_of_squares);
+            const double sampled_ns = has_run ? busy_ns : all.ns;
+            for (const auto& [frame, sum] : samples[place])
+                by_text[places.path_text(graph.places[place].path, frame)].busy_ns += sampled_ns * sum.ns / all.ns;
+            busy_ns -= sampled_ns;
+        }
+        if (busy_ns + waiting_ns <= 0) continue;
+        PlaceTotals& totals = by_text[places[place]];
+        totals = {totals.busy_ns + busy_ns, totals.waiting_ns + waiting_ns};
+    }
+    std::vector<PlaceShare> profile;
+    profile.reserve(by_text.size());
+    const auto ranks = static_cast<double>(graph.rank_count);
+    for (const auto& [text, totals] : by_text)
+        profile.push_back({text, std::llround(totals.busy_ns / ranks), std::llround(totals.waiting_ns / ranks)});
     return profile;
 }
 
@@ -207,7 +213,7 @@ std::vector<CriticalShare> describe_critical_path(const CallGraph& graph, const 
 
 }  // namespace
 
-Diagnosis diagnose(CallGraph& graph, const SpanNames& names, MessageObserver& observer, unsigned jobs) {
+Diagnosis diagnose(CallGraph& graph, const CallPaths& paths, MessageObserver& observer, unsigned jobs) {
     make_strands(graph);
     const Waits waits = find_waits(graph);
     LargeArray<double> scratch{graph.store}, other_scratch{graph.store};
@@ -216,14 +222,14 @@ Diagnosis diagnose(CallGraph& graph, const SpanNames& names, MessageObserver& ob
 
     Diagnosis diagnosis{
         .rank_count = graph.rank_count, .has_pauses = graph.has_pauses, .has_all_calls = graph.chooses_all};
-    PlaceNames places{graph, names};
+    PlaceNames places{graph, paths, true};
     JobTimes times;
     std::vector<double> critical_ns;
     Int128 waited_ns = 0;
     const auto measure = [&] {
-        waited_ns = report_waits(graph, names, places, observer);
+        waited_ns = report_waits(graph, paths, places, observer);
         times = measure_ranks(graph);
-        diagnosis.profile = describe_profile(graph, times, places);
+        diagnosis.profile = describe_profile(graph, times, paths);
         diagnosis.run_ns = std::ranges::max(times.of_all_calls, {}, &RankTimes::run_ns).run_ns;
         diagnosis.efficiency = find_efficiency(graph, times, diagnosis.run_ns, other_scratch);
         critical_ns = critical_path(graph);
@@ -244,8 +250,14 @@ Diagnosis diagnose(CallGraph& graph, const SpanNames& names, MessageObserver& ob
     }
     const Ns least_saving_ns = find_least_saving(graph, diagnosis.run_ns);
     diagnosis.least_saving_ns = least_saving_ns;
-    for (const FoundDelay& delay : find_delays(graph, *sites, blame, critical_ns, least_saving_ns, scratch))
-        diagnosis.delays.push_back(describe(graph, delay, places));
+    diagnosis.delays =
+        find_uneven_regions(graph, *sites, paths, observer.idle_threads(graph.origin), least_saving_ns, scratch);
+    const auto lacks_cores = [&](const SlowPlace& slow) { return is_only_short_of_cores(graph, *sites, slow); };
+    for (const FoundDelay& delay : find_delays(graph, *sites, blame, critical_ns, least_saving_ns, scratch)) {
+        if (!std::ranges::all_of(delay.places, lacks_cores))
+            diagnosis.delays.push_back(describe(graph, *sites, paths, delay, places));
+    }
+    std::ranges::stable_sort(diagnosis.delays, std::greater{}, &Delay::saving_ns);
     return diagnosis;
 }
 

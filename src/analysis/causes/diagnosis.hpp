@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "analysis/causes/rank_times.hpp"
-#include "analysis/model/span_names.hpp"
+#include "analysis/code/call_paths.hpp"
 
 namespace weft::analysis {
 
@@ -16,6 +16,7 @@ struct Delay {
         Int128 ns = 0, excess_ns = 0;     // on one of them, as a mean
         Int128 worst_excess_ns = 0;
         std::int32_t worst_rank = 0;
+        bool is_among_threads = false;  // the excess is the mean idle time of a rank's threads in a parallel region
     };
 
     std::vector<Part> parts;  // several if they have to be mended together
@@ -60,6 +61,6 @@ struct Diagnosis {
 };
 
 // Tells the observer of the waits, perhaps from another thread. It runs on up to `jobs`.
-Diagnosis diagnose(CallGraph& graph, const SpanNames& names, MessageObserver& observer, unsigned jobs);
+Diagnosis diagnose(CallGraph& graph, const CallPaths& paths, MessageObserver& observer, unsigned jobs);
 
 }  // namespace weft::analysis

@@ -29,7 +29,7 @@ ExcessFinder::ExcessFinder(CallGraph& graph, const Sites& sites, std::uint32_t m
     for (const Strand& strand : graph.strands)
         all_waits_ns_ += static_cast<double>(graph.at(strand.end - 1).waited_before_ns);
     for (SiteId id = 0; id < graph.sites.size(); ++id) {
-        const auto [place, thread] = graph.sites[id];
+        const auto [place, thread, ready_ns] = graph.sites[id];
         group_times_[pair_key(graph.threads[thread].rank, group_of_[place])] += sites.times[id].sum_ns;
         group_sites_.emplace_back(pair_key(thread, group_of_[place]), id);
     }
@@ -204,7 +204,7 @@ double ExcessFinder::time_of_rank(std::uint32_t thread, PlaceId place) const {
 // not. That excuses no work that this rank has more of in all. A thread that makes far more calls serves the others,
 // and has no such thing.
 double ExcessFinder::counterpart_ns(SiteId site, std::uint32_t thread) const {
-    const auto [place, own_thread] = graph_.sites[site];
+    const auto [place, own_thread, ready_ns] = graph_.sites[site];
     if (graph_.places[place].kind != Place::Kind::work ||
         graph_.threads[own_thread].call_count > 2.5 * graph_.threads[thread].call_count)
         return 0;

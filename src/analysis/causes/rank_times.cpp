@@ -90,6 +90,9 @@ JobTimes measure_ranks(CallGraph& graph) {
         job.is_listed.push_back(chosen.run.has_value());
         job.selected.back().number = job.of_all_calls.back().number = graph.strands[index].rank;
     }
+    // A rank's first thread comes before its others.
+    for (auto thread = graph.threads.rbegin(); thread != graph.threads.rend(); ++thread)
+        job.selected[thread->strand].ready_ns = std::llround(thread->ready_ns);
     return job;
 }
 

@@ -14,6 +14,7 @@ struct RankTimes {
     Int128 mpi_ns = 0;      // of the run, while any of its threads is in a call, other than a listener
     // The calls' time without their waits.
     Int128 transfer_ns = 0, input_output_ns = 0, polling_ns = 0, unexplained_ns = 0;
+    Int128 ready_ns = 0;   // in which its first thread could have run, and had no core
     Int128 caused_ns = 0;  // what has been waited because of this rank
 };
 

@@ -13,8 +13,7 @@ std::vector<std::uint64_t> find_roles(const CallGraph& graph) {
     std::vector<std::pair<std::uint32_t, std::uint64_t>> successions;
     for (const Site& site : graph.sites) {
         const Place& place = graph.places[site.place];
-        if (place.kind == Place::Kind::work)
-            successions.emplace_back(graph.threads[site.thread].strand, pair_key(place.after, place.before));
+        if (place.kind == Place::Kind::work) successions.emplace_back(graph.threads[site.thread].strand, place.callees);
     }
     std::ranges::sort(successions);
     successions.erase(std::unique(successions.begin(), successions.end()), successions.end());

@@ -14,11 +14,13 @@ public:
     Counters(Threads& threads, Sink& sink, const std::vector<Range>& ranges)
         : threads_(threads), sink_(sink), ranges_(ranges) {}
 
-    // The counter is that of the CPU which the step names, or else of the event's thread.
+    // The counter is that of the CPU or the process which the step names, or else of the event's thread.
     void take(const Step& step, const TakenEvent& event) {
         const std::optional<std::int64_t> cpu = step[Input::cpu].integer(event.view);
-        const TrackId track = cpu ? threads_.track_of(threads_.cpu(event.origin, *cpu), Track::Kind::cpu)
-                                  : threads_.track_of(event.thread);
+        TrackId track = cpu ? threads_.track_of(threads_.cpu(event.origin, *cpu), Track::Kind::cpu)
+                            : threads_.track_of(event.thread);
+        if (step[Input::process])
+            track = process_tracks_.try_emplace(threads_.process_of(event.view, event.plan), track).first->second;
         const auto [entry, is_new] = latest_.try_emplace({track, std::string{step.name_in(event.view, scratch_)}});
         if (!is_new) report(*entry, event.ns);
         entry->second = {event.ns, *step[Input::value].integer(event.view), event.origin, event.is_chosen};
@@ -49,6 +51,7 @@ private:
     Sink& sink_;
     const std::vector<Range>& ranges_;
     ByName latest_;
+    std::map<Threads::Process, TrackId> process_tracks_;  // the first with a counter of the whole process
     std::string scratch_;
 };
 

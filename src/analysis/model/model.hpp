@@ -52,10 +52,14 @@ struct Track {
     std::int64_t order = 0;     // among the tracks of its kind
 };
 
+// A thread's part in a parallel region, or its wait for others.
+enum class OpenMpRole : std::uint8_t { none, parallel, wait };
+
 struct SpanName {
     SpanKind kind = SpanKind::region;
     std::string text;
     bool is_mpi_call = false;
+    OpenMpRole openmp_role = OpenMpRole::none;
 };
 
 // The names of a span and of all those around it.
@@ -64,6 +68,7 @@ struct Path {
 
     PathId parent = none;
     NameId name = 0;
+    std::uint32_t depth = 0;  // SpanNames sets it
 };
 
 // A span as the selection shows it. Times are 0 without a clock.
@@ -121,6 +126,31 @@ struct CounterValue {
     Range times;
 };
 
+// Where a thread was when a timer of its CPU time expired. It stands for `cpu_ns` of that time.
+struct Sample {
+    Int128 ns = 0;
+    std::int64_t cpu_ns = 0;
+    TrackId track = 0;
+    FrameId frame = no_frame;        // none within a call that is recorded as a span, or as a poll
+    PathId outer_path = Path::none;  // of the innermost span
+    PathId path = Path::none;        // that, and the functions of the frame
+};
+
+// What one event says about a process. The rest is empty.
+struct ProcessFacts {
+    std::uint32_t origin = 0;
+    std::int64_t id = 0;
+    std::optional<std::int64_t> rank;
+    std::string host, command, library;
+    std::optional<std::int64_t> cpu, cpu_count;  // that it has started on, and that it may run on
+};
+
+// Calls on one file.
+struct FileUse {
+    std::string path;
+    std::uint64_t calls = 0, read_bytes = 0, written_bytes = 0, ns = 0;
+};
+
 // Between two events of a stream, others are missing.
 struct Loss {
     std::size_t stream_index = 0;
@@ -138,6 +168,12 @@ public:
     virtual void closed(const Span& /*span*/, const EventView* /*event*/) {}
     virtual void state_ended(const ThreadState& /*state*/) {}
     virtual void counted(const CounterValue& /*value*/) {}
+    // These four take Needs::code. Processes are described whatever the selection.
+    virtual void sampled(const Sample& /*sample*/) {}
+    virtual void described(const ProcessFacts& /*facts*/) {}
+    virtual void used(const FileUse& /*use*/) {}
+    // Calls of a function that were only counted.
+    virtual void skipped(NameId /*function*/, std::uint64_t /*calls*/) {}
     // `next` is null at the stream's end.
     virtual void lost(const Loss& /*loss*/, const EventView* /*next*/) {}
     // What a rank has asked of MPI, before it is matched with anything.

@@ -18,12 +18,14 @@ std::optional<std::uint32_t> number_in_name(const Step& step, const EventView& e
 }  // namespace
 
 SpanMatcher::SpanMatcher(const Plans& plans, std::size_t origins, Threads& threads, SpanNames& names,
-                         SpanStacks& stacks, Scheduler& scheduler, const reader::LossTimes& loss_times)
+                         SpanStacks& stacks, Scheduler& scheduler, AddressSpaces& code,
+                         const reader::LossTimes& loss_times)
     : plans_(plans),
       threads_(threads),
       names_(names),
       stacks_(stacks),
       scheduler_(scheduler),
+      code_(code),
       loss_times_(loss_times),
       fixed_names_(plans.step_count()),
       keyed_(plans.family_count()),
@@ -47,9 +49,7 @@ bool SpanMatcher::find_track(const Step& step, const TakenEvent& event) {
 }
 
 NameId SpanMatcher::name_of(const Step& step, const TakenEvent& event) {
-    if (step.kind == SpanKind::function)
-        return functions_.name_of(threads_.process_of(event.view, event.plan),
-                                  step[Input::id].integer(event.view).value_or(0));
+    if (step.kind == SpanKind::function) return code_.function_of(step, event);
     std::optional<NameId>& fixed = fixed_names_[step.index];
     if (fixed) return *fixed;
     const auto spelled = [&] { return names_.intern(step.kind, step.name_in(event.view, scratch_)); };
@@ -83,6 +83,7 @@ bool SpanMatcher::open(const Step& step, const TakenEvent& event, NameId name) {
                          .key = step[Input::id].integer(event.view).value_or(0),
                          .track = track_,
                          .name = name,
+                         .caller = step[Input::caller] ? code_.caller_of(step, event) : no_frame,
                          .family = step.family,
                          .origin = event.origin,
                          .losses = follows_thread ? scheduler_.losses_of(event.thread) : losses_[event.origin],
@@ -189,15 +190,6 @@ bool SpanMatcher::end_keyed(const Step& step, const TakenEvent& event) {
     }
     family.free.insert(track_ = entry.mapped());
     return close(event);
-}
-
-void SpanMatcher::load_object(const Step& step, const TakenEvent& event) {
-    const ClockClass* clock = event.view.stream().clock;
-    const auto base = static_cast<std::uint64_t>(step[Input::id].integer(event.view).value_or(0));
-    functions_.load(threads_.process_of(event.view, event.plan),
-                    std::string{step[Input::path].text(event.view, scratch_)},
-                    step[Input::is_relocated].integer(event.view) == 0 ? 0 : base,
-                    clock != nullptr && clock->origin_is_unix_epoch ? event.view.wide_ns() : std::nullopt);
 }
 
 void SpanMatcher::lose(const TakenEvent& event, Int128 last_ns) {

@@ -4,7 +4,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "analysis/model/function_names.hpp"
+#include "analysis/code/address_spaces.hpp"
 #include "analysis/model/scheduler.hpp"
 
 namespace weft::analysis {
@@ -12,14 +12,13 @@ namespace weft::analysis {
 class SpanMatcher {
 public:
     SpanMatcher(const Plans& plans, std::size_t origins, Threads& threads, SpanNames& names, SpanStacks& stacks,
-                Scheduler& scheduler, const reader::LossTimes& loss_times);
+                Scheduler& scheduler, AddressSpaces& code, const reader::LossTimes& loss_times);
 
     // Each says whether the sink was given the event, on track().
     bool begin(const Step& step, const TakenEvent& event);
     bool end(const Step& step, const TakenEvent& event);
     TrackId track() const { return track_; }
 
-    void load_object(const Step& step, const TakenEvent& event);
     // The event's stream has lost others since `last_ns`.
     void lose(const TakenEvent& event, Int128 last_ns);
 
@@ -44,8 +43,9 @@ private:
     SpanNames& names_;
     SpanStacks& stacks_;
     Scheduler& scheduler_;
+    AddressSpaces& code_;
     const reader::LossTimes& loss_times_;
-    FunctionNames functions_{names_};
+
     std::vector<std::optional<NameId>> fixed_names_;  // by step
     FlatMap<std::uint64_t, NameId> numbered_names_;   // by step and number
     std::vector<KeyedFamily> keyed_;

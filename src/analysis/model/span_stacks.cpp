@@ -15,10 +15,11 @@ constexpr std::uint32_t outermost_place = 2U << 30, pathless_place = 3U << 30;
 
 }  // namespace
 
-SpanStacks::SpanStacks(const Threads& threads, SpanNames& names, Sink& sink, const std::vector<Range>& ranges,
-                       std::size_t families, MessageMatcher* calls)
+SpanStacks::SpanStacks(const Threads& threads, SpanNames& names, CallPaths& paths, Sink& sink,
+                       const std::vector<Range>& ranges, std::size_t families, MessageMatcher* calls)
     : threads_(threads),
       names_(names),
+      paths_(paths),
       sink_(sink),
       ranges_(ranges),
       families_(families),
@@ -70,6 +71,26 @@ std::uint32_t SpanStacks::cell_of(const Stack& stack, const Begin& begin) {
     return number;
 }
 
+// The same for a span whose callers are known, which then lie between it and the span around it.
+std::uint32_t SpanStacks::cell_of_call(const Stack& stack, const Begin& begin, CallSiteId site) {
+    const Span* outer = stack.depth != 0 ? &frames_[stack.innermost].span : nullptr;
+    const bool has_path = stack.thread != no_thread && stack.depth < SpanNames::deepest_path;
+    if (!has_path || (outer != nullptr && outer->path == Path::none)) return cell_of(stack, begin);
+    CellNumbers& numbers = cell_numbers_[static_cast<std::size_t>(SpanKind::frame)];
+    const CellKey key{outer != nullptr ? outer->path_cell : begin.track | outermost_place, site};
+    if (const auto known = numbers.find(key); known != numbers.end()) return known->second;
+
+    const PathId outer_path = outer != nullptr ? outer->path : Path::none;
+    const PathId callers = paths_.path_of(outer_path, begin.caller);
+    if (callers == outer_path) return numbers[key] = cell_of(stack, begin);
+    const PathId path = names_.intern({callers, begin.name});
+    if (path == Path::none) return cell_of(stack, begin);
+    const std::uint32_t name_cell = add_cell(stack, begin, {begin.track | outermost_place, begin.name});
+    const auto [entry, is_new] = cells_of_calls_.try_emplace(pair_key(begin.track, path), cells_.size());
+    if (is_new) cells_.push_back({path, name_cell});
+    return numbers[key] = entry->second;
+}
+
 // A cell gets its path with its first span, since that of a name may never have one.
 std::uint32_t SpanStacks::add_cell(const Stack& stack, const Begin& begin, CellKey key) {
     const auto find_or_add = [&](CellKey wanted) {
@@ -106,7 +127,8 @@ bool SpanStacks::open(const Begin& begin, const EventView* event) {
             faults_.add(Fault::over_limit, names_[begin.name].text, threads_.track(begin.track).name);
         return false;
     }
-    const std::uint32_t cell = cell_of(stack, begin);
+    const CallSiteId site = paths_.site_of(begin.name, begin.caller);
+    const std::uint32_t cell = begin.caller != no_frame ? cell_of_call(stack, begin, site) : cell_of(stack, begin);
     Cell& namesakes = cells_[cells_[cell].name_cell];
     Frame& frame = push_frame(stack);
     frame.begin = begin;
@@ -141,6 +163,7 @@ bool SpanStacks::open(const Begin& begin, const EventView* event) {
         calls_->enter({{begin.origin, begin.rank},
                        begin.track,
                        begin.name,
+                       site,
                        outer_path(frame),
                        begin.ns,
                        begin.is_chosen,

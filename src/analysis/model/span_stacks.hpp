@@ -21,6 +21,7 @@ public:
         std::int64_t key = 0;
         TrackId track = 0;
         NameId name = 0;
+        FrameId caller = no_frame;
         std::uint32_t family = 0;
         std::uint32_t origin = 0;  // of its event
         std::uint32_t losses = 0;  // so far, by whatever count its maker keeps
@@ -37,7 +38,7 @@ public:
     };
 
     // `ranges` are by origin. `calls` may be null; otherwise it is told of MPI calls, and of the spans around them.
-    SpanStacks(const Threads& threads, SpanNames& names, Sink& sink, const std::vector<Range>& ranges,
+    SpanStacks(const Threads& threads, SpanNames& names, CallPaths& paths, Sink& sink, const std::vector<Range>& ranges,
                std::size_t families, MessageMatcher* calls);
 
     // Null if none is open. Valid until a span is opened or closed.
@@ -107,6 +108,7 @@ private:
     Stack& stack_of(TrackId track) { return track < stacks_.size() ? stacks_[track] : add_stacks_up_to(track); }
     Stack& add_stacks_up_to(TrackId track);
     std::uint32_t cell_of(const Stack& stack, const Begin& begin);
+    std::uint32_t cell_of_call(const Stack& stack, const Begin& begin, CallSiteId site);
     std::uint32_t add_cell(const Stack& stack, const Begin& begin, CellKey key);
     Frame& push_frame(Stack& stack);
     bool is_mpi_call(const Begin& begin) const { return begin.rank >= 0 && names_[begin.name].is_mpi_call; }
@@ -119,6 +121,7 @@ private:
 
     const Threads& threads_;
     SpanNames& names_;
+    CallPaths& paths_;
     Sink& sink_;
     const std::vector<Range>& ranges_;
     std::size_t families_;
@@ -136,6 +139,7 @@ private:
     std::vector<std::uint32_t> open_by_family_;  // by track, then by family
     // By kind, so that the few cells of interrupts are not scattered among those of all threads.
     std::array<CellNumbers, span_kind_count> cell_numbers_;
+    FlatMap<std::uint64_t, std::uint32_t> cells_of_calls_;  // by track and path, since call sites may share one
     std::vector<Cell> cells_;
     SpanFaults faults_;
 };

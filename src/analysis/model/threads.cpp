@@ -96,7 +96,9 @@ Cpu& Threads::cpu(std::uint32_t origin, std::int64_t id) {
 
 Threads::Process Threads::process_of(const EventView& event, const ClassPlan& plan) const {
     const FieldReader& id = plan[Context::process] ? plan[Context::process] : plan[Context::kernel_process];
-    return {origin_of(event), plan[Context::pid_namespace].integer(event).value_or(0), id.integer(event).value_or(0)};
+    // The ranks of different hosts may have one id.
+    const FieldReader& space = plan[Context::pid_namespace] ? plan[Context::pid_namespace] : plan[Context::rank];
+    return {origin_of(event), space.integer(event).value_or(0), id.integer(event).value_or(0)};
 }
 
 ThreadId Threads::named_by(const EventView& event, const ClassPlan& plan) {

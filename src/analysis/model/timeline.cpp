@@ -12,7 +12,8 @@ constexpr Needs threads_only{.spans = false, .messages = false};
 Actions actions_for(Needs needs, const Selection& selection) {
     return {.spans = needs.spans,
             .scheduler = needs.spans || needs.threads || !selection.where.empty(),
-            .mpi = needs.messages || needs.waits || needs.transfers};
+            .mpi = needs.messages || needs.waits || needs.transfers,
+            .code = needs.code || needs.waits};
 }
 
 // Anything that is no rank or tag reads as the wildcard.
@@ -56,11 +57,12 @@ Timeline::Timeline(reader::Pass& pass, const Selection& selection, const std::ve
       streams_(pass.catalog().streams.size()),
       lacks_events_(pass.catalog().origins.all.size()),
       threads_(pass, plans_),
-      stacks_(threads_, names_, sink, ranges_, plans_.family_count(), messages_ && needs.waits ? &*messages_ : nullptr),
+      stacks_(threads_, names_, paths_, sink, ranges_, plans_.family_count(),
+              messages_ && needs.waits ? &*messages_ : nullptr),
       scheduler_(pass, plans_,
                  {threads_, names_, stacks_, sink, loss_times_, ranges_, choice_by_owner(),
                   [this](std::size_t index) { return streams_[index].last_ns; }}),
-      spans_(plans_, ranges_.size(), threads_, names_, stacks_, scheduler_, loss_times_) {
+      spans_(plans_, ranges_.size(), threads_, names_, stacks_, scheduler_, code_, loss_times_) {
     if (selector_ && selector_->needs_process()) learn_processes();
 }
 
@@ -86,7 +88,7 @@ std::unique_ptr<reader::Selector> Timeline::choose_reading(const Selection& sele
     reading_ = selection;
     const bool takes_whole_streams = reader::takes_whole_streams(selection);
     const bool takes_all_streams = selection.stream_ids.empty() && selection.stream_files.empty();
-    const bool needs_all_streams = !keeps_streams_apart() || has_messages();
+    const bool needs_all_streams = !keeps_streams_apart() || has_messages() || follows_processes();
     if (takes_whole_streams && (takes_all_streams || !needs_all_streams)) return nullptr;
     auto selector = std::make_unique<reader::Selector>(pass_, selection, pass_.problems());
     if (plans_.step_count() == 0 && !selector->needs_owner()) return nullptr;
@@ -111,7 +113,7 @@ std::optional<MessageMatcher> Timeline::make_matcher() {
     if (!has_messages() || !(needs_.messages || needs_.waits)) return std::nullopt;
     const std::size_t limit = needs_.most_in_flight + MessageMatcher::most_for_stream * streams_.size();
     return std::optional<MessageMatcher>{
-        std::in_place, sink_, names_, ranges_, loss_times_, limit, needs_.graph_budget_bytes};
+        std::in_place, sink_, paths_, ranges_, loss_times_, limit, needs_.graph_budget_bytes};
 }
 
 Scheduler::Chooses Timeline::choice_by_owner() {
@@ -160,7 +162,7 @@ Timeline::Taken Timeline::take_fully(const EventView& event, const Stream& strea
             is_edge = true;
             edge_track_ = threads_.track_of(threads_.cpu_of(event, plan), Track::Kind::cpu);
         } else {
-            step.action == Action::count ? counters_.take(step, taken) : spans_.load_object(step, taken);
+            step.action == Action::count ? counters_.take(step, taken) : program_.take(step, taken);
         }
     }
     return {taken.is_selected, is_edge};
@@ -197,7 +199,7 @@ void Timeline::transfer(const Step& step, const TakenEvent& event) {
         transfer.amount = bits_of(step[step.action == Action::access ? Input::bytes : Input::value], view);
         transfer.step = static_cast<EpochStep>(enumerator(Input::step));
         transfer.polls = {bits_of(step[Input::length], view), bits_of(step[Input::age], view),
-                          bits_of(step[Input::inside], view)};
+                          bits_of(step[Input::inside], view), bits_of(step[Input::asleep], view)};
     }
     if (messages_) messages_->take(transfer);
     if (needs_.transfers && event.is_selected) sink_.transferred(transfer);

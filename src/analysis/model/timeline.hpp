@@ -3,6 +3,7 @@
 // names and threads seen. Waits also take a graph of all MPI calls.
 #pragma once
 
+#include "analysis/code/program_events.hpp"
 #include "analysis/model/counters.hpp"
 #include "analysis/model/span_matcher.hpp"
 #include "reader/catalog/damage_watch.hpp"
@@ -16,7 +17,8 @@ struct Needs {
     bool spans = true;    // with the states of threads, and counters
     bool threads = true;  // whose each event is
     bool messages = true;
-    bool waits = false;      // and their causes; it takes `spans`
+    bool code = false;       // call paths, samples, processes and files
+    bool waits = false;      // and their causes; it takes `spans`, and implies `code`
     bool transfers = false;  // unmatched
     std::size_t most_in_flight = MessageMatcher::usual_most_in_flight;
     std::size_t graph_budget_bytes = BlockStore::usual_budget_bytes;  // of memory; the rest goes to a file
@@ -103,6 +105,8 @@ public:
     // For a sink that has another timeline find them. Due before the first event, and not with Needs::waits.
     void ignore_messages() { messages_.reset(); }
     bool has_messages() const { return plans_.has_mpi(); }
+    // Whether samples, call paths and counters need all streams of their process, in the order of time.
+    bool follows_processes() const { return plans_.follows_processes(); }
     // Whether take() finds each event of reading() selected.
     bool selects_all() const { return !selector_; }
     // Whether the origin is known to have lost events.
@@ -111,6 +115,8 @@ public:
     Threads& threads() { return threads_; }
     const Threads& threads() const { return threads_; }
     const SpanNames& names() const { return names_; }
+    const CallPaths& call_paths() const { return paths_; }
+    const ObjectNames& object_names() const { return code_.objects(); }
     SpanFaults& faults() { return stacks_.faults(); }
 
 private:
@@ -152,11 +158,14 @@ private:
 
     Threads threads_;
     SpanNames names_;
+    CallPaths paths_{names_};
+    AddressSpaces code_{pass_, threads_, names_, paths_};
     std::optional<MessageMatcher> messages_ = make_matcher();
     SpanStacks stacks_;
     Scheduler scheduler_;
     SpanMatcher spans_;
     Counters counters_{threads_, sink_, ranges_};
+    ProgramEvents program_{threads_, code_, paths_, stacks_, sink_, messages_&& needs_.waits ? &*messages_ : nullptr};
 
     ThreadId thread_ = 0;
     bool has_thread_ = false;

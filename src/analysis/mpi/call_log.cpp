@@ -66,21 +66,56 @@ void CallLog::work_until(Thread& thread, Ns ns) {
     thread.merged_size = work.size();
 }
 
-void CallLog::add_activity(const Thread& thread, const Place& place, Ns ns) {
+SiteId CallLog::add_activity(const Thread& thread, Place place, Ns ns) {
     CallGraph& graph = *thread.graph;
     Job& job = jobs_[graph.origin];
     auto site = job.sites.find({place, thread.index});
     if (site == job.sites.end()) [[unlikely]] {
         const auto [known, is_new] = job.places.try_emplace({place}, graph.places.size());
-        if (is_new) graph.places.push_back(place);
+        const auto callee = [&](CallSiteId id) { return id != Place::no_site ? paths_.callee_of(id) : id; };
+        if (is_new) graph.places.emplace_back(place).callees = pair_key(callee(place.after), callee(place.before));
         site = job.sites.try_emplace({place, thread.index}, graph.sites.size()).first;
         graph.sites.push_back({known->second, thread.index});
     }
     graph.activities.append({site->second, static_cast<float>(ns)});
+    return site->second;
+}
+
+// Each goes to the activity in its region, or else to the longest. So does the time without a core.
+void CallLog::add_samples(Thread& thread, std::uint32_t first_activity) {
+    constexpr std::size_t most_sums = 4'000'000;
+    CallGraph& graph = *thread.graph;
+    FlatMap<std::uint64_t, SiteId> by_path;
+    const Activity* longest = nullptr;
+    for (std::uint32_t index = first_activity; index < graph.activities.size(); ++index) {
+        const Activity& activity = graph.activities[index];
+        if (graph.place_of(activity).kind != Place::Kind::work) continue;
+        if (longest == nullptr || activity.ns > longest->ns) longest = &activity;
+        if (index != first_activity) by_path[graph.place_of(activity).path] = activity.site;
+    }
+    if (longest != nullptr) {
+        graph.sites[longest->site].ready_ns += static_cast<double>(thread.ready_ns);
+        const Activity& first = graph.activities[first_activity];
+        for (const Sample& sample : thread.samples) {
+            const auto own = by_path.find(sample.outer_path);
+            const bool is_of_first = graph.place_of(first).path == sample.outer_path;
+            const SiteId site = is_of_first ? first.site : own != by_path.end() ? own->second : longest->site;
+            FrameId frame = sample.frame;
+            while (graph.samples.size() >= most_sums && frame != no_frame &&
+                   !graph.samples.contains(pair_key(site, frame)))
+                frame = paths_[frame].caller;
+            SampleSum& sum = graph.samples[pair_key(site, frame)];
+            const auto ns = static_cast<double>(sample.cpu_ns);
+            sum = {sum.ns + ns, sum.sum_of_squares + ns * ns};
+        }
+    }
+    thread.samples.clear();
+    thread.ready_ns = 0;
 }
 
 // The moments between the edges of regions would double the graph, and tell nothing.
-void CallLog::add_work(Thread& thread, NameId next_name) {
+void CallLog::add_work(Thread& thread, CallSiteId next_site) {
+    const std::uint32_t first_activity = thread.graph->activities.size();
     if (thread.work.empty() && thread.unknown_ns == 0) thread.work.emplace_back(thread.path, 0);
     if (!thread.work.empty()) {
         Ns& longest_ns = std::ranges::max_element(thread.work, {}, &std::pair<PathId, Ns>::second)->second;
@@ -91,12 +126,13 @@ void CallLog::add_work(Thread& thread, NameId next_name) {
         longest_ns -= polls_ns;
         for (const auto& [path, ns] : thread.work) {
             if (ns != 0 || &ns == &longest_ns)
-                add_activity(thread, {Place::Kind::work, path, thread.previous_name, next_name}, ns);
+                add_activity(thread, {Place::Kind::work, path, thread.previous_site, next_site}, ns);
         }
         if (polls_ns != 0)
-            add_activity(thread, {Place::Kind::polls, thread.path, Place::no_name, thread.poll_name}, polls_ns);
+            add_activity(thread, {Place::Kind::polls, thread.path, Place::no_site, thread.poll_site}, polls_ns);
     }
     if (thread.unknown_ns != 0) add_activity(thread, {}, thread.unknown_ns);
+    if (!thread.samples.empty() || thread.ready_ns != 0) add_samples(thread, first_activity);
     thread.work.clear();
     thread.merged_size = 0;
     thread.polls_ns = thread.unknown_ns = 0;
@@ -120,9 +156,9 @@ void CallLog::begin(Thread& thread, const MpiCall& call, Ns ns) {
         graph.threads[thread.index].detach = thread.last;
         graph.calls[thread.last].role = Call::Role::transfer;
     }
-    add_work(thread, call.name);
-    add_activity(thread, {Place::Kind::call, call.outer_path, Place::no_name, call.name}, 0);
-    (is_poll ? thread.poll_name : thread.previous_name) = call.name;
+    add_work(thread, call.site);
+    add_activity(thread, {Place::Kind::call, call.outer_path, Place::no_site, call.site}, 0);
+    (is_poll ? thread.poll_site : thread.previous_site) = call.site;
     thread.is_in_last = true;
     sweep_.reach(++call_count_);
 }
@@ -143,7 +179,8 @@ bool CallLog::continue_loop(Thread& thread, Ns ns) {
     if (!last.is_poll || last.role != Call::Role::other || last.is_unknown || ns - last.exit_ns > most_gap_ns)
         return false;
     thread.work.clear();
-    thread.polls_ns = 0;
+    thread.samples.clear();
+    thread.polls_ns = thread.ready_ns = 0;
     last.exit_ns = std::max(last.exit_ns, ns);
     last.is_loop = last.is_open = thread.is_in_last = true;
     return true;
@@ -159,7 +196,39 @@ void CallLog::enter(const MpiCall& call) {
     }
     thread.path = call.outer_path;
     thread.entered.push_back(call);
-    if (function_of(call.name) != Function::poll || !continue_loop(thread, ns)) begin(thread, call, ns);
+    const bool polls_again = call.site == thread.poll_site;
+    if (thread.doze && polls_again) take_back_doze(thread);
+    thread.doze.reset();
+    const std::optional<Ns> dozing_since_ns = std::exchange(thread.dozing_since_ns, std::nullopt);
+    if (function_of(call.name) == Function::poll && continue_loop(thread, ns)) return;
+    begin(thread, call, ns);
+    // Polls that find nothing are only counted, so this one has found what they were looking for.
+    if (dozing_since_ns && polls_again) begin_doze(thread, *dozing_since_ns);
+}
+
+// Makes the last call begin that much sooner, at the cost of the work before it.
+void CallLog::begin_doze(Thread& thread, Ns since_ns) {
+    CallGraph& graph = *thread.graph;
+    Call& call = graph.calls[thread.last];
+    auto [longest, end] = graph.work_before(thread.last);
+    for (std::uint32_t index = longest; index < end; ++index) {
+        if (graph.activities[index].ns > graph.activities[longest].ns) longest = index;
+    }
+    Activity& activity = graph.activities[longest];
+    if (graph.place_of(activity).kind != Place::Kind::work) return;
+    const Ns ns = std::clamp<Ns>(call.entry_ns - since_ns, 0, static_cast<Ns>(activity.ns));
+    activity.ns -= static_cast<float>(ns);
+    call.entry_ns -= ns;
+    call.is_loop = true;
+    thread.doze = {longest, ns};
+}
+
+// The loop goes on although its poll has found something, so it has not been waiting for that.
+void CallLog::take_back_doze(Thread& thread) {
+    Call& call = thread.graph->calls[thread.last];
+    thread.graph->activities[thread.doze->activity].ns += static_cast<float>(thread.doze->ns);
+    call.entry_ns += thread.doze->ns;
+    call.is_loop = false;
 }
 
 void CallLog::leave(TrackId track, Int128 ns, bool is_known) {
@@ -192,25 +261,68 @@ void CallLog::move(TrackId track, Int128 ns, PathId path) {
 
 void CallLog::add_polls(const Transfer& polls) {
     Thread* thread = find(polls.moment.track);
-    if (thread == nullptr || thread->is_in_last || thread->poll_name == Place::no_name) return;
+    if (thread == nullptr || thread->is_in_last || thread->poll_site == Place::no_site) return;
     CallGraph& graph = *thread->graph;
     const Int128 end_ns = polls.moment.ns - polls.polls.age_ns;
     const Interval run{graph.time_of(end_ns - polls.polls.length_ns), graph.time_of(end_ns)};
     const auto inside_ns = static_cast<Ns>(std::min<std::uint64_t>(polls.polls.inside_ns, run.length()));
     if (inside_ns == 0 || inside_ns < run.length() / 3) {
         thread->polls_ns = std::min(thread->polls_ns + inside_ns, Ns{1} << 60);
+        const Call& first = graph.calls[thread->last];
+        const Ns since_ns = thread->dozing_since_ns.value_or(first.is_poll ? first.exit_ns : run.begin);
+        // It runs from the first poll to this event, which has the time of the next call.
+        const auto whole_ns = static_cast<std::uint64_t>(Interval{since_ns, graph.time_of(polls.moment.ns)}.length());
+        const bool dozes = polls.polls.asleep_ns > whole_ns / 3 * 2;
+        thread->dozing_since_ns = dozes ? std::optional{since_ns} : std::nullopt;
         return;
     }
+    thread->doze.reset();
     if (!continue_loop(*thread, run.begin)) {
         const Call& last = graph.calls[thread->last];
-        const MpiCall poll{polls.rank, polls.moment.track, thread->poll_name,       thread->path,
-                           0,          last.is_chosen,     last.is_in_chosen_stream};
+        const MpiCall poll{polls.rank,
+                           polls.moment.track,
+                           paths_.callee_of(thread->poll_site),
+                           thread->poll_site,
+                           thread->path,
+                           0,
+                           last.is_chosen,
+                           last.is_in_chosen_stream};
         // Regions that it has entered since are no reason to move the loop.
         thread->since_ns = std::max(std::min(thread->since_ns, run.begin), last.exit_ns);
         begin(*thread, poll, run.begin);
         graph.calls[thread->last].is_loop = true;
     }
     end(*thread, run.end);
+}
+
+// A thread that never calls MPI again must not gather them for good.
+void CallLog::add_sample(const Sample& sample) {
+    constexpr std::size_t most_kept = 1 << 16;
+    Thread* thread = find(sample.track);
+    if (thread == nullptr || thread->is_in_last) return;
+    std::vector<Sample>& samples = thread->samples;
+    samples.push_back(sample);
+    if (samples.size() < most_kept) return;
+    for (std::size_t index = 0; index < most_kept / 2; ++index) {
+        const std::int64_t cpu_ns = samples[2 * index].cpu_ns + samples[2 * index + 1].cpu_ns;
+        (samples[index] = samples[2 * index + MixingHash{}(index) % 2]).cpu_ns = cpu_ns;
+    }
+    samples.resize(most_kept / 2);
+}
+
+void CallLog::lack_core(TrackId track, Int128 ns, Ns ready_ns) {
+    Thread* thread = find(track);
+    if (thread == nullptr) return;
+    CallGraph& graph = *thread->graph;
+    const Ns end_ns = graph.time_of(ns);
+    graph.threads[thread->index].ready_ns += static_cast<double>(
+        (Interval{std::max<Ns>(end_ns - ready_ns, graph.calls[0].exit_ns), end_ns} & graph.range).length());
+    if (!thread->is_in_last) {
+        thread->ready_ns = std::min(thread->ready_ns + ready_ns, end_ns - graph.calls[thread->last].exit_ns);
+        return;
+    }
+    const SiteId site = graph.activities[graph.own_activity(thread->last)].site;
+    graph.sites[site].ready_ns += static_cast<double>(std::min(ready_ns, end_ns - graph.calls[thread->last].entry_ns));
 }
 
 void CallLog::lose(TrackId track) {

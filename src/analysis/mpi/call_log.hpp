@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "analysis/causes/call_graph.hpp"
-#include "analysis/model/span_names.hpp"
+#include "analysis/code/call_paths.hpp"
 
 namespace weft::analysis {
 
@@ -13,8 +13,8 @@ namespace weft::analysis {
 class CallLog {
 public:
     // `ranges` are by origin.
-    CallLog(const SpanNames& names, const std::vector<Range>& ranges, std::size_t budget_bytes)
-        : names_(names), ranges_(ranges), store_(budget_bytes), jobs_(ranges.size()) {}
+    CallLog(const CallPaths& paths, const std::vector<Range>& ranges, std::size_t budget_bytes)
+        : paths_(paths), names_(paths.names()), ranges_(ranges), store_(budget_bytes), jobs_(ranges.size()) {}
 
     void enter(const MpiCall& call);
     // Without `is_known`, its end is lost.
@@ -22,6 +22,9 @@ public:
     // The thread has entered or left another span, and is now in `path`.
     void move(TrackId track, Int128 ns, PathId path);
     void add_polls(const Transfer& polls);
+    void add_sample(const Sample& sample);
+    // The thread has had no core for `ready_ns` of its work or its call so far.
+    void lack_core(TrackId track, Int128 ns, Ns ready_ns);
     // Nothing is known of the thread from its last event to its next call, or while it is paused.
     void lose(TrackId track);
     void set_paused(TrackId track, Int128 ns, bool is_paused);
@@ -39,6 +42,11 @@ public:
 
 private:
     enum class Function : std::uint8_t { unclassified, other, start, finalize, poll, detach };
+    // A sleep between polls that is taken for a wait, as long as the poll that ended it seems to have ended the loop.
+    struct Doze {
+        std::uint32_t activity = 0;
+        Ns ns = 0;
+    };
     struct Thread {
         CallGraph* graph = nullptr;
         std::uint32_t index = 0;
@@ -46,13 +54,16 @@ private:
         std::vector<MpiCall> entered;
         bool is_in_last = false;  // otherwise it works, perhaps in a callback
         bool has_lost = false, is_paused = false;
-        NameId previous_name = Place::no_name;  // of the last call that is no poll
-        NameId poll_name = Place::no_name;
+        CallSiteId previous_site = Place::no_site;  // of the last call that is no poll
+        CallSiteId poll_site = Place::no_site;
         PathId path = Path::none;
         Ns since_ns = 0;  // `work` has the time up to here
         std::vector<std::pair<PathId, Ns>> work;
         std::size_t merged_size = 0;
-        Ns polls_ns = 0, unknown_ns = 0;
+        Ns polls_ns = 0, unknown_ns = 0, ready_ns = 0;
+        std::vector<Sample> samples;        // of the work
+        std::optional<Ns> dozing_since_ns;  // if it has just polled in vain, with sleeps between
+        std::optional<Doze> doze;           // of its last call
     };
     struct SiteKey {
         Place place;
@@ -62,7 +73,7 @@ private:
     };
     struct SiteHash {
         std::size_t operator()(const SiteKey& key) const {
-            const auto& [kind, path, after, before] = key.place;
+            const auto& [kind, path, after, before, callees] = key.place;
             const MixingHash mix;
             return mix(mix(pair_key(after, before)) +
                        pair_key(key.thread << 2 | static_cast<std::uint8_t>(kind), path));
@@ -80,12 +91,16 @@ private:
     Thread& thread_of(const MpiCall& call);
     Function function_of(NameId name);
     void work_until(Thread& thread, Ns ns);
-    void add_activity(const Thread& thread, const Place& place, Ns ns);
-    void add_work(Thread& thread, NameId next_name);
+    SiteId add_activity(const Thread& thread, Place place, Ns ns);
+    void add_samples(Thread& thread, std::uint32_t first_activity);
+    void begin_doze(Thread& thread, Ns since_ns);
+    void take_back_doze(Thread& thread);
+    void add_work(Thread& thread, CallSiteId next_site);
     void begin(Thread& thread, const MpiCall& call, Ns ns);
     void end(Thread& thread, Ns ns);
     bool continue_loop(Thread& thread, Ns ns);
 
+    const CallPaths& paths_;
     const SpanNames& names_;
     const std::vector<Range>& ranges_;
     BlockStore store_;

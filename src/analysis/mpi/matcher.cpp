@@ -270,7 +270,7 @@ void MessageMatcher::finish(reader::ProblemLog& problems, unsigned jobs) {
         CallGraph* graph = calls_.graph(origin);
         if (graph == nullptr) continue;
         graph->lacks_starts = lacks_starts_[origin];
-        observer_.diagnosed(origin, diagnose(*graph, names_, observer_, jobs));
+        observer_.diagnosed(origin, diagnose(*graph, paths_, observer_, jobs));
     }
     if (!posts_.has_overflowed() && !channels_.has_overflowed()) return;
     problems.add(Severity::warning, Cause::message_order,

@@ -15,19 +15,21 @@ public:
     static constexpr std::size_t usual_most_in_flight = 2'100'000, most_for_stream = 64;
 
     // `ranges` are by origin.
-    MessageMatcher(MessageObserver& observer, const SpanNames& names, const std::vector<Range>& ranges,
+    MessageMatcher(MessageObserver& observer, const CallPaths& paths, const std::vector<Range>& ranges,
                    const reader::LossTimes& loss_times, std::size_t limit, std::size_t graph_budget_bytes)
         : observer_(observer),
-          names_(names),
+          paths_(paths),
           ranges_(ranges),
           loss_times_(loss_times),
           limit_(limit),
-          calls_(names, ranges, graph_budget_bytes) {}
+          calls_(paths, ranges, graph_budget_bytes) {}
 
     // Without these three, no waits are found. See CallLog.
     void enter(const MpiCall& call);
     void leave(TrackId track, Int128 ns, bool is_known);
     void move(TrackId track, Int128 ns, PathId path) { calls_.move(track, ns, path); }
+    void add_sample(const Sample& sample) { calls_.add_sample(sample); }
+    void lack_core(TrackId track, Int128 ns, Ns ready_ns) { calls_.lack_core(track, ns, ready_ns); }
 
     void take(const Transfer& transfer);
     // Events of the rank are missing before its next one.
@@ -77,7 +79,7 @@ private:
     void forget_requests(RankState& rank);
 
     MessageObserver& observer_;
-    const SpanNames& names_;
+    const CallPaths& paths_;
     const std::vector<Range>& ranges_;
     const reader::LossTimes& loss_times_;
     const std::size_t limit_;

@@ -13,6 +13,10 @@ namespace weft::analysis {
 using TrackId = std::uint32_t;
 using NameId = std::uint32_t;
 using PathId = std::uint32_t;
+// See CallPaths for these two.
+using FrameId = std::uint32_t;
+using CallSiteId = std::uint32_t;
+inline constexpr FrameId no_frame = 0;
 
 // A world rank. Each origin is a job of its own.
 struct Rank {
@@ -60,7 +64,7 @@ enum class EpochStep : std::uint8_t { post, start, complete, wait, lock_exclusiv
 
 // Polls in a row that were only counted. They have ended `age_ns` before their event.
 struct PollRun {
-    std::uint64_t length_ns = 0, age_ns = 0, inside_ns = 0;
+    std::uint64_t length_ns = 0, age_ns = 0, inside_ns = 0, asleep_ns = 0;
 };
 
 // One event that says what an MPI call does.
@@ -101,6 +105,7 @@ struct MpiCall {
     Rank rank;
     TrackId track = 0;
     NameId name = 0;
+    CallSiteId site = 0;
     PathId outer_path = 0;
     Int128 ns = 0;
     bool is_chosen = true, is_in_chosen_stream = true;
@@ -118,6 +123,13 @@ struct Wait {
     Rank late;   // whose arrival has ended it
     Rank cause;  // the same, unless that rank is late mostly for its own waits: then the one at the end of the chain
     bool begins_in_range = true;
+};
+
+// How unevenly the threads of a rank share one parallel region.
+struct IdleThreads {
+    std::int32_t rank = 0;
+    PathId region = 0;
+    double share = 0;  // of their time in it
 };
 
 struct Diagnosis;
@@ -141,6 +153,8 @@ public:
     // A send has met its receive, but there is no Message: the program did not see it arrive, or too many were in
     // flight.
     virtual void matched_unseen(const Route& /*route*/) {}
+    // Asked once all spans have closed.
+    virtual std::vector<IdleThreads> idle_threads(std::uint32_t /*origin*/) const { return {}; }
     virtual void waited(const Wait& /*wait*/) {}
     virtual void diagnosed(std::uint32_t /*origin*/, const Diagnosis& /*diagnosis*/) {}
     // One route may be reported several times.

@@ -42,6 +42,10 @@ Traffic& JobAdder::traffic_on(const Route& route) {
     return jobs_[route.origin].traffic.try_emplace(key, Traffic{route.from, route.to}).first.value();
 }
 
+void JobAdder::described(const ProcessFacts& facts) {
+    if (facts.rank && !facts.host.empty()) jobs_[facts.origin].hosts[*facts.rank] = facts.host;
+}
+
 void JobAdder::polled(Rank rank, std::uint64_t unrecorded_calls) {
     totals_of(rank).unrecorded_polls += unrecorded_calls;
 }
@@ -113,6 +117,9 @@ std::vector<JobTotals> JobAdder::totals(const Timeline& timeline) const {
         totals.lacks_events = timeline.lacks_events(&job - jobs_.data());
         totals.ranks = values_of(job.ranks);
         std::ranges::sort(totals.ranks, {}, &RankTotals::number);
+        for (RankTotals& rank : totals.ranks) {
+            if (const auto host = job.hosts.find(rank.number); host != job.hosts.end()) rank.host = host->second;
+        }
 
         totals.traffic = values_of(job.traffic);
         std::erase_if(totals.traffic, [](const Traffic& pair) { return pair.messages == 0; });

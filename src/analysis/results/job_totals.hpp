@@ -18,6 +18,7 @@ namespace weft::analysis {
 struct RankTotals : RankTimes {
     std::array<Int128, Wait::kind_count> waited_ns{};
     std::uint64_t unrecorded_polls = 0;
+    std::string host;  // empty if the trace does not say
 
     Int128 wait_ns() const { return std::accumulate(waited_ns.begin(), waited_ns.end(), Int128{0}); }
 };
@@ -67,6 +68,7 @@ public:
     // From the send to the end of the receive.
     const Durations& latencies() const { return latencies_; }
 
+    void described(const ProcessFacts& facts) override;
     void polled(Rank rank, std::uint64_t unrecorded_calls) override;
     void sent(const Message& message) override;
     void unsent(const Route& route, std::uint64_t bytes) override;
@@ -80,6 +82,7 @@ private:
     struct Job {
         JobTotals totals;
         FlatMap<std::int32_t, RankTotals> ranks;
+        std::map<std::int64_t, std::string> hosts;  // by rank
         FlatMap<std::uint64_t, Traffic> traffic;
         FlatMap<std::uint64_t, std::uint32_t> places;  // by the address of their text
         FlatMap<std::uint64_t, WaitTotals> waits;      // by cause, then by place and kind

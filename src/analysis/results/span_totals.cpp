@@ -85,7 +85,7 @@ void SpanSums::add(SpanAdder& adder, const Timeline& timeline) {
     has_all_paths_ &= names.has_all_paths();
     if (!has_all_paths_) return;
     std::vector<std::size_t> nodes;  // by path
-    for (const auto& [parent, name] : names.paths()) {
+    for (const auto& [parent, name, depth] : names.paths()) {
         Node& above = nodes_[parent != Path::none ? nodes[parent] : 0];
         nodes.push_back(above.children.try_emplace({names[name].kind, names[name].text}, nodes_.size()).first->second);
         if (nodes.back() == nodes_.size()) nodes_.emplace_back();
@@ -95,6 +95,41 @@ void SpanSums::add(SpanAdder& adder, const Timeline& timeline) {
         if (cell.path == Path::none) continue;
         const SpanTimes& times = cell.sums != SpanAdder::none ? adder.sums_[cell.sums].times : no_times;
         nodes_[nodes[cell.path]].shares.push_back({&timeline.threads(), &times, cell.track});
+    }
+    add_frames(adder, timeline, nodes);
+}
+
+// A path's number is higher than that of its parent, so the last entry always has all that lies below it.
+void SpanSums::add_frames(const SpanAdder& adder, const Timeline& timeline, const std::vector<std::size_t>& nodes) {
+    struct Below {
+        SpanTimes times{.has_time = true};
+        Int128 sampled_ns = 0;
+    };
+    const std::vector<Path>& paths = timeline.names().paths();
+    const auto is_frame = [&](PathId path) {
+        return path != Path::none && timeline.names()[paths[path].name].kind == SpanKind::frame;
+    };
+    std::map<std::pair<TrackId, PathId>, Below> frames;
+    for (const auto& [key, ns] : adder.sampled_ns_)
+        frames[{static_cast<TrackId>(key >> 32), static_cast<PathId>(key)}] = {{ns, ns, 0, true}, ns};
+    for (std::size_t number = 0; number < adder.cells_.size(); ++number) {
+        const SpanAdder::Cell& cell = adder.cells_[number];
+        if (cell.path != Path::none && cell.sums != SpanAdder::none && is_frame(paths[cell.path].parent))
+            frames[{cell.track, paths[cell.path].parent}].times.inclusive_ns +=
+                adder.sums_[cell.sums].times.inclusive_ns;
+    }
+    while (!frames.empty()) {
+        const auto last = frames.extract(std::prev(frames.end()));
+        const auto [track, path] = last.key();
+        const Below& own = last.mapped();
+        nodes_[nodes[path]].shares.push_back({&timeline.threads(), &name_times_.push_back(own.times), track});
+        if (const PathId parent = paths[path].parent; is_frame(parent)) {
+            Below& outer = frames[{track, parent}];
+            outer.times.inclusive_ns += own.times.inclusive_ns;
+            outer.sampled_ns += own.sampled_ns;
+        } else if (parent != Path::none) {
+            nodes_[nodes[parent]].sampled_ns += own.sampled_ns;
+        }
     }
 }
 
@@ -128,8 +163,10 @@ std::vector<TreeNode> SpanSums::subtree(const Node& node, std::size_t depth) con
         TreeNode top{.name = std::string{key.second},
                      .depth = depth,
                      .owners = balance.owners,
-                     .imbalance = key.first != SpanKind::system_call ? balance.imbalance : std::nullopt};
+                     .imbalance = key.first != SpanKind::system_call ? balance.imbalance : std::nullopt,
+                     .is_frame = key.first == SpanKind::frame};
         for (const Share& share : child.shares) top.times.add(*share.times);
+        top.times.exclusive_ns -= std::min(child.sampled_ns, top.times.exclusive_ns);
         for (const TreeNode& lower : below) top.weight_ns += lower.depth == depth + 1 ? lower.weight_ns : 0;
         top.weight_ns = std::max(top.weight_ns, top.times.inclusive_ns);
         branches.emplace_back(std::move(top), std::move(below));

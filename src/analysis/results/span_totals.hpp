@@ -24,12 +24,17 @@ struct TreeNode {
     Int128 weight_ns = 0;  // its inclusive time, or that of those below it if they have more
     std::size_t owners = 0;
     std::optional<double> imbalance;
+    bool is_frame = false;  // it has no calls, and only the times of the samples and the spans below it
 };
 
 // The spans of one timeline.
 class SpanAdder {
 public:
     void add(const Span& span);
+    void add(const Sample& sample) {
+        if (sample.path != sample.outer_path && sample.path != Path::none)
+            sampled_ns_[pair_key(sample.track, sample.path)] += sample.cpu_ns;
+    }
 
 private:
     friend class SpanSums;
@@ -59,6 +64,7 @@ private:
     ChunkedVector<Sums> sums_;
     FlatMap<std::uint64_t, Int128> recursive_ns_;  // by the name cell and the recursion of an open call
     std::vector<Name> by_name_;
+    FlatMap<std::uint64_t, std::int64_t> sampled_ns_;  // by track and path
 };
 
 // The spans of any number of timelines and their adders, which must outlive it.
@@ -81,8 +87,10 @@ private:
     struct Node {
         std::map<NameKey, std::size_t> children;
         std::vector<Share> shares;
+        Int128 sampled_ns = 0;  // of a span: in the frames below it, and in no span below those
     };
 
+    void add_frames(const SpanAdder& adder, const Timeline& timeline, const std::vector<std::size_t>& nodes);
     std::vector<TreeNode> subtree(const Node& node, std::size_t depth) const;
 
     std::map<NameKey, Name> names_;

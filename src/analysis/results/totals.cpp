@@ -35,7 +35,21 @@ struct Tally final : JobAdder {
 
     void closed(const Span& span, const EventView* /*event*/) override {
         spans.add(span);
+        if (timeline.names().has_openmp()) openmp.add(span, timeline);
         if (!timeline.keeps_streams_apart()) threads.add(span);
+    }
+    void sampled(const Sample& sample) override {
+        spans.add(sample);
+        program.add(sample);
+    }
+    void described(const ProcessFacts& facts) override {
+        JobAdder::described(facts);
+        program.add(facts);
+    }
+    void used(const FileUse& use) override { program.add(use); }
+    void skipped(NameId function, std::uint64_t calls) override { program.add(function, calls); }
+    std::vector<IdleThreads> idle_threads(std::uint32_t origin) const override {
+        return openmp.idle_threads(origin, timeline);
     }
     void state_ended(const ThreadState& state) override {
         threads.add(state);
@@ -56,6 +70,8 @@ struct Tally final : JobAdder {
     Timeline timeline;
     std::vector<std::uint64_t> by_class;
     SpanAdder spans;
+    ProgramAdder program;
+    OpenMpAdder openmp;
     ThreadAdder threads;
     Durations wakeups;
     std::map<std::pair<std::string, std::string>, Counter> counters;
@@ -130,6 +146,7 @@ void add_timelines(const Tallies& tallies, bool lists_owners, Totals& totals, re
     totals.threads = first.threads.totals(first.timeline.threads());
     for (const auto& [key, counter] : first.counters) totals.counters.push_back(counter.totals);
     totals.jobs = first.totals(first.timeline);
+    totals.program = first.program.totals(first.timeline);
     for (const FlowTotals& flow : {FlowTotals{"MPI message", first.latencies()}, {"wake-up", first.wakeups}}) {
         if (flow.durations.count() != 0) totals.flows.push_back(flow);
     }
@@ -192,8 +209,8 @@ Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs, boo
     Tallies tallies{pass.catalog()};
     const Needs everything{.threads = false, .waits = true, .jobs = jobs};
     Tally& whole = *tallies.all.emplace_back(std::make_unique<Tally>(pass, pairs, everything));
-    if (whole.timeline.keeps_streams_apart() && !whole.timeline.has_messages() && whole.timeline.selects_all() &&
-        reader::takes_whole_streams(pass.selection())) {
+    if (whole.timeline.keeps_streams_apart() && !whole.timeline.has_messages() && !whole.timeline.follows_processes() &&
+        whole.timeline.selects_all() && reader::takes_whole_streams(pass.selection())) {
         tally_by_stream(pass, pairs, jobs, tallies);
     } else {
         tally_in_order(whole, tallies.streams, jobs);
@@ -203,6 +220,10 @@ Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs, boo
     add_timelines(tallies, lists_owners, totals, pass.problems());
     add_streams(pass, tallies.streams, totals);
     add_rates(pass.catalog(), totals);
+    if (tallies.all.size() == 1 && totals.times) {
+        const Tally& only = *tallies.all[0];
+        totals.openmp = only.openmp.totals(only.timeline, totals.jobs, totals.times->high - totals.times->low);
+    }
     if (totals.late_streams != 0) withhold_imbalance(totals);
     totals.mixes_runs = warn_of_several_runs(reader, totals.by_stream);
     return totals;

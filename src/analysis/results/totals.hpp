@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "analysis/results/job_totals.hpp"
+#include "analysis/results/openmp_totals.hpp"
+#include "analysis/results/program_totals.hpp"
 #include "analysis/results/span_totals.hpp"
 #include "analysis/results/thread_totals.hpp"
 
@@ -54,6 +56,8 @@ struct Totals {
     std::vector<ThreadTotals> threads;
     std::vector<CounterTotals> counters;
     std::vector<FlowTotals> flows;
+    ProgramTotals program;
+    OpenMpTotals openmp;
     SpanFaults faults;
     bool mixes_runs = false;
     std::vector<JobTotals> jobs;  // for each origin that has MPI calls

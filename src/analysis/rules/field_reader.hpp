@@ -1,8 +1,11 @@
 // A field that an analysis looks for by name, and that a class may lack or declare otherwise.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <weft/event_view.hpp>
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,16 +15,23 @@ namespace weft::analysis {
 class FieldReader {
 public:
     FieldReader() = default;
-    // Looks where EventView::find() does. Only an integer of up to 64 bits or a string counts.
-    FieldReader(const detail::EventLayout& layout, const detail::Node* packet_context, std::string_view name)
+    // Looks where EventView::find() does. Only an integer of up to 64 bits or a string counts, and with
+    // `takes_bytes` a blob or an array of integers.
+    FieldReader(const detail::EventLayout& layout, const detail::Node* packet_context, std::string_view name,
+                bool takes_bytes = false)
         : found_(detail::find_field(layout, packet_context, name)) {
         is_integer_ = *this && found_.node->kind <= FieldKind::bit_array && found_.node->type->length <= 64;
-        if (found_.node != nullptr && !is_integer() && !is_text()) found_ = {};
+        if (found_.node != nullptr && !is_integer() && !is_text() && !(takes_bytes && is_bytes())) found_ = {};
     }
 
     explicit operator bool() const { return found_.node != nullptr; }
     bool is_integer() const { return is_integer_; }
     bool is_text() const { return *this && found_.node->kind == FieldKind::string; }
+    bool is_bytes() const {
+        if (!*this || found_.node->kind != FieldKind::array) return *this && found_.node->kind == FieldKind::blob;
+        const FieldClass& element = found_.node->type->members[0].type;
+        return element.kind <= FieldKind::bit_array && element.length == 8;
+    }
     bool has_labels() const { return *this && found_.node->type->mappings != nullptr; }
 
     [[gnu::always_inline]] std::optional<std::int64_t> integer(const EventView& event) const {
@@ -41,6 +51,17 @@ public:
         const bool is_signed = type.kind == FieldKind::signed_integer;
         return scratch =
                    is_signed ? std::to_string(static_cast<std::int64_t>(field.bits())) : std::to_string(field.bits());
+    }
+
+    // A string as it is, or bytes as pairs of digits.
+    std::string hex(const EventView& event) const {
+        std::string digits;
+        if (!is_bytes()) return std::string{text(event, digits)};
+        const auto append = [&](std::uint64_t byte) { digits += fmt::format("{:02x}", byte & 0xFF); };
+        const FieldView field = view(event);
+        if (field.kind() == FieldKind::blob) std::ranges::for_each(field.bytes(), append);
+        for (const FieldView byte : field) append(byte.bits());
+        return digits;
     }
 
     // The value in a form that is equal for equal values, however they are declared or shown.

@@ -26,9 +26,9 @@ struct Class {
     std::vector<Step> steps;
 
     const std::string& name() const { return layout.event_class->name; }
-    FieldReader field(std::string_view path) const {
+    FieldReader field(std::string_view path, bool takes_bytes = false) const {
         return path.empty() ? FieldReader{}
-                            : FieldReader{layout, stream.packet_context.root(Scope::packet_context), path};
+                            : FieldReader{layout, stream.packet_context.root(Scope::packet_context), path, takes_bytes};
     }
     // A payload's `tid` or `pid` is the thread that the event is about, not the one that it happened in.
     FieldReader context(std::string_view path) const {
@@ -48,8 +48,9 @@ Compiled compile(const Rule& rule, const Class& type, std::string_view stem) {
     Compiled result{{.action = rule.action, .kind = rule.kind, .stem = std::string{stem}, .labels = rule.labels}};
     Step& step = result.step;
     for (std::size_t i = 0; i < input_count; ++i) {
-        const FieldReader field = type.field(rule.fields[i].name);
-        if (is_text(static_cast<Input>(i)) ? field.is_text() : field.is_integer()) step.inputs[i] = field;
+        const FieldReader field = type.field(rule.fields[i].name, static_cast<Input>(i) == Input::build_id);
+        if (is_text(static_cast<Input>(i)) ? field.is_text() || field.is_bytes() : field.is_integer())
+            step.inputs[i] = field;
         if (!step.inputs[i] && !rule.fields[i].name.empty() && !rule.fields[i].is_optional)
             result.lacking_field = rule.fields[i].name;
     }
@@ -112,8 +113,12 @@ void add_built_in_rule(const Rule& rule, std::uint32_t family, std::vector<Class
     }
 }
 
-bool is_wanted(Action action, Actions wanted) {
-    return is_of_mpi(action) ? wanted.mpi : is_of_scheduler(action) ? wanted.scheduler : wanted.spans;
+bool is_wanted(const Rule& rule, Actions wanted) {
+    if (is_of_mpi(rule.action)) return wanted.mpi;
+    if (is_of_scheduler(rule.action)) return wanted.scheduler;
+    const bool names_functions = rule.action == Action::load_object || rule.action == Action::identify_object ||
+                                 (rule.action <= Action::begin && rule.kind == SpanKind::function);
+    return names_functions ? wanted.spans || wanted.code : is_of_program(rule.action) ? wanted.code : wanted.spans;
 }
 
 ClassPlan plan_of(Class& type) {
@@ -161,7 +166,7 @@ Plans::Plans(const reader::Catalog& catalog, const std::vector<Pair>& pairs, Act
     for (const RuleFile& file : built_in_rules()) {
         for (const Rule& rule : file.rules) {
             const auto family = families.try_emplace({rule.kind, rule.family}, families.size()).first;
-            if (is_wanted(rule.action, wanted)) add_built_in_rule(rule, family->second, classes);
+            if (is_wanted(rule, wanted)) add_built_in_rule(rule, family->second, classes);
         }
     }
     family_count_ = families.size();
@@ -174,7 +179,10 @@ Plans::Plans(const reader::Catalog& catalog, const std::vector<Pair>& pairs, Act
 
     for (Class& type : classes) {
         ClassPlan& plan = by_class_[type.layout.index] = plan_of(type);
-        for (Step& step : plan.steps) step.index = static_cast<std::uint32_t>(step_count_++);
+        for (Step& step : plan.steps) {
+            step.index = static_cast<std::uint32_t>(step_count_++);
+            if (!wanted.code) step.inputs[static_cast<std::size_t>(Input::caller)] = {};
+        }
         take_note_of(type.stream.stream_class, plan);
     }
     stay_in_streams_ &= catalog.lanes.size() == catalog.streams.size();
@@ -190,7 +198,9 @@ void Plans::take_note_of(const StreamClass* stream, const ClassPlan& plan) {
         const bool nests_in_thread =
             step.action <= Action::begin && step.keys.empty() && step.kind != SpanKind::interrupt;
         has_own_thread_spans_ |= nests_in_thread && step.kind != SpanKind::pair;
-        stay_in_streams_ &= step.action == Action::load_object || is_of_mpi(step.action) ||
+        const bool is_of_process = step.action == Action::count && step[Input::process];
+        follows_processes_ |= is_of_process || step.action == Action::define_frame;
+        stay_in_streams_ &= is_of_process || is_of_program(step.action) || is_of_mpi(step.action) ||
                             (nests_in_thread && step.kind != SpanKind::function);
     }
 }

@@ -20,6 +20,10 @@ struct Step {
     };
 
     const FieldReader& operator[](Input input) const { return inputs[static_cast<std::size_t>(input)]; }
+    // 0 if the class lacks it.
+    std::uint64_t bits(Input input, const EventView& event) const {
+        return static_cast<std::uint64_t>((*this)[input].integer(event).value_or(0));
+    }
     // Valid until `scratch` is used again.
     std::string_view name_in(const EventView& event, std::string& scratch) const {
         return is_named_by_field ? name[0].field.text(event, scratch) : compose_name(event, scratch);
@@ -52,6 +56,7 @@ struct ClassPlan {
 // Which of the actions have any effect on what is asked for.
 struct Actions {
     bool spans = true, scheduler = true, mpi = true;
+    bool code = false;  // call paths and samples, and the spans of functions
 };
 
 class Plans {
@@ -67,6 +72,8 @@ public:
     bool has(const StreamClass* stream, Action action) const { return actions_.contains({action, stream}); }
     bool has(Action action) const;
     bool has_mpi() const { return has_mpi_; }
+    // Whether some events refer to those of other streams of their process, though spans and tracks do not.
+    bool follows_processes() const { return follows_processes_; }
     bool switches_tell_states() const { return switches_tell_states_; }
     // Whether any built-in rule nests spans within a thread.
     bool has_own_thread_spans() const { return has_own_thread_spans_; }
@@ -79,6 +86,7 @@ private:
     std::vector<ClassPlan> by_class_;
     std::set<std::pair<Action, const StreamClass*>> actions_;
     std::size_t step_count_ = 0, family_count_ = 0;
+    bool follows_processes_ = false;
     bool has_mpi_ = false, has_own_thread_spans_ = false, stay_in_streams_ = true, switches_tell_states_ = false;
 };
 

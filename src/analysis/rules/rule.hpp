@@ -10,9 +10,10 @@
 
 namespace weft::analysis {
 
-enum class SpanKind : std::uint8_t { region, function, pair, system_call, interrupt, running };
-inline constexpr std::array<std::string_view, 6> span_kind_names{"region",      "function",  "pair",
-                                                                 "system call", "interrupt", "running"};
+// No span is a frame: that is a name in the path of a span or a sample, from the stack of its thread.
+enum class SpanKind : std::uint8_t { region, function, pair, system_call, interrupt, running, frame };
+inline constexpr std::array<std::string_view, 7> span_kind_names{"region",    "function", "pair", "system call",
+                                                                 "interrupt", "running",  "frame"};
 inline constexpr std::size_t span_kind_count = span_kind_names.size();
 inline std::string_view to_string(SpanKind kind) { return span_kind_names[static_cast<std::size_t>(kind)]; }
 
@@ -20,8 +21,16 @@ inline std::string_view to_string(SpanKind kind) { return span_kind_names[static
 enum class Action : std::uint8_t {
     end,
     begin,
-    load_object,
     count,
+    // Of a program's code and its recorder.
+    load_object,
+    identify_object,
+    define_frame,
+    sample,
+    skip_calls,
+    describe_process,
+    use_file,
+    lack_core,
     // Of a scheduler.
     switch_threads,
     wake_thread,
@@ -49,13 +58,18 @@ enum class Action : std::uint8_t {
     pause,
     resume,
 };
+inline bool is_of_program(Action action) { return action >= Action::load_object && action <= Action::lack_core; }
 inline bool is_of_mpi(Action action) { return action >= Action::send; }
 inline bool is_of_scheduler(Action action) { return action >= Action::switch_threads && !is_of_mpi(action); }
 
-// What an action takes from an event's fields. The first three are text, and the others integers.
+// What an action takes from an event's fields. Those up to `path` are text, and the others integers.
 enum class Input : std::uint8_t {
     thread_name,
     previous_name,
+    host,
+    command,
+    library,
+    build_id,  // or bytes
     path,
     id,  // what an end has in common with its begin, such as a function's address; or where an object is loaded
     thread,
@@ -80,6 +94,12 @@ enum class Input : std::uint8_t {
     step,
     length,
     age,
+    asleep,
+    caller,
+    address,
+    offset,
+    read_bytes,
+    written_bytes,
     inside,
 };
 inline constexpr std::size_t input_count = static_cast<std::size_t>(Input::inside) + 1;

@@ -15,7 +15,7 @@ public:
 
     void start(const Reader& reader) override {
         timeline_.emplace(pass_of(reader), pairs_, static_cast<Sink&>(*this),
-                          analysis::Needs{.threads = false, .messages = false});
+                          analysis::Needs{.threads = false, .messages = false, .code = true});
     }
 
     std::uint64_t write_events(Reader& reader) override {
@@ -35,9 +35,19 @@ private:
     // A span that is too deep to have a path stays with the last one that has.
     void closed(const analysis::Span& span, const EventView* /*event*/) override {
         if (span.path == analysis::Path::none || !span.has_time()) return;
-        if (span.path >= own_ns_.size()) own_ns_.resize(span.path + 1);
-        own_ns_[span.path] +=
+        own_ns_of(span.path) +=
             span.depth + 1 < analysis::SpanNames::deepest_path ? span.exclusive_ns() : span.duration_ns();
+    }
+
+    void sampled(const analysis::Sample& sample) override {
+        if (sample.path == analysis::Path::none) return;
+        own_ns_of(sample.path) += sample.cpu_ns;
+        if (sample.outer_path != analysis::Path::none) own_ns_of(sample.outer_path) -= sample.cpu_ns;
+    }
+
+    Int128& own_ns_of(analysis::PathId path) {
+        if (path >= own_ns_.size()) own_ns_.resize(path + 1);
+        return own_ns_[path];
     }
 
     // The format has no escape for the semicolon between names.
@@ -50,7 +60,7 @@ private:
             std::string name = reader::printable(names[path.name].text);
             std::ranges::replace(name, ';', ',');
             texts.push_back(path.parent == analysis::Path::none ? name : texts[path.parent] + ';' + name);
-            if (ns != 0) stacks[texts.back()] += ns;
+            if (ns > 0) stacks[texts.back()] += ns;
         }
         return stacks;
     }

@@ -48,6 +48,9 @@ std::string describe(analysis::Totals totals) {
     const std::size_t names_left_out = cut(totals.spans, most_table_rows) + cut(totals.by_name, most_table_rows);
     cut(totals.by_stream, most_table_rows);
     cut(totals.tree, most_table_rows);
+    cut(totals.program.functions, most_table_rows);
+    cut(totals.program.files, most_table_rows);
+    cut(totals.program.processes, most_table_rows);
     cut(totals.threads, most_table_rows);
     cut(totals.counters, most_table_rows);
 

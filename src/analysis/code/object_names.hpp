@@ -1,0 +1,54 @@
+// The functions and lines at the addresses of programs and libraries: those that a trace has kept, or else those of the
+// file, if it is the very one that was loaded.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reader/pass.hpp"
+#include "symbols/object_file.hpp"
+
+namespace weft::analysis {
+
+// In a trace's folder. docs/layout.md has its form.
+inline constexpr std::string_view kept_symbols_file = ".weft-symbols";
+
+class ObjectNames {
+public:
+    using Calls = std::vector<symbols::ObjectFile::Place>;
+
+    struct Object {
+        std::string path, build_id;
+        // Without a build id, a file that was changed after this time is taken to be another.
+        std::optional<Int128> loaded_unix_ns;
+    };
+
+    explicit ObjectNames(reader::Pass& pass) : pass_(pass) {}
+
+    // As ObjectFile::calls_at(). Valid as long as this object.
+    const Calls& find(const Object& object, std::uint64_t address);
+    // The contents of a kept_symbols_file with all that has been found.
+    std::string kept_text() const;
+
+private:
+    struct File {
+        bool is_opened = false, has_warned = false;
+        Int128 changed_ns = 0;
+        std::string build_id;
+        std::optional<symbols::ObjectFile> contents;
+    };
+
+    void read_kept();
+    void take_kept(std::string_view line);
+    const symbols::ObjectFile* file_of(const Object& object);
+
+    reader::Pass& pass_;
+    bool has_read_kept_ = false;
+    std::map<std::string, std::map<std::uint64_t, Calls>, std::less<>> known_;  // by build id, or else by path
+    std::map<std::string, File> files_;                                         // by path
+    const Calls nothing_;
+};
+
+}  // namespace weft::analysis

@@ -31,6 +31,12 @@ typedef struct __attribute__((packed, may_alias)) weft_event_header {
 
 #define WEFT_EVENT_HEADER_BYTES 10
 
+/* A compact header has an id of 8 bits and the low 24 bits of the time. The highest id is an escape: a whole
+ * weft_event_header follows it. */
+#define WEFT_COMPACT_HEADER_BYTES 4
+#define WEFT_COMPACT_TIME_BITS 24
+#define WEFT_COMPACT_ESCAPE 255
+
 /* The packet header and the part of the packet context that every stream has. The caller's context follows it. */
 typedef struct weft_packet {
     uint32_t magic;
@@ -104,6 +110,21 @@ WEFT_INLINE unsigned char* weft_cursor_begin(weft_cursor* cursor, uint16_t class
     ((weft_event_header*)at)->class_id = class_id;
     ((weft_event_header*)at)->time = time;
     return at + WEFT_EVENT_HEADER_BYTES;
+}
+
+/* The same with a compact header. Readers count from the packet's last event, which must be under 2^24 ns before. */
+WEFT_INLINE unsigned char* weft_cursor_begin_compact(weft_cursor* cursor, uint8_t class_id, uint64_t time) {
+    typedef struct __attribute__((packed, may_alias)) {
+        uint32_t bits;
+    } word;
+    unsigned char* at = (unsigned char*)cursor->packet + cursor->used_bytes;
+    cursor->time = time;
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    ((word*)at)->bits = (uint32_t)time << 8 | class_id;
+#else
+    ((word*)at)->bits = (uint32_t)class_id << 24 | ((uint32_t)time & 0xFFFFFF);
+#endif
+    return at + WEFT_COMPACT_HEADER_BYTES;
 }
 
 /* Makes the event that ends at `end` a part of the packet. The time goes first: no event may lie after it. */

@@ -37,6 +37,11 @@ typedef struct weft_stream {
     weft_trace* trace;
     uint8_t context_bytes;
     bool busy; /* an event is being written, so one from a signal handler must go elsewhere */
+    /* With compact headers, `class_ids` is all zeros, so that code which knows only the other kind takes the slow path.
+     */
+    uint32_t
+        compact_step_ns; /* a compact header serves a step of time below this; 0 if the next one needs the escape */
+    const uint8_t* compact_ids; /* as `class_ids`, for the ids that fit into a compact header */
 } weft_stream;
 
 /* Room for the fields of one event. `at` is null if the event is not to be written. */
@@ -132,6 +137,13 @@ WEFT_INLINE weft_slot weft_begin_held(weft_stream* stream, weft_event* event, ui
     if (WEFT_LIKELY(id != 0 && now >= stream->cursor.time && now < WEFT_TIME_LIMIT &&
                     weft_cursor_fits(&stream->cursor, stream->context_bytes + bytes))) {
         return weft_place(stream, (uint16_t)(id - 1), now);
+    }
+    if (WEFT_LIKELY(now - stream->cursor.time < stream->compact_step_ns)) {
+        const uint8_t compact_id = __atomic_load_n(&stream->compact_ids[index], __ATOMIC_ACQUIRE);
+        if (WEFT_LIKELY(compact_id != 0 && now < WEFT_TIME_LIMIT && weft_cursor_fits(&stream->cursor, bytes))) {
+            const weft_slot slot = {stream, weft_cursor_begin_compact(&stream->cursor, (uint8_t)(compact_id - 1), now)};
+            return slot;
+        }
     }
     return weft_begin_slowly(stream, event, bytes, now, !!time);
 }

@@ -110,6 +110,7 @@ struct FieldLocation {
 };
 
 struct Member;
+struct NumberedNames;
 
 struct FieldClass {
     FieldKind kind = FieldKind::structure;
@@ -129,6 +130,8 @@ struct FieldClass {
     std::shared_ptr<const std::vector<Mapping>> mappings;
     // Null unless this is a variant, an optional, or has a dynamic extent.
     std::shared_ptr<const FieldLocation> location;
+    // Null unless this is a string that the data holds as a number. In all else it is like one that ends with a null.
+    std::shared_ptr<const NumberedNames> numbered;
     // Set by the metadata parsers on a field that some location leads to. Slots count from 0 in each root structure.
     std::optional<std::uint32_t> slot;
 
@@ -140,6 +143,16 @@ struct Member {
     std::string name;  // as shown to users: without the underscore that CTF 1.8 puts first
     FieldClass type;
     std::vector<Range> selector_ranges;  // the selector values that choose this option, or switch this content on
+};
+
+// The texts that the values of one byte stand for.
+struct NumberedNames {
+    struct Text {
+        std::uint32_t start = 0, size = 0;
+    };
+    FieldClass number;  // the enumeration that the metadata declares
+    std::string characters;
+    std::array<Text, 256> texts;
 };
 
 // CTF 2's way to name a thing across traces. A CTF 1.8 UUID becomes the uid.

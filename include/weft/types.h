@@ -36,7 +36,8 @@ typedef enum weft_kind {
     WEFT_KIND_BLOB,     /* a count of bytes, then the bytes */
     WEFT_KIND_ARRAY,    /* `length` values of the type `element` */
     WEFT_KIND_SEQUENCE, /* a count, then that many values of the type `element` */
-    WEFT_KIND_STRUCT    /* the values of `length` members */
+    WEFT_KIND_STRUCT,   /* the values of `length` members */
+    WEFT_KIND_NAME      /* one byte below 255, which Weft reads as a string: that of its label. `length` is 8 */
 } weft_kind;
 
 /* The bounds are inclusive. For an unsigned field, they are read as uint64_t. */

@@ -77,6 +77,7 @@ std::uint64_t length_bits(const Place& place) {
     const Node& node = *place.node;
     if (node.access == detail::Access::marked) return 8 * place.frame[node.mark + detail::extra_mark];
     if (is_fixed_number(*node.type)) return node.count;
+    if (node.type->numbered) return node.type->numbered->number.length;
     return span_bits(place.count(), 8, 8) +
            (node.type->extent == Extent::self_delimiting ? 8 * unit_bytes(node.type->encoding) : 0);
 }

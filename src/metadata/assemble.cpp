@@ -6,6 +6,7 @@
 
 #include "metadata/ctf2/roles.hpp"
 #include "metadata/expand.hpp"
+#include "metadata/numbered_names.hpp"
 #include "metadata/tsdl/roles.hpp"
 #include "schema/query.hpp"
 
@@ -80,6 +81,7 @@ private:
         } else {
             settle_roles(scope, *draft, *root, schema_, stream, diagnostics_);
         }
+        if (scope == Scope::payload) names_.find_in(*root);
     }
 
     // Makes a structure of one field. In TSDL's headers, only the name that it lacks could tell what the field means.
@@ -142,6 +144,7 @@ private:
     Diagnostics& diagnostics_;
     Expander expander_;
     TsdlRoles roles_;
+    NameFinder names_;
     std::unordered_map<std::uint64_t, std::vector<DraftEvent*>> events_by_stream_;
     std::unordered_map<std::uint64_t, std::size_t> stream_indexes_;
 };

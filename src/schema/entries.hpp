@@ -1,4 +1,4 @@
-// The environment entries through which Weft's writers tell its readers something.
+// The environment entries and labels through which Weft's writers tell its readers something.
 #pragma once
 
 namespace weft {
@@ -16,5 +16,9 @@ inline constexpr const char* flags_byte_entry = "weft_flags_byte";
 
 // Starts the names of the measurements by which times are corrected. src/mpi/clocks.cpp must spell it the same.
 inline constexpr const char* clock_entry_prefix = "weft_clock_";
+
+// An enumeration of one byte whose highest value has this label is read as a string. So is a value without a label.
+inline constexpr const char* unnamed_label = "weft:unnamed";
+inline constexpr int unnamed_number = 255;
 
 }  // namespace weft

@@ -114,6 +114,7 @@ string choice(const FieldClass& type, Surroundings& where, const string& indent)
 
 // A field class without its roles and closing brace.
 string properties(const FieldClass& type, Surroundings& where, const string& indent) {
+    if (type.numbered) return properties(type.numbered->number, where, indent);
     switch (type.kind) {
         case FieldKind::unsigned_integer:
         case FieldKind::signed_integer:

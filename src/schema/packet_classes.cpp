@@ -1,5 +1,7 @@
 #include "schema/packet_classes.hpp"
 
+#include <weft/core.h>
+
 namespace weft {
 
 FieldClass number_class(FieldKind kind, std::uint64_t length_bits, ByteOrder order, std::uint8_t base) {
@@ -43,6 +45,22 @@ FieldClass core_packet_context() {
 FieldClass core_event_header() {
     return structure_class(
         {unsigned_member("id", 16, Role::event_class_id), unsigned_member("timestamp", 64, Role::timestamp)});
+}
+
+// Trace Compass and Babeltrace 1.5 know this shape by LTTng's names.
+FieldClass compact_event_header() {
+    const std::vector<Range> short_ids{{0, WEFT_COMPACT_ESCAPE - 1}},
+        escape{{WEFT_COMPACT_ESCAPE, WEFT_COMPACT_ESCAPE}};
+    Member id = unsigned_member("id", 8, Role::event_class_id);
+    id.type.mappings =
+        std::make_shared<std::vector<Mapping>>(std::vector<Mapping>{{"compact", short_ids}, {"extended", escape}});
+    Member time = unsigned_member("timestamp", WEFT_COMPACT_TIME_BITS, Role::timestamp);
+    time.type.alignment_bits = 1;  // Babeltrace 1.5 aborts on an odd width that is aligned to bytes
+    FieldClass rest{.kind = FieldKind::variant,
+                    .location = std::make_shared<FieldLocation>(FieldLocation{Scope::event_header, {"id"}}),
+                    .members = {{"compact", structure_class({std::move(time)}), short_ids},
+                                {"extended", core_event_header(), escape}}};
+    return structure_class({std::move(id), {"v", std::move(rest)}});
 }
 
 }  // namespace weft

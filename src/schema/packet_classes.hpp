@@ -23,5 +23,6 @@ FieldClass core_packet_header(bool has_flags = false);
 FieldClass core_packet_context();
 
 FieldClass core_event_header();
+FieldClass compact_event_header();
 
 }  // namespace weft

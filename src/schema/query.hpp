@@ -78,10 +78,12 @@ inline bool same_class(const FieldClass& a, const FieldClass& b) {
                           type.alignment_bits,
                           type.display_base,
                           type.mappings == nullptr,
+                          type.numbered == nullptr,
                           type.location == nullptr};
     };
     if (scalars(a) != scalars(b)) return false;
     if (a.mappings != b.mappings && *a.mappings != *b.mappings) return false;
+    if (a.numbered != b.numbered && !same_class(a.numbered->number, b.numbered->number)) return false;
     if (a.location && (a.location->origin != b.location->origin || a.location->path != b.location->path)) return false;
     return std::ranges::equal(a.members, b.members, [](const Member& x, const Member& y) {
         return x.name == y.name && x.selector_ranges == y.selector_ranges && same_class(x.type, y.type);

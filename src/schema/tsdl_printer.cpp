@@ -31,10 +31,11 @@ struct Root : Surroundings {
     std::map<const FieldClass*, std::vector<string>> names;  // by structure, once a reference has needed them
 };
 
-// Readers find these by a name without an underscore: the CPU of an event, and the thread of a stack frame.
+// Readers find these by a name without an underscore: the CPU of an event, the thread of a stack frame, and the variant
+// of a compact header.
 bool is_well_known(const Member& member, Scope scope) {
     return !member.type.roles.empty() || (scope == Scope::packet_context && member.name == "cpu_id") ||
-           (scope == Scope::payload && member.name == "vtid");
+           (scope == Scope::event_header && member.name == "v") || (scope == Scope::payload && member.name == "vtid");
 }
 
 // The members' names as they are declared. Readers drop one leading underscore, so adding one keeps a name from being
@@ -102,6 +103,7 @@ string variant(const FieldClass& type, Root& root, const string& indent);
 
 // What stands before a member's name. As in C, that of an array is that of its elements.
 string specifier(const FieldClass& type, Root& root, const string& indent) {
+    if (type.numbered) return specifier(type.numbered->number, root, indent);
     switch (type.kind) {
         case FieldKind::unsigned_integer:
         case FieldKind::signed_integer:

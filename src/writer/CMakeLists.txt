@@ -2,8 +2,8 @@ find_package(Threads REQUIRED)
 
 weft_layer(writer
   SOURCES
-    classes.cpp environment.cpp interface.cpp launcher.cpp messages.cpp process.cpp procfs.cpp registry.cpp settings.cpp
-    threads.cpp trace.cpp values.cpp
+    class_ids.cpp classes.cpp environment.cpp interface.cpp launcher.cpp messages.cpp process.cpp procfs.cpp registry.cpp
+    settings.cpp threads.cpp trace.cpp values.cpp
     folder/files.cpp folder/host.cpp folder/metadata_text.cpp folder/runs.cpp folder/shared_folder.cpp
     folder/shared_metadata.cpp folder/stream_ids.cpp
     streams/flusher.cpp streams/keeper.cpp streams/open_packet.cpp streams/spool.cpp streams/stream.cpp

@@ -82,7 +82,7 @@ private:
         require(++field_count_ <= max_fields, "is past the limit of " + std::to_string(max_fields) + " fields");
         const bool is_integer =
             type.kind == WEFT_KIND_UNSIGNED || type.kind == WEFT_KIND_SIGNED || type.kind == WEFT_KIND_HEX;
-        require(is_integer || type.label_count == 0, "has labels, but is no integer");
+        require(is_integer || type.kind == WEFT_KIND_NAME || type.label_count == 0, "has labels, but is no integer");
         FieldClass result = is_integer ? integer(type) : other(type);
         if (is_counted(type.kind)) result.extent = Extent::dynamic;
         --depth_;
@@ -96,6 +96,7 @@ private:
                 return number_class(FieldKind::floating_point, type.length);
             case WEFT_KIND_BOOL: return number_class(FieldKind::boolean, 8);
             case WEFT_KIND_STRING: return string_class();
+            case WEFT_KIND_NAME: return numbered_name(type);
             case WEFT_KIND_UTF8: return compound(FieldKind::string);
             case WEFT_KIND_BLOB: return compound(FieldKind::blob);
             case WEFT_KIND_ARRAY:
@@ -128,6 +129,21 @@ private:
         if (type.kind == WEFT_KIND_HEX) result.display_base = 16;
         std::vector<Mapping> labels = mappings(type);
         if (!labels.empty()) result.mappings = std::make_shared<std::vector<Mapping>>(std::move(labels));
+        return result;
+    }
+
+    FieldClass numbered_name(const weft_type& type) const {
+        require(type.length == 8, "must have 8 bits");
+        std::vector<Mapping> labels = mappings(type);
+        for (const Mapping& label : labels) {
+            const auto is_free = [](const Range& range) { return range.high < unnamed_number; };
+            require(
+                label.label != unnamed_label && std::ranges::all_of(label.ranges, is_free),
+                "cannot have the label " + tsdl_string(label.label) + ": the number 255 and its label are reserved");
+        }
+        labels.push_back({unnamed_label, {{unnamed_number, unnamed_number}}});
+        FieldClass result = number_class(FieldKind::unsigned_integer, type.length);
+        result.mappings = std::make_shared<std::vector<Mapping>>(std::move(labels));
         return result;
     }
 
@@ -229,7 +245,7 @@ Schema trace_schema(const Uuid& uuid, const Layout& layout, std::vector<Environm
     StreamClass stream{.clock = 0, .packet_context = structure_class(standard_packet_context())};
     std::vector<Member>& packet_context = stream.packet_context->members;
     packet_context.insert(packet_context.end(), layout.packet_context.begin(), layout.packet_context.end());
-    stream.event_header = core_event_header();
+    stream.event_header = layout.has_compact_headers ? compact_event_header() : core_event_header();
     std::vector<Member> event_context;
     if (layout.has_thread_id) event_context.push_back(signed_member("vtid"));
     if (layout.has_order) event_context.push_back(unsigned_member("order", 64));

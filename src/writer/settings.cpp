@@ -87,6 +87,7 @@ Settings::Settings(const char* folder_name, const weft_options& asked, Part its_
     layout.clock = options.clock;
     layout.has_thread_id = options.record_thread_id;
     layout.has_order = options.record_order;
+    layout.has_compact_headers = part != Part::none;
     const bool names_run = options.run != nullptr && *options.run != '\0';
     layout.run = run_from_environment().value_or(names_run ? options.run : run_from_launcher().value_or(""));
 

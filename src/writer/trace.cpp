@@ -61,13 +61,11 @@ TraceState::TraceState(SharedFolder folder, const Settings& settings)
       arrival_{layout_.run.empty() ? arrive(folder_, host_.entry) : Arrival::in_company},
       spool_{destination_.files(), format_uuid(folder_.uuid()), flush_interval_ms(tuning_)},
       flusher_{std::chrono::milliseconds{flush_interval_ms(tuning_)}, [this] { return flush(), is_open(); }},
-      class_ids_{static_cast<std::uint16_t*>(allocate_pages((max_classes + 1) * sizeof(std::uint16_t)))},
+      class_ids_{layout_.has_compact_headers},
       rank_{tuning_.rank.value_or(rank_from_launcher().value_or(unknown_rank))},
       reserved_ids_{settings.part == Part::rank ? WEFT_FIRST_THREAD_STREAM : 0},
       rank_stream_is_due_{settings.part == Part::rank && rank_ != unknown_rank},
-      lasting_alias_{*this, StreamUse::lasting_alias, {}} {
-    if (class_ids_ == nullptr) throw std::bad_alloc{};
-}
+      lasting_alias_{*this, StreamUse::lasting_alias, {}} {}
 
 void TraceState::open(const Settings& settings, const Registry& registry) {
     if (!tuning_.satisfies(settings.tuning)) {
@@ -141,7 +139,7 @@ void TraceState::declare(const Registry& registry, const std::vector<Environment
     }
     for (std::size_t i = 0; i < ids.size(); ++i) {
         if (const std::optional<std::uint16_t> id = ids[i]) {
-            __atomic_store_n(&class_ids_[indexes[i]], *id + 1, __ATOMIC_RELEASE);
+            class_ids_.set(indexes[i], *id);
         } else {
             tell_once(Trouble::classes, {"the metadata is at its limit, so events of the class \"", classes[i]->name,
                                          "\" and of any others that do not fit are dropped"});

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 
+#include "writer/class_ids.hpp"
 #include "writer/folder/host.hpp"
 #include "writer/folder/runs.hpp"
 #include "writer/folder/shared_metadata.hpp"
@@ -77,7 +78,7 @@ public:
     const Host& host() const noexcept { return host_; }
     const Destination& destination() const noexcept { return destination_; }
     Spool& spool() noexcept { return spool_; }
-    const std::uint16_t* class_ids() const noexcept { return class_ids_; }
+    const ClassIds& class_ids() const noexcept { return class_ids_; }
     bool clock_stands_still() const noexcept { return layout_.clock == WEFT_CLOCK_CALLER && tuning_.now == nullptr; }
     std::uint8_t event_context_bytes() const noexcept {
         return static_cast<std::uint8_t>((layout_.has_thread_id ? 4 : 0) + (layout_.has_order ? 8 : 0));
@@ -109,7 +110,7 @@ private:
     Spool spool_;
     Flusher flusher_;
 
-    std::uint16_t* class_ids_;        // see weft_stream::class_ids
+    ClassIds class_ids_;
     std::size_t declared_count_ = 0;  // how many of the registry's classes have been seen to
 
     std::map<std::uint64_t, std::unique_ptr<StreamState>> chosen_;

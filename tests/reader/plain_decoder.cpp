@@ -42,6 +42,14 @@ Value value_of(const FieldView& field) {
     return value;
 }
 
+std::string first_label(const FieldClass& enumeration, unsigned number) {
+    for (const Mapping& mapping : *enumeration.mappings) {
+        if (number != 255 && std::ranges::any_of(mapping.ranges, [&](Range range) { return range.contains(number); }))
+            return mapping.label.substr(0, mapping.label.find('\0'));
+    }
+    return "weft:unnamed";
+}
+
 class PlainDecoder {
 public:
     PlainDecoder(const Schema& schema, std::string_view file) : schema_(schema), file_(file) {}
@@ -171,6 +179,8 @@ private:
         if (type.kind <= FieldKind::floating_point) {
             const std::uint64_t width = decode_number(type, value);
             take_roles(type, value.number, width);
+        } else if (type.numbered) {
+            value.bytes = first_label(type.numbered->number, static_cast<unsigned char>(take_bytes(1)[0]));
         } else if (type.extent == Extent::self_delimiting) {
             const std::string null(type.encoding == Encoding::utf8      ? 1
                                    : type.encoding <= Encoding::utf16be ? 2

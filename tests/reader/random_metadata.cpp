@@ -94,6 +94,7 @@ private:
             case 4: return number("floating-point-number", 32 << below(2));
             case 5: return fmt::format(R"({{"type":"variable-length-{}-integer"}})", pick({"signed", "unsigned"}));
             case 6:
+                if (below(3) == 0) return numbered_name();
                 return fmt::format(R"({{"type":"null-terminated-string","encoding":"{}"}})",
                                    pick({"utf-8", "utf-8", "utf-16le"}));
             case 7: return sized("string", "");
@@ -114,6 +115,13 @@ private:
                 return fmt::format(R"({{"type":"variant","selector-field-location":{},"options":[{},{}]}})",
                                    location("s"), option("[[0,0]]", depth), option("[[-2,-1],[1,1]]", depth));
         }
+    }
+
+    std::string numbered_name() const {
+        return fmt::format(
+            R"({{"type":"fixed-length-unsigned-integer","length":8,"byte-order":"{}","alignment":8,)"
+            R"("mappings":{{"a":[[0,0],[90,130]],"b, longer":[[100,200]],"weft:unnamed":[[255,255]]}}}})",
+            order_);
     }
 
     // So that some arrays have elements that are structures of a fixed size.

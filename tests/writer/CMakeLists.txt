@@ -8,10 +8,11 @@ if(WEFT_COMMAND AND NOT WEFT_SANITIZERS STREQUAL "thread")
 endif()
 
 # Each is a program of its own, since a trace declares every event class that its process knows.
-foreach(name IN ITEMS classes crash disk host joining keeper programs property threads time)
+foreach(name IN ITEMS classes compact crash disk host joining keeper programs property threads time)
   weft_test(writer_${name} SOURCES ${name}_test.cpp USES weft_writer_test_helpers)
 endforeach()
 weft_test(writer_fields SOURCES fields_test.cpp fields_from_c.c USES weft_writer_test_helpers)
+set_target_properties(writer_compact_test PROPERTIES ENABLE_EXPORTS ON)
 
 # It starts thousands of processes, which takes long on a busy machine.
 set_tests_properties(writer_joining PROPERTIES TIMEOUT 1800)

@@ -50,6 +50,7 @@ enum class Access : std::uint8_t {
     big_word,
     marked,  // a LEB128 integer: decoding left its value in the frame
     other,
+    name,  // a string that one byte stands for
 };
 
 // The words after a field's position in its frame.
@@ -84,8 +85,18 @@ struct Place {
     std::uint64_t shift_bits = 0;  // how far into arrays of fixed-size elements
 
     std::uint64_t position() const { return frame[node->mark] + node->offset_bits + shift_bits; }
-    std::uint64_t count() const { return node->counted_in_frame ? frame[node->mark + value_mark] : node->count; }
-    const char* bytes() const { return packet.at_bit(position()); }
+    std::uint64_t count() const {
+        if (node->counted_in_frame) return frame[node->mark + value_mark];
+        return node->access == Access::name ? numbered_text().size : node->count;
+    }
+    const char* bytes() const {
+        if (node->access == Access::name) [[unlikely]]
+            return node->type->numbered->characters.data() + numbered_text().start;
+        return packet.at_bit(position());
+    }
+    NumberedNames::Text numbered_text() const {
+        return node->type->numbered->texts[static_cast<std::uint8_t>(*packet.at_bit(position()))];
+    }
 
     // Sign-extended for a signed integer.
     [[gnu::always_inline]] std::uint64_t number() const {

@@ -230,9 +230,12 @@ bool Cursor::is_blank_header(const Registers& header) {
     constexpr unsigned telling_time_bits = 24;
     constexpr std::uint64_t telling_bytes = 32;
     if (!header.has(Role::timestamp) || header[Role::timestamp] != 0 || header[Role::event_class_id] != 0) return false;
-    if (header.clock == clock_ || (header.clock > clock_ && header.clock <= packet_end_time_)) return false;
     const bool time_tells = header.bits(Role::timestamp) >= telling_time_bits;
     const bool are_many = content_end_ - event_start_ >= 8 * telling_bytes;
+    // Weft's compact timestamp wraps within most packets, whose times would thus vouch for any zeros.
+    const bool packet_can_vouch = !are_many || tracer_name(lane_->trace->schema()) != "weft";
+    if (header.clock == clock_ || (packet_can_vouch && header.clock > clock_ && header.clock <= packet_end_time_))
+        return false;
     return (time_tells || are_many) &&
            is_filled('\0', time_tells && are_many ? event_start_ + 8 * telling_bytes : content_end_);
 }

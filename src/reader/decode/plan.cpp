@@ -32,6 +32,7 @@ std::optional<std::uint64_t> plain_element_bits(const FieldClass& element) {
 
 // The size of a field that is all at constant offsets from its own start.
 std::optional<std::uint64_t> fixed_bits(const FieldClass& type) {
+    if (type.numbered) return type.numbered->number.length;
     if (type.extent != Extent::fixed || type.location) return std::nullopt;
     if (is_fixed_number(type)) return type.length;
     if (type.kind == FieldKind::string || type.kind == FieldKind::blob) return span_bits(type.length, 8, 8);
@@ -112,6 +113,7 @@ private:
                 .type = &type,
                 .name = &name};
         if (is_fixed_number(type)) describe_number(type, node);
+        if (type.numbered) node.access = detail::Access::name;
         const std::size_t first = plan_.nodes_.size();
         plan_.nodes_.resize(first + type.members.size());  // within what was reserved, so no node moves
         node.children = plan_.nodes_.data() + first;
@@ -180,6 +182,8 @@ private:
             compile_choice(node, children);
         } else if (type.kind == FieldKind::array && !plain_element_bits(type.members[0].type)) {
             compile_loop(node, *children);
+        } else if (type.numbered) {
+            place_in_run(node, type.numbered->number.length);
         } else if (type.extent == Extent::self_delimiting) {
             if (is_integer(type)) node.access = detail::Access::marked;
             emit_own_step(is_integer(type) ? Op::leb128 : Op::text, node, 3);

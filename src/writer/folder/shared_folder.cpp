@@ -57,6 +57,7 @@ std::string describe(const Layout& layout) {
          << "the clock `" << clocks.at(layout.clock) << "`\n"
          << (layout.has_thread_id ? "" : "no ") << "thread ids\n"
          << (layout.has_order ? "a" : "no") << " recorded order\n"
+         << (layout.has_compact_headers ? "the compact event headers of `weft record`" : "plain event headers") << '\n'
          << "the packet context {";
     for (const Member& member : layout.packet_context) {
         text << (member.type.kind == FieldKind::string ? " string " : " integer ") << tsdl_string(member.name);

@@ -12,20 +12,24 @@ namespace {
 // How far the cycle counter may seem to go back when a thread moves to another processor.
 constexpr std::uint64_t max_skew_ns = 1'000'000;
 
+constexpr std::size_t escape_bytes = 1;
+
 }  // namespace
 
 StreamState::StreamState(TraceState& parent, StreamUse how, const StreamOwner& owner) noexcept
     : weft_stream{.clock = parent.host().clock,
-                  .class_ids = parent.class_ids(),
+                  .class_ids = parent.class_ids().for_plain_headers(),
                   .trace = &parent,
                   .context_bytes = parent.event_context_bytes(),
-                  .busy = how != StreamUse::chosen && how != StreamUse::thread},
+                  .busy = how != StreamUse::chosen && how != StreamUse::thread,
+                  .compact_ids = parent.class_ids().for_compact_headers()},
       use{how},
       files_{parent.destination(), parent.spool(), owner, cursor} {}
 
 void StreamState::shift_clock(std::int64_t ns) noexcept {
     const Lock lock{mutex_};
     clock.offset_ns += static_cast<std::uint64_t>(ns);
+    compact_step_ns = 0;
     weft_cursor_rewind(&cursor, weft_clock_now(&clock));
 }
 
@@ -45,7 +49,7 @@ bool StreamState::start() noexcept {
 weft_slot StreamState::begin_slowly(weft_event& event, std::uint64_t bytes, std::uint64_t time,
                                     bool time_is_given) noexcept {
     const auto id_plus_one = [&] {
-        return __atomic_load_n(&class_ids[__atomic_load_n(&event.index, __ATOMIC_ACQUIRE)], __ATOMIC_ACQUIRE);
+        return parent().class_ids().id_plus_one(__atomic_load_n(&event.index, __ATOMIC_ACQUIRE));
     };
     if (id_plus_one() == 0) Process::instance().declare_late(parent(), event);
     if (!weft_is_enabled(&event)) return give_up();
@@ -62,11 +66,23 @@ weft_slot StreamState::begin_slowly(weft_event& event, std::uint64_t bytes, std:
     } else if (bytes > max_packet_bytes && bytes > max_payload_bytes(event)) {
         parent().tell_once(Trouble::size, {"the event \"", event.name,
                                            "\" was dropped: it is too large for so many arrays within arrays"});
-    } else if (id_plus_one() != 0 && make_room(context_bytes + bytes, time)) {
-        return weft_place(this, static_cast<std::uint16_t>(id_plus_one() - 1), time);
+    } else if (id_plus_one() != 0 && make_room((compact_ids != nullptr ? escape_bytes : context_bytes) + bytes, time)) {
+        const auto id = static_cast<std::uint16_t>(id_plus_one() - 1);
+        return compact_ids != nullptr ? place_compactly(id, time) : weft_place(this, id, time);
     }
     drop(time);
     return give_up();
+}
+
+weft_slot StreamState::place_compactly(std::uint16_t id, std::uint64_t time) noexcept {
+    if (id < WEFT_COMPACT_ESCAPE && time - cursor.time < compact_step_ns)
+        return {this, weft_cursor_begin_compact(&cursor, static_cast<std::uint8_t>(id), time)};
+    unsigned char* at = reinterpret_cast<unsigned char*>(cursor.packet) + cursor.used_bytes;
+    *at = WEFT_COMPACT_ESCAPE;
+    const weft_event_header whole{id, time};
+    cursor.time = time;
+    compact_step_ns = 1U << WEFT_COMPACT_TIME_BITS;
+    return {this, weft_put(at + escape_bytes, &whole, sizeof whole)};
 }
 
 bool StreamState::accept_time(std::uint64_t& time, bool time_is_given) const noexcept {
@@ -83,6 +99,7 @@ bool StreamState::make_room(std::uint64_t bytes, std::uint64_t time) noexcept {
     if (growth_.is_waiting()) return false;
 
     const Lock lock{mutex_};
+    compact_step_ns = 0;
     const int error = files_.make_room(bytes, time);
     if (error == StreamFiles::event_too_large) {
         parent().tell_once(Trouble::size, {"an event was dropped: it is too large for the cap on a stream's size"});
@@ -102,6 +119,7 @@ void StreamState::drop(std::uint64_t time) noexcept {
         // While the stream is busy and has room, its packet stays mapped.
         std::optional<Lock> lock;
         if (__atomic_load_n(&cursor.capacity_bytes, __ATOMIC_RELAXED) == 0) lock.emplace(mutex_);
+        compact_step_ns = 0;
         cursor.time = std::max(cursor.time, time);
         if (cursor.packet != nullptr) {
             weft_publish(&cursor.packet->time_end, cursor.time);

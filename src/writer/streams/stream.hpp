@@ -26,6 +26,9 @@ enum class StreamUse : std::uint8_t {
 //
 // Whoever has made the stream busy owns the cursor. The mutex guards which packet it points to, against the threads
 // that flush and close. Everything is async-signal-safe, but for declaring a class late and starting a flusher.
+//
+// A compact timestamp counts from the event before, and the inline path takes the cursor's time for that event's. So
+// whatever moves the cursor without an event sets `compact_step_ns` to 0.
 class StreamState : public weft_stream {
 public:
     StreamState(TraceState& parent, StreamUse how, const StreamOwner& owner) noexcept;
@@ -72,6 +75,7 @@ public:
 
 private:
     bool accept_time(std::uint64_t& time, bool time_is_given) const noexcept;
+    weft_slot place_compactly(std::uint16_t id, std::uint64_t time) noexcept;
     void count_drops(std::uint64_t count) noexcept;
     void drop(std::uint64_t time) noexcept;
     weft_slot give_up() noexcept;

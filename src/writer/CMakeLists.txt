@@ -14,10 +14,12 @@ target_compile_definitions(weft_writer PRIVATE WEFT_VERSION_MAJOR=${PROJECT_VERS
 weft_public_library(writer)
 add_dependencies(weft-writer weft-keeper)
 
-add_library(weft-functions SHARED functions.c)
+# It has its own copy of the demangler, so that patterns see the names that reports show, and yet it needs no libdw.
+add_library(weft-functions SHARED ../symbols/demangle.cpp functions/choices.cpp functions/elf.cpp functions/objects.cpp
+                                  functions/tally.cpp functions/hooks.cpp)
 add_library(weft::functions ALIAS weft-functions)
-target_compile_definitions(weft-functions PRIVATE _GNU_SOURCE)
-target_link_libraries(weft-functions PUBLIC weft::writer PRIVATE Threads::Threads)
+target_include_directories(weft-functions PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(weft-functions PUBLIC weft::writer PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 get_target_property(soversion weft-writer SOVERSION)
 set_target_properties(weft-functions PROPERTIES EXPORT_NAME functions VERSION ${PROJECT_VERSION} SOVERSION ${soversion}
                                                 INSTALL_RPATH $ORIGIN)
@@ -32,7 +34,7 @@ target_link_libraries(weft-fortran INTERFACE weft::writer)
 set_target_properties(weft-fortran PROPERTIES EXPORT_NAME fortran)
 install(TARGETS weft-fortran EXPORT weft)
 
-target_link_options(weft-functions PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(weft-functions PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/functions/exports.map)
 foreach(library IN ITEMS weft-writer weft-functions)
   # Never unloaded, since threads call into it as they end. Bound at load time, since binding later takes more stack
   # than a signal handler may have.

@@ -161,7 +161,8 @@ TEST_F(Programs, FunctionsAreTracedOnRequest) {
 #ifdef WEFT_HAS_COMMAND
 TEST_F(Programs, FunctionsKeepTheirNamesInAChildAndInAFlightRecorder) {
     for (const std::string cap : {"0", "16K"}) {
-        run_with({"WEFT_MAX_SIZE=" + cap, "WEFT_WHEN_FULL=overwrite", program("functions"), folder, "in a child"});
+        run_with({"WEFT_FUNCTION_COUNTING=off", "WEFT_MAX_SIZE=" + cap, "WEFT_WHEN_FULL=overwrite",
+                  program("functions"), folder, "in a child"});
         const std::string report = run({weft_command, "stats", folder}).out;
         EXPECT_THAT(report, testing::ContainsRegex(cap == "0" ? "\n  inner +20,000 " : "\n  inner +[0-9]{2,3} "));
         EXPECT_THAT(report, testing::Not(HasSubstr("0x")));

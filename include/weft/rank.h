@@ -32,6 +32,12 @@ WEFT_API bool weft_shift_clock(weft_trace* trace, int64_t ns);
 /* Whether the stream has had no event yet. Only then can one be earlier than `stream->cursor.time`. */
 WEFT_API bool weft_is_blank(weft_stream* stream);
 
+/* Whether the calling thread may hold a lock of the writer, or is using the trace's files. Async-signal-safe. */
+WEFT_API bool weft_is_at_work(void);
+
+/* Whether the trace is a flight recorder. */
+WEFT_API bool weft_overwrites(weft_trace* trace);
+
 /* Adds environment entries, whose names may start with weft_. */
 WEFT_API void weft_add_environment(weft_trace* trace, const weft_entry* entries, size_t count, weft_error* error);
 

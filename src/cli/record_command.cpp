@@ -9,12 +9,16 @@ namespace weft::cli {
 
 void declare_record(CLI::App& app, Producer& chosen) {
     const auto recording = std::make_shared<launcher::Recording>();
-    CLI::App& command = *app.add_subcommand("record", "Trace an unmodified MPI program");
+    CLI::App& command = *app.add_subcommand("record", "Trace an unmodified program, with or without MPI");
     command.add_option("-o,-w,--output", recording->folder, "The trace's folder, which must be new or empty")
         ->type_name("DIR")
         ->required();
     command.add_flag("--all-polls", recording->records_all_polls,
                      "Record every test and probe that finds nothing, not just the first in a row");
+    command
+        .add_option("--sample-rate", recording->sample_rate,
+                    "Stack samples for each second of a thread's CPU time, or `off`; 250 by default")
+        ->type_name("RATE");
     // The program's arguments are what is left over: in a list option, a word such as [a,b] would be taken apart.
     const CLI::Option* program =
         command.add_option("COMMAND", "After `--`: the command to run, with its arguments")->type_name("");

@@ -72,19 +72,20 @@ std::string efficiency_sentence(const JobTotals& job) {
 std::string part_sentence(const Delay::Part& part, std::size_t rank_count) {
     const std::string place = reader::printable(short_place(part.place)), time = duration_text(part.ns),
                       excess = duration_text(part.excess_ns);
+    const char* where = part.names_function ? "between those calls" : "there";
     std::string text;
     if (part.is_among_threads) {
         text = fmt::format("The threads of {} share {} unevenly: of {} there, the mean thread idles for {}",
                            ranks_text(part.ranks), place, time, excess);
     } else if (part.ranks.size() == rank_count) {
-        text = fmt::format(
-            "The ranks take turns at being slow in {}: each takes {} there, {} more than the quickest would", place,
-            time, excess);
+        text =
+            fmt::format("The ranks take turns at being slow in {}: each takes {} {}, {} more than the quickest would",
+                        place, time, where, excess);
     } else {
         const bool is_one = part.ranks.size() == 1;
-        text = fmt::format("R{} {} slow in {}: {} {} there, {} more than the ranks that wait",
+        text = fmt::format("R{} {} slow in {}: {} {} {}, {} more than the ranks that wait",
                            ranks_text(part.ranks).substr(1), is_one ? "is" : "are", place,
-                           is_one ? "it takes" : "each takes", time, excess);
+                           is_one ? "it takes" : "each takes", time, where, excess);
     }
     if (part.worst_excess_ns > part.excess_ns + part.excess_ns / 4)
         text += fmt::format(", and rank {} even {} more", part.worst_rank, duration_text(part.worst_excess_ns));

@@ -8,7 +8,7 @@ get_target_property(soversion weft-writer SOVERSION)
 target_compile_definitions(weft_launcher PRIVATE WEFT_PROGRAM_TO_LIBRARIES="${program_to_libraries}"
                                                  WEFT_MPI_LIBRARY="libweft-mpi.so.${soversion}")
 # For the headers that say what the two agree on.
-target_include_directories(weft_launcher PRIVATE ${PROJECT_SOURCE_DIR}/src/mpi)
+target_include_directories(weft_launcher PRIVATE ${PROJECT_SOURCE_DIR}/src/recorder)
 if(TARGET weft-mpi)
   add_dependencies(weft_launcher weft-mpi)
 

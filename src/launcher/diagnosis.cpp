@@ -186,11 +186,17 @@ void add_lines(Diagnosis::Lines& lines, const Diagnosis::Lines& more) {
 
 }  // namespace
 
+bool names_launcher(const std::vector<std::string>& command) {
+    return std::ranges::any_of(command, mpi::is_launcher) ||
+           std::ranges::any_of(words_of_scripts(command), mpi::is_launcher);
+}
+
 Diagnosis::Diagnosis(std::vector<std::string> command, const fs::path& notes, fs::path library)
     : command_{std::move(command)},
       library_{std::move(library)},
       warnings_{read_notes(notes, mpi::note::unknown_mpi)},
-      hints_{read_notes(notes, mpi::note::hint)} {
+      hints_{read_notes(notes, mpi::note::hint)},
+      advice_{read_notes(notes, mpi::note::advice)} {
     if (!warnings_.empty()) {
         warnings_.push_back(
             fmt::format("it was built for {}; build it again with -DWEFT_MPI_COMPILERS=/path/to/that/mpicc",

@@ -6,6 +6,9 @@
 
 namespace weft::launcher {
 
+// Whether the command, or a script that it names, has a word such as mpirun.
+bool names_launcher(const std::vector<std::string>& command);
+
 // Lines for the user on what has kept calls out of the trace. They rest on the notes that the command's processes have
 // left, and on how its programs are linked.
 class Diagnosis {
@@ -18,6 +21,8 @@ public:
     const Lines& warnings() const { return warnings_; }
     // The warnings, and whatever else is known to keep a process from being traced.
     Lines known_causes() const;
+    // How the trace could tell more.
+    const Lines& advice() const { return advice_; }
     // These two are never empty.
     Lines of_missing_ranks() const;
     Lines of_missing_trace(int status) const;
@@ -27,7 +32,7 @@ private:
 
     std::vector<std::string> command_;
     std::filesystem::path library_;
-    Lines warnings_, hints_;
+    Lines warnings_, hints_, advice_;
 };
 
 }  // namespace weft::launcher

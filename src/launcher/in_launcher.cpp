@@ -1,7 +1,7 @@
 // The entry of the module that the preloaded library loads into a launcher, before its main().
 
 #include <dlfcn.h>
-#include <attachment.hpp>
+#include <mpi/attachment.hpp>
 
 #include <cstdlib>
 #include <cstring>

@@ -60,6 +60,9 @@ void preload(Environment& environment, const fs::path& library) {
 Environment environment_for(const Recording& recording, const fs::path& library, const fs::path& folder) {
     Environment environment = Environment::current();
     if (recording.records_all_polls) environment.values["WEFT_MPI_POLLS"] = "all";
+    if (!recording.sample_rate.empty()) environment.values[mpi::sample_rate_variable] = recording.sample_rate;
+    // Beside an MPI job, a script's other commands are of no interest.
+    if (!names_launcher(recording.command)) environment.values.try_emplace(mpi::processes_variable, "all");
     // The writer trims the variable, and a folder's name may end in a space.
     environment.values["WEFT_FOLDER"] = folder.string().ends_with(' ') ? folder / "" : folder;
     // So that processes which the launcher does not start are of the same run as the ranks.
@@ -104,6 +107,11 @@ private:
 
 int record(const Recording& recording) {
     const fs::path library = find_library();
+    if (!recording.sample_rate.empty() && !mpi::parse_sample_rate(recording.sample_rate)) {
+        throw std::invalid_argument{
+            fmt::format("--sample-rate takes `off`, or samples a second from 0 to {}, and not `{}`",
+                        mpi::highest_sample_rate, recording.sample_rate)};
+    }
     refuse_to_be_a_rank(recording.command);
     const Claim folder{recording.folder};
     const Ending ending = run_child({recording.command, environment_for(recording, library, folder.path())});

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/code/keep_symbols.hpp"
 #include "analysis/model/timeline.hpp"
 #include "inspect/describe.hpp"
 #include "inspect/findings.hpp"
@@ -36,6 +37,8 @@ struct Partner {
 class Whereabouts {
 public:
     void set_rank(std::int64_t rank) { rank_ = rank; }
+    void set_process(std::optional<std::int64_t> id) { process_ = id; }
+    std::optional<std::int64_t> process() const { return process_; }
     void pass_edge(const std::string& call, bool is_entry) {
         call_ = call;
         is_inside_ = is_entry;
@@ -75,6 +78,7 @@ public:
 
 private:
     std::int64_t rank_ = -1;
+    std::optional<std::int64_t> process_;
     std::string call_;
     bool is_inside_ = false, has_finalized_ = false;
     std::vector<Partner> partners_;             // of the call
@@ -90,6 +94,7 @@ public:
         reader::visit_tails(reader, [&](const EventView& event) {
             finder.current_ = &streams[event.stream_index()];
             finder.timeline_.take(event);
+            finder.current_->set_process(finder.timeline_.threads()[finder.timeline_.thread_of(event)].process_id);
         });
         return streams;
     }
@@ -111,6 +116,12 @@ private:
     analysis::Timeline timeline_;
     Whereabouts* current_ = nullptr;
 };
+
+std::size_t count_processes(const std::vector<Whereabouts>& streams) {
+    std::set<std::optional<std::int64_t>> ids;
+    for (const Whereabouts& stream : streams) ids.insert(stream.process());
+    return ids.size() - ids.count(std::nullopt);
+}
 
 std::string ranks_text(const std::set<std::int64_t>& ranks) {
     return inspect::ranks_text(std::vector<std::int32_t>(ranks.begin(), ranks.end()));
@@ -182,7 +193,7 @@ std::vector<std::string> summarize(const std::filesystem::path& folder, const Di
         // A program's own streams may have times of any kind.
         if (is_of_rank || rank_count == nullptr) times = hull(times, reader.time_range(index));
     }
-    std::string subject = "the program's own events, but no MPI call";
+    std::string subject = count_of(count_processes(streams), "process", "processes");
     if (rank_count != nullptr) {
         const auto all = static_cast<std::uint64_t>(*rank_count);
         subject = (traced == all ? "" : fmt::format("only {} of ", traced)) + count_of(all, "rank");
@@ -194,6 +205,12 @@ std::vector<std::string> summarize(const std::filesystem::path& folder, const Di
                                     : traced != *rank_count ? diagnosis.of_missing_ranks()
                                                             : diagnosis.warnings();
     lines.insert(lines.end(), causes.begin(), causes.end());
+    lines.insert(lines.end(), diagnosis.advice().begin(), diagnosis.advice().end());
+    try {
+        analysis::keep_symbols(folder);
+    } catch (const std::system_error& error) {
+        lines.emplace_back(error.what());
+    }
     if (dropped != 0) lines.push_back(count_of(dropped, "event") + " had to be dropped");
     if (!unfinished.empty()) {
         lines.push_back(fmt::format("the end of {} may be missing: a writer still runs, or was killed with its keeper",

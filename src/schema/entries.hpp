@@ -14,7 +14,8 @@ inline constexpr const char* order_field_entry = "weft_order_field";
 // of the header that it does not know, and prints one of the context with every event.
 inline constexpr const char* flags_byte_entry = "weft_flags_byte";
 
-// Starts the names of the measurements by which times are corrected. src/mpi/clocks.cpp must spell it the same.
+// Starts the names of the measurements by which times are corrected. src/recorder/mpi/clocks.cpp must spell it the
+// same.
 inline constexpr const char* clock_entry_prefix = "weft_clock_";
 
 // An enumeration of one byte whose highest value has this label is read as a string. So is a value without a label.

@@ -82,6 +82,8 @@ std::string demangled(const char* symbol) {
 
 std::string brief(std::string_view name) {
     constexpr std::size_t longest = 80;
+    // glibc's mark of a name for its own use.
+    if (name.starts_with("__GI_")) name.remove_prefix(5);
     name = name.substr(0, name.find(" [clone "));
     for (const std::string_view mark : {".constprop", ".isra", ".part", ".cold", ".lto_priv", ".llvm."})
         name = name.substr(0, name.find(mark, 1));

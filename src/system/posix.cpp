@@ -12,7 +12,16 @@
 
 namespace weft {
 
+namespace {
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local volatile int uninterrupted_depth = 0;
+
+}  // namespace
+
+bool Uninterrupted::is_in_force() noexcept { return uninterrupted_depth != 0; }
+
 Uninterrupted::Uninterrupted() noexcept : saved_errno_{errno} {
+    uninterrupted_depth = uninterrupted_depth + 1;
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &saved_mask_);
@@ -23,6 +32,7 @@ Uninterrupted::~Uninterrupted() {
     pthread_setcancelstate(saved_cancel_state_, nullptr);
     pthread_sigmask(SIG_SETMASK, &saved_mask_, nullptr);
     errno = saved_errno_;
+    uninterrupted_depth = uninterrupted_depth - 1;
 }
 
 File::File(const char* path, int flags, mode_t mode) noexcept : File{adopt(open(path, flags | O_CLOEXEC, mode))} {}

@@ -24,6 +24,9 @@ public:
     Uninterrupted(const Uninterrupted&) = delete;
     Uninterrupted& operator=(const Uninterrupted&) = delete;
 
+    // In the calling thread. The signal of the recorder's samples cannot be blocked, so its handler has to ask.
+    static bool is_in_force() noexcept;
+
 private:
     int saved_errno_;
     int saved_cancel_state_ = 0;

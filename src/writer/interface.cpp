@@ -87,6 +87,10 @@ bool weft_shift_clock(weft_trace* trace, int64_t ns) {
 
 bool weft_is_blank(weft_stream* stream) { return stream == nullptr || StreamState::of(stream).is_blank(); }
 
+bool weft_is_at_work() { return weft::Uninterrupted::is_in_force(); }
+
+bool weft_overwrites(weft_trace* trace) { return trace != nullptr && TraceState::of(trace).destination().overwrites; }
+
 void weft_add_environment(weft_trace* trace, const weft_entry* entries, size_t count, weft_error* error) {
     reporting(error, [&] {
         std::vector<weft::EnvironmentEntry> added;

@@ -1,7 +1,7 @@
 weft_test(analysis SOURCES analysis_test.cpp messages_test.cpp property_test.cpp threads_test.cpp
   USES weft_sample_traces weft_inspect)
 add_dependencies(analysis_test weft)
-weft_test(causes SOURCES causes_test.cpp comparison_test.cpp job_simulator.cpp simulation_test.cpp USES weft_sample_traces weft_inspect)
+weft_test(causes SOURCES causes_test.cpp code_test.cpp comparison_test.cpp job_simulator.cpp simulation_test.cpp USES weft_sample_traces weft_inspect)
 
 # Python would need the sanitizer's runtime preloaded, and the other tests reach the same code.
 if(TARGET weft_python AND TARGET weft_viewer AND NOT WEFT_SANITIZERS)

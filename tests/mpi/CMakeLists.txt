@@ -9,7 +9,7 @@ execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/setup --print-cache OUTPUT
 add_library(weft_test_mpis INTERFACE)
 target_compile_definitions(weft_test_mpis INTERFACE WEFT_CACHE_DIR="${cache}" WEFT_SANITIZER_RUNTIME="${sanitizer_runtime}")
 
-weft_test(mpi SOURCES build_test.cpp events_test.cpp interposition_test.cpp launchers_test.cpp record_test.cpp
+weft_test(mpi SOURCES build_test.cpp events_test.cpp interposition_test.cpp launchers_test.cpp places_test.cpp record_test.cpp
   USES weft_inspect weft_writer_test_helpers weft_test_mpis)
 add_dependencies(mpi_test weft)
 # MPICH's ranks spin as they wait, so beside another test each message costs a time slice.

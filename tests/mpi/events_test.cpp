@@ -38,7 +38,7 @@ private:
         } else if (event.name == "region_enter") {
             const std::size_t begin = event.fields.find("MPI_") + 4;
             text += (depth_++ == 0 ? "\n" : " ") + event.fields.substr(begin, event.fields.rfind('"') - begin) + '[';
-        } else if (event.name != "mpi:polls") {
+        } else if (event.name.starts_with("mpi:") && event.name != "mpi:polls" && event.name != "mpi:library") {
             text += (depth_ == 0 ? "\n" : " ") + event.name.substr(4) + fields_of(event);
         }
     }
@@ -295,15 +295,17 @@ TEST_P(Events, ARunOfPollsIsCutWhereItsPaceChanges) {
 
 TEST_P(Events, PollsThatAreFarApartAreEachTimed) {
     play("slow_polls", 1);
-    const std::vector<Printed> events = read_with({weft_command, folder});
+    const std::vector<Printed> events =
+        read_with({weft_command, "print", "--event", "mpi:*", "--event", "region_*", folder});
     const auto run = std::ranges::find(events, "mpi:polls", &Printed::name);
     ASSERT_NE(run, events.end());
     EXPECT_EQ((*run)["count"], 4);
     EXPECT_GE((*run)["length_ns"], 3 * 5'000'000);
     EXPECT_LE((*run)["inside_ns"], (*run)["length_ns"] / 4);
     EXPECT_GE((*run)["age_ns"], 5'000'000);
+    EXPECT_GE((*run)["asleep_ns"], 4 * 5'000'000);
     // The one that finds the request complete calls back, which sleeps.
-    EXPECT_EQ(run[1].text(), R"(region_enter { name = "MPI_Test" })");
+    EXPECT_THAT(run[1].text(), testing::StartsWith(R"(region_enter { name = "MPI_Test",)"));
     EXPECT_GE(run[2].ns - run[1].ns, 2'000'000);
 }
 
@@ -319,7 +321,7 @@ TEST_P(EventsOfAnyMpi, EveryFunctionOfTheLibraryIsRecordedOrLeftOutOnPurpose) {
         #include "calls.def"
         #include "regions.def")");
     write_file(scratch / "header.c", "#include <mpi.h>\n#ifdef OPEN_MPI\n#include <mpi-ext.h>\n#endif\n");
-    prepare(R"sh(gcc -E -P -I "$WEFT/src/mpi" table.c >table; grep -v '^#' $S/unrecorded.txt >unrecorded
+    prepare(R"sh(gcc -E -P -I "$WEFT/src/recorder/mpi" table.c >table; grep -v '^#' $S/unrecorded.txt >unrecorded
         mpicc -E -P -DOMPI_OMIT_MPI1_COMPAT_DECLS=0 header.c | tr -d ' \n\t' >header; mpicc $S/job.c -o job
         nm -D --defined-only $(ldd job | awk '/libmpi(ch)?[.]so/ { print $3 }') | grep -o ' PMPIX\?_\w*' >exported)sh");
     std::map<std::string, std::int64_t> recorded;

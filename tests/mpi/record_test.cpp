@@ -179,9 +179,11 @@ TEST_P(Mpi, AProgramsOwnEventsAreInItsRanksLane) {
     ASSERT_EQ(record("mpirun -n 2 scenes own_events").status, 0);
     std::string lane;
     for (const Printed& event : read_trace(folder)) {
-        if (event["cpu_id"] == 1 && event["rank"] == 1 && !event.name.starts_with("mpi:")) lane += event.text() + '\n';
+        if (event["cpu_id"] == 1 && event["rank"] == 1 && event.name.find(':') == std::string::npos &&
+            event.name != "object_loaded")
+            lane += event.text().substr(0, event.text().find(", caller")) + '\n';
     }
-    EXPECT_THAT(lane, HasSubstr("step { number = 1 }\nregion_enter { name = \"MPI_Barrier\" }\n"
+    EXPECT_THAT(lane, HasSubstr("step { number = 1 }\nregion_enter { name = \"MPI_Barrier\"\n"
                                 "region_exit { name = \"MPI_Barrier\" }\nstep { number = 2 }\n"));
     EXPECT_FALSE(fs::exists(scratch / "own"));
 
@@ -236,15 +238,15 @@ TEST_F(OpenMpi, AProgramFromDebianHasNoUnmatchedMessage) {
 TEST_F(OpenMpi, PollsThatFindNothingAreCountedUnlessAllAreAskedFor) {
     for (const auto& [command, calls] : {std::pair{"weft record", 1},
                                          {"WEFT_MPI_POLLS=first weft record", 1},
-                                         {"weft record --all-polls", 1000},
-                                         {"WEFT_MPI_POLLS=all weft record", 1000}}) {
+                                         {"weft record --all-polls", 3000},
+                                         {"WEFT_MPI_POLLS=all weft record", 3000}}) {
         fs::remove_all(folder);
         const Outcome outcome = shell(fmt::format("{} -o trace -- mpirun -n 1 scenes polling", command));
         ASSERT_EQ(outcome.status, 0) << outcome.err;
         EXPECT_THAT(outcome.err, Not(HasSubstr("WEFT_MPI_POLLS")));
         const Traced trace{folder};
         EXPECT_EQ(trace.calls("MPI_Iprobe"), calls) << command;
-        EXPECT_EQ(trace.job().ranks.at(0).unrecorded_polls, 1000 - calls) << command;
+        EXPECT_EQ(trace.job().ranks.at(0).unrecorded_polls, 3000 - calls) << command;
     }
 }
 
@@ -273,6 +275,8 @@ TEST_F(OpenMpi, ASecondJobStaysOutOfTheTrace) {
 TEST_F(Record, SaysWhyNothingWasTraced) {
     prepare(
         "gcc -DPROGRAM -DLIBRARY -DMPI_Init=PMPI_Init $S/stub_mpi.c -o within; echo 'true && \"./within\"' >script");
+    // Without this, the processes that have no MPI would be traced.
+    const std::string only_ranks = "WEFT_PROCESSES=ranks weft record -o trace -- ";
     const std::tuple<const char*, int, const char*> cases[] = {
         {"$P/stub/foreign", 16, "libmpi_stub.so escape, since it lacks MPI's profiling interface"},
         {"$P/stub/static", 16, "static` is linked statically"},
@@ -283,11 +287,13 @@ TEST_F(Record, SaysWhyNothingWasTraced) {
         {"./missing", 127, "cannot run `./missing`: No such file"},
     };
     for (const auto& [command, status, reason] : cases) {
-        const Outcome outcome = record(command);
+        const Outcome outcome = shell(only_ranks + command);
         EXPECT_EQ(outcome.status, status) << command;
         EXPECT_THAT(outcome.err, HasSubstr(reason));
         EXPECT_FALSE(fs::exists(folder)) << command;
     }
+    for (const auto& [command, status, reason] : std::span{cases}.first(4))
+        EXPECT_THAT(record(command).err, HasSubstr(reason));
 }
 
 TEST_F(Record, ATaskOfAJobMayStillLaunchOne) {
@@ -295,7 +301,7 @@ TEST_F(Record, ATaskOfAJobMayStillLaunchOne) {
                                 "PMI_RANK=0 PMI_SIZE=1 weft record -o trace -- echo ran",
                                 "PMI_RANK=0 PMI_SIZE= weft record -o trace -- echo ran",
                                 "PMI_RANK=0 PMI_SIZE=2 weft record -o trace -- echo ran </dev/ptmx"})
-        EXPECT_THAT(shell(command).out, testing::StartsWith("ran")) << command;
+        EXPECT_THAT(shell(std::string{"rm -rf trace; "} + command).out, testing::StartsWith("ran")) << command;
 }
 
 TEST_F(Record, NeverWritesIntoAFolderThatHasFiles) {

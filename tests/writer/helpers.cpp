@@ -156,6 +156,18 @@ std::vector<Printed> read_with(const std::vector<std::string>& command) {
     return parse(outcome.out);
 }
 
+// Other readers see the numbered name of an MPI call as an enumeration.
+static std::string with_names_as_text(std::string_view printed) {
+    constexpr std::string_view opening = "name = ( \"MPI_";
+    std::string text;
+    for (std::size_t at = 0; (at = printed.find(opening)) != printed.npos;) {
+        const std::size_t label = printed.find('"', at), end = printed.find('"', label + 1) + 1;
+        text.append(printed.substr(0, at)).append("name = ").append(printed.substr(label, end - label));
+        printed.remove_prefix(printed.find(')', end) + 1);
+    }
+    return text.append(printed);
+}
+
 std::vector<Printed> read_traces(const std::vector<fs::path>& folders, ReadOptions options) {
     for (const fs::path& folder : folders) wait_for_keepers(folder);
     const auto read = [&](const std::vector<std::string>& command) {
@@ -164,7 +176,7 @@ std::vector<Printed> read_traces(const std::vector<fs::path>& folders, ReadOptio
         EXPECT_TRUE(options.has_drops || outcome.err.empty()) << command[0] << ": " << outcome.err.substr(0, 2000);
         return outcome.out;
     };
-    const std::string reference = read({"babeltrace21", "--clock-seconds"});
+    const std::string reference = with_names_as_text(read({"babeltrace21", "--clock-seconds"}));
     if (read_file(folders.at(0) / "metadata").starts_with("/* CTF 1.8 */")) {
         EXPECT_EQ(count_events(read({"babeltrace"})), count_events(reference));
         EXPECT_EQ(count_events(read({"babeltrace2"})), count_events(reference));
@@ -206,7 +218,7 @@ Audit audit(const fs::path& folder) {
     Audit result;
     for (const fs::directory_entry& entry : fs::directory_iterator{folder}) {
         const std::string name = entry.path().filename();
-        if (name != "metadata" && name != ".weft") result.file_bytes[name] = entry.file_size();
+        if (name != "metadata" && !name.starts_with(".weft")) result.file_bytes[name] = entry.file_size();
     }
     std::map<std::uint64_t, StreamSoFar> streams;
     for (const auto& [name, bytes] : result.file_bytes) {

@@ -145,7 +145,8 @@ Delay::Part describe(const CallGraph& graph, const SlowPlace& slow, const PlaceN
                      .ns = std::llround(ns / count),
                      .excess_ns = std::llround(slow.excess_ns() / count),
                      .worst_excess_ns = std::llround(worst_ns),
-                     .worst_rank = worst_rank};
+                     .worst_rank = worst_rank,
+                     .names_function = function != no_frame && !slow.named_places.empty()};
     for (const auto& entry : excess_by_rank) part.ranks.push_back(entry.first);
     return part;
 }

@@ -16,6 +16,8 @@ struct Delay {
         Int128 ns = 0, excess_ns = 0;     // on one of them, as a mean
         Int128 worst_excess_ns = 0;
         std::int32_t worst_rank = 0;
+        bool names_function =
+            false;  // the place starts with the function that has the excess; `ns` is of all between the calls
         bool is_among_threads = false;  // the excess is the mean idle time of a rank's threads in a parallel region
     };
 

@@ -44,10 +44,10 @@ std::vector<UnevenRegion> gather_regions(const CallGraph& graph, const Sites& si
 std::vector<Delay> find_uneven_regions(CallGraph& graph, const Sites& sites, const CallPaths& paths,
                                        std::span<const IdleThreads> idle, Ns least_saving_ns,
                                        LargeArray<double>& scratch) {
-    constexpr std::size_t most_tried = 4;
+    constexpr std::size_t most_regions = 4;
     if (idle.empty()) return {};
     std::vector<UnevenRegion> regions = gather_regions(graph, sites, paths.names(), idle);
-    regions.resize(std::min(regions.size(), most_tried));
+    regions.resize(std::min(regions.size(), most_regions));
     std::vector<Delay> delays;
     for (const UnevenRegion& region : regions) {
         if (region.idle_ns < static_cast<double>(least_saving_ns)) break;

@@ -5,6 +5,7 @@
 
 #include <charconv>
 #include <fstream>
+#include <sstream>
 #include <utility>
 
 #include "support/time_text.hpp"
@@ -47,15 +48,22 @@ void ObjectNames::take_kept(std::string_view line) {
     known_[std::string{key}].try_emplace(address, std::move(calls));
 }
 
-void ObjectNames::read_kept() {
-    for (const TraceInfo& trace : pass_.catalog().trace_infos) {
+std::string read_kept_symbols(const reader::Catalog& catalog) {
+    std::string text;
+    for (const TraceInfo& trace : catalog.trace_infos) {
         for (const std::filesystem::path& folder : trace.folders) {
             std::error_code ignored;
             if (!std::filesystem::is_regular_file(folder / kept_symbols_file, ignored)) continue;
             std::ifstream file{folder / kept_symbols_file};
-            for (std::string line; std::getline(file, line);) take_kept(line);
+            for (std::string line; std::getline(file, line);) (text += line) += '\n';
         }
     }
+    return text;
+}
+
+void ObjectNames::read_kept() {
+    std::istringstream lines{read_kept_symbols(pass_.catalog())};
+    for (std::string line; std::getline(lines, line);) take_kept(line);
 }
 
 const symbols::ObjectFile* ObjectNames::file_of(const Object& object) {

@@ -15,6 +15,9 @@ namespace weft::analysis {
 // In a trace's folder. docs/layout.md has its form.
 inline constexpr std::string_view kept_symbols_file = ".weft-symbols";
 
+// The lines of that file in all of the traces.
+std::string read_kept_symbols(const reader::Catalog& catalog);
+
 class ObjectNames {
 public:
     using Calls = std::vector<symbols::ObjectFile::Place>;

@@ -81,7 +81,10 @@ public:
     void finish() override {
         if (options_.purpose == Purpose::fidelity && reader::takes_whole_streams(pass_of(*reader_).selection()))
             write_empty_streams();
+        const std::string symbols = analysis::read_kept_symbols(catalog_of(*reader_));
         for (Part& part : parts_) {
+            if (!symbols.empty())
+                folder_.append(part.trace.subfolder() + std::string{analysis::kept_symbols_file}, symbols);
             if (part.chart.finish(folder_))
                 outcome_.symbol_files.push_back(folder_.name() / part.trace.subfolder() / FlameChart::symbol_file);
             part.trace.finish(*gaps_);

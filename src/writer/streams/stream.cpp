@@ -55,6 +55,11 @@ weft_slot StreamState::begin_slowly(weft_event& event, std::uint64_t bytes, std:
     if (!weft_is_enabled(&event)) return give_up();
 
     if (!accept_time(time, time_is_given)) {
+        // The program cannot know of the recorder's samples in its thread's stream, so they must not cost it an event.
+        if (time_is_given && use == StreamUse::thread && compact_ids != nullptr) {
+            give_up();
+            return weft_begin(parent().stream_for_given_times(*this), &event, bytes, &time);
+        }
         parent().tell_once(Trouble::time, {"the event \"", event.name, "\" was refused: its time is ",
                                            time < WEFT_TIME_LIMIT ? "before that of the last one in its stream"
                                                                   : "not below 2^63-1 ns"});

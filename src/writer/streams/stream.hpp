@@ -71,7 +71,7 @@ public:
     std::atomic<bool> is_leased = true;
     StreamState* next_in_trace = nullptr;
     StreamState* next_in_thread = nullptr;
-    StreamState* for_given_times = nullptr;  // of a rank's alias: those may lie before the last MPI call
+    StreamState* for_given_times = nullptr;  // those may lie before the last MPI call or sample
 
 private:
     bool accept_time(std::uint64_t& time, bool time_is_given) const noexcept;

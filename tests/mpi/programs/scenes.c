@@ -32,15 +32,7 @@ static void ping(void) {
     if (rank == 1) send_to(0, 1);
 }
 
-static int rank_0_has_entered(const char* call) {
-    static char path[4096], bytes[1 << 16];
-    snprintf(path, sizeof path, "%s/stream-0000000000", getenv("WEFT_FOLDER"));
-    FILE* file = fopen(path, "rb");
-    if (file == NULL) return 0;
-    const size_t size = fread(bytes, 1, sizeof bytes, file);
-    fclose(file);
-    return memmem(bytes, size, call, strlen(call)) != NULL;
-}
+static int rank_0_waits(void) { return system("weft print \"$WEFT_FOLDER\" 2>/dev/null | grep -q MPI_Wait") == 0; }
 
 /* Rank 1 sleeps 50 ms before it sends to rank 0, once the trace shows that one waiting. They print times that bound the
  * wait, by a clock that Weft has no part in. */
@@ -53,7 +45,7 @@ static void late(void) {
         MPI_Wait(&request, MPI_STATUS_IGNORE);
         printf("began %.0f\n", began);
     } else if (rank == 1) {
-        while (!rank_0_has_entered("MPI_Wait")) usleep(1000);
+        while (!rank_0_waits()) usleep(1000);
         const double before = now_ns();
         usleep(50000);
         const double slept = now_ns() - before;
@@ -110,7 +102,7 @@ static void aborting(void) {
 }
 
 static void polling(void) {
-    for (int i = 0, flag = 0; i < 1000; ++i) MPI_Iprobe(MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, &flag, MPI_STATUS_IGNORE);
+    for (int i = 0, flag = 0; i < 3000; ++i) MPI_Iprobe(MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, &flag, MPI_STATUS_IGNORE);
 }
 
 /* With options of its own, and a stream id that is another rank's. */

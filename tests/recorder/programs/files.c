@@ -1,0 +1,44 @@
+/* Uses files in several ways, with known numbers of bytes. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static char buffer[1000];
+
+/* The other end takes 20 ms to write. */
+__attribute__((noinline)) static long read_slowly(void) {
+    mkfifo("slow", 0600);
+    if (fork() == 0) {
+        const int end = open("slow", O_WRONLY);
+        usleep(20000);
+        _exit(write(end, buffer, 7) != 7);
+    }
+    const int end = open("slow", O_RDONLY);
+    const long count = read(end, buffer, sizeof buffer);
+    wait(NULL);
+    return count;
+}
+
+int main(void) {
+    long bytes = 0;
+    const int plain = open("plain", O_RDWR | O_CREAT, 0640);
+    for (int i = 0; i < 100; ++i) bytes += write(plain, buffer, sizeof buffer);
+    bytes += pread(plain, buffer, 300, 0) + fsync(plain);
+    bytes += read_slowly();
+
+    /* The descriptor stands for another file from here on, and then for none. */
+    const int other = creat("other", 0600);
+    dup2(other, plain);
+    bytes += write(plain, buffer, 11);
+    close(plain);
+    int ends[2];
+    bytes += pipe(ends) + write(ends[1], buffer, 5) + read(ends[0], buffer, 5);
+
+    /* The C library writes the rest of this one as the process ends. */
+    FILE* text = fopen("text", "w");
+    for (int i = 0; i < 1000; ++i) fprintf(text, "%9d\n", i);
+    printf("%ld\n", bytes);
+    return 0;
+}

@@ -186,6 +186,13 @@ bool CallLog::continue_loop(Thread& thread, Ns ns) {
     return true;
 }
 
+// Whether the thread has mostly slept between polls, from its last call to this time.
+bool CallLog::is_dozing(const Thread& thread, Ns ns) {
+    if (thread.asleep_ns == 0) return false;
+    const Call& last = thread.graph->calls[thread.last];
+    return last.is_poll && thread.asleep_ns > static_cast<std::uint64_t>(Interval{last.exit_ns, ns}.length()) / 3 * 2;
+}
+
 void CallLog::enter(const MpiCall& call) {
     Thread& thread = thread_of(call);
     const Ns ns = thread.graph->time_of(call.ns);
@@ -199,11 +206,13 @@ void CallLog::enter(const MpiCall& call) {
     const bool polls_again = call.site == thread.poll_site;
     if (thread.doze && polls_again) take_back_doze(thread);
     thread.doze.reset();
-    const std::optional<Ns> dozing_since_ns = std::exchange(thread.dozing_since_ns, std::nullopt);
+    const Ns last_exit_ns = thread.last != no_call ? thread.graph->calls[thread.last].exit_ns : ns;
+    const bool has_dozed = is_dozing(thread, ns);
+    thread.asleep_ns = 0;
     if (function_of(call.name) == Function::poll && continue_loop(thread, ns)) return;
     begin(thread, call, ns);
     // Polls that find nothing are only counted, so this one has found what they were looking for.
-    if (dozing_since_ns && polls_again) begin_doze(thread, *dozing_since_ns);
+    if (has_dozed && polls_again) begin_doze(thread, last_exit_ns);
 }
 
 // Makes the last call begin that much sooner, at the cost of the work before it.
@@ -266,16 +275,13 @@ void CallLog::add_polls(const Transfer& polls) {
     const Int128 end_ns = polls.moment.ns - polls.polls.age_ns;
     const Interval run{graph.time_of(end_ns - polls.polls.length_ns), graph.time_of(end_ns)};
     const auto inside_ns = static_cast<Ns>(std::min<std::uint64_t>(polls.polls.inside_ns, run.length()));
-    if (inside_ns == 0 || inside_ns < run.length() / 3) {
+    thread->asleep_ns += polls.polls.asleep_ns;
+    // One slow poll, as when data comes in, does not make a tight loop of one that sleeps.
+    if (inside_ns == 0 || inside_ns < run.length() / 3 || is_dozing(*thread, run.end)) {
         thread->polls_ns = std::min(thread->polls_ns + inside_ns, Ns{1} << 60);
-        const Call& first = graph.calls[thread->last];
-        const Ns since_ns = thread->dozing_since_ns.value_or(first.is_poll ? first.exit_ns : run.begin);
-        // It runs from the first poll to this event, which has the time of the next call.
-        const auto whole_ns = static_cast<std::uint64_t>(Interval{since_ns, graph.time_of(polls.moment.ns)}.length());
-        const bool dozes = polls.polls.asleep_ns > whole_ns / 3 * 2;
-        thread->dozing_since_ns = dozes ? std::optional{since_ns} : std::nullopt;
         return;
     }
+    thread->asleep_ns = 0;
     thread->doze.reset();
     if (!continue_loop(*thread, run.begin)) {
         const Call& last = graph.calls[thread->last];

@@ -61,9 +61,9 @@ private:
         std::vector<std::pair<PathId, Ns>> work;
         std::size_t merged_size = 0;
         Ns polls_ns = 0, unknown_ns = 0, ready_ns = 0;
-        std::vector<Sample> samples;        // of the work
-        std::optional<Ns> dozing_since_ns;  // if it has just polled in vain, with sleeps between
-        std::optional<Doze> doze;           // of its last call
+        std::vector<Sample> samples;  // of the work
+        std::uint64_t asleep_ns = 0;  // between the polls since its last call
+        std::optional<Doze> doze;     // of its last call
     };
     struct SiteKey {
         Place place;
@@ -93,6 +93,7 @@ private:
     void work_until(Thread& thread, Ns ns);
     SiteId add_activity(const Thread& thread, Place place, Ns ns);
     void add_samples(Thread& thread, std::uint32_t first_activity);
+    static bool is_dozing(const Thread& thread, Ns ns);
     void begin_doze(Thread& thread, Ns since_ns);
     void take_back_doze(Thread& thread);
     void add_work(Thread& thread, CallSiteId next_site);

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import workloads
 from firmware import measure as firmware
-from mpi import overhead
+from mpi import overhead, programs
 from python import versus
 from reader import compare
 from viewer import explore
@@ -165,6 +165,7 @@ def main() -> None:
         "python": lambda _: run_python(arguments.build, arguments.events),
         "firmware": lambda scratch: run_firmware(arguments.build, scratch),
         "mpi": lambda scratch: overhead.measure(arguments.build, scratch, max(2, arguments.rounds or 11)),
+        "programs": lambda scratch: programs.measure(arguments.build, scratch, arguments.events / 3e6, rounds),
         "viewer": lambda _: run_viewer(arguments.build, 10 * arguments.events, rounds),
         "causes": lambda _: run_causes(arguments.build, 10 * arguments.events, rounds),
         "writer": lambda scratch: run_writer(arguments.build, arguments.events, scratch),

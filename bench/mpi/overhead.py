@@ -61,23 +61,36 @@ def print_table(title: str, *rows: list[str]) -> None:
 
 
 def measure_calls(bench: Bench) -> None:
-    def costs(text: str) -> dict[str, float]:
-        return {name: float(ns) for name, ns in (line.split("\t") for line in text.splitlines())}
+    def costs(command: Command, traced: bool = False) -> dict[str, float]:
+        lines = (line.split("\t") for line in bench.run(command, traced)[1].splitlines() if line.startswith("MPI_"))
+        return {name: float(ns) for name, ns in lines}
 
-    heading, rows = ["Call"], dict[str, list[str]]()
+    def size(folder: Path) -> int:
+        return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+
+    heading, rows, sizes = ["Call"], dict[str, list[str]](), ["Bytes for a call"]
     for mpi, (launcher, abi) in MPIS.items():
         if not bench.calls_program(abi).exists():
             continue
-        command: Command = [launcher, "-n", "1", bench.calls_program(abi), str(CALLS_OF_EACH_KIND)]
-        rounds = [(costs(plain[1]), costs(traced[1])) for plain, traced in bench.pairs(command)]
-        bench.checked_stats()
-        heading += [f"{mpi}, untraced", "Added", "Added, median"]
+        start: Command = [launcher, "-n", "1"]
+        program: Command = [bench.calls_program(abi), str(CALLS_OF_EACH_KIND)]
+        otf2 = bench.scratch / "otf2"
+        rounds = []
+        for _ in range(bench.rounds):
+            shutil.rmtree(otf2, ignore_errors=True)
+            otf2.mkdir()
+            rounds.append((costs(start + program), costs(start + program, True),
+                           costs([*start, "eztrace", "-t", abi.split("-")[0], "-o", otf2, *program])))
+        calls, polls = bench.checked_stats()
+        heading += [f"{mpi}, untraced", "Weft adds", "EZTrace adds", "Ratio"]
         for call in rounds[0][0]:
-            best = min(plain[call] for plain, _ in rounds)
-            rows.setdefault(call, [call]).extend([
-                f"{best:.0f}", f"{min(traced[call] for _, traced in rounds) - best:.0f}",
-                f"{statistics.median(traced[call] - plain[call] for plain, traced in rounds):.0f}"])
-    print_table(f"One call: ns, best of {bench.rounds}", heading, *rows.values())
+            plain, own, peer = (min(costs_of[tracer][call] for costs_of in rounds) for tracer in range(3))
+            rows.setdefault(call, [call]).extend(
+                [f"{plain:.0f}", f"{own - plain:.0f}", f"{peer - plain:.0f}", f"{(own - plain) / (peer - plain):.2f}"])
+        # Weft's polls in a row share one event, which would flatter it: all its bytes count against the other calls.
+        own_bytes, peer_bytes = size(bench.trace) / calls, size(otf2) / (calls + polls)
+        sizes += ["", f"{own_bytes:.1f}", f"{peer_bytes:.1f}", f"{own_bytes / peer_bytes:.2f}"]
+    print_table(f"One call: ns, best of {bench.rounds}", heading, *rows.values(), sizes)
 
 
 def measure_program(bench: Bench, name: str, command: Command) -> None:
@@ -90,10 +103,6 @@ def measure_program(bench: Bench, name: str, command: Command) -> None:
                 ["Program", "Calls", "Untimed polls", "Untraced, s", "Traced against untraced", "Quartiles"],
                 [name, f"{calls:,}", f"{polls:,}", f"{statistics.median(plain for plain, _ in rounds):.2f}",
                  f"{middle:.3f}", f"{low:.3f} to {high:.3f}"])
-
-
-def measure_lammps(bench: Bench) -> None:
-    measure_program(bench, "LAMMPS", ["lmp", "-in", HERE / "melt.lammps", "-log", "none"])
 
 
 def measure_hpcc(bench: Bench) -> None:
@@ -131,5 +140,5 @@ def measure_start(bench: Bench) -> None:
 
 def measure(build: Path, scratch: Path, rounds: int) -> None:
     """Needs the target bench_mpi built in `build`."""
-    for part in (measure_calls, measure_lammps, measure_hpcc, measure_start):
+    for part in (measure_calls, measure_hpcc, measure_start):
         part(Bench(build, scratch, rounds))

@@ -108,8 +108,11 @@ Json describe(const std::optional<analysis::Efficiency>& efficiency) {
 Json describe(const analysis::JobTotals& job) {
     Json causes = Json::array(), critical_path = Json::array();
     for (const analysis::Delay& delay : job.diagnosis.delays) causes.push_back(describe(delay));
-    for (const auto& [place, rank, ns] : job.diagnosis.critical_path)
-        critical_path.push_back({{"place", place}, {"rank", rank}, {"ns", integer(ns)}});
+    for (const auto& [place, rank, ns, function] : job.diagnosis.critical_path)
+        critical_path.push_back({{"place", place},
+                                 {"rank", rank},
+                                 {"ns", integer(ns)},
+                                 {"function", function.empty() ? Json{} : Json(function)}});
     Json ranks = Json::array(), traffic = Json::array(), waits = Json::array(), unmatched = Json::array();
     for (const analysis::RankTotals& rank : job.ranks) {
         ranks.push_back({{"rank", rank.number},

@@ -96,8 +96,9 @@ std::string critical_path_table(const JobTotals& job, bool all) {
     const std::size_t shown = all ? sums.size() : std::min(sums.size(), most_rows);
     std::vector<Row> rows{{"Critical path", "Share", "Most on", "", "Place"}};
     for (const auto& [largest, ns] : std::span{sums}.first(shown)) {
-        rows.push_back({duration_text(ns), percent(ns, all_ns), fmt::format("rank {}", largest->rank),
-                        percent(largest->ns, ns), short_place(largest->place)});
+        rows.push_back(
+            {duration_text(ns), percent(ns, all_ns), fmt::format("rank {}", largest->rank), percent(largest->ns, ns),
+             (largest->function.empty() ? "" : "mostly " + largest->function + ": ") + short_place(largest->place)});
     }
     return rows.size() > 1 ? table_text(">><><", std::move(rows), all, sums.size() - shown) : "";
 }
@@ -106,12 +107,15 @@ std::string waits_table(const JobTotals& job, bool all) {
     constexpr const char* kinds[] = {"late sender", "late receiver", "collective", "window"};
     std::vector<Row> rows{{"Most to blame", "Wait for a", "Waits", "Time", "Longest", "On", "In"}};
     for (const analysis::WaitTotals& wait : job.waits) {
+        // Each call site has its row, and most of those are noise.
+        if (!all && (wait.ns < job.waits[0].ns / 200 || rows.size() > short_list)) break;
         rows.push_back({fmt::format("rank {}", wait.cause), kinds[static_cast<std::size_t>(wait.kind)],
                         grouped(wait.count), duration_text(wait.ns),
                         duration_text(wait.longest.high - wait.longest.low), fmt::format("rank {}", wait.longest_rank),
                         short_place(wait.place)});
     }
-    return rows.size() > 1 ? table_text("<<>>><<", std::move(rows), all) : "";
+    const std::size_t unlisted = job.waits.size() + 1 - rows.size();
+    return rows.size() > 1 ? table_text("<<>>><<", std::move(rows), all, unlisted) : "";
 }
 
 std::string messages_summary(const JobTotals& job) {

@@ -26,7 +26,7 @@ std::string functions_table(const ProgramTotals& program, bool all) {
     std::size_t unlisted = 0;
     for (const analysis::FunctionTotals& function : program.functions) {
         if (function.samples == 0) break;
-        if (!all && rows.size() > most_rows) {
+        if (!all && (rows.size() > most_rows || function.self_ns < program.functions[0].self_ns / 200)) {
             ++unlisted;
             continue;
         }

@@ -123,6 +123,7 @@ TEST(Code, ACauseIsTheFunctionThatDiffers) {
     EXPECT_EQ(delay.parts.at(0).place,
               "main > relax > sweep at sweep.h:7, between calls of MPI_Allreduce at app.c:42 in main");
     EXPECT_EQ(delay.saving_ns, 200'000'000);
+    EXPECT_EQ(totals.jobs[0].diagnosis.critical_path.at(0).function, "assemble");
     EXPECT_EQ(totals.jobs[0].waits.at(0).place, "main > MPI_Allreduce at app.c:42");
     EXPECT_THAT(tree_rows(totals), ElementsAre("main 1500 0", " assemble 1000 1000", " relax 300 0", "  sweep 300 300",
                                                " MPI_Allreduce 200 200"));

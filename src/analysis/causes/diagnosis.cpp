@@ -197,6 +197,28 @@ std::vector<PlaceShare> describe_profile(const CallGraph& graph, const JobTimes&
     return profile;
 }
 
+void name_main_functions(const CallGraph& graph, const Sites& sites, const CallPaths& paths, PlaceNames& places,
+                         std::vector<CriticalShare>& shares) {
+    constexpr std::size_t most_named = 16;
+    if (graph.samples.empty()) return;
+    for (CriticalShare& share : std::span{shares}.first(std::min(shares.size(), most_named))) {
+        std::vector<SiteId> own;
+        double ns = 0;
+        for (SiteId id = 0; id < graph.sites.size(); ++id) {
+            if (graph.threads[graph.sites[id].thread].rank != share.rank ||
+                places[graph.sites[id].place] != share.place)
+                continue;
+            own.push_back(id);
+            ns += sites.times[id].sum_ns - graph.sites[id].ready_ns;
+        }
+        // Samples are only those of the selected range.
+        const bool is_whole = graph.range.begin <= graph.calls[0].entry_ns &&
+                              graph.range.end >= graph.calls[graph.calls.size() - 1].entry_ns;
+        const FrameId frame = find_main_function(graph, paths, own, is_whole ? ns : static_cast<double>(share.ns));
+        if (frame != no_frame) share.function = paths.names()[paths[frame].function].text;
+    }
+}
+
 std::vector<CriticalShare> describe_critical_path(const CallGraph& graph, const std::vector<double>& by_site,
                                                   PlaceNames& places) {
     std::map<std::pair<PlaceId, std::int32_t>, double> sums;
@@ -244,6 +266,7 @@ Diagnosis diagnose(CallGraph& graph, const CallPaths& paths, MessageObserver& ob
         for (int task = next++; task < 2; task = next++) task == 0 ? measure() : find_causes();
     });
 
+    name_main_functions(graph, *sites, paths, places, diagnosis.critical_path);
     assign_blame(graph, blame, waited_ns, times, diagnosis);
     for (std::size_t strand = 0; strand < graph.strands.size(); ++strand) {
         if (times.is_listed[strand] || times.selected[strand].caused_ns != 0)

@@ -35,6 +35,8 @@ struct CriticalShare {
     std::string place;
     std::int32_t rank = 0;
     Int128 ns = 0;
+    std::string
+        function;  // that has most of the rank's time there, if samples show one. Only the largest shares have it
 };
 
 // The mean of all ranks.

@@ -61,7 +61,30 @@ std::vector<Node> build_tree(const CallGraph& graph, const CallPaths& paths, con
     return nodes;
 }
 
+// Goes down while one child has at least `least_ns` by that measure, and more than chance would give it.
+FrameId descend(const std::vector<Node>& nodes, const CallPaths& paths, double least_ns, const auto& measure) {
+    FrameId found = no_frame;
+    for (const Node* node = nodes.data(); !node->children.empty();) {
+        const auto child = std::ranges::max_element(node->children, {},
+                                                    [&](const auto& entry) { return measure(nodes[entry.second]); });
+        node = &nodes[child->second];
+        if (measure(*node) < std::max(least_ns, 2.5 * std::sqrt(node->variance))) break;
+        const FrameId caller = std::exchange(
+            found,
+            std::ranges::max_element(node->excess_by_line, {}, [](const auto& entry) { return entry.second; })->first);
+        // The inside of a library that has no lines is not the user's to mend.
+        if (paths[caller].has_line() && !paths[found].has_line()) break;
+    }
+    return found;
+}
+
 }  // namespace
+
+FrameId find_main_function(const CallGraph& graph, const CallPaths& paths, std::span<const SiteId> sites, double ns) {
+    std::map<SiteId, double> weights;
+    for (const SiteId site : sites) weights[site] = 1;
+    return descend(build_tree(graph, paths, weights), paths, 0.6 * ns, [](const Node& node) { return node.slow_ns; });
+}
 
 FrameId find_slow_function(const CallGraph& graph, const Sites& sites, const CallPaths& paths, const SlowPlace& slow) {
     if (graph.samples.empty()) return no_frame;
@@ -80,21 +103,7 @@ FrameId find_slow_function(const CallGraph& graph, const Sites& sites, const Cal
         return is_compared ? node.slow_ns - node.usual_ns
                            : std::min(wanted_ns, nodes[0].slow_ns) - (nodes[0].slow_ns - node.slow_ns);
     };
-    const double least_ns = std::max(0.6 * excess_of(nodes[0]), 0.4 * wanted_ns);
-
-    FrameId found = no_frame;
-    for (const Node* node = nodes.data(); !node->children.empty();) {
-        const auto child = std::ranges::max_element(node->children, {},
-                                                    [&](const auto& entry) { return excess_of(nodes[entry.second]); });
-        node = &nodes[child->second];
-        if (excess_of(*node) < std::max(least_ns, 2.5 * std::sqrt(node->variance))) break;
-        const FrameId caller = std::exchange(
-            found,
-            std::ranges::max_element(node->excess_by_line, {}, [](const auto& entry) { return entry.second; })->first);
-        // The inside of a library that has no lines is not the user's to mend.
-        if (paths[caller].has_line() && !paths[found].has_line()) break;
-    }
-    return found;
+    return descend(nodes, paths, std::max(0.6 * excess_of(nodes[0]), 0.4 * wanted_ns), excess_of);
 }
 
 }  // namespace weft::analysis

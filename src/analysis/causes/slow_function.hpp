@@ -11,4 +11,7 @@ namespace weft::analysis {
 // show one beyond chance, as when the thread sleeps.
 FrameId find_slow_function(const CallGraph& graph, const Sites& sites, const CallPaths& paths, const SlowPlace& slow);
 
+// The innermost function that has most of the time of these sites, which is `ns`. None if there is no such function.
+FrameId find_main_function(const CallGraph& graph, const CallPaths& paths, std::span<const SiteId> sites, double ns);
+
 }  // namespace weft::analysis

@@ -56,7 +56,7 @@ def shares_by_perf(bench: Bench, program: str) -> dict[str, float]:
             name = INSIDE_MPI
         elif name.startswith("0x") and (starts := function_starts(library)):
             name = f"{file_of(library)}+{starts[bisect.bisect(starts, int(name, 16)) - 1]:#x}"
-        periods[name] += int(period)
+        periods[name if name == INSIDE_MPI else name.split("(")[0].removeprefix("void ")] += int(period)
     return {name: period / periods.total() for name, period in periods.items()}
 
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analysis/results/totals.hpp"
+#include "support/manual.hpp"
 #include "writer/helpers.hpp"
 
 namespace weft::test {
@@ -114,6 +115,15 @@ TEST_F(Program, BehavesAsUntracedAHundredTimesAtTheHighestRate) {
     for (const char* name : {"allocate", "first", "second", "after_cancelling", "run_child"})
         EXPECT_GT(function_named(totals, name).inclusive_ns, 0) << name;
     EXPECT_EQ(totals.discarded_events, 0);
+}
+
+TEST_F(Program, TheCommandsOfTheManual) {
+    const Outcome outcome = succeed("$CC $S/shares.c -o app; " + block_with("profiling.md", "-- ./app"));
+    EXPECT_THAT(outcome.out, ContainsRegex("Samples stand for [0-9.]+ ms of CPU time"));
+    EXPECT_THAT(read_file(scratch / "run.folded"), HasSubstr("main;assemble"));
+    succeed("WEFT_EVENTS='-stack:*, -io:*, -process:start' weft record -o trace -- ./app secret");
+    EXPECT_THAT(shell("weft print trace").out,
+                testing::AllOf(HasSubstr("process:memory"), Not(HasSubstr("secret")), Not(HasSubstr("stack:"))));
 }
 
 TEST_F(Program, TheRateIsAnOption) {

@@ -27,7 +27,7 @@ ref-t = 300
 
 
 def lammps(_: Bench, scale: float) -> Command:
-    return ["lmp", "-in", HERE / "melt.lammps", "-log", "none", "-var", "steps", str(round(5000 * scale))]
+    return ["lmp", "-in", HERE / "melt.lammps", "-log", "none", "-var", "steps", str(round(4300 * scale))]
 
 
 def gromacs(bench: Bench, scale: float) -> Command:
@@ -36,7 +36,7 @@ def gromacs(bench: Bench, scale: float) -> Command:
         '#include "oplsaa.ff/forcefield.itp"\n#include "oplsaa.ff/spce.itp"\n[ system ]\nwater\n[ molecules ]\n')
     bench.run("gmx solvate -box 4 -o water.gro -p water.top".split())
     bench.run("gmx grompp -f water.mdp -c water.gro -p water.top -o water.tpr".split())
-    return [*"gmx_mpi -nobackup mdrun -s water.tpr -ntomp 1 -notunepme -nsteps".split(), str(round(11_000 * scale))]
+    return [*"gmx_mpi -nobackup mdrun -s water.tpr -ntomp 1 -notunepme -nsteps".split(), str(round(9600 * scale))]
 
 
 @cache

@@ -47,14 +47,14 @@ Walk walk_with_gcc() {
 }
 
 Walk ours, theirs;
-std::array<StackWord, 256> words;
+std::array<StackWord, 256> read_words;
 std::size_t word_count = 0;
 volatile int sink = 0;
 
 [[gnu::noinline]] void compare_here() {
     const Entry entry;
-    ours = walk_with({entry, words});
-    Unwinder again{entry, words};
+    ours = walk_with({entry, read_words});
+    Unwinder again{entry, read_words};
     while (again.next()) continue;
     word_count = again.word_count();
     theirs = walk_with_gcc();
@@ -71,7 +71,7 @@ using Callee = void (*)();
 
 // With a variable size too, GCC finds such a frame's caller by an expression.
 [[gnu::noinline]] void with_aligned_frame(Callee callee) {
-    alignas(256) volatile char buffer[300];
+    alignas(256) volatile int buffer[300];
     static_cast<volatile char*>(alloca(100 + sink))[0] = 1;
     buffer[sink % 300] = 1;
     with_variable_frame(callee);
@@ -152,7 +152,7 @@ TEST(Unwinder, ReadsNothingThatIsNotThere) {
         Entry entry;
         entry.frame_record = reinterpret_cast<Address>(stack.data());
         entry.caller_stack = reinterpret_cast<Address>(&stack[2]);
-        frames += walk_with({entry, words}).size;
+        frames += walk_with({entry, read_words}).size;
     }
     EXPECT_GT(frames, 2500);
 }

@@ -8,7 +8,7 @@
 
 namespace weft::mpi {
 
-#define WEFT_CALL(name, ...) "MPI_" #name,
+#define WEFT_CALL(name, ...) std::string_view{"MPI_" #name},
 inline constexpr std::string_view names_of_calls[] = {
 #include "calls.def"
 };
@@ -28,7 +28,7 @@ struct Name {
     static constexpr std::uint8_t no_number = UINT8_MAX;
 
     // From a literal.
-    static consteval Name of_call(std::string_view text) {
+    static constexpr Name of_call(std::string_view text) {
         const auto found = std::ranges::find(numbered_names, text);
         return {text,
                 found != numbered_names.end() ? static_cast<std::uint8_t>(found - numbered_names.begin()) : no_number};

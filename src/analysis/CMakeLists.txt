@@ -6,6 +6,7 @@ weft_layer(analysis
     causes/blame.cpp causes/delays.cpp causes/diagnosis.cpp causes/excess.cpp causes/idle_threads.cpp
     causes/large_array.cpp causes/place_names.cpp causes/rank_times.cpp causes/replay.cpp causes/sites.cpp
     causes/slow_function.cpp causes/strands.cpp causes/waits.cpp
+    causes/pools/hand_out.cpp causes/pools/phases.cpp causes/pools/workers.cpp
     code/address_spaces.cpp code/call_paths.cpp code/keep_symbols.cpp code/object_names.cpp code/program_events.cpp
     model/scheduler.cpp model/span_faults.cpp model/span_matcher.cpp model/span_queue.cpp model/span_stacks.cpp
     model/threads.cpp model/timeline.cpp

@@ -14,8 +14,8 @@ using Instruction = Program::Instruction;
 
 class Simulation {
 public:
-    Simulation(const Program& program, const Network& network, ScriptedJob* trace)
-        : program_(program), network_(network), trace_(trace), ranks_(program.ranks.size()) {}
+    Simulation(Program program, const Network& network, ScriptedJob* trace)
+        : program_(std::move(program)), network_(network), trace_(trace), ranks_(program_.ranks.size()) {}
 
     // Ranks take turns in the order of their times, so that a wildcard gets the message that was sent first.
     std::uint64_t run() {
@@ -49,7 +49,7 @@ private:
         std::uint64_t ns = start_ns;
         std::size_t next = 0;
         bool is_blocked = false;
-        int last_request = 0;
+        int last_request = 0, last_source = -1;
         std::size_t unfinished = 0;
         std::vector<Request*> started;
         std::list<Request*> posted, unexpected;
@@ -67,8 +67,19 @@ private:
             case Instruction::work: return finish(rank, state.ns + instruction.ns);
             case Instruction::immediate: return finish(rank, state.ns + network_.overhead_ns);
             case Instruction::all_reduce: return arrive(rank);
+            case Instruction::decide: return decide(rank);
             default: state.is_blocked = true; try_to_complete(rank);
         }
+    }
+
+    void decide(int rank) {
+        Rank& state = ranks_[rank];
+        Program next{static_cast<int>(ranks_.size())};
+        current(rank).decision(next, state.last_source);
+        std::vector<Instruction>& own = program_.ranks[rank];
+        own.insert(own.begin() + static_cast<std::ptrdiff_t>(++state.next), next.ranks[rank].begin(),
+                   next.ranks[rank].end());
+        ready_.emplace(state.ns, rank);
     }
 
     void finish(int rank, std::uint64_t ns) {
@@ -125,6 +136,7 @@ private:
         ns += network_.overhead_ns;
         for (const Request* request : state.started) {
             const Program::Transfer& transfer = request->transfer;
+            if (!transfer.is_send) state.last_source = transfer.peer;
             if (trace_ == nullptr) continue;
             if (!transfer.is_send) trace_->complete(rank, ns, transfer.peer, transfer.tag, request->id);
             if (transfer.is_send && request->id != 0)
@@ -147,7 +159,7 @@ private:
         for (int member = 0; member < size; ++member) finish(member, ns + 3 * network_.latency_ns);
     }
 
-    const Program& program_;
+    Program program_;
     const Network& network_;
     ScriptedJob* trace_;
     std::vector<Rank> ranks_;

@@ -1,6 +1,8 @@
 // Runs MPI programs on a model of a network, and gives their trace. It shares nothing with the analysis.
 #pragma once
 
+#include <functional>
+
 #include "reader/scripted_job.hpp"
 
 namespace weft::test {
@@ -11,11 +13,14 @@ public:
         bool is_send = true;
         int peer = 0, tag = 0, bytes = 8;  // -1 receives from any rank
     };
+    // Adds to `next` what the rank does now. `source` has sent the last message that it received.
+    using Decision = std::function<void(Program& next, int source)>;
     struct Instruction {
-        enum Kind { work, blocking, immediate, wait_all, all_reduce } kind = work;
+        enum Kind { work, blocking, immediate, wait_all, all_reduce, decide } kind = work;
         std::string name;  // of a call; or of a region, if there is one
         std::uint64_t ns = 0;
         std::vector<Transfer> transfers;
+        Decision decision;
     };
 
     explicit Program(int rank_count) : ranks(rank_count) {}
@@ -38,6 +43,9 @@ public:
     }
     void wait_all(int rank) { call(rank, Instruction::wait_all, "MPI_Waitall", {}); }
     void all_reduce(int rank) { call(rank, Instruction::all_reduce, "MPI_Allreduce", {}); }
+    void decide(int rank, const Decision& decision) {
+        ranks[rank].push_back({.kind = Instruction::decide, .decision = decision});
+    }
 
     std::vector<std::vector<Instruction>> ranks;
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "analysis/pool_job.hpp"
 #include "analysis/random_job.hpp"
 #include "analysis/results/totals.hpp"
 
@@ -46,10 +47,14 @@ unsigned delays_named(const RandomJob& job, const analysis::Delay& cause) {
     return 0;
 }
 
+std::uint64_t job_count(std::uint64_t usual) {
+    const char* wanted = std::getenv("WEFT_SIMULATED_JOBS");  // NOLINT(concurrency-mt-unsafe): nothing sets it
+    return wanted != nullptr ? std::stoull(wanted) : usual;
+}
+
 // The first cause is true if it names planted delays and nothing else, and no other delay would save 5% more.
 TEST(SimulatedJobs, HaveTheTrueCauseFirstAndItsSaving) {
-    const char* wanted = std::getenv("WEFT_SIMULATED_JOBS");  // NOLINT(concurrency-mt-unsafe): nothing sets it
-    const std::uint64_t count = wanted != nullptr ? std::stoull(wanted) : 126;
+    const std::uint64_t count = job_count(126);
     std::vector<double> errors;
     std::string misses;
     for (std::uint64_t seed = 0; seed < count; ++seed) {
@@ -80,6 +85,61 @@ TEST(SimulatedJobs, HaveTheTrueCauseFirstAndItsSaving) {
     EXPECT_LT(errors[errors.size() / 2], 0.05);
     fmt::print("{}{} of {} true; errors of the saving: median {:.2f}%, ninth decile {:.2f}%\n", misses, errors.size(),
                count, 100 * errors[errors.size() / 2], 100 * errors[errors.size() * 9 / 10]);
+}
+
+// Where the master is the bottleneck, mending a worker saves next to nothing, and no saving may be promised.
+TEST(SimulatedPools, HaveTheTrueCauseAndItsSaving) {
+    std::vector<double> errors;
+    std::string misses;
+    std::uint64_t right = 0;
+    const std::uint64_t count = job_count(100);
+    for (std::uint64_t seed = 0; seed < count; ++seed) {
+        const PoolJob job{seed, seed % 100 >= 96 ? 64 : 12};
+        const auto run_ns = static_cast<double>(simulate(job.program(false), {}));
+        const double true_ns = run_ns - static_cast<double>(simulate(job.program(true), {}));
+        const std::vector<analysis::Delay> causes = analyse(job.program(false)).diagnosis.delays;
+        const auto ranks_of = [](const analysis::Delay& cause) {
+            std::set<int> ranks;
+            for (const analysis::Delay::Part& part : cause.parts) ranks.insert(part.ranks.begin(), part.ranks.end());
+            return ranks;
+        };
+        const auto named = std::ranges::find(causes, job.slow_ranks, ranks_of);
+        const double found_ns = named != causes.end() ? static_cast<double>(named->saving_ns) : 0;
+        if (true_ns > 0.03 * run_ns) errors.push_back(std::abs(found_ns / true_ns - 1));
+        // A busy master is a true cause too.
+        const bool blames_others = std::ranges::any_of(causes, [&](const analysis::Delay& cause) {
+            return ranks_of(cause) != job.slow_ranks && ranks_of(cause) != std::set{0};
+        });
+        const double allowed_ns = std::max(0.15 * true_ns, (found_ns > 0 ? 0.01 : 0.03) * run_ns);
+        if (std::abs(found_ns - true_ns) <= allowed_ns && !blames_others) {
+            ++right;
+            continue;
+        }
+        misses += fmt::format("seed {}, style {}, fault {} on {} of {} ranks, run {:.0f} ms, true {:.0f} ms:", seed,
+                              static_cast<int>(job.style), static_cast<int>(job.fault), fmt::join(job.slow_ranks, ","),
+                              job.rank_count, run_ns / 1e6, true_ns / 1e6);
+        for (const analysis::Delay& cause : causes)
+            misses += fmt::format(" [{} {} ms]", fmt::join(ranks_of(cause), ","), cause.saving_ns / 1'000'000);
+        misses += '\n';
+    }
+    ASSERT_GE(100 * right, 95 * count) << misses;
+    std::ranges::sort(errors);
+    EXPECT_LT(errors[errors.size() / 2], 0.05);
+    fmt::print("{}{} of {} right; errors of the saving: median {:.2f}%, ninth decile {:.2f}%\n", misses, right, count,
+               100 * errors[errors.size() / 2], 100 * errors[errors.size() * 9 / 10]);
+}
+
+TEST(SimulatedPools, WithoutADelayHaveNoSlowWorker) {
+    for (std::uint64_t seed = 0; seed < 40; ++seed) {
+        const PoolJob job{seed, 12};
+        // Those leave some workers a task more than others.
+        if (job.style == PoolJob::fixed_shares) continue;
+        const JobTotals totals = analyse(job.program(true));
+        for (const analysis::Delay& cause : totals.diagnosis.delays) {
+            if (job.style != PoolJob::counter && cause.parts[0].ranks == std::vector{0}) continue;
+            EXPECT_LT(cause.saving_ns, totals.diagnosis.run_ns / 20) << seed << ": " << cause.parts[0].place;
+        }
+    }
 }
 
 TEST(SimulatedJobs, HaveTheEfficienciesOfARunWithInstantMessages) {

@@ -5,6 +5,8 @@
 #include <optional>
 #include <span>
 
+#include "analysis/causes/pools/workers.hpp"
+
 namespace weft::analysis {
 namespace {
 
@@ -16,27 +18,33 @@ bool are_alike(double one, double other) { return std::abs(one - other) < 0.25 *
 class DelayFinder {
 public:
     DelayFinder(CallGraph& graph, const Sites& sites, const Blame& blame, const std::vector<double>& critical_ns,
-                LargeArray<double>& scratch)
+                const Pools& pools, LargeArray<double>& scratch)
         : graph_(graph),
           times_(sites.times),
           blame_(blame.by_site),
           critical_ns_(critical_ns),
+          pools_(pools),
           scratch_(scratch),
           is_taken_(graph.sites.size()),
           by_place_(graph.places.size()),
           by_thread_(sites.by_thread) {
-        for (SiteId id = 0; id < graph.sites.size(); ++id) by_place_[graph.sites[id].place].push_back(id);
+        for (SiteId id = 0; id < graph.sites.size(); ++id) {
+            by_place_[graph.sites[id].place].push_back(id);
+            is_taken_[id] = is_in_tasks(id);
+        }
     }
 
     std::vector<FoundDelay> find(Ns least_saving_ns) {
         std::vector<SlowPlace> places = find_slow_places();
+        add_slow_workers(places);
         measure(places);
         std::vector<FoundDelay> delays;
         for (SlowPlace& place : places) {
             if (!may_save(place, least_saving_ns)) continue;
             FoundDelay& delay = delays.emplace_back();
             delay.places.push_back(std::move(place));
-            if (critical_excess_ns(delay.places[0]) >= static_cast<double>(least_saving_ns))
+            // The chain that has ended a pool is one of many that could have.
+            if (!pools_.phases.empty() || critical_excess_ns(delay.places[0]) >= static_cast<double>(least_saving_ns))
                 delay.saving_ns = saving_of(delay.places);
         }
         join_those_that_hide_each_other(delays, least_saving_ns);
@@ -72,6 +80,34 @@ private:
         std::ranges::stable_sort(places, std::greater{}, &SlowPlace::mendable_ns);
         places.resize(std::min(places.size(), most_tried));
         return places;
+    }
+
+    bool is_in_tasks(SiteId id) const { return !pools_.sites.empty() && pools_.sites[id]; }
+
+    Cut cut_in_tasks(SiteId id) const {
+        return {.most_found_ns = Cut::unlimited, .share = pools_.sites[id]->slow_share};
+    }
+
+    // Those that are always slow in a place make one cause, and those that have stalled there another.
+    void add_slow_workers(std::vector<SlowPlace>& places) {
+        std::vector<SlowPlace> found;
+        for (const std::vector<SiteId>& ids : by_place_) {
+            SlowPlace steady, stalled;
+            for (const SiteId id : ids) {
+                if (!is_in_tasks(id)) continue;
+                const TaskSite& site = *pools_.sites[id];
+                if (site.slow_share > 0 || site.has_stalls)
+                    take(site.slow_share > 0 ? steady : stalled, id, cut_in_tasks(id));
+            }
+            for (SlowPlace* place : {&steady, &stalled}) {
+                if (place->sites.empty()) continue;
+                place->named_places = {graph_.sites[ids[0]].place};
+                found.push_back(std::move(*place));
+            }
+        }
+        std::ranges::stable_sort(found, std::greater{}, &SlowPlace::caused_ns);
+        found.resize(std::min(found.size(), most_tried));
+        std::ranges::move(found, std::back_inserter(places));
     }
 
     SiteId usual_form_of(SiteId id) const {
@@ -200,10 +236,15 @@ private:
 
     static bool may_save(const SlowPlace& place, Ns ns) { return place.excess_ns() >= static_cast<double>(ns); }
 
-    // Ranks that do the same work in another order are slow in different places, and yet nobody waits.
+    // Ranks that do the same work in another order are slow in different places, and yet nobody waits. Nor does
+    // anybody wait for a pool's slow worker: the others do more of the tasks.
     bool is_waited_for(const FoundDelay& delay) const {
         double caused_ns = 0;
-        for (const SlowPlace& place : delay.places) caused_ns += place.caused_ns;
+        for (const SlowPlace& place : delay.places) {
+            if (std::ranges::any_of(place.sites, [&](const SlowSite& site) { return is_in_tasks(site.id); }))
+                return true;
+            caused_ns += place.caused_ns;
+        }
         return !graph_.chooses_all || caused_ns >= 0.1 * static_cast<double>(delay.saving_ns);
     }
 
@@ -221,7 +262,8 @@ private:
             if (!is_slow(by_thread[graph_.sites[id].thread]) ||
                 graph_.places[graph_.sites[id].place].kind != Place::Kind::work)
                 continue;
-            all.sites.push_back({id, {times_[id].quick_ns, times_[id].steady_excess_ns, Cut::unlimited}});
+            const Cut usual_cut{times_[id].quick_ns, times_[id].steady_excess_ns, Cut::unlimited};
+            all.sites.push_back({id, is_in_tasks(id) ? cut_in_tasks(id) : usual_cut});
             all.caused_ns += blame_[id].caused_ns;
             const double ns = mean_excess_ns(id) * static_cast<double>(times_[id].visits);
             excess_ns += ns;
@@ -236,7 +278,7 @@ private:
         if (saving_ns >= wanted_ns) delays.push_back({{std::move(all)}, saving_ns});
     }
 
-    Ns saving_of(std::span<const SlowPlace> places) { return replay(graph_, cuts_of(places), scratch_); }
+    Ns saving_of(std::span<const SlowPlace> places) { return replay(graph_, cuts_of(places), scratch_, &pools_); }
 
     // Where different ranks are slow in different places at the same time, mending one of them saves next to nothing.
     void join_those_that_hide_each_other(std::vector<FoundDelay>& delays, Ns least_saving_ns) {
@@ -266,6 +308,7 @@ private:
     const std::vector<SiteTimes>& times_;
     const std::vector<SiteBlame>& blame_;
     const std::vector<double>& critical_ns_;
+    const Pools& pools_;
     LargeArray<double>& scratch_;
     std::vector<bool> is_taken_;  // by site
     std::vector<std::vector<SiteId>> by_place_;
@@ -280,10 +323,11 @@ double SlowPlace::excess_ns() const {
     return ns;
 }
 
-std::vector<FoundDelay> find_delays(CallGraph& graph, const Sites& sites, const Blame& blame,
+std::vector<FoundDelay> find_delays(CallGraph& graph, const CallPaths& paths, const Sites& sites, const Blame& blame,
                                     const std::vector<double>& critical_ns, Ns least_saving_ns,
                                     LargeArray<double>& scratch) {
-    return DelayFinder{graph, sites, blame, critical_ns, scratch}.find(least_saving_ns);
+    const Pools pools = compare_workers(graph, sites, find_pool_phases(graph, paths, scratch));
+    return DelayFinder{graph, sites, blame, critical_ns, pools, scratch}.find(least_saving_ns);
 }
 
 }  // namespace weft::analysis

@@ -3,6 +3,7 @@
 
 #include "analysis/causes/blame.hpp"
 #include "analysis/causes/replay.hpp"
+#include "analysis/code/call_paths.hpp"
 
 namespace weft::analysis {
 
@@ -29,7 +30,7 @@ struct FoundDelay {
 };
 
 // Those that would save at least `least_saving_ns`, the largest saving first. `critical_ns` is by site.
-std::vector<FoundDelay> find_delays(CallGraph& graph, const Sites& sites, const Blame& blame,
+std::vector<FoundDelay> find_delays(CallGraph& graph, const CallPaths& paths, const Sites& sites, const Blame& blame,
                                     const std::vector<double>& critical_ns, Ns least_saving_ns,
                                     LargeArray<double>& scratch);
 

@@ -277,7 +277,7 @@ Diagnosis diagnose(CallGraph& graph, const CallPaths& paths, MessageObserver& ob
     diagnosis.delays =
         find_uneven_regions(graph, *sites, paths, observer.idle_threads(graph.origin), least_saving_ns, scratch);
     const auto lacks_cores = [&](const SlowPlace& slow) { return is_only_short_of_cores(graph, *sites, slow); };
-    for (const FoundDelay& delay : find_delays(graph, *sites, blame, critical_ns, least_saving_ns, scratch)) {
+    for (const FoundDelay& delay : find_delays(graph, paths, *sites, blame, critical_ns, least_saving_ns, scratch)) {
         if (!std::ranges::all_of(delay.places, lacks_cores))
             diagnosis.delays.push_back(describe(graph, *sites, paths, delay, places));
     }

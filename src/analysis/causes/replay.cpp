@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "analysis/causes/pools/hand_out.hpp"
 #include "analysis/causes/waits.hpp"
 
 namespace weft::analysis {
@@ -11,11 +12,14 @@ namespace {
 
 constexpr double none = std::numeric_limits<double>::infinity();
 
-// Keeps how much sooner each call begins: its gain.
+// Keeps how much sooner each call begins: its gain. Within a pool's phase the gains mean nothing, since tasks change
+// hands. They are set anew at the calls that end it.
 class Replay {
 public:
-    Replay(CallGraph& graph, const std::vector<Cut>& cuts, LargeArray<double>& gains)
-        : graph_(graph), cuts_(cuts), gains_(gains), strands_(graph.strands.size()) {}
+    Replay(CallGraph& graph, const std::vector<Cut>& cuts, LargeArray<double>& gains, const Pools* pools)
+        : graph_(graph), cuts_(cuts), gains_(gains), pools_(pools), strands_(graph.strands.size()) {
+        if (pools != nullptr) list_phase_ends();
+    }
 
     Ns run() {
         Sweep sweep{graph_.store};
@@ -29,6 +33,8 @@ public:
             } else {
                 end_call(strand);
                 do_work(strand, call);
+                while (!strand.phase_ends.empty() && strand.phase_ends.back().position == call.position)
+                    [[unlikely]] end_phase(strand);
             }
             strand.last = next_;
             strand.end = call.position + 1;
@@ -45,6 +51,10 @@ public:
     }
 
 private:
+    struct PhaseEnd {
+        std::uint32_t position = 0, phase = 0;
+        std::optional<std::uint32_t> worker;  // or else the master
+    };
     struct State {
         CallId last = no_call;
         std::uint32_t end = 0;  // the position after that
@@ -52,7 +62,52 @@ private:
         double polled_until_ns = -none;        // when all that single polls have found is there
         const Operation* operation = nullptr;  // whose last member this strand was
         double operation_gain = 0;
+        std::vector<PhaseEnd> phase_ends;                            // that are to come, the next one last
+        std::uint32_t inside_phase_begin = 0, inside_phase_end = 0;  // positions, in the last that was run again
     };
+
+    void list_phase_ends() {
+        phase_gains_.resize(pools_->phases.size());
+        const auto add = [&](const PhaseEnd& end) {
+            strands_[graph_.at(end.position).strand].phase_ends.push_back(end);
+        };
+        for (std::uint32_t index = 0; index < pools_->phases.size(); ++index) {
+            const PoolPhase& phase = pools_->phases[index];
+            if (phase.has_master()) add({phase.tasks.back().hand_out, index});
+            for (std::uint32_t worker = 0; worker < phase.workers.size(); ++worker)
+                add({phase.tasks[phase.workers[worker].last_task].report, index, worker});
+        }
+        for (State& strand : strands_) std::ranges::stable_sort(strand.phase_ends, std::greater{}, &PhaseEnd::position);
+    }
+
+    // All workers have begun when the first runs out of tasks.
+    void run_phase(std::uint32_t index) {
+        const PoolPhase& phase = pools_->phases[index];
+        phase_gains_[index] = hand_out_again(
+            graph_, *pools_, phase, cuts_, [&](std::uint32_t position) { return gain_of(graph_.by_strand[position]); });
+        const auto enclose = [&](std::uint32_t first, std::uint32_t last) {
+            State& strand = strands_[graph_.at(first).strand];
+            strand.inside_phase_begin = first + 1;
+            strand.inside_phase_end = last;
+        };
+        if (phase.has_master()) enclose(phase.tasks.front().hand_out, phase.tasks.back().hand_out);
+        for (const PoolPhase::Worker& worker : phase.workers)
+            enclose(phase.tasks[worker.first_task].take, phase.tasks[worker.last_task].report);
+    }
+
+    void end_phase(State& strand) {
+        const PhaseEnd end = strand.phase_ends.back();
+        strand.phase_ends.pop_back();
+        const PhaseGains& gains = phase_gains_[end.phase];
+        if (gains.last_reports.empty()) run_phase(end.phase);
+        strand.gain = end.worker ? gains.last_reports[*end.worker] : gains.last_hand_out;
+        strand.polled_until_ns = -none;
+    }
+
+    double gain_of(CallId id) const {
+        const Call& call = graph_.calls[id];
+        return call.position < strands_[call.strand].end ? gains_[id] : strands_[call.strand].gain;
+    }
 
     double cut_of(std::uint32_t activity) const {
         return cuts_[graph_.activities[activity].site].ns_of(graph_.activities[activity]);
@@ -61,8 +116,9 @@ private:
     // How much sooner than `ready_ns` the other call begins.
     double gain_through(CallId other, Ns ready_ns) const {
         const Call& call = graph_.calls[other];
-        const double gain = call.position < strands_[call.strand].end ? gains_[other] : strands_[call.strand].gain;
-        return gain + static_cast<double>(std::max<Ns>(ready_ns - call.entry_ns, 0));
+        const State& strand = strands_[call.strand];
+        if (call.position < strand.inside_phase_end && call.position >= strand.inside_phase_begin) return none;
+        return gain_of(other) + static_cast<double>(std::max<Ns>(ready_ns - call.entry_ns, 0));
     }
 
     double gain_through(const Operation& operation, Ns ready_ns) {
@@ -107,14 +163,16 @@ private:
     CallGraph& graph_;
     const std::vector<Cut>& cuts_;
     LargeArray<double>& gains_;
+    const Pools* pools_;
     std::vector<State> strands_;
+    std::vector<PhaseGains> phase_gains_;  // empty until the phase is run
     CallId next_ = 0;
 };
 
 }  // namespace
 
-Ns replay(CallGraph& graph, const std::vector<Cut>& cuts, LargeArray<double>& scratch) {
-    return Replay{graph, cuts, scratch}.run();
+Ns replay(CallGraph& graph, const std::vector<Cut>& cuts, LargeArray<double>& scratch, const Pools* pools) {
+    return Replay{graph, cuts, scratch, pools}.run();
 }
 
 std::vector<double> critical_path(CallGraph& graph) {

@@ -56,6 +56,8 @@ public:
         }
     }
 
+    void note_sample() { has_samples_ = true; }
+    bool has_samples() const { return has_samples_; }
     bool has_called_mpi() const { return !call_.empty(); }
     std::int64_t rank() const { return rank_; }
     bool is_inside() const { return is_inside_; }
@@ -80,7 +82,7 @@ private:
     std::int64_t rank_ = -1;
     std::optional<std::int64_t> process_;
     std::string call_;
-    bool is_inside_ = false, has_finalized_ = false;
+    bool is_inside_ = false, has_finalized_ = false, has_samples_ = false;
     std::vector<Partner> partners_;             // of the call
     std::map<std::uint64_t, Partner> pending_;  // receives, by request
 };
@@ -101,7 +103,8 @@ public:
 
 private:
     explicit WhereaboutsFinder(Reader& reader)
-        : timeline_(pass_of(reader), {}, *this, {.threads = false, .messages = false, .transfers = true}) {}
+        : timeline_(pass_of(reader), {}, *this,
+                    {.threads = false, .messages = false, .code = true, .transfers = true}) {}
 
     void pass_edge(const analysis::Span& span, const EventView* event, bool is_entry) {
         const analysis::SpanName& name = timeline_.names()[span.name];
@@ -111,6 +114,7 @@ private:
     }
     void opened(const analysis::Span& span, const EventView* event) override { pass_edge(span, event, true); }
     void closed(const analysis::Span& span, const EventView* event) override { pass_edge(span, event, false); }
+    void sampled(const analysis::Sample& /*sample*/) override { current_->note_sample(); }
     void transferred(const analysis::Transfer& transfer) override { current_->take(transfer); }
 
     analysis::Timeline timeline_;
@@ -127,13 +131,15 @@ std::string ranks_text(const std::set<std::int64_t>& ranks) {
     return inspect::ranks_text(std::vector<std::int32_t>(ranks.begin(), ranks.end()));
 }
 
-// The last calls of the ranks in `unknown` may not be in the trace.
+// The last calls of the ranks in `unknown` may not be in the trace. Those in `busy` have only samples in their last
+// packets.
 std::vector<std::string> describe_last_calls(const std::vector<Whereabouts>& streams,
-                                             const std::set<std::int64_t>& unknown) {
+                                             const std::set<std::int64_t>& unknown, std::set<std::int64_t> busy) {
     std::set<std::int64_t> finished, inside;
     for (const Whereabouts& stream : streams) {
         if (stream.has_finished()) finished.insert(stream.rank());
         if (stream.is_inside()) inside.insert(stream.rank());
+        if (stream.has_called_mpi()) busy.erase(stream.rank());
     }
     // Of a rank's threads, those that are in a call say the most.
     std::map<std::string, std::set<std::int64_t>> by_place;
@@ -143,6 +149,9 @@ std::vector<std::string> describe_last_calls(const std::vector<Whereabouts>& str
     }
     for (const std::int64_t rank : unknown) {
         if (!finished.contains(rank)) by_place["not known, since the last calls may be missing"].insert(rank);
+    }
+    for (const std::int64_t rank : busy) {
+        if (!unknown.contains(rank)) by_place["at work, long after any MPI call"].insert(rank);
     }
     if (by_place.empty()) return {};
 
@@ -155,6 +164,16 @@ std::vector<std::string> describe_last_calls(const std::vector<Whereabouts>& str
     }
     if (by_place.size() > most_lines) lines.push_back(fmt::format("  and {} more", by_place.size() - most_lines));
     return lines;
+}
+
+// Says what has gone wrong, which is no reason to leave out the summary.
+std::optional<std::string> try_to_keep_symbols(const std::filesystem::path& folder) {
+    try {
+        analysis::keep_symbols(folder);
+        return std::nullopt;
+    } catch (const std::system_error& error) {
+        return error.what();
+    }
 }
 
 // For a command that the user may copy into a shell.
@@ -172,6 +191,7 @@ std::string shell_word(std::string word) {
 std::vector<std::string> summarize(const std::filesystem::path& folder, const Diagnosis& diagnosis,
                                    const std::filesystem::path& keeper) {
     Reader reader = open_when_written(folder, keeper);
+    const std::optional<std::string> symbols_fault = try_to_keep_symbols(folder);
     const std::set<std::size_t> unfinished = reader::unfinished_streams(reader);
     const std::vector<Whereabouts> streams = WhereaboutsFinder::find(reader);
 
@@ -179,7 +199,7 @@ std::vector<std::string> summarize(const std::filesystem::path& folder, const Di
         reader.traces().empty() ? nullptr : find_environment<Int128>(*reader.traces()[0].schema, rank_count_entry);
     std::uint64_t bytes = 0, dropped = 0, traced = 0;
     bool may_lack_calls = false;
-    std::set<std::int64_t> unknown_ranks;
+    std::set<std::int64_t> unknown_ranks, busy_ranks;
     std::optional<Range> times;
     for (const StreamInfo& stream : reader.streams()) {
         const std::size_t index = &stream - reader.streams().data();
@@ -188,6 +208,7 @@ std::vector<std::string> summarize(const std::filesystem::path& folder, const Di
         if (stream.discarded_events != 0 && streams[index].has_called_mpi()) may_lack_calls = true;
         const bool is_of_rank = rank_count != nullptr && stream.id < *rank_count;
         if (is_of_rank) ++traced;
+        if (is_of_rank && streams[index].has_samples()) busy_ranks.insert(static_cast<std::int64_t>(stream.id));
         if (unfinished.contains(index) && (is_of_rank || streams[index].has_called_mpi()))
             unknown_ranks.insert(is_of_rank ? static_cast<std::int64_t>(stream.id) : streams[index].rank());
         // A program's own streams may have times of any kind.
@@ -206,11 +227,7 @@ std::vector<std::string> summarize(const std::filesystem::path& folder, const Di
                                                             : diagnosis.warnings();
     lines.insert(lines.end(), causes.begin(), causes.end());
     lines.insert(lines.end(), diagnosis.advice().begin(), diagnosis.advice().end());
-    try {
-        analysis::keep_symbols(folder);
-    } catch (const std::system_error& error) {
-        lines.emplace_back(error.what());
-    }
+    if (symbols_fault) lines.push_back(*symbols_fault);
     if (dropped != 0) lines.push_back(count_of(dropped, "event") + " had to be dropped");
     if (!unfinished.empty()) {
         lines.push_back(fmt::format("the end of {} may be missing: a writer still runs, or was killed with its keeper",
@@ -219,7 +236,7 @@ std::vector<std::string> summarize(const std::filesystem::path& folder, const Di
     }
     // The last event of such a stream need not be its thread's last.
     const std::vector<std::string> last_calls =
-        may_lack_calls ? std::vector<std::string>{} : describe_last_calls(streams, unknown_ranks);
+        may_lack_calls ? std::vector<std::string>{} : describe_last_calls(streams, unknown_ranks, busy_ranks);
     lines.insert(lines.end(), last_calls.begin(), last_calls.end());
     if (rank_count != nullptr && traced == *rank_count && traced > 1 && last_calls.empty() && unfinished.empty()) {
         if (std::optional<std::string> line = find_first_finding(folder, bytes)) lines.push_back(std::move(*line));

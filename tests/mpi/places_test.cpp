@@ -39,6 +39,12 @@ TEST_F(OpenMpi, AFlightRecorderKeepsThePaths) {
     EXPECT_THAT(calls.at("main take_paths from_right meet"), testing::AllOf(testing::Gt(10), testing::Lt(1000)));
 }
 
+TEST_F(OpenMpi, ARankWhoseLastCallIsFarBackHasAPlaceInTheSummary) {
+    prepare(build_places);
+    EXPECT_THAT(record("env WEFT_MAX_SIZE=16K WEFT_WHEN_FULL=overwrite mpirun -n 1 ./places stuck").err,
+                ContainsRegex("rank 0: (at work, long after any MPI call|after MPI_Init)"));
+}
+
 TEST_P(Mpi, FortranPathsHaveTheirModulesAndNoBinding) {
     prepare("mpifort -g -O0 $S/places.f90 -o places");
     ASSERT_EQ(record("mpirun -n 1 ./places").status, 0);

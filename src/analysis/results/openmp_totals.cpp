@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 namespace weft::analysis {
 namespace {
 
@@ -85,7 +87,8 @@ OpenMpTotals OpenMpAdder::totals(const Timeline& timeline, const std::vector<Job
             region.runs += team.first.runs;
             region.threads = std::max(region.threads, team.threads);
             region.ns += team.first.ns;
-            region.idle_ns += team.all.idle_ns * team.first.ns / team.all.ns;
+            region.idle_ns += static_cast<Int128>(
+                std::round(share(team.all.idle_ns, team.all.ns).value_or(0) * static_cast<double>(team.first.ns)));
             threads = std::max(threads, team.threads);
             parallel_ns += team.first.ns;
             used_ns += team.all.ns;

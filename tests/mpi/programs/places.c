@@ -77,6 +77,10 @@ int main(int argc, char** argv) {
     if (strcmp(argv[1], "slow") == 0) be_slow();
     if (strcmp(argv[1], "doze") == 0) doze();
     if (strcmp(argv[1], "wide") == 0) send_wide();
+    if (strcmp(argv[1], "stuck") == 0) {
+        spin(2500);
+        _exit(0);
+    }
     MPI_Finalize();
     return 0;
 }

@@ -2,15 +2,19 @@
 
 import bisect
 import collections
+import contextlib
 import json
+import os
 import re
 import shutil
+import signal
 import statistics
 import subprocess
+import time
 from functools import cache
 from pathlib import Path
 
-from mpi.overhead import HERE, Bench, Command, print_table
+from mpi.overhead import ENVIRONMENT, HERE, Bench, Command, print_table
 
 LAUNCH: Command = ["mpirun.openmpi", "-n", "2"]
 INSIDE_MPI = "(inside MPI)"
@@ -83,6 +87,39 @@ def compare_with_perf(bench: Bench, name: str, command: Command) -> list[list[st
     return [[name, f"`{function}`", f"{theirs[function]:.1%}", f"{ours.get(function, 0):.1%}"] for function in largest]
 
 
+def seconds_in_turns(bench: Bench, commands: list[Command]) -> list[float]:
+    """A machine's speed drifts by more than recording costs. So the commands take turns, a tenth of a second each."""
+    def signal_all(job: subprocess.Popen[bytes], number: int) -> None:
+        for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):
+            with contextlib.suppress(ProcessLookupError):
+                if os.getsid(pid) == job.pid:
+                    os.kill(pid, number)
+
+    jobs, seconds = dict[int, subprocess.Popen[bytes]](), [0.0] * len(commands)
+    while len(jobs) < len(commands) or any(job.returncode is None for job in jobs.values()):
+        for index, command in enumerate(commands):
+            if index not in jobs:
+                jobs[index] = subprocess.Popen(command, cwd=bench.scratch, env=os.environ | ENVIRONMENT,
+                                               stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                                               start_new_session=True)
+            if jobs[index].returncode is not None:
+                continue
+            signal_all(jobs[index], signal.SIGCONT)
+            start = time.perf_counter()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                if jobs[index].wait(0.1) != 0:
+                    raise RuntimeError(f"{command} failed")
+            seconds[index] += time.perf_counter() - start
+            signal_all(jobs[index], signal.SIGSTOP)
+    return seconds
+
+
+def time_both(bench: Bench, command: Command) -> list[float]:
+    """Untraced, and traced."""
+    shutil.rmtree(bench.trace, ignore_errors=True)
+    return seconds_in_turns(bench, [command, [bench.weft, "record", "--output", bench.trace, "--", *command]])
+
+
 def measure(build: Path, scratch: Path, scale: float, rounds: int) -> None:
     """With a `scale` of 1, each program runs for over 20 s."""
     bench, costs, shares = Bench(build, scratch, rounds), [], []
@@ -91,7 +128,7 @@ def measure(build: Path, scratch: Path, scale: float, rounds: int) -> None:
             print(f"\n{name} is not installed.")
             continue
         command = prepare(bench, scale)
-        times = [(plain[0], traced[0]) for plain, traced in bench.pairs(LAUNCH + command)]
+        times = [time_both(bench, LAUNCH + command) for _ in range(rounds)]
         ratios = [traced / plain for plain, traced in times]
         costs.append([name, f"{bench.checked_stats()[0]:,}", f"{statistics.median(plain for plain, _ in times):.1f}",
                       f"{statistics.median(ratios):.3f}", f"{min(ratios):.3f} to {max(ratios):.3f}"])

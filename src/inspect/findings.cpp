@@ -206,14 +206,15 @@ std::string threads_findings_text(const analysis::OpenMpTotals& openmp, bool nam
                                      percent_text(openmp.efficiency->balance)));
     }
     Int128 all_ns = 0;
-    for (const analysis::ParallelRegionTotals& region : openmp.regions) all_ns += region.ns;
-    for (std::size_t index = 0; names_region && index < std::min(openmp.regions.size(), most_delays); ++index) {
-        const analysis::ParallelRegionTotals& region = openmp.regions[index];
-        if (region.idle_ns < std::max<Int128>(all_ns / 20, 1'000'000)) break;
+    for (const analysis::ParallelRegionTotals& region : openmp.regions) all_ns += region.is_nested ? 0 : region.ns;
+    std::size_t count = 0;
+    for (const analysis::ParallelRegionTotals& region : openmp.regions) {
+        if (!names_region || count == most_delays || region.idle_ns < std::max<Int128>(all_ns / 20, 1'000'000)) break;
+        if (region.is_nested) continue;
         text += paragraph(fmt::format("The threads share {} unevenly. Mending that would save {} of its {}.",
                                       reader::printable(short_place(region.place)), duration_text(region.idle_ns),
                                       duration_text(region.ns)),
-                          fmt::format("  {}. ", index + 1));
+                          fmt::format("  {}. ", ++count));
     }
     return text.empty() ? text : text + "\n";
 }

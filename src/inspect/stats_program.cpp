@@ -59,7 +59,7 @@ std::string files_table(const ProgramTotals& program, bool all) {
 
 std::string parallel_regions_table(const analysis::OpenMpTotals& openmp, bool all) {
     std::vector<Row> rows{{"Runs", "Threads", "Time", "Idle", "Parallel region"}};
-    for (const auto& [place, runs, threads, ns, idle_ns] : openmp.regions)
+    for (const auto& [place, runs, threads, ns, idle_ns, is_nested] : openmp.regions)
         rows.push_back(
             {grouped(runs), grouped(threads), duration_text(ns), duration_text(idle_ns), short_place(place)});
     return rows.size() > 1 ? table_text(">>>><", std::move(rows), all) : "";
@@ -71,7 +71,7 @@ Json unless_absent(std::optional<std::int64_t> number) { return number ? Json(*n
 Json describe_openmp(const analysis::OpenMpTotals& openmp) {
     if (openmp.regions.empty()) return {};
     Json regions = Json::array(), efficiency;
-    for (const auto& [place, runs, threads, ns, idle_ns] : openmp.regions) {
+    for (const auto& [place, runs, threads, ns, idle_ns, is_nested] : openmp.regions) {
         regions.push_back({{"place", place},
                            {"runs", runs},
                            {"threads", threads},

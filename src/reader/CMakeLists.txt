@@ -13,3 +13,5 @@ weft_layer(reader
     source/discover.cpp source/files.cpp source/same_trace.cpp source/strays.cpp
   USES weft_metadata weft_spool)
 weft_public_library(reader)
+# Its inline functions know the layout of the schema, which programs of its first ABI have compiled in.
+set_target_properties(weft-reader PROPERTIES VERSION 0.2.0 SOVERSION 0.2)

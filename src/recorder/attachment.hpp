@@ -33,6 +33,7 @@ struct FileCall {
     Kind kind = Kind::other;
     int descriptor = -1;  // that of an open is set when it has returned
     Address function = 0;
+    int source = -1;  // of a write that copies from another descriptor
     const Entry* entry = nullptr;
     const Entry* outer_entry = nullptr;
     std::uint64_t begin_ns = 0;

@@ -33,9 +33,13 @@ constexpr std::uint8_t close_looks = 32;
 constinit std::atomic<bool> is_announcement_due = false;
 constinit std::atomic<std::uint64_t> next_process_look_ns = 0;
 
-std::optional<std::uint64_t> second_number_in(const char* path) {
+constinit KeptFile memory_file{"/proc/self/statm"};
+constinit std::atomic<bool> is_reading_memory = false;
+constinit KeptFile schedule_file{"/proc/thread-self/schedstat"};  // of the thread that watches its cores
+
+std::optional<std::uint64_t> second_number_in(KeptFile& file) {
     std::array<char, 128> buffer;
-    const std::string_view text = read_start_of(path, buffer);
+    const std::string_view text = file.read(buffer);
     const std::size_t space = text.find(' ');
     std::uint64_t number = 0;
     if (space == text.npos || std::from_chars(text.begin() + space + 1, text.end(), number).ec != std::errc{})
@@ -62,7 +66,11 @@ void announce_process(weft_stream* stream, std::uint64_t ns) {
 }
 
 void look_at_thread(weft_stream* stream, std::uint64_t ns) {
-    const std::uint64_t ready_ns = second_number_in("/proc/thread-self/schedstat").value_or(0);
+    if (!thread.watches_cores) {
+        thread.last_look_ns = ns;
+        return;
+    }
+    const std::uint64_t ready_ns = second_number_in(schedule_file).value_or(0);
     const std::uint64_t new_ns = ready_ns - std::min(ready_ns, std::exchange(thread.ready_ns, ready_ns));
     const std::uint64_t last_ns = std::exchange(thread.last_look_ns, ns);
     const bool has_waited = last_ns != 0 && new_ns >= least_ready_ns;
@@ -81,10 +89,20 @@ void announce_process_later() {
     next_process_look_ns = 0;
 }
 
+void forget_context_of_parent() {
+    memory_file.close();
+    schedule_file.close();
+    is_reading_memory = false;
+    announce_process_later();
+}
+
 void look_at_process(weft_stream* stream, std::uint64_t ns) {
     if (is_announcement_due.exchange(false)) announce_process(stream, ns);
-    if (const std::optional<std::uint64_t> pages = second_number_in("/proc/self/statm"))
-        WEFT_RECORD_AT(process_memory, time_in(stream, ns), stream, *pages * getauxval(AT_PAGESZ));
+    if (!is_reading_memory.exchange(true)) {
+        if (const std::optional<std::uint64_t> pages = second_number_in(memory_file))
+            WEFT_RECORD_AT(process_memory, time_in(stream, ns), stream, *pages * getauxval(AT_PAGESZ));
+        is_reading_memory = false;
+    }
     record_file_totals(stream, ns);
 }
 

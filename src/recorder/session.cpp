@@ -43,7 +43,7 @@ void watch_forks() {
         ++session.generation;
         thread = {.entry = thread.entry, .is_busy = true, .paths = thread.paths};
         forget_files_of_parent();
-        announce_process_later();
+        forget_context_of_parent();
         start_sampling_thread();
         thread.is_busy = was_busy;
         errno = saved_errno;

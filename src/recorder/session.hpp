@@ -31,6 +31,7 @@ struct Thread {
     bool is_waiting = false;       // for other threads of OpenMP
 
     bool has_timer = false;
+    bool watches_cores = false;    // only the thread that has started MPI does
     std::uint8_t close_looks = 0;  // how many more times it looks often at its waits for a core
     std::uint16_t openmp_depth = 0;
     std::uint64_t next_look_ns = 0, last_look_ns = 0;

@@ -214,21 +214,47 @@ TEST(Code, SleepingBetweenPollsIsAWaitIfWhatTheyFindEndsTheLoop) {
     EXPECT_EQ(wait_of_poller(0, false), 0);
 }
 
+// Each thread works for its time, and then waits for the longest. With `is_cut`, all but the first never hear of the
+// end.
+double run_team(SampledJob& job, int rank, double start, const std::vector<double>& work, bool is_cut = false) {
+    const double end = start + std::ranges::max(work);
+    for (int thread = 0; thread < std::ssize(work); ++thread) {
+        const int stream = rank + thread * second_thread;
+        job.event(stream, SampledJob::ns(start), "region_enter",
+                  {{"name", "omp parallel"}, {"caller", team_call}, {"team_size", std::ssize(work)}});
+        job.enter(stream, SampledJob::ns(start + work[thread]), "omp barrier");
+        if (is_cut && thread != 0) continue;
+        job.leave(stream, SampledJob::ns(end), "omp barrier").leave(stream, SampledJob::ns(end), "omp parallel");
+    }
+    return end;
+}
+
+TEST(Code, IdleTimeIsRightWhenTeamsChangeAndWhenAProcessEndsAbruptly) {
+    SampledJob job{1};
+    const double end = run_team(job, 0, run_team(job, 0, 0, {300}), {100, 0, 0, 0}, true);
+    job.finalize(end + 50);
+    const analysis::ParallelRegionTotals region = job.totals().openmp.regions.at(0);
+    EXPECT_EQ(region.runs, 2);
+    EXPECT_EQ(region.ns, SampledJob::ns(400));
+    EXPECT_EQ(region.idle_ns, SampledJob::ns(75));
+    EXPECT_THAT(job.totals({.stream_ids = {{0, 0}}}).openmp.regions, testing::IsEmpty());
+}
+
+TEST(Code, WaitingForOtherThreadsIsNoPlaceOfItsOwn) {
+    SampledJob job{2};
+    job.steps(5, [&](int rank, double start) {
+        return run_team(job, rank, start, rank == 0 ? std::vector{50.0, 50.0} : std::vector{39.0, 40.0});
+    });
+    EXPECT_EQ(job.first_cause().excess_ns, SampledJob::ns(50));
+}
+
 // After 20 ms alone, one thread of each rank works for 80 ms and the other for 40.
 TEST(Code, IdleThreadsAreACauseAndCountInTheEfficiency) {
     SampledJob job{2};
-    job.steps(5, [&](int rank, double start) {
-        job.region(rank, "omp parallel", team_call, start + 20, start + 100);
-        const int other = rank + second_thread;
-        job.event(other, SampledJob::ns(start + 20), "region_enter", {{"name", "omp parallel"}, {"caller", team_call}});
-        job.enter(other, SampledJob::ns(start + 60), "omp barrier")
-            .leave(other, SampledJob::ns(start + 100), "omp barrier");
-        job.leave(other, SampledJob::ns(start + 100), "omp parallel");
-        return start + 100;
-    });
+    job.steps(5, [&](int rank, double start) { return run_team(job, rank, start + 20, {80, 40}); });
     const analysis::Totals totals = job.totals();
     const analysis::Delay& delay = totals.jobs.at(0).diagnosis.delays.at(0);
-    EXPECT_EQ(delay.parts.at(0).place, "main > omp parallel");
+    EXPECT_EQ(delay.parts.at(0).place, "main > omp parallel at app.c:44");
     EXPECT_THAT(delay.parts[0].ranks, ElementsAre(0, 1));
     EXPECT_EQ(delay.saving_ns, SampledJob::ns(100));
     const analysis::OpenMpEfficiency efficiency = totals.openmp.efficiency.value();

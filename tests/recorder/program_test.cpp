@@ -137,18 +137,23 @@ TEST_F(Program, TheRateIsAnOption) {
 }
 
 TEST_F(Program, EveryByteOfAFileIsCountedAndALongCallIsARegion) {
-    EXPECT_EQ(succeed("$CC $S/files.c -o app; weft record -o trace -- ./app | cat").out, "100328\n");
+    EXPECT_EQ(succeed("$CC $S/files.c -o app; weft record -o trace -- ./app | cat").out, "101838\n");
     EXPECT_EQ(fs::status(scratch / "plain").permissions() & fs::perms::owner_all,
               fs::perms::owner_read | fs::perms::owner_write);
     const Totals totals = totals_of(folder);
     std::map<std::string, std::pair<std::uint64_t, std::uint64_t>> bytes;
     for (const analysis::FileUse& file : totals.program.files) {
+        if (file.read_bytes + file.written_bytes == 0) continue;
         bytes[fs::path{file.path}.lexically_relative(fs::canonical(scratch.path()))] = {file.read_bytes,
                                                                                         file.written_bytes};
         EXPECT_TRUE(!file.path.ends_with("/plain") || file.calls == 103) << file.calls;
     }
-    EXPECT_EQ(bytes, (decltype(bytes){
-                         {"plain", {300, 100'000}}, {"other", {0, 11}}, {"slow", {7, 7}}, {"text", {0, 10'000}}}));
+    EXPECT_EQ(bytes, (decltype(bytes){{"plain", {300, 100'000}},
+                                      {"other", {0, 11}},
+                                      {"copy", {0, 500}},
+                                      {"source", {500, 1000}},
+                                      {"slow", {7, 7}},
+                                      {"text", {0, 10'000}}}));
     const auto nodes = nodes_by_path(totals);
     Int128 slow_ns = 0;
     for (const char* path : {"main;read_slowly;open", "main;read_slowly;read"})
@@ -164,23 +169,21 @@ TEST_F(Program, OpenMpHasRegionsAndIdleTimeWithOmptAndElseAdvice) {
 
     const Totals totals = totals_of(folder);
     ASSERT_EQ(totals.openmp.regions.size(), 2);
-    const analysis::ParallelRegionTotals& region = *std::ranges::find(
-        totals.openmp.regions, "main > uneven > omp parallel", &analysis::ParallelRegionTotals::place);
+    const analysis::ParallelRegionTotals& region = totals.openmp.regions[0];
+    EXPECT_THAT(region.place, testing::StartsWith("main > uneven > omp parallel at teams.c:"));
     EXPECT_EQ(region.runs, 3);
     EXPECT_EQ(region.threads, 4);
     EXPECT_GE(ms_of(region.ns), 120);
     EXPECT_GT(region.idle_ns, region.ns / 3);
     EXPECT_LT(region.idle_ns, region.ns * 4 / 5);
-    const auto nodes = nodes_by_path(totals);
     // The runtime tells the other threads of a region's end only after the sleep that follows it.
-    EXPECT_LE(nodes.at("main;uneven;omp parallel").times.inclusive_ns, 4 * region.ns);
+    EXPECT_LT(region.ns, totals.times->high - totals.times->low - 300'000'000);
     std::map<std::string, std::uint64_t> calls;
     for (const analysis::SpanTotals& span : totals.spans) calls[span.name.text] = span.times.calls;
     EXPECT_EQ(calls["omp parallel"], 16);
     EXPECT_EQ(calls["omp loop"], 4);
     EXPECT_EQ(calls["omp task"], 8);
-    EXPECT_THAT(shell("weft stats trace").out,
-                HasSubstr("1. The threads share main > uneven > omp parallel unevenly."));
+    EXPECT_THAT(shell("weft stats trace").out, HasSubstr("1. The threads share main > uneven > omp parallel at"));
 }
 
 TEST_F(Program, ASampleCostsTheProgramNoEventWithAGivenTime) {

@@ -10,6 +10,7 @@
 
 #include "analysis/causes/delays.hpp"
 #include "analysis/causes/idle_threads.hpp"
+#include "analysis/causes/place_names.hpp"
 #include "analysis/causes/slow_function.hpp"
 #include "analysis/causes/strands.hpp"
 #include "support/workers.hpp"

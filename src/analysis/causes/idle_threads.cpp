@@ -9,8 +9,9 @@ namespace weft::analysis {
 namespace {
 
 struct UnevenRegion {
-    PathId path = Path::none;
+    std::string place;
     std::map<std::int32_t, double> share_by_rank;
+    double most_share = 0;
     std::vector<SiteId> sites;  // of the threads that call MPI, within it
     double idle_ns = 0;
 };
@@ -23,7 +24,11 @@ double idle_share_at(const CallGraph& graph, const UnevenRegion& region, SiteId 
 std::vector<UnevenRegion> gather_regions(const CallGraph& graph, const Sites& sites, const SpanNames& names,
                                          std::span<const IdleThreads> idle) {
     std::map<PathId, UnevenRegion> by_path;
-    for (const auto& [rank, path, share] : idle) by_path[path].share_by_rank[rank] = share;
+    for (const auto& [rank, path, place, share] : idle) {
+        UnevenRegion& region = by_path[path];
+        region.share_by_rank[rank] = share;
+        if (share >= region.most_share) std::tie(region.most_share, region.place) = std::tie(share, place);
+    }
     for (SiteId id = 0; id < graph.sites.size(); ++id) {
         const Place& place = graph.places[graph.sites[id].place];
         PathId path = place.kind == Place::Kind::work ? place.path : Path::none;
@@ -34,7 +39,7 @@ std::vector<UnevenRegion> gather_regions(const CallGraph& graph, const Sites& si
         region.idle_ns += idle_share_at(graph, region, id) * sites.times[id].sum_ns;
     }
     std::vector<UnevenRegion> regions;
-    for (auto& [path, region] : by_path) regions.emplace_back(std::move(region)).path = path;
+    for (auto& [path, region] : by_path) regions.push_back(std::move(region));
     std::ranges::stable_sort(regions, std::greater{}, &UnevenRegion::idle_ns);
     return regions;
 }
@@ -59,12 +64,11 @@ std::vector<Delay> find_uneven_regions(CallGraph& graph, const Sites& sites, con
         }
         const Ns saving_ns = replay(graph, cuts, scratch);
         if (saving_ns < least_saving_ns) continue;
-        Delay::Part part{.place = PlaceNames{graph, paths, true}.path_text(region.path), .is_among_threads = true};
-        const double most_share =
-            std::ranges::max_element(region.share_by_rank, {}, [](const auto& entry) { return entry.second; })->second;
+        Delay::Part part{.place = region.place, .is_among_threads = true};
+
         double ns = 0, excess_ns = 0;
         for (const auto& [rank, share] : region.share_by_rank) {
-            if (share < most_share / 3) continue;
+            if (share < region.most_share / 3) continue;
             part.ranks.push_back(rank);
             ns += ns_by_rank[rank];
             excess_ns += share * ns_by_rank[rank];

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analysis/causes/diagnosis.hpp"
-#include "analysis/causes/place_names.hpp"
 #include "analysis/causes/sites.hpp"
 
 namespace weft::analysis {

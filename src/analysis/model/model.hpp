@@ -52,8 +52,8 @@ struct Track {
     std::int64_t order = 0;     // among the tracks of its kind
 };
 
-// A thread's part in a parallel region, or its wait for others.
-enum class OpenMpRole : std::uint8_t { none, parallel, wait };
+// A thread's part in a parallel region, whose key is the size of the team; and within that, its work or its wait.
+enum class OpenMpRole : std::uint8_t { none, parallel, nested_parallel, work, wait };
 
 struct SpanName {
     SpanKind kind = SpanKind::region;
@@ -96,6 +96,7 @@ struct Span {
     std::uint64_t parent = 0;         // the id of the innermost shown span around it, or 0
     std::int64_t key = 0;             // a function's address, an interrupt's number, or the ThreadId that runs
     NameId name = 0;
+    FrameId caller = no_frame;
     TrackId track = 0;
     ThreadId thread = no_thread;                 // of that track
     std::uint32_t origin = 0;                    // of its events

@@ -54,6 +54,8 @@ public:
 private:
     static OpenMpRole openmp_role_of(std::string_view name) {
         if (name == "omp parallel") return OpenMpRole::parallel;
+        if (name == "omp nested parallel") return OpenMpRole::nested_parallel;
+        if (name == "omp loop" || name == "omp task") return OpenMpRole::work;
         const bool waits = name == "omp barrier" || name == "omp taskwait" || name == "omp taskgroup";
         return waits ? OpenMpRole::wait : OpenMpRole::none;
     }

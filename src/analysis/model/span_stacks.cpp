@@ -139,6 +139,7 @@ bool SpanStacks::open(const Begin& begin, const EventView* event) {
     span.id = ++last_id_;
     span.key = begin.key;
     span.name = begin.name;
+    span.caller = begin.caller;
     span.track = begin.track;
     span.thread = stack.thread;
     span.origin = begin.origin;

@@ -37,6 +37,14 @@ CallLog::Function CallLog::function_of(NameId name) {
     return function;
 }
 
+// Whether the first thread works or waits for the others, its rank spends that time in the parallel region.
+PathId CallLog::place_of(PathId path) const {
+    while (names_.has_openmp() && path != Path::none &&
+           names_[names_.paths()[path].name].openmp_role >= OpenMpRole::work)
+        path = names_.paths()[path].parent;
+    return path;
+}
+
 void CallLog::work_until(Thread& thread, Ns ns) {
     if (ns <= thread.since_ns) return;
     const Ns length = ns - std::exchange(thread.since_ns, ns);
@@ -201,7 +209,7 @@ void CallLog::enter(const MpiCall& call) {
         const Call& outer = thread.graph->calls[thread.last];
         end(thread, outer.role != Call::Role::other ? ns : outer.entry_ns);
     }
-    thread.path = call.outer_path;
+    thread.path = place_of(call.outer_path);
     thread.entered.push_back(call);
     const bool polls_again = call.site == thread.poll_site;
     if (thread.doze && polls_again) take_back_doze(thread);
@@ -245,7 +253,7 @@ void CallLog::leave(TrackId track, Int128 ns, bool is_known) {
     const MpiCall entered = thread.entered.back();
     if (!thread.is_in_last) begin(thread, entered, thread.since_ns);
     thread.entered.pop_back();
-    thread.path = entered.outer_path;
+    thread.path = place_of(entered.outer_path);
     Call& call = thread.graph->calls[thread.last];
     end(thread, is_known ? thread.graph->time_of(ns) : call.exit_ns);
     call.is_unknown |= !is_known;
@@ -265,7 +273,7 @@ void CallLog::move(TrackId track, Int128 ns, PathId path) {
     Thread* thread = find(track);
     if (thread == nullptr) return;
     if (!thread->is_in_last) work_until(*thread, thread->graph->time_of(ns));
-    thread->path = path;
+    thread->path = place_of(path);
 }
 
 void CallLog::add_polls(const Transfer& polls) {
@@ -307,7 +315,7 @@ void CallLog::add_sample(const Sample& sample) {
     Thread* thread = find(sample.track);
     if (thread == nullptr || thread->is_in_last) return;
     std::vector<Sample>& samples = thread->samples;
-    samples.push_back(sample);
+    samples.emplace_back(sample).outer_path = place_of(sample.outer_path);
     if (samples.size() < most_kept) return;
     for (std::size_t index = 0; index < most_kept / 2; ++index) {
         const std::int64_t cpu_ns = samples[2 * index].cpu_ns + samples[2 * index + 1].cpu_ns;

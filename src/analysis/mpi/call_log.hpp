@@ -90,6 +90,7 @@ private:
     }
     Thread& thread_of(const MpiCall& call);
     Function function_of(NameId name);
+    PathId place_of(PathId path) const;
     void work_until(Thread& thread, Ns ns);
     SiteId add_activity(const Thread& thread, Place place, Ns ns);
     void add_samples(Thread& thread, std::uint32_t first_activity);

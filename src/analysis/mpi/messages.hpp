@@ -129,6 +129,7 @@ struct Wait {
 struct IdleThreads {
     std::int32_t rank = 0;
     PathId region = 0;
+    std::string place;
     double share = 0;  // of their time in it
 };
 

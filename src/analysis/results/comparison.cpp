@@ -30,6 +30,11 @@ Comparison::Run describe_threads(const Totals& totals, Profile& profile) {
             node.times.exclusive_ns / std::max<std::size_t>(node.owners, 1);
     }
     const Range times = totals.times.value_or(Range{});
+    // Samples say nothing of sleeping, or of waiting for others.
+    if (totals.program.samples != 0) {
+        profile[{"(the busiest thread does not run)", false}] =
+            std::max<Int128>(times.high - times.low - totals.program.busiest_thread_ns, 0);
+    }
     return {.run_ns = times.high - times.low,
             .lacks_events = totals.discarded_events != 0 || totals.lost_packets != 0 || totals.late_streams != 0};
 }

@@ -6,6 +6,7 @@ void ProgramAdder::add(const Sample& sample) {
     if (sample.frame >= by_frame_.size()) by_frame_.resize(sample.frame + 1);
     ++by_frame_[sample.frame].samples;
     by_frame_[sample.frame].ns += sample.cpu_ns;
+    ns_by_track_[sample.track] += sample.cpu_ns;
 }
 
 void ProgramAdder::add(const FileUse& use) {
@@ -67,6 +68,7 @@ ProgramTotals ProgramAdder::totals(const Timeline& timeline) const {
         totals.samples += samples;
         totals.cpu_ns += ns;
     }
+    for (const auto& [track, ns] : ns_by_track_) totals.busiest_thread_ns = std::max(totals.busiest_thread_ns, ns);
     if (!by_frame_.empty()) totals.in_calls_ns = by_frame_[no_frame].ns;
     for (const auto& entry : files_) totals.files.push_back(entry.second);
     std::ranges::stable_sort(totals.files, std::greater{}, &FileUse::ns);

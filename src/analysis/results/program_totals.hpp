@@ -19,10 +19,11 @@ struct FunctionTotals {
 struct ProgramTotals {
     std::uint64_t samples = 0;
     Int128 cpu_ns = 0;
-    Int128 in_calls_ns = 0;                 // of that, within calls that are recorded, where no stack is taken
-    std::vector<FunctionTotals> functions;  // the most time of their own first
-    std::vector<FileUse> files;             // the most time first
-    std::vector<ProcessFacts> processes;    // by origin and rank
+    Int128 in_calls_ns = 0;  // of that, within calls that are recorded, where no stack is taken
+    Int128 busiest_thread_ns = 0;
+    std::vector<FunctionTotals> functions;                             // the most time of their own first
+    std::vector<FileUse> files;                                        // the most time first
+    std::vector<ProcessFacts> processes;                               // by origin and rank
     std::vector<std::pair<std::string, std::uint64_t>> counted_calls;  // by function, the most first
 };
 
@@ -44,6 +45,7 @@ private:
     std::vector<FunctionTotals> function_totals(const CallPaths& paths) const;
 
     std::vector<Sum> by_frame_;
+    FlatMap<std::uint64_t, Int128> ns_by_track_;
     std::map<std::string, FileUse> files_;
     std::vector<ProcessFacts> processes_;
     std::map<NameId, std::uint64_t> counted_calls_;

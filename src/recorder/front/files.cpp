@@ -1,5 +1,6 @@
 #include "files.hpp"
 
+#include <dirent.h>
 #include <weft/export.h>
 
 #include <climits>
@@ -16,6 +17,8 @@ using recorder::FileCall;
 using AnyFunction = Address (*)(Address, ...);
 
 int descriptor_of(Address stream) { return stream != 0 ? pointer_at<FILE*>(stream)->_fileno : -1; }
+
+int descriptor_of_folder(Address folder) { return folder != 0 ? dirfd(pointer_at<DIR*>(folder)) : -1; }
 
 // Inlined, since the recorder finds the callers from the frame that this is in.
 [[gnu::always_inline]] inline Address call_on_file(FileCall call, bool opens_stream, auto... arguments) {
@@ -37,9 +40,18 @@ void forget(Address first, Address last) {
         loaded->forget_descriptors(static_cast<unsigned>(first), static_cast<unsigned>(last));
 }
 
+Address forget_made(Address result, Address pair) {
+    if (static_cast<int>(result) < 0) return result;
+    if (pair == 0) forget(result, result);
+    for (const int made : std::span{pointer_at<const int*>(pair), pair != 0 ? 2U : 0U}) forget(made, made);
+    return result;
+}
+
 // NOLINTBEGIN(bugprone-reserved-identifier): some of the C library's names start with underscores.
 #define WEFT_FILE_CALL(function, ...) constinit NextFunction next_##function{#function};
+#define WEFT_COPIES WEFT_FILE_CALL
 #define WEFT_FORGETS WEFT_FILE_CALL
+#define WEFT_MAKES WEFT_FILE_CALL
 #include "files.def"
 #undef WEFT_FILE_CALL
 constinit NextFunction next_fopen{"fopen"}, next_fopen64{"fopen64"};
@@ -49,7 +61,9 @@ constinit NextFunction next_fopen{"fopen"}, next_fopen64{"fopen64"};
 #define WEFT_FILE_CALL(function, ...) next_##function.get();
 #include "files.def"
 #undef WEFT_FILE_CALL
+#undef WEFT_COPIES
 #undef WEFT_FORGETS
+#undef WEFT_MAKES
 }
 
 constinit NextFunction stream_read{"_IO_file_read"}, stream_write{"_IO_file_write"}, stream_close{"_IO_file_close"};
@@ -73,6 +87,16 @@ Address call_on_stream(Address stream, Address data, Address size) {
     WEFT_WRAPPER(function) {                                                                                           \
         const int descriptor = FileCall::Kind::kind == FileCall::Kind::open ? -1 : static_cast<int>(a);                \
         return call_on_file({name, FileCall::Kind::kind, descriptor, next_##function.get()}, false, a, b, c, d, e, f); \
+    }
+#define WEFT_COPIES(function, from, to)                                                                            \
+    WEFT_WRAPPER(function) {                                                                                       \
+        return call_on_file(                                                                                       \
+            {"write", FileCall::Kind::write, static_cast<int>(to), next_##function.get(), static_cast<int>(from)}, \
+            false, a, b, c, d, e, f);                                                                              \
+    }
+#define WEFT_MAKES(function, pair)                                                                  \
+    WEFT_WRAPPER(function) {                                                                        \
+        return forget_made(pointer_at<AnyFunction>(next_##function.get())(a, b, c, d, e, f), pair); \
     }
 #define WEFT_FORGETS(function, first, last)                                      \
     WEFT_WRAPPER(function) {                                                     \

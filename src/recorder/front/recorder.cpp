@@ -42,6 +42,13 @@ void* start_thread(void* memory) {
     return start.routine(start.argument);
 }
 
+bool has_room_for_samples(const pthread_attr_t* attributes) {
+    constexpr std::size_t least_bytes = 64 << 10;
+    std::size_t bytes = least_bytes;
+    if (attributes != nullptr) pthread_attr_getstacksize(attributes, &bytes);
+    return bytes >= least_bytes;
+}
+
 void advise_on_gcc_openmp(Address routine) {
     static constinit std::atomic<bool> has_advised = false;
     bool is_of_gcc = false;
@@ -80,8 +87,11 @@ const recorder::Recorder* load_recorder() {
 
 void record_if_plain_program() {
     const char* which = secure_getenv(processes_variable);
-    if (which == nullptr || strcasecmp(which, "all") != 0 || notes_path().empty() || any_object_defines("PMPI_Init"))
-        return;
+    if (which == nullptr || strcasecmp(which, "all") != 0 || notes_path().empty()) return;
+    // It would take all that the recorder writes for uninitialised.
+    if (any_object_defines("__msan_init"))
+        return report(note::warning,
+                      {"`", program_invocation_short_name, "` is built with MemorySanitizer, and so is not recorded"});
 #ifdef WEFT_NEEDS_ASAN
     // A recorder that is built with AddressSanitizer cannot bring that into a running process.
     if (!any_object_defines("__asan_init")) return;
@@ -104,7 +114,9 @@ WEFT_API int pthread_create(pthread_t* id, const pthread_attr_t* attributes, voi
                             void* argument) noexcept {
     const auto next = pointer_at<decltype(&pthread_create)>(next_create.get());
     advise_on_gcc_openmp(reinterpret_cast<Address>(routine));
-    auto* start = attached_recorder != nullptr ? static_cast<ThreadStart*>(std::malloc(sizeof(ThreadStart))) : nullptr;
+    auto* start = attached_recorder != nullptr && has_room_for_samples(attributes)
+                      ? static_cast<ThreadStart*>(std::malloc(sizeof(ThreadStart)))
+                      : nullptr;
     if (start == nullptr) return next(id, attributes, routine, argument);
     *start = {routine, argument};
     const int error = next(id, attributes, start_thread, start);

@@ -12,7 +12,7 @@ inline constinit std::atomic<const recorder::Recorder*> attached_recorder = null
 // Null if it does not load; the user is then told.
 const recorder::Recorder* load_recorder();
 
-// Starts recording a process that has no MPI, if that is asked for. Not for a launcher.
+// Starts recording a process that no launcher has started, if that is asked for. Not for a launcher.
 void record_if_plain_program();
 
 // Due whenever objects have been loaded.

@@ -115,6 +115,10 @@ void count(const FileCall& call, Descriptor& file, std::int64_t result, weft_str
     (call.kind == FileCall::Kind::read ? file.read_bytes : file.written_bytes) += bytes;
     file.inside_ns += ns;
     ++file.calls;
+    if (Descriptor* source = find_file(call.source)) {
+        source->read_bytes += bytes;
+        ++source->calls;
+    }
     if (ns >= long_call_ns) record_long_call(call, bytes, stream, end_ns);
     if (ns >= long_call_ns || records_at_once || call.kind == FileCall::Kind::close)
         record_totals(call.descriptor, stream, end_ns);
@@ -136,6 +140,8 @@ void prepare_files() {
 // What MPI, the writer and the recorder do with files is part of their own calls.
 bool begin_file_call(FileCall& call) {
     if (session.trace == nullptr || descriptors == nullptr) return false;
+    if (call.source >= 0 && find_file(call.descriptor) == nullptr)
+        call = {"read", FileCall::Kind::read, call.source, call.function, -1, call.entry};
     const auto number = static_cast<unsigned>(call.descriptor);
     const bool is_close = call.kind == FileCall::Kind::close;
     const bool is_known = number < Descriptors::count && descriptors->all[number].state != Descriptor::State::unknown;

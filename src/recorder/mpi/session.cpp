@@ -117,6 +117,8 @@ void start_session(Name name, Moment entry) {
     if (const weft_stream* stream = weft_thread_stream(trace)) PollRun::calibrate(stream->clock);
     const recorder::Scoped busy{recorder::thread.is_busy, true};
     recorder::start(trace);
+    recorder::thread.watches_cores = true;
+    recorder::thread.last_look_ns = 0;
     Call call{name, ns_since(entry)};
     call.returned(MPI_SUCCESS);
     recorder::look_around_now();

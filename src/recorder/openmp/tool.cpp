@@ -3,6 +3,8 @@
 #include "../session.hpp"
 
 #ifdef WEFT_OMP_TOOLS_HEADER
+#include <weft/writer.h>
+
 #include <memory>
 #include <utility>
 #include <vector>
@@ -10,12 +12,16 @@
 #include WEFT_OMP_TOOLS_HEADER
 
 namespace weft::recorder {
+
+WEFT_EVENT(enter_team, "region_enter", WEFT_STRING(name), WEFT_FIELD(uint32, caller), WEFT_FIELD(uint32, team_size))
+
 namespace {
 
-constexpr std::string_view parallel_name = "omp parallel", task_name = "omp task";
+constexpr std::string_view parallel_name = "omp parallel", nested_name = "omp nested parallel", task_name = "omp task";
 
 struct Team {
     std::uint32_t caller = 0;
+    bool is_nested = false;
     // A runtime tells a thread that its region has ended only when it needs that thread again.
     std::atomic<std::uint64_t> end_ns = UINT64_MAX;
 };
@@ -33,13 +39,18 @@ struct OpenRegion {
 // The runtime's last calls come after the destructors of thread-local objects.
 constinit thread_local std::vector<OpenRegion>* open_regions = nullptr;
 
-void open(OpenRegion region, std::uint32_t caller = 0) {
+void open(OpenRegion region, unsigned team_size = 0) {
     const Scoped busy{thread.is_busy, true};
     if (open_regions == nullptr) open_regions = new std::vector<OpenRegion>;
     if ((region.stream = recording_stream()) != nullptr) {
         const std::uint64_t ns = weft_clock_now(&region.stream->clock);
         look_around_if_due(region.stream, ns);
-        enter_region(region.stream, ns, region.name, caller);
+        if (region.team == nullptr) {
+            enter_region(region.stream, ns, region.name, 0);
+        } else {
+            WEFT_RECORD_AT(enter_team, time_in(region.stream, ns), region.stream, region.name.data(),
+                           region.team->caller, team_size);
+        }
     }
     thread.is_waiting = region.is_wait;
     ++thread.openmp_depth;
@@ -68,7 +79,7 @@ void close(std::string_view name) {
     if (open_regions == nullptr) return;
     const auto is_bound = [&](const OpenRegion& region) { return region.name == name || region.team != nullptr; };
     const auto found = std::find_if(open_regions->rbegin(), open_regions->rend(), is_bound);
-    if (found == open_regions->rend() || found->name != name) return;
+    if (found == open_regions->rend() || (found->name != name && name != parallel_name)) return;
     for (auto count = found - open_regions->rbegin() + 1; count > 0; --count) close_innermost();
 }
 
@@ -77,6 +88,9 @@ void close(std::string_view name) {
     const Entry entry;
     const Scoped busy{thread.is_busy, true};
     auto team = std::make_shared<Team>();
+    team->is_nested = open_regions != nullptr && std::ranges::any_of(*open_regions, [](const OpenRegion& region) {
+                          return region.team != nullptr;
+                      });
     if (weft_stream* stream = recording_stream()) team->caller = caller_of(entry, stream);
     parallel->ptr = new std::shared_ptr<Team>{std::move(team)};
 }
@@ -85,13 +99,13 @@ void on_parallel_end(ompt_data_t* parallel, ompt_data_t* /*task*/, int /*flags*/
     delete static_cast<std::shared_ptr<Team>*>(std::exchange(parallel->ptr, nullptr));
 }
 
-void on_implicit_task(ompt_scope_endpoint_t edge, ompt_data_t* parallel, ompt_data_t* /*task*/, unsigned /*threads*/,
+void on_implicit_task(ompt_scope_endpoint_t edge, ompt_data_t* parallel, ompt_data_t* /*task*/, unsigned threads,
                       unsigned index, int flags) {
     if ((flags & ompt_task_initial) != 0) return;
     if (edge != ompt_scope_begin) return close(parallel_name);
     const auto* known = parallel != nullptr ? static_cast<std::shared_ptr<Team>*>(parallel->ptr) : nullptr;
     const std::shared_ptr<Team> team = known != nullptr ? *known : std::make_shared<Team>();
-    open({.name = parallel_name, .team = team, .leads_team = index == 0}, team->caller);
+    open({.name = team->is_nested ? nested_name : parallel_name, .team = team, .leads_team = index == 0}, threads);
 }
 
 void on_work(ompt_work_t kind, ompt_scope_endpoint_t edge, ompt_data_t* /*parallel*/, ompt_data_t* /*task*/,

@@ -61,7 +61,10 @@ void on_timer(const ucontext_t& context) {
     if (session.trace == nullptr || session.is_paused) return;
     const std::uint64_t own_ns = before_ns != 0 ? cpu_ns - before_ns : tick_ns;
     Unwinder stack{context};
-    if (thread.is_waiting || is_inside_call(stack.stack_pointer())) {
+    // A stack for signals is often no larger than the program's own handler needs.
+    const bool is_on_signal_stack =
+        stack.stack_pointer() - reinterpret_cast<Address>(context.uc_stack.ss_sp) < context.uc_stack.ss_size;
+    if (is_on_signal_stack || thread.is_waiting || is_inside_call(stack.stack_pointer())) {
         thread.deferred_ns += own_ns;
         thread.next_look_ns = 0;
         return;

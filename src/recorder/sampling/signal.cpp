@@ -36,6 +36,9 @@ void on_signal(int number, siginfo_t* info, void* context) {
         timer_handler.load()(*static_cast<const ucontext_t*>(context));
         errno = saved_errno;
     } else if (const Handler handler = glibc_handler) {
+        // The thread's cleanup handlers run from there, and must have its own mask.
+        syscall(SYS_rt_sigprocmask, SIG_SETMASK, &static_cast<ucontext_t*>(context)->uc_sigmask, nullptr,
+                sizeof(KernelAction::mask));
         handler(number, info, context);
     }
 }

@@ -1,8 +1,10 @@
 #include "objects.hpp"
 
+#include <sys/auxv.h>
 #include <weft/writer.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "../procfs.hpp"
 
@@ -14,14 +16,17 @@ WEFT_EVENT(object_loaded, "object_loaded", WEFT_STRING(path), WEFT_FIELD(hex64, 
 namespace {
 
 // NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as numbers.
-std::span<const std::uint8_t> find_build_id(const StackFrame& frame) {
+std::span<const Elf64_Phdr> segments_of(const StackFrame& frame) {
     const auto* header = reinterpret_cast<const Elf64_Ehdr*>(frame.object_begin);
     constexpr std::size_t first_page_bytes = 4096;
     if (!Memory{}.read(frame.object_begin) || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
         header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > first_page_bytes)
         return {};
-    for (const Elf64_Phdr& segment :
-         std::span{reinterpret_cast<const Elf64_Phdr*>(frame.object_begin + header->e_phoff), header->e_phnum}) {
+    return {reinterpret_cast<const Elf64_Phdr*>(frame.object_begin + header->e_phoff), header->e_phnum};
+}
+
+std::span<const std::uint8_t> find_build_id(const StackFrame& frame) {
+    for (const Elf64_Phdr& segment : segments_of(frame)) {
         if (segment.p_type != PT_NOTE) continue;
         const auto padded = [&](std::uint64_t size) { return (size + segment.p_align - 1) & -segment.p_align; };
         Address at = frame.object->l_addr + segment.p_vaddr;
@@ -38,16 +43,20 @@ std::span<const std::uint8_t> find_build_id(const StackFrame& frame) {
 }
 // NOLINTEND(performance-no-int-to-ptr)
 
-// A library that was opened by a relative path is taken to lie below the present folder. Its build id tells if not.
-const char* path_of(const link_map& object, std::span<char> scratch) {
-    const std::string_view name = object.l_name;
+// The process may have left the folder to which a library's name is relative. The kernel knows the file of a mapping.
+const char* path_of(const StackFrame& frame, std::span<char> scratch) {
+    const std::string_view name = frame.object->l_name;
     if (name.empty()) return read_link("/proc/self/exe", scratch).data();
-    if (name.starts_with('/') || name.find('/') == name.npos) return object.l_name;
-    const std::size_t size = read_link("/proc/self/cwd", scratch).size();
-    if (size + name.size() + 2 > scratch.size()) return object.l_name;
-    scratch[size] = '/';
-    std::memcpy(&scratch[size + 1], object.l_name, name.size() + 1);
-    return scratch.data();
+    const std::span<const Elf64_Phdr> segments = segments_of(frame);
+    const auto first = std::ranges::find(segments, PT_LOAD, &Elf64_Phdr::p_type);
+    if (name.starts_with('/') || first == segments.end()) return frame.object->l_name;
+    const Address page_bytes = getauxval(AT_PAGESZ);
+    const Address end = (frame.object->l_addr + first->p_vaddr + first->p_filesz + page_bytes - 1) & -page_bytes;
+    std::array<char, 64> link{"/proc/self/map_files/"};
+    char* dash = std::to_chars(link.data() + std::strlen(link.data()), &link[40], frame.object_begin, 16).ptr;
+    *dash = '-';
+    std::to_chars(dash + 1, &link.back(), end, 16);
+    return read_link(link.data(), scratch).empty() ? frame.object->l_name : scratch.data();
 }
 
 }  // namespace
@@ -77,8 +86,7 @@ void record_object(const StackFrame& frame, weft_stream* stream, const std::uint
         digits[i] = "0123456789abcdef"[id[i / 2] >> (i % 2 == 0 ? 4 : 0) & 15];
     const Address base = frame.object->l_addr;
     if (WEFT_ENABLED(object_loaded))
-        weft_record_object_loaded(ns, stream, path_of(*frame.object, scratch), base, frame.object_end - base,
-                                  digits.data());
+        weft_record_object_loaded(ns, stream, path_of(frame, scratch), base, frame.object_end - base, digits.data());
 }
 
 }  // namespace weft::recorder

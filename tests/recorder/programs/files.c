@@ -1,7 +1,9 @@
 /* Uses files in several ways, with known numbers of bytes. */
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,6 +36,14 @@ int main(void) {
     bytes += write(plain, buffer, 11);
     close(plain);
     int ends[2];
+    bytes += pipe(ends) + write(ends[1], buffer, 5) + read(ends[0], buffer, 5);
+
+    const int source = open("source", O_RDWR | O_CREAT, 0600), copy = creat("copy", 0600);
+    bytes += pwrite(source, buffer, 1000, 0) + copy_file_range(source, NULL, copy, NULL, 500, 0);
+    /* Neither of these goes through close(). */
+    syscall(SYS_close, source);
+    closedir(fdopendir(open(".", O_RDONLY)));
+    syscall(SYS_close, copy);
     bytes += pipe(ends) + write(ends[1], buffer, 5) + read(ends[0], buffer, 5);
 
     /* The C library writes the rest of this one as the process ends. */

@@ -89,7 +89,10 @@ const std::vector<Frame>& AddressSpaces::frames_at(Object& object, std::uint64_t
         const std::string name =
             is_known(function) ? symbols::brief(function) : name_by_offset(object.path, address - offset);
         const bool has_line = is_known(file) && line != 0;
-        frames.push_back({.function = names_.intern(SpanKind::frame, name),
+        const NameId id = names_.intern(SpanKind::frame, name);
+        // A compiler may split a function, and inline one part into the other.
+        if (!frames.empty() && frames.back().function == id) frames.pop_back();
+        frames.push_back({.function = id,
                           .file = has_line ? paths_.intern_file(file) : 0,
                           .line = has_line ? line : static_cast<std::uint32_t>(address)});
     }

@@ -7,7 +7,7 @@ module weft
     private
 
     public :: weft_open, weft_close, weft_flush, weft_open_stream, weft_thread_stream, weft_lasting_stream
-    public :: weft_declare, weft_enabled, weft_record, weft_enter, weft_exit
+    public :: weft_declare, weft_enabled, weft_record, weft_enter, weft_exit, weft_count
 
     ! The numbers and the bind(c) types in this file mirror types.h and trace.h.
     integer, parameter, public :: weft_level_emergency = 0, weft_level_alert = 1, weft_level_critical = 2, &
@@ -106,7 +106,7 @@ module weft
         character(len=:), allocatable :: text
     end type
 
-    type(weft_event), save :: region_enter, region_exit
+    type(weft_event), save :: region_enter, region_exit, counter
 
     interface
         type(c_ptr) function c_open(folder, options, error) bind(c, name="weft_open")
@@ -303,6 +303,18 @@ contains
         character(len=*), intent(in), target :: name
         logical :: ignored
         ignored = c_record(stream%handle, region_exit%handle, [text_value(name)], 1_c_size_t)
+    end subroutine
+
+    ! The value is an integer or a real. Only a program that has counters declares their event; threads that race to
+    ! do so get the same class.
+    recursive subroutine weft_count(stream, name, value)
+        type(weft_stream), intent(in) :: stream
+        character(len=*), intent(in), target :: name
+        class(*), intent(in), target :: value
+        logical :: ignored
+        if (.not. c_associated(counter%handle)) &
+            counter = weft_declare("counter", [weft_field("name", weft_string), weft_field("value", weft_real64)])
+        ignored = c_record(stream%handle, counter%handle, [text_value(name), scalar_value(value)], 2_c_size_t)
     end subroutine
 
     recursive type(c_value) function scalar_value(argument) result(value)

@@ -164,6 +164,9 @@ private:
     std::shared_ptr<weft_trace> trace_;
 };
 
+// A named value of the process, which holds until the next one of that name.
+using Counter = Event<"counter", Field<"name", std::string_view>, Field<"value", double>>;
+
 using RegionEnter = Event<"region_enter", Field<"name", std::string_view>>;
 using RegionExit = Event<"region_exit", Field<"name", std::string_view>>;
 

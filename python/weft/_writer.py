@@ -24,6 +24,11 @@ def region_events() -> tuple[EventType, EventType]:
     return EventType("region_enter", {"name": str}), EventType("region_exit", {"name": str})
 
 
+@functools.cache
+def counter_event() -> EventType:
+    return EventType("counter", {"name": str, "value": float})
+
+
 def choice(option: str, given: str, *allowed: str) -> int:
     """`allowed` is in the order of the enumeration in <weft/trace.h>."""
     if given not in allowed:
@@ -65,6 +70,10 @@ class Recorder:
     def region(self, name: str) -> Region:
         """A context manager and decorator."""
         return Region(self._target, name)
+
+    def count(self, name: str, value: float) -> bool:
+        """Sets a counter of this process, which holds until the next value. Returns whether it was written."""
+        return record(self._target, counter_event(), (name, value))
 
 
 class Stream(Recorder):

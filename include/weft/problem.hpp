@@ -45,6 +45,7 @@ enum class Cause : std::uint8_t {
     message_order,  // MPI messages are received before they are sent, or too many are in flight to match
     missing_end,    // a buffered stream's writer still runs, or was killed before its last events were written
     several_runs,
+    rules,  // a rule file has a mistake, or does not fit the trace
 };
 
 struct Problem {

@@ -64,11 +64,22 @@ struct Selection {
     TracePart part{};
 };
 
+// Moves the clocks of the traces in and below a folder.
+struct ClockShift {
+    std::filesystem::path folder;
+    Int128 offset_ns = 0;
+    // What a clock at one gigahertz gains more in each nanosecond of `drift_times`, which are before this shift. It
+    // lies between -0.01 and 0.01, and is ignored for a clock whose drift is corrected already.
+    double drift = 0;
+    Range drift_times{};
+};
+
 struct ReaderOptions {
     Int128 clock_offset_ns = 0;  // added to every time
     // Vouches for clocks that the metadata does not relate, so that none is warned of.
     bool clocks_share_origin = false;
     unsigned jobs = 1;  // the threads that may look through the files while a large trace is opened
+    std::vector<ClockShift> clock_shifts{};  // in turn. One that fits no trace is a ReadError
 };
 
 // A path leads to no trace. What is wrong inside a trace is never thrown: see Reader::problems().

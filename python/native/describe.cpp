@@ -12,16 +12,17 @@ namespace {
 constexpr const char* kind_names[] = {"unsigned", "signed",    "boolean", "bits",     "real",   "string",
                                       "blob",     "structure", "array",   "optional", "variant"};
 constexpr const char* severity_names[] = {"warning", "violation", "error"};
-constexpr const char* cause_names[] = {
-    "metadata",         "unreadable_file",      "stray_file",       "foreign_bytes",
-    "blank_bytes",      "cut_packet",           "packet_lengths",   "wrong_magic",
-    "wrong_uuid",       "unclosed_packet",      "misplaced_packet", "overlapping_packets",
-    "mixed_streams",    "shared_stream_id",     "unknown_event",    "undecodable_event",
-    "time_goes_back",   "event_outside_packet", "unrelated_clocks", "implausible_time",
-    "discarded_events", "lost_packets",         "selection",        "awaited_field",
-    "unbalanced_spans", "conversion",           "message_order",    "missing_end",
-    "several_runs"};
-static_assert(std::size(cause_names) == static_cast<std::size_t>(Cause::several_runs) + 1);
+constexpr const char* cause_names[] = {"metadata",          "unreadable_file",  "stray_file",
+                                       "foreign_bytes",     "blank_bytes",      "cut_packet",
+                                       "packet_lengths",    "wrong_magic",      "wrong_uuid",
+                                       "unclosed_packet",   "misplaced_packet", "overlapping_packets",
+                                       "mixed_streams",     "shared_stream_id", "unknown_event",
+                                       "undecodable_event", "time_goes_back",   "event_outside_packet",
+                                       "unrelated_clocks",  "implausible_time", "discarded_events",
+                                       "lost_packets",      "selection",        "awaited_field",
+                                       "unbalanced_spans",  "conversion",       "message_order",
+                                       "missing_end",       "several_runs",     "rules"};
+static_assert(std::size(cause_names) == static_cast<std::size_t>(Cause::rules) + 1);
 
 py::object schema_class(const char* name) { return py::module_::import("weft._schema").attr(name); }
 

@@ -10,10 +10,14 @@ namespace {
 // A message may quote a trace's bytes.
 void raise_as(PyObject* type, const std::exception& error) { PyErr_SetObject(type, text_of(error.what()).ptr()); }
 
-py::object open_traces(const std::vector<std::string>& folders, std::int64_t clock_offset_ns,
-                       bool clocks_share_origin) {
+py::object open_traces(const std::vector<std::string>& folders, std::int64_t clock_offset_ns, bool clocks_share_origin,
+                       const std::vector<std::string>& rule_files, bool syncs,
+                       const std::vector<std::pair<std::string, std::int64_t>>& offsets_ns) {
+    analysis::OpenOptions options{
+        {clock_offset_ns, clocks_share_origin}, true, {rule_files.begin(), rule_files.end()}, syncs};
+    for (const auto& [folder, ns] : offsets_ns) options.reader.clock_shifts.push_back({folder, ns});
     auto traces = std::make_shared<OpenTraces>(std::vector<std::filesystem::path>{folders.begin(), folders.end()},
-                                               ReaderOptions{clock_offset_ns, clocks_share_origin});
+                                               std::move(options));
     if (traces->reader().traces().empty()) {
         std::string causes;
         for (const Problem& problem : traces->problems()) causes += (causes.empty() ? "" : "\n") + to_string(problem);
@@ -63,6 +67,11 @@ PYBIND11_MODULE(_native, module) {
     });
     module.attr("version") = WEFT_VERSION;
     module.def("open_traces", open_traces);
+    module.def("clock_report", [](py::handle traces) {
+        py::list lines;
+        for (const std::string& line : from_handle<OpenTraces>(traces)->clock_report()) lines.append(text_of(line));
+        return lines;
+    });
     define_events(module);
     define_tables(module);
     define_descriptions(module);

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "analysis/model/timeline.hpp"
 #include "events.hpp"
 #include "reader/pass.hpp"
 #include "reader/select/selection_text.hpp"
@@ -15,10 +14,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Reader open_reader(const std::vector<std::filesystem::path>& folders, const ReaderOptions& options) {
+analysis::OpenedTraces open_reader(const std::vector<std::filesystem::path>& folders, analysis::OpenOptions options) {
     Work work;
     const Work::Scope scope{work, false};
-    return Reader{std::make_unique<Reader::Impl>(folders, options, nullptr, [&](std::size_t) { work.on_read(); })};
+    options.on_read = [&](std::size_t) { work.on_read(); };
+    return analysis::open_traces(folders, options);
 }
 
 // Any thread may call it or destroy it.
@@ -71,8 +71,9 @@ void Work::on_read() {
     if (PyErr_CheckSignals() != 0) throw py::error_already_set{};
 }
 
-OpenTraces::OpenTraces(const std::vector<std::filesystem::path>& folders, const ReaderOptions& options)
-    : reader_(open_reader(folders, options)), problems_(reader_.problems().begin(), reader_.problems().end()) {}
+OpenTraces::OpenTraces(const std::vector<std::filesystem::path>& folders, analysis::OpenOptions options)
+    : opened_(open_reader(folders, std::move(options))),
+      problems_(reader().problems().begin(), reader().problems().end()) {}
 
 std::vector<Problem> OpenTraces::problems() {
     const std::lock_guard lock{mutex_};
@@ -127,7 +128,6 @@ Pass::Pass(std::shared_ptr<OpenTraces> traces, py::handle selection)
     const auto names = selection.attr("names").cast<Texts>();
 
     pass_of(reader_).on_read([this](std::size_t /*bytes*/) { work_.on_read(); });
-    pass_of(reader_).find_owners_with(analysis::make_owner_finder);
     run([&](Reader& reader) {
         const reader::TypedSelection typed{text};
         Selection resolved = typed.resolve(reader);

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <vector>
 
+#include "analysis/open_traces.hpp"
 #include "plumbing.hpp"
 
 namespace weft::python {
@@ -40,10 +41,11 @@ private:
 // What a weft.Trace holds. Any thread may use it.
 class OpenTraces {
 public:
-    OpenTraces(const std::vector<std::filesystem::path>& folders, const ReaderOptions& options);
+    OpenTraces(const std::vector<std::filesystem::path>& folders, analysis::OpenOptions options);
 
     // It is never advanced.
-    const Reader& reader() const { return reader_; }
+    const Reader& reader() const { return opened_.reader; }
+    const std::vector<std::string>& clock_report() const { return opened_.clock_report; }
 
     std::vector<Problem> problems();
     // Returns whether there is one to announce.
@@ -52,7 +54,7 @@ public:
     void announce_problems();
 
 private:
-    Reader reader_;
+    analysis::OpenedTraces opened_;
     std::mutex mutex_;
     std::vector<Problem> problems_;
     std::size_t announced_ = 0;

@@ -132,10 +132,16 @@ private:
     std::unique_ptr<analysis::SpanQueue> queue_;
 };
 
-std::string stats_json(py::handle traces, py::handle selection, const Texts& pairs) {
+std::string stats_json(py::handle traces, py::handle selection, const Texts& pairs,
+                       const std::optional<std::string>& critical_thread) {
     Pass pass{from_handle<OpenTraces>(traces), selection};
-    std::string json =
-        pass.run([&](Reader& reader) { return inspect::stats_json(analysis::add_up(reader, parse_pairs(pairs))); });
+    std::string json = pass.run([&](Reader& reader) {
+        std::optional<analysis::WakeupChain> chain;
+        if (critical_thread) chain = analysis::find_wakeup_chain(reader, *critical_thread);
+        analysis::Totals totals = analysis::add_up(reader, parse_pairs(pairs));
+        totals.chain = std::move(chain);
+        return inspect::stats_json(totals);
+    });
     pass.announce_problems(true);
     return json;
 }

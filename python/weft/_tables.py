@@ -30,7 +30,7 @@ class Span(NamedTuple):
 
     name: str
     kind: str
-    """One of region, function, system call, interrupt, running and pair."""
+    """One of region, function, call, callback, system call, interrupt, running and pair."""
     track: str
     """The stream, thread or CPU that it was on."""
     owner: str

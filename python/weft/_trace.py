@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _native
@@ -36,13 +36,18 @@ class Trace:
     The keyword arguments of events(), table(), spans() and stats() are those of Selection.
     """
 
-    def __init__(self, paths: tuple[Path, ...], clock_offset_ns: int, clocks_share_origin: bool) -> None:
+    def __init__(self, paths: tuple[Path, ...], clock_offset_ns: int, clocks_share_origin: bool,
+                 rules: Sequence[Path] = (), sync: bool = False, offsets_ns: Mapping[Path, int] | None = None) -> None:
         if not paths:
             raise TypeError("give the folder of at least one trace")
         # Files are opened when they are read, by which time the working folder may be another.
         self._paths = tuple(absolute(path) for path in paths)
-        self._options = clock_offset_ns, clocks_share_origin
-        self._traces = _native.open_traces([os.fsencode(path) for path in self._paths], *self._options)
+        rule_files = [absolute(path) for path in rules]
+        offsets = {absolute(path): ns for path, ns in (offsets_ns or {}).items()}
+        self._options = clock_offset_ns, clocks_share_origin, rule_files, sync, offsets
+        self._traces = _native.open_traces(
+            [os.fsencode(path) for path in self._paths], clock_offset_ns, clocks_share_origin,
+            [os.fsencode(path) for path in rule_files], sync, [(os.fsencode(path), ns) for path, ns in offsets.items()])
 
     def events(self, *names: str, **selection: Unpack[Selection]) -> Iterator[Event]:
         """The events in order of time. With names, which may be globs, only those."""
@@ -67,9 +72,15 @@ class Trace:
         """
         return Spans(self._traces, Request([], selection), list(pairs))
 
-    def stats(self, *pairs: str, **selection: Unpack[Selection]) -> dict[str, Any]:
-        """What `weft stats --json` gives: counts, rates, losses, and the time in each kind of span."""
-        totals: dict[str, Any] = json.loads(_native.stats_json(self._traces, Request([], selection), list(pairs)))
+    def stats(self, *pairs: str, critical_path: int | str | None = None,
+              **selection: Unpack[Selection]) -> dict[str, Any]:
+        """What `weft stats --json` gives: counts, rates, losses, and the time in each kind of span.
+
+        `critical_path` is the id or the name of a thread, for which it follows who woke whom.
+        """
+        thread = None if critical_path is None else str(critical_path)
+        text = _native.stats_json(self._traces, Request([], selection), list(pairs), thread)
+        totals: dict[str, Any] = json.loads(text)
         return totals
 
     @functools.cached_property
@@ -101,6 +112,11 @@ class Trace:
         return _native.time_range(self._traces, Request([], {}))
 
     @property
+    def clock_report(self) -> list[str]:
+        """After open(sync=True), how far each host's clock was moved, and to what accuracy."""
+        return _native.clock_report(self._traces)
+
+    @property
     def problems(self) -> list[Problem]:
         """All that opening and the readings so far have found."""
         return _native.problems(self._traces)
@@ -113,9 +129,13 @@ class Trace:
         return f"<Trace {', '.join(map(repr, self._paths))}: {len(self.streams)} streams>"
 
 
-def open(*paths: Path, clock_offset_ns: int = 0, clocks_share_origin: bool = False) -> Trace:
+def open(*paths: Path, clock_offset_ns: int = 0, clocks_share_origin: bool = False,
+         rules: Path | Sequence[Path] = (), sync: bool = False, offsets_ns: Mapping[Path, int] | None = None) -> Trace:
     """Opens every trace in and below the folders. Raises ReadError if one of them has none.
 
     `clock_offset_ns` is added to every time. `clocks_share_origin` vouches for clocks that nothing else relates.
+    `offsets_ns` are added to the traces in some folders, and `sync` brings hosts' clocks into step by their messages.
+    `rules` are files that say what the events mean. A mistake in one raises ValueError.
     """
-    return Trace(paths, clock_offset_ns, clocks_share_origin)
+    rule_files = [rules] if isinstance(rules, str | os.PathLike) else rules
+    return Trace(paths, clock_offset_ns, clocks_share_origin, rule_files, sync, offsets_ns)

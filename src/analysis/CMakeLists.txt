@@ -8,16 +8,21 @@ weft_layer(analysis
     causes/slow_function.cpp causes/strands.cpp causes/waits.cpp
     causes/pools/hand_out.cpp causes/pools/phases.cpp causes/pools/workers.cpp
     code/address_spaces.cpp code/call_paths.cpp code/keep_symbols.cpp code/object_names.cpp code/program_events.cpp
+    open_traces.cpp
+    clocks/clock_fit.cpp clocks/clock_sync.cpp
+    kernel/file_tables.cpp kernel/wakeup_chain.cpp
+    model/counters.cpp model/definitions.cpp model/flows.cpp
     model/scheduler.cpp model/span_faults.cpp model/span_matcher.cpp model/span_queue.cpp model/span_stacks.cpp
     model/threads.cpp model/timeline.cpp
     mpi/call_log.cpp mpi/channels.cpp mpi/collectives.cpp mpi/epochs.cpp mpi/matcher.cpp mpi/message_links.cpp
     mpi/posts.cpp
     results/balance.cpp results/comparison.cpp results/durations.cpp results/job_totals.cpp results/openmp_totals.cpp
     results/program_totals.cpp results/runs.cpp results/span_totals.cpp results/thread_totals.cpp results/totals.cpp
-    rules/pair.cpp rules/plans.cpp rules/rule_file.cpp
+    results/counter_totals.cpp results/latencies.cpp
+    rules/classes.cpp rules/guess.cpp rules/pair.cpp rules/plans.cpp rules/rule_book.cpp rules/rule_file.cpp rules/step.cpp
   USES weft_reader weft_symbols tsl::robin_map)
 # Its headers alone, so that nothing more is needed to run.
 target_include_directories(weft_analysis SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
-weft_embed(weft_analysis analysis/rules/built_in.hpp weft::analysis::rule_files rules/*.toml)
+weft_embed(weft_analysis analysis/rules/built_in.hpp weft::analysis::rule_files rules/tracers/*.toml)
 # It is slow to compile, seldom changes, and runs once.
 set_source_files_properties(rules/rule_file.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1)

@@ -78,6 +78,19 @@ CLI::App& add_command(CLI::App& app, Arguments& arguments, Command command, cons
     return added;
 }
 
+ClockShift parse_trace_offset(const std::string& text) {
+    const std::size_t equals = text.rfind('=');
+    std::string_view time = std::string_view{text}.substr(equals + 1);
+    const bool is_negative = time.starts_with('-');
+    if (is_negative || time.starts_with('+')) time.remove_prefix(1);
+    if (equals == std::string::npos || equals == 0 || time.empty() ||
+        time.find_first_of(":+-") != std::string_view::npos)
+        throw std::invalid_argument{
+            fmt::format("`{}` is no offset of a trace; write FOLDER=TIME, such as `server=-80ms`", text)};
+    const Int128 ns = TypedTime{time, true}.resolve({});
+    return {text.substr(0, equals), is_negative ? -ns : ns};
+}
+
 void add_reading_options(CLI::App& app, Arguments& arguments) {
     app.add_option("TRACE", arguments.traces, "A folder with one or more traces in or below it")->type_name("");
     arguments.output.jobs = usable_cores();
@@ -85,6 +98,8 @@ void add_reading_options(CLI::App& app, Arguments& arguments) {
                    "Use at most this many cores, and not all; the output is the same")
         ->type_name("N")
         ->check(CLI::Range(1, 4096).description(""));
+    add_list(app, "--rules", arguments.rule_files, "FILE", "What the events mean: spans, threads, counters and flows")
+        ->take_all();
     reader::SelectionText& selection = arguments.selection;
     const auto in_selection = [](CLI::Option* option) { return option->group("Selection"); };
     in_selection(app.add_option("-b,--begin", selection.begin,
@@ -107,6 +122,15 @@ void add_reading_options(CLI::App& app, Arguments& arguments) {
         app.add_option("--clock-offset", arguments.clock_offset_s, "Add seconds to every time")->type_name("SECONDS"));
     in_clock(app.add_option("--clock-offset-ns", arguments.clock_offset_ns, "Add nanoseconds to every time")
                  ->type_name("NS"));
+    const auto add_offsets = [&](const std::vector<std::string>& texts) {
+        for (const std::string& text : texts) arguments.trace_offsets.push_back(parse_trace_offset(text));
+    };
+    in_clock(app.add_option_function<std::vector<std::string>>("--trace-offset", add_offsets,
+                                                               "Add a time, such as -80ms, to the traces in one folder")
+                 ->type_name("FOLDER=TIME")
+                 ->allow_extra_args(false)
+                 ->take_all());
+    in_clock(app.add_flag("--sync", arguments.sync, "Bring the hosts' clocks into step, by the messages between them"));
     in_clock(app.add_flag("--clock-force-correlate", arguments.clock_force_correlate,
                           "Vouch that all clocks have one origin"));
     in_clock(app.add_flag("--clock-gmt", selection.utc, "Read and show times in UTC, not local time"));
@@ -267,6 +291,10 @@ void declare(CLI::App& app, Arguments& arguments) {
                     "weft stats --span started,completed,key=job run.ctf");
     stats.add_flag("--json", arguments.json, "As JSON, with every row and each rank's times");
     stats.add_flag("--all", arguments.all, "List every row");
+    stats
+        .add_option("--critical-path", arguments.critical_thread,
+                    "Follow who woke whom, for the thread with this id or name")
+        ->type_name("THREAD");
     add_pairs(stats, arguments);
     add_reading_options(stats, arguments);
 
@@ -348,6 +376,8 @@ void settle_output(const CLI::App& command, Arguments& arguments) {
 
     require(!arguments.follow || (!arguments.selection.stream_intersection && output.format == "text"),
             "--follow goes with neither --stream-intersection nor --output-format");
+    require(!arguments.follow || (!arguments.sync && arguments.rule_files.empty()),
+            "--follow goes with neither --sync nor --rules");
     require(!has("--for") || output.format == "ctf", "--for goes with --to ctf");
     using Takes = output::FormatKind::Takes;
     const output::FormatKind* const kind = output::find_format(output.format);

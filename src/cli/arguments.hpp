@@ -20,7 +20,9 @@ struct Arguments {
     std::vector<std::filesystem::path> traces;
     reader::SelectionText selection;
     std::int64_t clock_offset_s = 0, clock_offset_ns = 0;
-    bool clock_force_correlate = false;
+    bool clock_force_correlate = false, sync = false;
+    std::vector<ClockShift> trace_offsets;
+    std::vector<std::filesystem::path> rule_files;
 
     output::OutputOptions output;
 
@@ -29,7 +31,7 @@ struct Arguments {
 
     bool strict = false;
     bool json = false, all = false;
-    std::string place;
+    std::string place, critical_thread;
 
     std::uint16_t port = 0;
     bool no_open = false;

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <deque>
 
+#include "analysis/open_traces.hpp"
 #include "inspect/check.hpp"
 #include "inspect/compare.hpp"
 #include "inspect/explain.hpp"
@@ -38,7 +39,15 @@ void show_problems(std::span<const Problem> problems, bool of_metadata, bool str
 ReaderOptions reader_options(const Arguments& arguments) {
     return {.clock_offset_ns = Int128{arguments.clock_offset_s} * ns_per_second + arguments.clock_offset_ns,
             .clocks_share_origin = arguments.clock_force_correlate,
-            .jobs = arguments.output.jobs};
+            .jobs = arguments.output.jobs,
+            .clock_shifts = arguments.trace_offsets};
+}
+
+Reader open(const Arguments& arguments, std::span<const std::filesystem::path> traces) {
+    analysis::OpenedTraces opened =
+        analysis::open_traces(traces, {reader_options(arguments), false, arguments.rule_files, arguments.sync});
+    for (const std::string& line : opened.clock_report) reader::tell(line);
+    return std::move(opened.reader);
 }
 
 // The usual soft limit is for the sake of select(). Under it, most files of a large job are opened for each read anew.
@@ -114,8 +123,12 @@ Result examine(const Arguments& arguments, Reader& reader) {
     if (arguments.command == Command::explain)
         return {0, reader.traces().empty() ? "" : inspect::explain(reader, arguments.place)};
     if (arguments.command == Command::stats) {
-        const analysis::Totals totals =
-            analysis::add_up(reader, arguments.output.pairs, arguments.output.jobs, arguments.json);
+        std::optional<analysis::WakeupChain> chain;
+        if (!arguments.critical_thread.empty())
+            chain = analysis::find_wakeup_chain(reader, arguments.critical_thread, arguments.output.jobs);
+        analysis::Totals totals =
+            analysis::add_up(reader, arguments.output.pairs, arguments.output.jobs, arguments.json, arguments.json);
+        totals.chain = std::move(chain);
         return {totals.events,
                 arguments.json ? inspect::stats_json(totals) : inspect::stats_text(totals, arguments.all)};
     }
@@ -126,7 +139,6 @@ Result examine(const Arguments& arguments, Reader& reader) {
 }
 
 void prepare(const Arguments& arguments, const reader::TypedSelection& selection, Reader& reader) {
-    pass_of(reader).find_owners_with(analysis::make_owner_finder);
     show_problems(reader.problems(), true, arguments.strict);
     if (arguments.command != Command::explain) reader::TypedSelection::apply(selection.resolve(reader), reader);
 }
@@ -137,7 +149,7 @@ ExitStatus compare(const Arguments& arguments) {
     std::deque<Reader> readers;
     std::vector<analysis::Totals> totals;
     for (const std::filesystem::path& trace : arguments.traces) {
-        Reader& reader = readers.emplace_back(std::vector{trace}, reader_options(arguments));
+        Reader& reader = readers.emplace_back(open(arguments, {&trace, 1}));
         prepare(arguments, selection, reader);
         if (const Progress progress{reader, true}; !reader.traces().empty())
             totals.push_back(analysis::add_up(reader, arguments.output.pairs, arguments.output.jobs, false));
@@ -161,7 +173,7 @@ ExitStatus run(const Arguments& arguments, const Extras& extras) {
     if (arguments.follow) return follow(arguments);
     if (arguments.command == Command::compare) return compare(arguments);
     const reader::TypedSelection selection{arguments.selection};
-    Reader reader{arguments.traces, reader_options(arguments)};
+    Reader reader = open(arguments, arguments.traces);
     prepare(arguments, selection, reader);
     if (arguments.command == Command::view) {
         bool is_read = false;  // which it is not after an early Ctrl-C

@@ -20,7 +20,12 @@ std::uint64_t draw(const Arguments& arguments, Reader& reader) {
     output::Destination picture{arguments.output.path, arguments.output.mode, output::sources_of(reader)};
     const Progress progress{reader, true};
     indexer.run(arguments.output.jobs);
-    picture.put(viewer::draw_svg(index, viewer::title_of(arguments.traces)));
+    // They take a second reading, which is worth it where the picture would have only marks.
+    const bool has_spans =
+        std::ranges::any_of(index.lanes, [](const viewer::Lane& lane) { return !lane.rows.empty(); });
+    const auto counters = has_spans || !index.has_clock ? std::vector<analysis::CounterTotals>{}
+                                                        : analysis::add_up_counters(pass_of(reader));
+    picture.put(viewer::draw_svg(index, viewer::title_of(arguments.traces), counters));
     throw_if_interrupted();
     picture.finish();
     return index.selected_events();

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/clocks/clock_sync.hpp"
 #include "inspect/census.hpp"
 #include "inspect/describe.hpp"
 #include "inspect/portability.hpp"
@@ -66,6 +67,7 @@ Verdict check(Reader& reader, bool strict, unsigned jobs) {
     analysis::Timeline timeline{pass_of(reader), {}, message_order, {.spans = false, .threads = false}};
     const Census census = take_census(reader, jobs, timeline.has_messages() ? &timeline : nullptr);
     check_epoch_counted_twice(reader, census);
+    analysis::check_clocks(pass_of(reader));
 
     std::uint64_t errors = 0, warnings = 0;
     for (const Problem& problem : reader.problems())

@@ -17,13 +17,14 @@ constexpr std::size_t longest_fields = 100;
 class Report {
 public:
     Report(const Reader& reader, const Census& census, bool all, bool utc)
-        : reader_(reader), census_(census), all_(all), utc_(utc) {}
+        : reader_(reader), census_(census), all_(all), utc_(utc), plans_(pass_of(reader), {}, {}) {}
 
     std::string write() {
         for (std::size_t index = 0; index < reader_.traces().size(); ++index) {
             if (index != 0) text_ += '\n';
             const TraceInfo& trace = reader_.traces()[index];
             add_summary(trace);
+            add_rules(index);
             add_streams(trace);
             add_event_classes(*catalog_of(reader_).traces[index].plan);
         }
@@ -73,6 +74,14 @@ private:
         }
     }
 
+    void add_rules(std::size_t index) {
+        std::vector<std::string> names = rule_names(plans_, index);
+        const auto pairs = std::ranges::count(plans_.guesses(), index, &analysis::Guess::trace_index);
+        if (pairs != 0) names.push_back(count_of(pairs, "pair") + " of events guessed from their names");
+        add_fact("Rules",
+                 names.empty() ? "none; --rules gives events a meaning" : fmt::format("{}", fmt::join(names, "; ")));
+    }
+
     void add_streams(const TraceInfo& trace) {
         std::vector<Row> rows{{"Stream", "Class", "Events", "Packets", "Size", "Discarded", "Lost packets", "File"}};
         for (std::size_t i = 0; i < census_.streams.size(); ++i) {
@@ -111,10 +120,18 @@ private:
     const Reader& reader_;
     const Census& census_;
     bool all_, utc_;
+    analysis::Plans plans_;
     std::string text_;
 };
 
 }  // namespace
+
+std::vector<std::string> rule_names(const analysis::Plans& plans, std::size_t trace_index) {
+    std::vector<std::string> names;
+    for (const analysis::RuleFile* file : plans.files_of(trace_index))
+        names.push_back(file->path.empty() ? file->tracer.name : file->path);
+    return names;
+}
 
 std::string info_text(const Reader& reader, const Census& census, bool all, bool utc) {
     return Report{reader, census, all, utc}.write();

@@ -76,8 +76,9 @@ std::string info_json(const Reader& reader, const Census& census) {
     Json json{{"events", census.events}};
     add_times(json, census.times(reader));
     Json& traces = json["traces"] = Json::array();
+    const analysis::Plans plans{pass_of(reader), {}, {}};
     for (std::size_t index = 0; index < reader.traces().size(); ++index)
-        traces.push_back(describe(reader, census, index));
+        traces.emplace_back(describe(reader, census, index))["rules"] = rule_names(plans, index);
     return json_text(json);
 }
 

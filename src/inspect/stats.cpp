@@ -9,6 +9,7 @@
 #include "inspect/findings.hpp"
 #include "inspect/stats_mpi.hpp"
 #include "inspect/stats_program.hpp"
+#include "inspect/stats_system.hpp"
 #include "inspect/table.hpp"
 #include "support/time_text.hpp"
 
@@ -65,15 +66,27 @@ std::string imbalance_text(std::optional<double> imbalance) {
     return imbalance ? fmt::format("{:.1f}%", 100 * *imbalance) : "-";
 }
 
+void append_extent(Row& row, const std::optional<analysis::Extent>& extent) {
+    for (const auto member : {&analysis::Extent::least_ns, &analysis::Extent::mean_ns, &analysis::Extent::most_ns})
+        row.push_back(extent ? duration_text((*extent).*member) : "-");
+}
+
+std::string errors_text(const SpanTotals& span) {
+    const auto most = std::ranges::max_element(span.errors, {}, [](const auto& entry) { return entry.second; });
+    if (most == span.errors.end()) return "";
+    return error_name(most->first) + (span.errors.size() > 1 ? ", ..." : "");
+}
+
 // A column that would say nothing is left out.
 std::string spans_table(const Totals& totals, SpanKind kind, bool all) {
-    constexpr const char* headings[] = {"Region", "Function", "Pair", "System call", "Interrupt"};
+    constexpr const char* headings[] = {"Region", "Function", "Call", "Callback", "Pair", "System call", "Interrupt"};
     std::vector<const SpanTotals*> spans;
-    bool nests = false, has_incomplete = false, has_imbalance = false, has_hybrid_ranks = false;
+    bool nests = false, has_incomplete = false, has_imbalance = false, has_hybrid_ranks = false, has_errors = false;
     for (const SpanTotals& span : totals.spans) {
         if (span.name.kind != kind) continue;
         spans.push_back(&span);
         nests |= kind <= SpanKind::function || span.times.exclusive_ns != span.times.inclusive_ns;
+        has_errors |= !span.errors.empty();
         has_incomplete |= span.incomplete != 0;
         has_imbalance |= span.balance.imbalance.has_value();
         has_hybrid_ranks |= span.balance.thread_imbalance && span.balance.thread_imbalance != span.balance.imbalance;
@@ -117,6 +130,8 @@ std::string spans_table(const Totals& totals, SpanKind kind, bool all) {
                [](const SpanTotals& span) { return span.balance.imbalance > 0 ? span.balance.most_on : ""; });
     add_column(has_hybrid_ranks, '>', "Among threads",
                [](const SpanTotals& span) { return imbalance_text(span.balance.thread_imbalance); });
+    add_column(has_errors, '>', "Errors", [](const SpanTotals& span) { return grouped(span.times.errors); });
+    add_column(has_errors, '<', "Mostly", errors_text);
     return table_text(alignments, std::move(rows), all, unlisted);
 }
 
@@ -131,75 +146,58 @@ std::string tree_table(const Totals& totals, bool all) {
     std::ranges::sort(shown);
 
     const bool has_owners = std::ranges::any_of(tree, [](const analysis::TreeNode& node) { return node.owners > 1; });
-    std::vector<Row> rows{{"Call tree", "Calls", "Inclusive", "Exclusive", "Run by", "Imbalance"}};
+    std::vector<Row> rows{
+        {"Call tree", "Calls", "Inclusive", "Exclusive", "Run by", "Imbalance", "Least", "Mean", "Most"}};
     for (const std::size_t index : shown) {
         const analysis::TreeNode& node = tree[index];
         const auto time = [&](Int128 ns) { return node.times.has_time ? duration_text(ns) : "-"; };
         rows.push_back({std::string(2 * node.depth, ' ') + node.name, node.is_frame ? "-" : grouped(node.times.calls),
                         time(node.times.inclusive_ns), time(node.times.exclusive_ns), grouped(node.owners),
                         imbalance_text(node.imbalance)});
+        append_extent(rows.back(), node.extent);
     }
-    for (Row& row : rows) row.resize(has_owners ? 6 : 4);
-    return table_text(has_owners ? "<>>>>>" : "<>>>", std::move(rows), all, tree.size() - shown.size());
+    // Components run on different numbers of ranks, so their sums cannot be compared.
+    const std::size_t columns = !has_owners ? 4 : totals.components.empty() ? 6 : 9;
+    for (Row& row : rows) row.resize(columns);
+    return table_text(std::string_view{"<>>>>>>>>"}.substr(0, columns), std::move(rows), all,
+                      tree.size() - shown.size());
 }
 
-std::string threads_table(const Totals& totals, bool all) {
-    using analysis::ThreadTotals;
-    const std::span threads{totals.threads.begin(),
-                            std::ranges::partition_point(totals.threads, [](const ThreadTotals& thread) {
-                                return thread.running_ns.has_value();
-                            })};
-    if (threads.empty() || !totals.has_clock) return "";
-    const auto any_has = [&](auto member) {
-        return std::ranges::any_of(threads, [&](const ThreadTotals& thread) { return (thread.*member).has_value(); });
-    };
-    const bool has_hosts =
-        std::ranges::any_of(threads, [&](const ThreadTotals& thread) { return thread.host != threads[0].host; });
-    const bool has_states = any_has(&ThreadTotals::ready_ns);
-    const bool is_shown[] = {true,       true,       any_has(&ThreadTotals::process_id),
-                             has_hosts,  true,       has_states,
-                             has_states, has_states, has_states};
-
-    const auto number = [](std::optional<std::int64_t> value) { return value ? std::to_string(*value) : "-"; };
-    const auto time = [](std::optional<Int128> ns) { return ns ? duration_text(*ns) : "-"; };
-    std::vector<Row> rows{
-        {"Thread", "Id", "Process", "Host", "Running", "Ready", "Blocked", "Wake-ups", "Slowest wake-up"}};
-    const std::size_t shown = all ? threads.size() : std::min(threads.size(), short_list);
-    for (const ThreadTotals& thread : threads.first(shown)) {
-        rows.push_back({thread.name, number(thread.id), number(thread.process_id), thread.host.value_or("-"),
-                        time(thread.running_ns), time(thread.ready_ns), time(thread.blocked_ns),
-                        thread.wakeups ? grouped(*thread.wakeups) : "-", time(thread.longest_wakeup_ns)});
+std::string components_table(const Totals& totals, bool all) {
+    std::vector<Row> rows{{"Component", "Run by", "Least", "Mean", "Most", "Imbalance", "Most on"}};
+    for (const auto& [name, ns, balance] : totals.components) {
+        Row& row = rows.emplace_back(Row{name, grouped(balance.owners)});
+        append_extent(row, balance.extent);
+        row.insert(row.end(), {imbalance_text(balance.imbalance), balance.imbalance > 0 ? balance.most_on : ""});
     }
-    std::string alignments = "<>><>>>>>";
-    for (auto column = std::ssize(is_shown); column-- > 0;) {
-        if (is_shown[column]) continue;
-        alignments.erase(column, 1);
-        for (Row& row : rows) row.erase(row.begin() + column);
-    }
-    return table_text(alignments, std::move(rows), all, threads.size() - shown);
+    return rows.size() > 1 && totals.has_clock ? table_text("<>>>>><", std::move(rows), all) : "";
 }
 
-std::string counters_table(const Totals& totals, bool all) {
-    std::vector<Row> rows{{"Counter", "Of", "Least", "Mean", "Most"}};
-    for (const analysis::CounterTotals& counter : totals.counters) {
-        rows.push_back({counter.name, counter.owner, std::to_string(counter.least), fmt::format("{:.1f}", counter.mean),
-                        std::to_string(counter.most)});
-    }
-    return rows.size() > 1 ? table_text("<<>>>", std::move(rows), all) : "";
+std::string guesses_text(const Totals& totals) {
+    if (totals.guesses.empty()) return "";
+    const analysis::Guess& first = totals.guesses.front();
+    const std::size_t more = totals.guesses.size() - 1;
+    return reader::printable(fmt::format("Assumed from their names: `{}` and `{}`{} begin and end spans, which nest "
+                                         "within each {}. --span or --rules replaces that.",
+                                         first.begin, first.end,
+                                         more != 0 ? ", and " + count_of(more, "more pair") + "," : "",
+                                         first.thread_field.empty() ? "stream, or thread if a scheduler tells it"
+                                                                    : "`" + first.thread_field + "`")) +
+           '\n';
 }
 
 }  // namespace
 
 std::string stats_text(const Totals& totals, bool all) {
-    std::string text;
+    std::string text = chain_text(totals, all);
     for (const analysis::JobTotals& job : totals.jobs) text += findings_text(job, totals.jobs.size() > 1);
     text += threads_findings_text(totals.openmp, totals.jobs.empty()) + run_text(totals.program) + summary(totals) +
-            events_table(totals, all) + streams_table(totals, all);
-    for (const SpanKind kind :
-         {SpanKind::region, SpanKind::function, SpanKind::pair, SpanKind::system_call, SpanKind::interrupt})
+            guesses_text(totals) + events_table(totals, all) + streams_table(totals, all) +
+            components_table(totals, all);
+    for (const SpanKind kind : {SpanKind::region, SpanKind::function, SpanKind::call, SpanKind::callback,
+                                SpanKind::pair, SpanKind::system_call, SpanKind::interrupt})
         text += spans_table(totals, kind, all);
-    text += tree_table(totals, all) + program_tables(totals, all) + threads_table(totals, all) +
-            counters_table(totals, all);
+    text += tree_table(totals, all) + program_tables(totals, all) + system_tables(totals, all);
     for (const analysis::JobTotals& job : totals.jobs) text += job_text(job, totals.jobs.size() > 1, all);
     return text;
 }

@@ -3,6 +3,7 @@
 #include "inspect/json.hpp"
 #include "inspect/stats.hpp"
 #include "inspect/stats_program.hpp"
+#include "inspect/stats_system.hpp"
 
 namespace weft::inspect {
 namespace {
@@ -18,7 +19,16 @@ Json or_null(const std::optional<Value>& value) {
     }
 }
 
-Json describe(const analysis::SpanTotals& span, bool has_times) {
+void add_extent(Json& json, const std::optional<analysis::Extent>& extent) {
+    json["least_ns"] = extent ? integer(extent->least_ns) : Json{};
+    json["mean_ns"] = extent ? integer(extent->mean_ns) : Json{};
+    json["most_ns"] = extent ? integer(extent->most_ns) : Json{};
+}
+
+Json describe(const analysis::SpanTotals& span, const Totals& totals) {
+    const bool has_times = totals.has_clock;
+    const bool has_errors =
+        totals.has_errors_of_calls && (span.name.kind == analysis::SpanKind::system_call || !span.errors.empty());
     const auto time = [&](Int128 ns) { return has_times ? integer(ns) : Json{}; };
     const auto percentile = [&](unsigned percent) {
         return span.times.calls != 0 ? time(span.durations.percentile(percent)) : Json{};
@@ -29,23 +39,30 @@ Json describe(const analysis::SpanTotals& span, bool has_times) {
                           {"calls", times.calls},
                           {"inclusive_ns", time(times.inclusive_ns)},
                           {"exclusive_ns", time(times.exclusive_ns)}});
+        if (has_errors) owners.back()["errors"] = times.errors;
     }
-    return {{"name", span.name.text},
-            {"kind", to_string(span.name.kind)},
-            {"calls", span.times.calls},
-            {"incomplete", span.incomplete},
-            {"inclusive_ns", time(span.times.inclusive_ns)},
-            {"exclusive_ns", time(span.times.exclusive_ns)},
-            {"min_ns", span.times.calls != 0 ? time(span.durations.least()) : Json{}},
-            {"p50_ns", percentile(50)},
-            {"p90_ns", percentile(90)},
-            {"p99_ns", percentile(99)},
-            {"max_ns", span.times.calls != 0 ? time(span.durations.most()) : Json{}},
-            {"imbalance", or_null(span.balance.imbalance)},
-            {"most_on", span.balance.imbalance > 0 ? Json(span.balance.most_on) : Json{}},
-            {"thread_imbalance", or_null(span.balance.thread_imbalance)},
-            {"owners", span.balance.owners},
-            {"by_owner", std::move(owners)}};
+    Json json{{"name", span.name.text},
+              {"kind", to_string(span.name.kind)},
+              {"calls", span.times.calls},
+              {"incomplete", span.incomplete},
+              {"inclusive_ns", time(span.times.inclusive_ns)},
+              {"exclusive_ns", time(span.times.exclusive_ns)},
+              {"min_ns", span.times.calls != 0 ? time(span.durations.least()) : Json{}},
+              {"p50_ns", percentile(50)},
+              {"p90_ns", percentile(90)},
+              {"p99_ns", percentile(99)},
+              {"max_ns", span.times.calls != 0 ? time(span.durations.most()) : Json{}},
+              {"imbalance", or_null(span.balance.imbalance)},
+              {"most_on", span.balance.imbalance > 0 ? Json(span.balance.most_on) : Json{}},
+              {"thread_imbalance", or_null(span.balance.thread_imbalance)},
+              {"owners", span.balance.owners},
+              {"by_owner", std::move(owners)}};
+    if (has_times && has_worst_cases(span.name.kind)) add_distribution(json, span.durations, span.worst);
+    if (!has_errors) return json;
+    std::map<std::string, std::uint64_t> errors;
+    for (const auto& [number, count] : span.errors) errors[error_name(number)] += count;
+    json["errors"] = errors;
+    return json;
 }
 
 Json describe(const std::vector<analysis::TreeNode>& tree, bool has_times) {
@@ -60,21 +77,24 @@ Json describe(const std::vector<analysis::TreeNode>& tree, bool has_times) {
                          {"exclusive_ns", has_times ? integer(node.times.exclusive_ns) : Json{}},
                          {"owners", node.owners},
                          {"imbalance", or_null(node.imbalance)}});
+        add_extent(nodes.back(), has_times ? node.extent : std::nullopt);
     }
     return nodes;
 }
 
-Json describe(const analysis::ThreadTotals& thread, bool has_times) {
-    const auto time = [&](std::optional<Int128> ns) { return has_times ? or_null(ns) : Json{}; };
-    return {{"host", or_null(thread.host)},
-            {"pid", or_null(thread.process_id)},
-            {"tid", or_null(thread.id)},
-            {"name", thread.name.empty() ? Json{} : Json(thread.name)},
-            {"running_ns", time(thread.running_ns)},
-            {"ready_ns", time(thread.ready_ns)},
-            {"blocked_ns", time(thread.blocked_ns)},
-            {"wakeups", or_null(thread.wakeups)},
-            {"max_wakeup_ns", time(thread.longest_wakeup_ns)}};
+Json describe(const analysis::ComponentTotals& component, bool has_times) {
+    const analysis::Balance& balance = component.balance;
+    Json owners = Json::array();
+    for (const auto& [owner, times] : balance.by_owner)
+        owners.push_back({{"owner", owner}, {"ns", has_times ? integer(times.inclusive_ns) : Json{}}});
+    Json json{{"name", component.name},
+              {"ns", has_times ? integer(component.ns) : Json{}},
+              {"owners", balance.owners},
+              {"imbalance", or_null(balance.imbalance)},
+              {"most_on", balance.imbalance > 0 ? Json(balance.most_on) : Json{}},
+              {"by_owner", std::move(owners)}};
+    add_extent(json, has_times ? balance.extent : std::nullopt);
+    return json;
 }
 
 Json describe(const analysis::Delay& delay) {
@@ -200,22 +220,20 @@ std::string stats_json(const Totals& totals) {
                            {"may_lack_end", stream.may_lack_end}});
         add_times(streams.back(), stream.times);
     }
-    for (const analysis::SpanTotals& span : totals.spans) spans.push_back(describe(span, totals.has_clock));
+    for (const analysis::SpanTotals& span : totals.spans) spans.push_back(describe(span, totals));
     json["names"] = std::move(names);
     json["streams"] = std::move(streams);
     json["spans"] = std::move(spans);
     json["tree"] = describe(totals.tree, totals.has_clock);
-    for (const char* key : {"threads", "counters", "flows"}) json[key] = Json::array();
-    for (const analysis::ThreadTotals& thread : totals.threads)
-        json["threads"].push_back(describe(thread, totals.has_clock));
-    for (const auto& [name, owner, least, most, mean] : totals.counters)
-        json["counters"].push_back({{"name", name}, {"owner", owner}, {"min", least}, {"mean", mean}, {"max", most}});
-    for (const auto& [name, durations] : totals.flows) {
-        json["flows"].push_back({{"name", name},
-                                 {"count", durations.count()},
-                                 {"p50_ns", totals.has_clock ? Json(durations.percentile(50)) : Json{}},
-                                 {"max_ns", totals.has_clock ? Json(durations.most()) : Json{}}});
+    for (const char* key : {"components", "assumed"}) json[key] = Json::array();
+    for (const analysis::ComponentTotals& component : totals.components)
+        json["components"].push_back(describe(component, totals.has_clock));
+    for (const analysis::Guess& guess : totals.guesses) {
+        json["assumed"].push_back({{"begin", guess.begin},
+                                   {"end", guess.end},
+                                   {"thread", guess.thread_field.empty() ? Json{} : Json(guess.thread_field)}});
     }
+    add_system(json, totals);
     for (std::size_t i = 0; i < analysis::fault_names.size(); ++i)
         json["span_faults"][std::string{analysis::fault_names[i]}] = totals.faults[static_cast<analysis::Fault>(i)];
     add_program(json, totals);

@@ -14,7 +14,10 @@ Pass::Pass(std::span<const std::filesystem::path> folders, const ReaderOptions& 
 }
 
 Pass::Pass(const Pass& other, Another /*tag*/)
-    : catalog_(other.catalog_), time_ranges_(other.time_ranges_), make_owner_finder_(other.make_owner_finder_) {}
+    : catalog_(other.catalog_),
+      time_ranges_(other.time_ranges_),
+      make_owner_finder_(other.make_owner_finder_),
+      rules_(other.rules_) {}
 
 Pass::~Pass() = default;
 

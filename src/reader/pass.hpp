@@ -11,6 +11,10 @@
 #include "reader/decode/cursor.hpp"
 #include "reader/select/owners.hpp"
 
+namespace weft::analysis {
+class RuleBook;
+}
+
 namespace weft::reader {
 
 class Merge;
@@ -64,6 +68,14 @@ public:
     // Without it, a condition cannot ask whose an event is. Other passes get it from this one.
     void find_owners_with(MakeOwnerFinder make) { make_owner_finder_ = make; }
     MakeOwnerFinder owner_finder() const { return make_owner_finder_; }
+    // What the events mean. The pass only carries it for the analysis, and hands it on in the same way.
+    void set_rules(std::shared_ptr<const analysis::RuleBook> rules) { rules_ = std::move(rules); }
+    const analysis::RuleBook* rules() const { return rules_.get(); }
+
+    // A range of time leaves out the streams without a clock. With this, a timeline applies it to the times that rules
+    // take from fields instead, which the events of merge() know nothing of.
+    void apply_range_to_field_times() { has_range_of_field_times_ = true; }
+    bool has_range_of_field_times() const { return has_range_of_field_times_; }
 
 private:
     std::optional<Range> time_range(const Lane& lane);
@@ -76,8 +88,9 @@ private:
     std::unique_ptr<Merge> merge_;                   // from the first event asked for
     std::vector<std::optional<Range>> time_ranges_;  // by stream, once asked for
     std::optional<double> bytes_to_read_;
-    bool is_growing_ = false;
+    bool is_growing_ = false, has_range_of_field_times_ = false;
     MakeOwnerFinder make_owner_finder_ = nullptr;
+    std::shared_ptr<const analysis::RuleBook> rules_;
 };
 
 }  // namespace weft::reader

@@ -1,6 +1,10 @@
+find_package(nlohmann_json REQUIRED)
+
 weft_test(analysis SOURCES analysis_test.cpp messages_test.cpp property_test.cpp threads_test.cpp
   USES weft_sample_traces weft_inspect)
 add_dependencies(analysis_test weft)
+weft_test(rules SOURCES rules_test.cpp system_test.cpp USES weft_sample_traces weft_inspect nlohmann_json::nlohmann_json)
+add_dependencies(rules_test weft)
 weft_test(causes SOURCES causes_test.cpp code_test.cpp comparison_test.cpp job_simulator.cpp simulation_test.cpp USES weft_sample_traces weft_inspect)
 
 # Python would need the sanitizer's runtime preloaded, and the other tests reach the same code.

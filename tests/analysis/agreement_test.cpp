@@ -78,9 +78,10 @@ Spans in_perfetto(const Case& run_case) {
         run({weft_command, "convert", "--to", "perfetto", "--begin", fmt::format("{}ns", run_case.begin_ns), "--end",
              fmt::format("{}ns", run_case.end_ns), "-w", folder / "out", run_case.trace});
     EXPECT_EQ(exported.status, 0) << exported.err;
-    return lines_of(ask_perfetto(folder / "out", {"select track.name, slice.name, ts, ts + dur, depth from slice "
-                                                  "join track on track_id = track.id where dur != 0"})
-                        .at(0));
+    return lines_of(
+        ask_perfetto(folder / "out", {"select track.name, slice.name, ts, ts + dur, depth from slice "
+                                      "join track on track_id = track.id where dur != 0 and category is null"})
+            .at(0));
 }
 
 void expect_the_same_totals(const Case& run_case) {

@@ -333,14 +333,14 @@ TEST(RuleFiles, AMistakeGetsItsLine) {
     const auto message = [](std::string_view text) -> std::string {
         try {
             parse_rule_file(text, "my.toml");
-        } catch (const std::runtime_error& error) {
+        } catch (const std::invalid_argument& error) {
             return error.what();
         }
         return "";
     };
     EXPECT_EQ(message("[[rule]]\nevents = ['a']\ndoes = 'begni'"),
               "my.toml:3: `begni` has no meaning here; did you mean `begin`?");
-    EXPECT_THAT(message("[[rule]]\nevents = 'a'"), HasSubstr("my.toml:2: expected a list"));
+    EXPECT_THAT(message("[[rule]]\nevents = 5"), HasSubstr("my.toml:2: expected text"));
     EXPECT_THAT(message("\n[rule"), HasSubstr("my.toml:2: "));
 }
 

@@ -251,14 +251,15 @@ TEST_F(Export, PerfettoHasTracksSlicesAndInstants) {
                                        true);
     ASSERT_EQ(convert(files, "perfetto").status, 0);
     EXPECT_EQ(decoded_by_protoc(out), R"(sequence_flags: 1
-track_descriptor { uuid: 1 name: "Streams" child_ordering: EXPLICIT }
-track_descriptor { uuid: 5 name: "rank 0" parent_uuid: 1 sibling_order_rank: 0 }
-timestamp: 10 track_event { annotations { name_iid: 1 string_value: "a" } type: TYPE_SLICE_BEGIN name_iid: 1 track_uuid: 5 } interned_data { event_names { iid: 1 name: "a" } annotation_names { iid: 1 name: "name" } }
-track_descriptor { uuid: 6 name: "rank 1" parent_uuid: 1 sibling_order_rank: 1 }
-timestamp: 20 track_event { annotations { name_iid: 2 uint_value: 4 } annotations { name_iid: 3 uint_value: 0 } type: TYPE_INSTANT name_iid: 2 track_uuid: 6 } interned_data { event_names { iid: 2 name: "events lost" } annotation_names { iid: 2 name: "discarded_events" } annotation_names { iid: 3 name: "lost_packets" } }
-timestamp: 20 track_event { annotations { name_iid: 4 int_value: -3 } type: TYPE_INSTANT name_iid: 3 track_uuid: 6 } interned_data { event_names { iid: 3 name: "send" } annotation_names { iid: 4 name: "peer" } }
-timestamp: 30 track_event { type: TYPE_SLICE_END track_uuid: 5 }
-timestamp: 40 track_event { annotations { name_iid: 1 string_value: "a" } type: TYPE_SLICE_BEGIN name_iid: 1 track_uuid: 5 }
+timestamp: 10 track_event { annotations { name_iid: 1 string_value: "a" } type: TYPE_SLICE_BEGIN name_iid: 1 track_uuid: 6 } interned_data { event_names { iid: 1 name: "a" } annotation_names { iid: 1 name: "name" } }
+timestamp: 20 track_event { annotations { name_iid: 2 uint_value: 4 } annotations { name_iid: 3 uint_value: 0 } type: TYPE_INSTANT name_iid: 2 track_uuid: 7 } interned_data { event_names { iid: 2 name: "events lost" } annotation_names { iid: 2 name: "discarded_events" } annotation_names { iid: 3 name: "lost_packets" } }
+timestamp: 20 track_event { annotations { name_iid: 4 int_value: -3 } type: TYPE_INSTANT name_iid: 3 track_uuid: 7 } interned_data { event_names { iid: 3 name: "send" } annotation_names { iid: 4 name: "peer" } }
+timestamp: 30 track_event { type: TYPE_SLICE_END track_uuid: 6 }
+timestamp: 40 track_event { annotations { name_iid: 1 string_value: "a" } type: TYPE_SLICE_BEGIN name_iid: 1 track_uuid: 6 }
+track_descriptor { uuid: 1152921504606847076 process { pid: 100 process_name: "rank 0" } }
+track_descriptor { uuid: 1152921504606847077 process { pid: 101 process_name: "rank 1" } }
+track_descriptor { uuid: 6 name: "rank 0" parent_uuid: 1152921504606847076 sibling_order_rank: 0 }
+track_descriptor { uuid: 7 name: "rank 1" parent_uuid: 1152921504606847077 sibling_order_rank: 1 }
 )");
 }
 

@@ -134,5 +134,47 @@ TEST_F(Perfetto, PairsSpansRightWhereTimeGoesBackAndSaysSo) {
     EXPECT_THAT(messages, HasSubstr("which Perfetto cannot show"));
 }
 
+TEST_F(Perfetto, HasProcessesThreadsAndTheirStatesThoughTwoHostsShareIds) {
+    const auto turn = [](std::uint64_t ns, std::int64_t from, std::int64_t to) {
+        return ScriptedEvent{
+            0,
+            ns,
+            "sched_switch",
+            {{"prev_tid", from}, {"prev_state", 1}, {"next_comm", to == 7 ? "main" : "aide"}, {"next_tid", to}}};
+    };
+    const std::vector<ScriptedEvent> events{turn(10, 0, 7),
+                                            turn(20, 7, 8),
+                                            {0, 25, "sched_waking", {{"tid", 7}}},
+                                            turn(30, 8, 7),
+                                            {0, 35, "lttng_statedump_process_state", {{"tid", 7}, {"pid", 7}}},
+                                            {0, 36, "lttng_statedump_process_state", {{"tid", 8}, {"pid", 7}}},
+                                            turn(40, 7, 0)};
+    const std::string states =
+        " from slice join thread_track on track_id = thread_track.id join thread using (utid) join process using "
+        "(upid) where category = 'state'";
+    EXPECT_THAT(
+        ask(scripted_trace(events), {"select distinct pid, process.name, tid, thread.name" + states + " order by tid",
+                                     "select ts, dur, slice.name" + states + " and tid = 7 order by ts"}),
+        ElementsAre("7|main|7|main\n7|main|8|aide\n", "10|10|Running\n20|5|Blocked\n25|5|Ready\n30|10|Running\n"));
+    Files two = scripted_trace(events, false, "", "a/");
+    two.merge(scripted_trace(events, false, "", "b/"));
+    EXPECT_THAT(ask(two, {"select count(distinct upid), count(distinct utid)" + states}), ElementsAre("2|4\n"));
+}
+
+TEST_F(Perfetto, HasCountersInTheirProcessesAndArrowsForFlows) {
+    const auto set = [](std::uint64_t rank, std::uint64_t ns, std::int64_t value) {
+        return ScriptedEvent{rank, ns, "counter", {{"name", "depth"}, {"value", value}}};
+    };
+    Files files = scripted_trace(
+        {set(0, 1, 5), set(1, 2, -1), set(0, 3, 6), {0, 4, "put", {{"id", 1}}}, {1, 9, "get", {{"id", 1}}}}, true);
+    files[".weft-rules.toml"] =
+        R"(rule = [{ events = "put", does = "depart", keys = "id" }, { events = "get", does = "arrive", keys = "id" }])";
+    EXPECT_THAT(ask(files, {"select ts, cast(value as int), t.name, process.name from counter join "
+                            "process_counter_track t on track_id = t.id join process using (upid) order by ts",
+                            arrows}),
+                ElementsAre("1|5|depth (rank 0)|rank 0\n2|-1|depth (rank 1)|rank 1\n3|6|depth (rank 0)|rank 0\n",
+                            "4|rank 0|9|rank 1\n"));
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -10,7 +10,7 @@ if(WEFT_SANITIZERS)
   list(APPEND environment WEFT_PRELOAD=${sanitizer_runtime} ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc)
 else()
   # These start other programs, and reach no more of the native code.
-  list(APPEND suites jobs spark packaging)
+  list(APPEND suites jobs spark packaging tracers)
 endif()
 
 foreach(suite IN LISTS suites)

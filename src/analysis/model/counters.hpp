@@ -1,58 +1,61 @@
-// Values that hold until the next one.
+// Values that hold until the next one: those that events give, and sums of what they add and take away.
 #pragma once
 
-#include <map>
+#include <deque>
 
-#include "analysis/model/taken_event.hpp"
-#include "analysis/model/threads.hpp"
+#include "analysis/model/definitions.hpp"
+#include "reader/loss_times.hpp"
 
 namespace weft::analysis {
 
 class Counters {
 public:
     // `ranges` are by origin.
-    Counters(Threads& threads, Sink& sink, const std::vector<Range>& ranges)
-        : threads_(threads), sink_(sink), ranges_(ranges) {}
+    Counters(Threads& threads, Definitions& definitions, Sink& sink, const std::vector<Range>& ranges,
+             const reader::LossTimes& loss_times)
+        : threads_(threads),
+          definitions_(definitions),
+          sink_(sink),
+          ranges_(ranges),
+          loss_times_(loss_times),
+          origin_losses_(ranges.size()) {}
 
-    // The counter is that of the CPU or the process which the step names, or else of the event's thread.
-    void take(const Step& step, const TakenEvent& event) {
-        const std::optional<std::int64_t> cpu = step[Input::cpu].integer(event.view);
-        TrackId track = cpu ? threads_.track_of(threads_.cpu(event.origin, *cpu), Track::Kind::cpu)
-                            : threads_.track_of(event.thread);
-        if (step[Input::process])
-            track = process_tracks_.try_emplace(threads_.process_of(event.view, event.plan), track).first->second;
-        const auto [entry, is_new] = latest_.try_emplace({track, std::string{step.name_in(event.view, scratch_)}});
-        if (!is_new) report(*entry, event.ns);
-        entry->second = {event.ns, *step[Input::value].integer(event.view), event.origin, event.is_chosen};
-    }
-
-    void finish(const std::vector<Int128>& last_ns) {
-        for (const auto& entry : latest_) report(entry, last_ns[entry.second.origin]);
-    }
+    void take(const Step& step, const TakenEvent& event);
+    // The stream has lost events since `last_ns`.
+    void lose(std::size_t stream_index, std::uint32_t origin, Int128 last_ns);
+    // `last_ns` are by origin.
+    void finish(const std::vector<Int128>& last_ns, const std::function<Int128(std::size_t)>& last_ns_of_stream,
+                reader::ProblemLog& problems);
 
 private:
-    struct Latest {
+    struct State {
+        Counter counter;
+        long double value = 0;  // not a number while it is unknown
         Int128 ns = 0;
-        std::int64_t value = 0;
-        std::uint32_t origin = 0;
-        bool is_chosen = false;
+        std::size_t stream_index = 0;
+        std::size_t losses = 0;  // of that stream, or for a sum of its origin, before `ns`
+        bool is_chosen = false, is_of_stream = false, is_sum = false;
+        FlatMap<std::uint64_t, std::uint64_t> blocks;  // the sizes of what is allocated, by address
     };
-    using ByName = std::map<std::pair<TrackId, std::string>, Latest>;
 
-    void report(const ByName::value_type& entry, Int128 until_ns) {
-        const auto& [key, latest] = entry;
-        const Range times{std::max(latest.ns, ranges_[latest.origin].low),
-                          std::min(until_ns, ranges_[latest.origin].high)};
-        if (latest.is_chosen && times.low <= times.high)
-            sink_.counted({key.second, threads_.track(key.first).owner, latest.value, times});
-    }
+    State& state_of(const Step& step, std::string_view name, const TakenEvent& event);
+    State& state_of(const Step& step, const TakenEvent& event);
+    void name_owner(const Step& step, const TakenEvent& event, Counter& counter);
+    const std::vector<Int128>& losses_of(const State& state);
+    long double change_by(const Step& step, const TakenEvent& event, State& state);
+    void report(State& state, Int128 until_ns);
+    void set(State& state, long double value, const TakenEvent& event);
 
     Threads& threads_;
+    Definitions& definitions_;
     Sink& sink_;
     const std::vector<Range>& ranges_;
-    ByName latest_;
-    std::map<Threads::Process, TrackId> process_tracks_;  // the first with a counter of the whole process
-    std::string scratch_;
+    const reader::LossTimes& loss_times_;
+    std::deque<State> states_;
+    KeyMap<std::uint32_t> numbers_;
+    std::vector<State*> of_steps_;  // the last of each step that has one counter in each origin
+    std::vector<std::vector<Int128>> stream_losses_, origin_losses_;  // when each began
+    std::string broken_sum_;                                          // the name of one that a loss has ended
 };
 
 }  // namespace weft::analysis

@@ -20,6 +20,7 @@ struct Host {
     std::optional<std::string> name;
     bool has_scheduler = false;  // its trace says which thread runs
     bool tells_states = false;   // and whether one that does not is ready or blocked
+    bool tells_turns = false;    // it has switches, and not only those of some threads
 };
 
 // Where a trace names no threads, each stream counts as one.
@@ -29,6 +30,7 @@ struct Thread {
     std::optional<std::uint64_t> pthread_id;
     std::string name;  // its latest
     bool is_known_to_kernel = false;
+    bool is_idle_task = false;  // of an RTOS, by its name
 };
 
 // A line of the timeline: a place where one thing happens at a time, so that its spans nest.
@@ -60,6 +62,7 @@ struct SpanName {
     std::string text;
     bool is_mpi_call = false;
     OpenMpRole openmp_role = OpenMpRole::none;
+    std::string component;  // of a coupled program; empty if it belongs to that of the span around it
 };
 
 // The names of a span and of all those around it.
@@ -104,6 +107,7 @@ struct Span {
     std::uint32_t name_cell = 0, path_cell = 0;  // dense numbers for this name, and this path, on this track
     std::uint32_t depth = 0;                     // how many shown spans are around it
     std::uint32_t recursion = 0;                 // how many of those have its name
+    std::uint16_t error = 0;                     // Linux's number, if a system call has failed
     SpanKind kind = SpanKind::region;
     Ending ending = Ending::complete;
     bool begins_in_range = true;
@@ -120,11 +124,36 @@ struct ThreadState {
     std::optional<std::uint64_t> wakeup_ns;  // from that until the thread ran
 };
 
-// A value, and the time until the next one, cut to the selected range.
-struct CounterValue {
-    std::string_view name, owner;
-    std::int64_t value = 0;
-    Range times;
+// It is given whatever the selection.
+struct Wakeup {
+    ThreadId thread = 0;
+    Range sleep;  // as far as it is sure; from the earliest time on if this is the first of the thread
+    std::optional<ThreadId> waker;  // none for an interrupt
+    std::string_view interrupt;     // lasts as long as the timeline
+    bool is_birth = false;
+};
+
+struct Counter {
+    std::uint32_t number = 0;  // from 0 up
+    std::string name, owner;
+    std::uint32_t origin = 0;
+    std::optional<ThreadId> thread;  // one of its owner's, unless that is a CPU or a trace
+};
+
+// Something that departs with one event and arrives with another. It is shown if its departure is selected.
+struct Flow {
+    struct End {
+        Int128 ns = 0;
+        TrackId track = 0;
+        std::uint32_t origin = 0;
+        bool is_selected = false;
+    };
+
+    FlowKind kind = FlowKind::message;
+    std::uint32_t name_number = 0;  // from 0 up
+    std::string_view name;          // lasts as long as the timeline
+    End departure, arrival;         // a message between traces may arrive first, if their clocks differ
+    std::uint64_t bytes = 0;
 };
 
 // Where a thread was when a timer of its CPU time expired. It stands for `cpu_ns` of that time.
@@ -168,7 +197,11 @@ public:
     virtual void opened(const Span& /*span*/, const EventView* /*event*/) {}
     virtual void closed(const Span& /*span*/, const EventView* /*event*/) {}
     virtual void state_ended(const ThreadState& /*state*/) {}
-    virtual void counted(const CounterValue& /*value*/) {}
+    // These take Needs::counters, Needs::flows and Needs::wakers. A value holds for its times, which are cut to the
+    // selected range. The counter lasts as long as the timeline.
+    virtual void counted(const Counter& /*counter*/, long double /*value*/, Range /*times*/) {}
+    virtual void flowed(const Flow& /*flow*/) {}
+    virtual void woke(const Wakeup& /*wakeup*/) {}
     // These four take Needs::code. Processes are described whatever the selection.
     virtual void sampled(const Sample& /*sample*/) {}
     virtual void described(const ProcessFacts& /*facts*/) {}

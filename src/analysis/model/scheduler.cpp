@@ -13,13 +13,41 @@ namespace {
 constexpr std::int64_t not_runnable_bits = 0xFF;
 constexpr std::int64_t sleeping_bits = 0x0F, exited_bits = 0x30;
 constexpr std::int64_t dead_or_parked_bit = 0x40;  // before and since Linux 4.14
+constexpr std::int64_t in_interrupt_bits = 0x58;   // of the flags of ftrace's events: hard, soft or NMI
 constexpr std::size_t longest_thread_name = 15;
 
 }  // namespace
 
-Scheduler::Scheduler(reader::Pass& pass, const Plans& plans, Parts parts) : parts_(std::move(parts)) {
+Scheduler::Scheduler(reader::Pass& pass, const Plans& plans, Parts parts)
+    : parts_(std::move(parts)), origins_(pass.catalog().origins.all.size()) {
     find_stream_ends(pass.catalog(), plans);
-    if (plans.has(Action::switch_threads)) look_ahead(pass, plans);
+    if (!plans.has(Action::switch_threads)) return;
+    look_ahead(pass, plans);
+    look_for_wakeups(pass, plans);
+    for (std::size_t i = 0; i < origins_.size(); ++i) {
+        for (const auto& [file, is_own_tracer] : plans.rules().of_origin(i)) {
+            if (is_own_tracer && !file->tracer.switch_advice.empty())
+                origins_[i].switch_advice = &file->tracer.switch_advice;
+        }
+    }
+}
+
+// An RTOS declares all its events. Unless it does record wake-ups, every blocked thread would seem ready.
+void Scheduler::look_for_wakeups(reader::Pass& pass, const Plans& plans) {
+    reader::Tape tape(1);
+    for (const reader::Lane& lane : pass.catalog().lanes) {
+        const std::uint32_t origin = pass.catalog().origins.by_stream[lane.stream_index];
+        Host& host = threads_.host_of(origin);
+        if (!host.tells_turns || !plans.has(lane.stream->stream_class, Action::wake_thread)) continue;
+        reader::ProblemLog problems;
+        reader::CursorContext context = pass.cursor_context(problems);
+        reader::Cursor cursor{lane, context, {pass.files(), 4096}};
+        for (EventView event; !host.tells_states && cursor.advance() != reader::end_key;) {
+            if (cursor.load(tape, event.state()) &&
+                std::ranges::count(plans[event.class_index()].steps, Action::wake_thread, &Step::action) != 0)
+                host.tells_states = origins_[origin].infers_states = true;
+        }
+    }
 }
 
 void Scheduler::find_stream_ends(const reader::Catalog& catalog, const Plans& plans) {
@@ -65,7 +93,7 @@ void Scheduler::look_ahead(reader::Pass& pass, const Plans& plans) {
         for (EventView event; cursor.advance() != reader::end_key;) {
             if (!cursor.load(tape, event.state())) continue;
             if (!start_ns) {
-                const Int128 ns = event.wide_ns().value_or(0);
+                const Int128 ns = plans[event.class_index()].time_of(event).value_or(0);
                 const Int128 packet_ns = lane.timeline.ns(lane.runs.front().first.start_time.value_or(event.cycles()));
                 first_ns[origin] = std::min(first_ns[origin], ns);
                 start_ns =
@@ -74,7 +102,8 @@ void Scheduler::look_ahead(reader::Pass& pass, const Plans& plans) {
             if (!plans.has(lane.stream->stream_class, Action::switch_threads)) break;
             const ClassPlan& plan = plans[event.class_index()];
             const auto step = std::ranges::find(plan.steps, Action::switch_threads, &Step::action);
-            if (step == plan.steps.end()) continue;
+            if (step == plan.steps.end() || !step->applies_to(event)) continue;
+            threads_.host_of(origin).tells_turns = true;
 
             Cpu& cpu = threads_.cpu_of(event, plan);
             if (state_of(cpu).untold_since_ns) break;  // an earlier lane has told
@@ -96,24 +125,29 @@ void Scheduler::look_ahead(reader::Pass& pass, const Plans& plans) {
         if (std::optional<Int128>& since = state_of(cpu).untold_since_ns)
             since = std::max(*since, first_ns[cpu.origin]);
     }
+    for (std::size_t i = 0; i < origins_.size(); ++i) origins_[i].first_ns = first_ns[i];
 }
 
 bool Scheduler::apply(const Step& step, const TakenEvent& event) {
     if (step.action == Action::switch_threads) return switch_threads(step, event);
     Cpu& cpu = threads_.cpu_of(event.view, event.plan);
-    const std::int64_t id = *step[Input::thread].integer(event.view);
-    if (id == 0) return false;
+    if (step.action >= Action::enter_timer) state_of(cpu).is_in_timer = step.action == Action::enter_timer;
+    const std::int64_t id = step[Input::thread].integer(event.view).value_or(0);
+    if (id == 0 || step.action >= Action::enter_timer) return false;
     if (step.action == Action::wake_thread || step.action == Action::wake_new_thread) {
-        wake(thread_in(step, event, cpu), step.action == Action::wake_new_thread, event);
+        prefetch(cpu, id);
+        wake(step, thread_in(step, event, cpu), event);
         return false;
     }
     const std::optional<ThreadId> known = threads_.find(cpu, id);
     switch (step.action) {
         case Action::start_thread:
             if (known) retire(*known, event.ns);
+            if (parts_.tells_wakers) tell_waker(step, thread_in(step, event, cpu), event);
             threads_.set_process(thread_in(step, event, cpu), step[Input::process].integer(event.view));
             break;
         case Action::exec: exec(step, event, cpu); break;
+        case Action::name_thread: thread_in(step, event, cpu); break;
         case Action::end_thread:
             if (!known) break;
             state_of(*known).is_exiting = true;
@@ -128,7 +162,7 @@ bool Scheduler::apply(const Step& step, const TakenEvent& event) {
 
 // A thread that may have died, and comes back under another name, is another thread.
 ThreadId Scheduler::thread_in(const Step& step, const TakenEvent& event, Cpu& cpu) {
-    const std::int64_t id = *step[Input::thread].integer(event.view);
+    const std::int64_t id = step[Input::thread].integer(event.view).value_or(0);
     const std::string_view name = step[Input::thread_name].text(event.view, scratch_);
     ThreadId thread = threads_.with_id(cpu, id);
     if (state_of(thread).may_be_dead && !name.empty() && name != threads_[thread].name) [[unlikely]] {
@@ -140,7 +174,7 @@ ThreadId Scheduler::thread_in(const Step& step, const TakenEvent& event, Cpu& cp
 }
 
 void Scheduler::rename(ThreadId thread, std::string_view name) {
-    if (threads_.rename(thread, name)) state_of(thread).running_name.reset();
+    if (threads_.rename(thread, name) && parts_.names_turns) state_of(thread).running_name.reset();
 }
 
 void Scheduler::retire(ThreadId thread, Int128 ns) {
@@ -149,18 +183,48 @@ void Scheduler::retire(ThreadId thread, Int128 ns) {
     threads_.retire(thread);
 }
 
+// With many threads, the time goes to fetching their records, which can overlap.
+[[gnu::always_inline]] inline void Scheduler::prefetch(const Cpu& cpu, std::int64_t id) {
+    const std::optional<ThreadId> thread = threads_.find(cpu, id);
+    if (!thread) return;
+    __builtin_prefetch(&state_of(*thread));
+    __builtin_prefetch(&threads_[*thread].name);
+}
+
 bool Scheduler::switch_threads(const Step& step, const TakenEvent& event) {
     Cpu& cpu = threads_.cpu_of(event.view, event.plan);
     std::optional<ThreadId> previous = cpu.thread;
     const std::optional<std::int64_t> id = step[Input::previous_thread].integer(event.view);
+    prefetch(cpu, step[Input::thread].integer(event.view).value_or(0));
     if (id && (!previous || threads_[*previous].id != id)) previous = threads_.with_id(cpu, *id);
+    if (previous) __builtin_prefetch(&state_of(*previous));
     if (previous) rename(*previous, step[Input::previous_name].text(event.view, scratch_));
 
+    // Where CPUs share a stream, only the first is looked ahead to.
+    OriginState& origin = origins_[event.origin];
+    if (CpuState& own = state_of(cpu); !own.switched_ns && !own.untold_since_ns) [[unlikely]] {
+        if (!parts_.loss_times.within(event.origin, origin.first_ns, event.ns) && damage_ == 0)
+            own.untold_since_ns = origin.first_ns;
+    }
+    const bool is_unexpected = cpu.thread && cpu.thread != previous;
+    ++origin.switches;
+    origin.has_left_idle |= previous == cpu.idle_thread;
+    origin.unexpected_switches += is_unexpected ? 1 : 0;
+    state_of(cpu).is_chosen = event.is_in_chosen_stream;
+    if (previous && !is_unexpected) watch(cpu, event.ns);
     const bool has_ended_span = end_turn(cpu, previous, event);
     if (previous && previous != cpu.idle_thread)
         switch_out(*previous, step[Input::previous_state].integer(event.view), event);
-    state_of(cpu) = {std::nullopt, event.view.stream_index()};
+    state_of(cpu) = {std::nullopt, event.view.stream_index(), event.ns, event.is_in_chosen_stream};
     return switch_in(cpu, thread_in(step, event, cpu), event) || has_ended_span;
+}
+
+void Scheduler::watch(Cpu& cpu, Int128 until_ns) {
+    const CpuState& state = state_of(cpu);
+    const Range& range = parts_.ranges[cpu.origin];
+    const Int128 since_ns = std::max(state.untold_since_ns.value_or(state.switched_ns.value_or(until_ns)), range.low);
+    until_ns = std::min(until_ns, range.high);
+    if (state.is_chosen && since_ns < until_ns) cpu.watched_ns += until_ns - since_ns;
 }
 
 bool Scheduler::end_turn(Cpu& cpu, std::optional<ThreadId> previous, const TakenEvent& event) {
@@ -198,10 +262,15 @@ void Scheduler::switch_out(ThreadId thread, std::optional<std::int64_t> linux_st
     const bool is_runnable = linux_state && (bits & not_runnable_bits) == 0;
     const bool neither_runs_nor_sleeps = !is_runnable && (bits & sleeping_bits) == 0;
     if (neither_runs_nor_sleeps && (state.is_exiting || (bits & exited_bits) != 0)) return retire(thread, event.ns);
-    begin_state(thread, is_runnable ? State::Kind::ready : State::Kind::blocked, event);
+    const bool is_inferred = !linux_state && origins_[event.origin].infers_states;
+    begin_state(thread,
+                is_inferred   ? State::Kind::ready_or_blocked
+                : is_runnable ? State::Kind::ready
+                              : State::Kind::blocked,
+                event);
     state.may_be_dead = neither_runs_nor_sleeps && (bits & dead_or_parked_bit) != 0;
     state.has_been_seen = true;
-    state.is_chosen &= linux_state.has_value();
+    state.is_chosen &= linux_state || is_inferred;
 }
 
 bool Scheduler::switch_in(Cpu& cpu, ThreadId thread, const TakenEvent& event) {
@@ -214,8 +283,9 @@ bool Scheduler::switch_in(Cpu& cpu, ThreadId thread, const TakenEvent& event) {
         stacks_.close_all(threads_.track_of(other, Track::Kind::cpu), event.ns, Span::Ending::lost);
         lose_thread_of(other);
     }
-    end_state(thread, event.ns, true);
     State& state = state_of(thread);
+    if (state.kind == State::Kind::ready_or_blocked) state.kind = State::Kind::ready;
+    end_state(thread, event.ns, true);
     state.kind = State::Kind::running;
     state.cpu = &cpu;
     state.may_be_dead = false;
@@ -223,7 +293,7 @@ bool Scheduler::switch_in(Cpu& cpu, ThreadId thread, const TakenEvent& event) {
 }
 
 SpanStacks::Begin Scheduler::turn_of(Cpu& cpu, ThreadId thread, Int128 ns, const TakenEvent& event) {
-    std::optional<NameId>& name = state_of(thread).running_name;
+    std::optional<NameId>& name = parts_.names_turns ? state_of(thread).running_name : name_of_all_turns_;
     if (!name) {
         const Thread& known = threads_[thread];
         ((label_ = known.name.empty() ? std::string_view{"thread"} : known.name) += " [") +=
@@ -239,15 +309,40 @@ SpanStacks::Begin Scheduler::turn_of(Cpu& cpu, ThreadId thread, Int128 ns, const
 }
 
 // The wake-up of a thread that is still on its CPU, or waits for one, changes nothing.
-void Scheduler::wake(ThreadId thread, bool is_new, const TakenEvent& event) {
-    const State::Kind before = state_of(thread).kind;
-    if (before == State::Kind::running || before == State::Kind::ready) return;
+void Scheduler::wake(const Step& step, ThreadId thread, const TakenEvent& event) {
+    State& state = state_of(thread);
+    if (state.kind == State::Kind::running || state.kind == State::Kind::ready) return;
+    if (state.kind == State::Kind::ready_or_blocked) state.kind = State::Kind::blocked;
+    if (parts_.tells_wakers) tell_waker(step, thread, event);
     end_state(thread, event.ns, false);
     begin_state(thread, State::Kind::ready, event);
-    State& state = state_of(thread);
     state.was_woken = true;
     state.may_be_dead = false;
-    state.has_been_seen |= is_new;
+    state.has_been_seen |= step.action == Action::wake_new_thread;
+}
+
+// An interrupt has nothing to do with the thread that it happens to interrupt, and an idle CPU runs nothing else.
+void Scheduler::tell_waker(const Step& step, ThreadId thread, const TakenEvent& event) {
+    const State& state = state_of(thread);
+    Cpu& cpu = threads_.cpu_of(event.view, event.plan);
+    const bool is_first = state.kind == State::Kind::unknown && !state.has_been_seen && state.losses == 0;
+    Wakeup wakeup{thread, {is_first ? reader::all_time.low : state.since_ns, event.ns}};
+    wakeup.is_birth = step.action != Action::wake_thread;
+    const bool is_sure = (is_first || state.kind == State::Kind::blocked) && state.damage_before == damage_ &&
+                         !parts_.loss_times.within(event.origin, wakeup.sleep.low, event.ns);
+    if (!is_sure) wakeup.sleep.low = event.ns;
+    const SpanStacks::Frame* interrupt = cpu.interrupts_track ? stacks_.innermost(*cpu.interrupts_track) : nullptr;
+    if (state_of(cpu).is_in_timer) {
+        wakeup.interrupt = "a timer";
+    } else if (interrupt != nullptr) {
+        wakeup.interrupt = parts_.names[interrupt->begin.name].text;
+    } else if (event.thread == cpu.idle_thread || threads_[event.thread].is_idle_task ||
+               (step.bits(Input::linux_flags, event.view) & in_interrupt_bits) != 0) {
+        wakeup.interrupt = "an interrupt";
+    } else {
+        wakeup.waker = event.thread;
+    }
+    parts_.sink.woke(wakeup);
 }
 
 // A thread that is not its process's first takes over that one's id.
@@ -312,16 +407,31 @@ void Scheduler::lose(const TakenEvent& event, Int128 last_ns, bool has_switches)
         return;
     }
     if (!parts_.loss_times.within(event.origin, last_ns - 1, event.ns + 1)) ++damage_;
+    if (cpu.thread && state_of(cpu).switched_ns) watch(cpu, last_ns);
     stacks_.close_all(threads_.track_of(cpu, Track::Kind::cpu), last_ns, Span::Ending::bounded);
     lose_thread_of(cpu);
     state_of(cpu) = {event.ns, event.view.stream_index()};
 }
 
 // A thread that has only ever been woken may be running on a CPU that never switches.
-void Scheduler::finish(const std::vector<Int128>& last_ns, const std::function<Int128(std::size_t)>& end_of) {
-    for (const Cpu& cpu : threads_.cpus()) {
-        if (cpu.running_track)
-            stacks_.close_all(*cpu.running_track, end_of(state_of(cpu).stream_index), Span::Ending::bounded);
+void Scheduler::finish(const std::vector<Int128>& last_ns, const std::function<Int128(std::size_t)>& end_of,
+                       reader::ProblemLog& problems) {
+    for (std::uint32_t i = 0; i < origins_.size(); ++i) {
+        const OriginState& origin = origins_[i];
+        // A recording of some threads has only the switches away from those, and so none from an idle thread.
+        const bool is_partial = origin.unexpected_switches * (origin.has_left_idle ? 2 : 20) > origin.switches;
+        if (origin.switch_advice == nullptr || !is_partial) continue;
+        threads_.host_of(i).tells_turns = false;
+        problems.add(Severity::warning, Cause::unbalanced_spans,
+                     threads_.prefix_of(i) + "many switches between threads are missing, so no thread has a time",
+                     *origin.switch_advice);
+    }
+    for (Cpu& cpu : threads_.cpus()) {
+        if (!cpu.running_track) continue;
+        const Int128 end_ns = end_of(state_of(cpu).stream_index);
+        if (cpu.thread) watch(cpu, end_ns);
+        stacks_.close_all(*cpu.running_track, end_ns,
+                          threads_.host_of(cpu.origin).tells_turns ? Span::Ending::bounded : Span::Ending::lost);
     }
     for (ThreadId thread = 0; thread < states_.size(); ++thread) {
         const State& state = states_[thread];

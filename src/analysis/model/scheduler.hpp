@@ -1,5 +1,6 @@
 // Follows a kernel's scheduler: which thread runs on each CPU, what the others wait for, and when an id passes to a new
-// thread. The numbers of a thread's states are Linux's.
+// thread. The numbers of a thread's states are Linux's. Where switches give none, what comes next tells: a thread that
+// is woken was blocked, and one that just runs again was ready.
 #pragma once
 
 #include <functional>
@@ -25,6 +26,7 @@ public:
         const std::vector<Range>& ranges;
         Chooses chooses;                                                // empty if all is chosen
         std::function<Int128(std::size_t stream_index)> last_event_ns;  // so far
+        bool tells_wakers = false, names_turns = true;
     };
 
     // Looks ahead to each CPU's first switch, which tells whose its earlier events are.
@@ -45,11 +47,12 @@ public:
     Int128 has_all_cpus_until(std::uint32_t origin, Int128 ns);
 
     // `end_of(stream_index)` is how long that stream is known to lack no switch.
-    void finish(const std::vector<Int128>& last_ns, const std::function<Int128(std::size_t)>& end_of);
+    void finish(const std::vector<Int128>& last_ns, const std::function<Int128(std::size_t)>& end_of,
+                reader::ProblemLog& problems);
 
 private:
     struct State {
-        enum class Kind : std::uint8_t { unknown, running, ready, blocked };
+        enum class Kind : std::uint8_t { unknown, running, ready, blocked, ready_or_blocked };
 
         Int128 since_ns = 0;
         Cpu* cpu = nullptr;  // while it runs
@@ -62,6 +65,14 @@ private:
     struct CpuState {
         std::optional<Int128> untold_since_ns;  // its thread has run since then, and has no span yet
         std::size_t stream_index = 0;           // of its switches
+        std::optional<Int128> switched_ns;
+        bool is_chosen = true, is_in_timer = false;
+    };
+    struct OriginState {
+        Int128 first_ns = 0;
+        std::uint64_t switches = 0, unexpected_switches = 0;
+        const std::string* switch_advice = nullptr;
+        bool infers_states = false, has_left_idle = false;
     };
 
     struct StreamEnd {
@@ -73,16 +84,20 @@ private:
     State& state_of(ThreadId thread) { return states_.grown_to(thread); }
     CpuState& state_of(const Cpu& cpu);
     void look_ahead(reader::Pass& pass, const Plans& plans);
+    void look_for_wakeups(reader::Pass& pass, const Plans& plans);
+    void watch(Cpu& cpu, Int128 until_ns);
     bool chooses(const TakenEvent& event, ThreadId thread) const {
         return parts_.chooses ? parts_.chooses(event, thread) : event.is_chosen;
     }
 
+    void prefetch(const Cpu& cpu, std::int64_t id);
     bool switch_threads(const Step& step, const TakenEvent& event);
     bool end_turn(Cpu& cpu, std::optional<ThreadId> previous, const TakenEvent& event);
     void switch_out(ThreadId thread, std::optional<std::int64_t> linux_state, const TakenEvent& event);
     bool switch_in(Cpu& cpu, ThreadId thread, const TakenEvent& event);
     void lose_thread_of(Cpu& cpu);
-    void wake(ThreadId thread, bool is_new, const TakenEvent& event);
+    void wake(const Step& step, ThreadId thread, const TakenEvent& event);
+    void tell_waker(const Step& step, ThreadId thread, const TakenEvent& event);
     void exec(const Step& step, const TakenEvent& event, Cpu& cpu);
     ThreadId thread_in(const Step& step, const TakenEvent& event, Cpu& cpu);
     void rename(ThreadId thread, std::string_view name);
@@ -96,8 +111,10 @@ private:
     SpanStacks& stacks_ = parts_.stacks;
     ChunkedVector<State> states_;  // by thread
     std::vector<CpuState> cpus_;
+    std::vector<OriginState> origins_;
     std::vector<std::vector<StreamEnd>> stream_ends_;  // by origin, the earliest last
     std::uint32_t damage_ = 0;  // how many losses have turned up, which LossTimes may not have foreseen
+    std::optional<NameId> name_of_all_turns_;
     std::string scratch_, label_;
 };
 

@@ -8,8 +8,7 @@ namespace {
 
 // If a name varies only by a small number, as that of a softirq does.
 std::optional<std::uint32_t> number_in_name(const Step& step, const EventView& event) {
-    const auto has_field = [](const Step::NamePart& part) { return bool{part.field}; };
-    if (step.name.empty() || std::any_of(step.name.begin() + 1, step.name.end(), has_field)) return std::nullopt;
+    if (!step.is_named_by_number) return std::nullopt;
     const std::optional<std::int64_t> number = step.name.front().field.integer(event);
     return number && *number == static_cast<std::int32_t>(*number) ? std::optional{static_cast<std::uint32_t>(*number)}
                                                                    : std::nullopt;
@@ -18,7 +17,7 @@ std::optional<std::uint32_t> number_in_name(const Step& step, const EventView& e
 }  // namespace
 
 SpanMatcher::SpanMatcher(const Plans& plans, std::size_t origins, Threads& threads, SpanNames& names,
-                         SpanStacks& stacks, Scheduler& scheduler, AddressSpaces& code,
+                         SpanStacks& stacks, Scheduler& scheduler, AddressSpaces& code, Definitions& definitions,
                          const reader::LossTimes& loss_times)
     : plans_(plans),
       threads_(threads),
@@ -26,6 +25,7 @@ SpanMatcher::SpanMatcher(const Plans& plans, std::size_t origins, Threads& threa
       stacks_(stacks),
       scheduler_(scheduler),
       code_(code),
+      definitions_(definitions),
       loss_times_(loss_times),
       fixed_names_(plans.step_count()),
       keyed_(plans.family_count()),
@@ -52,7 +52,7 @@ NameId SpanMatcher::name_of(const Step& step, const TakenEvent& event) {
     if (step.kind == SpanKind::function) return code_.function_of(step, event);
     std::optional<NameId>& fixed = fixed_names_[step.index];
     if (fixed) return *fixed;
-    const auto spelled = [&] { return names_.intern(step.kind, step.name_in(event.view, scratch_)); };
+    const auto spelled = [&] { return names_.intern(step.kind, definitions_.name_in(step, event)); };
     if (step.has_fixed_name) return fixed.emplace(spelled());
     const std::optional<std::uint32_t> number = number_in_name(step, event.view);
     if (!number) return spelled();
@@ -65,10 +65,13 @@ bool SpanMatcher::begin(const Step& step, const TakenEvent& event) {
     if (!step.keys.empty()) return begin_keyed(step, event);
     if (!find_track(step, event)) return false;
     const NameId name = name_of(step, event);
+    if (!step.component.empty() && names_[name].component.empty()) [[unlikely]]
+        names_.set_component(name, definitions_.spell(step, step.component, event).value_or(""));
     // Nothing of a thread begins inside its system call, and no interrupt preempts itself.
     for (const SpanStacks::Frame* outer = nullptr; (outer = stacks_.innermost(track_)) != nullptr;) {
-        const bool has_ended = step.kind == SpanKind::interrupt ? stacks_.has_name_open(track_, step.kind, name)
-                                                                : outer->begin.kind == SpanKind::system_call;
+        const bool has_ended = step.kind == SpanKind::interrupt
+                                   ? !step.may_nest && stacks_.has_name_open(track_, step.kind, name)
+                                   : outer->begin.kind == SpanKind::system_call;
         if (!has_ended) break;
         stacks_.close(track_, event.ns, Span::Ending::lost, nullptr);
     }
@@ -106,7 +109,7 @@ bool SpanMatcher::end(const Step& step, const TakenEvent& event) {
                              threads_.track(track_).name);
         return false;
     }
-    const bool is_shown = close(event);
+    const bool is_shown = close(step, event);
     if (step.kind == SpanKind::system_call && scheduler_.has_left_program(event.thread)) [[unlikely]]
         stacks_.end_all(track_, event.ns);
     return is_shown;
@@ -124,7 +127,7 @@ bool SpanMatcher::close_inner_spans(const Step& step, const TakenEvent& event) {
     // Comparing the text is cheaper than looking it up.
     if (has_family_and_id() &&
         (!goes_by_name || (step.has_fixed_name ? frame->begin.name == name_of(step, event)
-                                               : names_[frame->begin.name].text == step.name_in(event.view, scratch_))))
+                                               : names_[frame->begin.name].text == definitions_.name_in(step, event))))
         [[likely]]
         return true;
 
@@ -140,7 +143,11 @@ bool SpanMatcher::close_inner_spans(const Step& step, const TakenEvent& event) {
 
 // A loss has already closed the spans of a stream's own tracks and of its CPU's interrupts. A thread's other spans are
 // in doubt if it may have run where events were lost: a scheduler's trace tells that, and otherwise any loss counts.
-bool SpanMatcher::close(const TakenEvent& event) {
+bool SpanMatcher::close(const Step& step, const TakenEvent& event) {
+    constexpr std::int64_t highest_error = 4095;
+    if (const std::int64_t result = step[Input::result].integer(event.view).value_or(0);
+        result < 0 && result >= -highest_error)
+        stacks_.set_error(track_, static_cast<std::uint16_t>(-result));
     if (plans_.stay_in_streams()) return stacks_.close(track_, event.ns, Span::Ending::complete, &event.view);
     const SpanStacks::Frame& frame = *stacks_.innermost(track_);
     const SpanStacks::Begin& begin = frame.begin;
@@ -155,10 +162,10 @@ bool SpanMatcher::close(const TakenEvent& event) {
                          &event.view);
 }
 
-const std::string& SpanMatcher::key_of(const Step& step, const TakenEvent& event) {
-    key_.assign(step.stem).push_back('\0');
-    for (const FieldReader& field : step.keys) field.append_value(event.view, key_);
-    return key_;
+Key SpanMatcher::key_of(const Step& step, const TakenEvent& event) {
+    Key key = scope_of(step.within, event, threads_);
+    step.add_keys(event.view, key.add_text(step.stem));
+    return key;
 }
 
 bool SpanMatcher::begin_keyed(const Step& step, const TakenEvent& event) {
@@ -172,10 +179,10 @@ bool SpanMatcher::begin_keyed(const Step& step, const TakenEvent& event) {
     if (!is_new) {
         stacks_.close(entry->second, event.ns, Span::Ending::lost, nullptr);
     } else if (family.free.empty()) {
-        entry->second =
+        entry.value() =
             threads_.add_overlap_track(event.view, fmt::format("{} {}", event.view.name(), ++family.tracks));
     } else {
-        entry->second = family.free.extract(family.free.begin()).value();
+        entry.value() = family.free.extract(family.free.begin()).value();
     }
     track_ = entry->second;
     return open(step, event, name);
@@ -183,13 +190,14 @@ bool SpanMatcher::begin_keyed(const Step& step, const TakenEvent& event) {
 
 bool SpanMatcher::end_keyed(const Step& step, const TakenEvent& event) {
     KeyedFamily& family = keyed_[step.family];
-    const auto entry = family.open.extract(key_of(step, event));
-    if (entry.empty()) {
+    const auto entry = family.open.find(key_of(step, event));
+    if (entry == family.open.end()) {
         if (event.is_selected) stacks_.faults().add(Fault::ends_without_begin, event.view.name(), "");
         return false;
     }
-    family.free.insert(track_ = entry.mapped());
-    return close(event);
+    family.free.insert(track_ = entry->second);
+    family.open.erase(entry);
+    return close(step, event);
 }
 
 void SpanMatcher::lose(const TakenEvent& event, Int128 last_ns) {

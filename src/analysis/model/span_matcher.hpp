@@ -2,9 +2,9 @@
 #pragma once
 
 #include <set>
-#include <unordered_map>
 
 #include "analysis/code/address_spaces.hpp"
+#include "analysis/model/definitions.hpp"
 #include "analysis/model/scheduler.hpp"
 
 namespace weft::analysis {
@@ -12,7 +12,8 @@ namespace weft::analysis {
 class SpanMatcher {
 public:
     SpanMatcher(const Plans& plans, std::size_t origins, Threads& threads, SpanNames& names, SpanStacks& stacks,
-                Scheduler& scheduler, AddressSpaces& code, const reader::LossTimes& loss_times);
+                Scheduler& scheduler, AddressSpaces& code, Definitions& definitions,
+                const reader::LossTimes& loss_times);
 
     // Each says whether the sink was given the event, on track().
     bool begin(const Step& step, const TakenEvent& event);
@@ -24,7 +25,7 @@ public:
 
 private:
     struct KeyedFamily {
-        std::unordered_map<std::string, TrackId> open;
+        KeyMap<TrackId> open;
         std::set<TrackId> free;
         std::size_t tracks = 0;
     };
@@ -32,11 +33,11 @@ private:
     bool find_track(const Step& step, const TakenEvent& event);
     NameId name_of(const Step& step, const TakenEvent& event);
     bool open(const Step& step, const TakenEvent& event, NameId name);
-    bool close(const TakenEvent& event);
+    bool close(const Step& step, const TakenEvent& event);
     bool close_inner_spans(const Step& step, const TakenEvent& event);
     bool begin_keyed(const Step& step, const TakenEvent& event);
     bool end_keyed(const Step& step, const TakenEvent& event);
-    const std::string& key_of(const Step& step, const TakenEvent& event);
+    Key key_of(const Step& step, const TakenEvent& event);
 
     const Plans& plans_;
     Threads& threads_;
@@ -44,6 +45,7 @@ private:
     SpanStacks& stacks_;
     Scheduler& scheduler_;
     AddressSpaces& code_;
+    Definitions& definitions_;
     const reader::LossTimes& loss_times_;
 
     std::vector<std::optional<NameId>> fixed_names_;  // by step
@@ -51,7 +53,6 @@ private:
     std::vector<KeyedFamily> keyed_;
     std::vector<std::uint32_t> losses_;  // by origin
     TrackId track_ = 0;
-    std::string scratch_, key_;
 };
 
 }  // namespace weft::analysis

@@ -33,6 +33,8 @@ public:
         return id;
     }
 
+    void set_component(NameId id, std::string_view component) { names_[id].component = component; }
+
     // Path::none once there are too many.
     PathId intern(Path path) {
         const std::uint64_t key = pair_key(path.parent, path.name);

@@ -147,6 +147,7 @@ bool SpanStacks::open(const Begin& begin, const EventView* event) {
     span.name_cell = cells_[cell].name_cell;
     span.path_cell = cell;
     span.recursion = namesakes.chosen;
+    span.error = 0;
     span.kind = begin.kind;
     span.ending = Ending::complete;
     if (frame.outer != none) {
@@ -263,8 +264,13 @@ void SpanStacks::finish(const std::vector<Int128>& last_ns) {
 }
 
 void SpanStacks::count(Fault fault, const Span& span) {
-    if (span.begins_in_range && !faults_.add_another(fault))
-        faults_.add(fault, names_[span.name].text, threads_.track(span.track).name);
+    if (!span.begins_in_range || faults_.add_another(fault)) return;
+    std::string name = names_[span.name].text;
+    if (span.kind == SpanKind::running) {  // see Needs::names_of_turns
+        const Thread& thread = threads_[static_cast<ThreadId>(span.key)];
+        name = fmt::format("{} [{}]", thread.name.empty() ? "thread" : thread.name, thread.id.value_or(0));
+    }
+    faults_.add(fault, name, threads_.track(span.track).name);
 }
 
 }  // namespace weft::analysis

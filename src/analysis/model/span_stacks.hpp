@@ -58,6 +58,8 @@ public:
             --stacks_[track].unfollowed;
         return has_one;
     }
+    // Of the innermost span, which is about to be closed.
+    void set_error(TrackId track, std::uint16_t error) { frames_[stacks_[track].innermost].span.error = error; }
     bool is_full() const { return open_count_ >= most_open; }
 
     // `event` is null unless it is the span's own begin or end. Each says whether the sink was given the event.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "schema/query.hpp"
+#include "support/glob.hpp"
 
 namespace weft::analysis {
 namespace {
@@ -15,22 +16,23 @@ namespace {
 constexpr std::int64_t first_pid_namespace = 0xEFFFFFFC;
 
 template <typename Value>
-std::optional<Value> find_entry(const reader::Origin& origin, std::vector<std::string> RuleFile::*names) {
-    for (const RuleFile& file : built_in_rules()) {
-        for (const std::string& name : file.*names) {
+std::optional<Value> find_entry(const reader::Origin& origin, const std::vector<RuleBook::Use>& uses,
+                                std::vector<std::string> RuleFile::*names) {
+    for (const RuleBook::Use& use : uses) {
+        for (const std::string& name : use.file->*names) {
             if (const auto* value = origin.find<Value>(name)) return *value;
         }
     }
     return std::nullopt;
 }
 
-const RuleFile* rules_of(const reader::Origin& origin) {
-    const auto* tracer = origin.find<std::string>("tracer_name");
-    const auto found = std::ranges::find(built_in_rules(), tracer != nullptr ? *tracer : "", &RuleFile::tracer);
-    return found != built_in_rules().end() ? &*found : nullptr;
-}
+bool is_stream_of_process(const ClassPlan& plan) { return plan[Context::rank] && plan[Context::rank].is_in_packet(); }
 
-bool is_stream_of_process(const ClassPlan& plan) { return plan[Context::rank] && plan[Context::kernel_process]; }
+std::int64_t number_for(const FieldReader& field, const EventView& event) {
+    Key key;
+    field.add_to(key, event);
+    return static_cast<std::int64_t>(key.first);
+}
 
 }  // namespace
 
@@ -46,11 +48,18 @@ Threads::Threads(reader::Pass& pass, const Plans& plans)
     for (std::size_t i = 0; i < origins_.size(); ++i) {
         const reader::Origin& source = catalog.origins.all[i];
         Origin& origin = origins_[i];
-        const RuleFile* rules = rules_of(source);
-        const bool streams_are_cpus = rules != nullptr && rules->streams_are_cpus;
+        const std::vector<RuleBook::Use>& uses = plans.rules().of_origin(i);
+        const Tracer* with_cpus = nullptr;
+        for (const auto& [file, is_own_tracer] : uses) {
+            if (!is_own_tracer) continue;
+            if (file->tracer.streams_are_cpus && with_cpus == nullptr) with_cpus = &file->tracer;
+            std::ranges::copy(file->tracer.idle_threads, std::back_inserter(origin.idle_threads));
+        }
+        has_idle_tasks_ |= !origin.idle_threads.empty();
+        const bool streams_are_cpus = with_cpus != nullptr;
         origin.follows_cpus = origin.has_scheduler || (streams_are_cpus && hosts_[origin.host].host.has_scheduler);
-        if (streams_are_cpus && !origin.follows_cpus) origin.thread_advice = &rules->thread_advice;
-        if (const auto id = find_entry<Int128>(source, &RuleFile::process_entries); id && !origin.has_scheduler)
+        if (streams_are_cpus && !origin.follows_cpus) origin.thread_advice = &with_cpus->thread_advice;
+        if (const auto id = find_entry<Int128>(source, uses, &RuleFile::process_entries); id && !origin.has_scheduler)
             origin.process_id = static_cast<std::int64_t>(*id);
         if (origins_.size() > 1) origin.prefix = source.name + ": ";
     }
@@ -61,26 +70,32 @@ Threads::Threads(reader::Pass& pass, const Plans& plans)
 void Threads::find_hosts(reader::Pass& pass, const Plans& plans) {
     const reader::Catalog& catalog = pass.catalog();
     std::vector<std::optional<Range>> times(origins_.size());
-    std::vector<bool> tells_wakeups(origins_.size());
+    std::vector<bool> tells_wakeups(origins_.size()), tells_states(origins_.size());
     for (std::size_t i = 0; i < streams_.size() && plans.has(Action::switch_threads); ++i) {
         const std::uint32_t origin = streams_[i].origin;
         if (origins_.size() > 1) times[origin] = hull(times[origin], pass.time_range(i));
-        if (plans.has(catalog.streams[i].stream_class, Action::wake_thread))
-            tells_wakeups[origin] = plans.switches_tell_states();
+        if (plans.has(catalog.streams[i].stream_class, Action::wake_thread)) tells_wakeups[origin] = true;
+        if (plans.tells_states(catalog.streams[i].stream_class)) tells_states[origin] = true;
     }
     std::multimap<std::string, std::uint32_t> with_scheduler;
     for (const bool takes_schedulers : {true, false}) {
         for (std::size_t i = 0; i < origins_.size(); ++i) {
             if (origins_[i].has_scheduler != takes_schedulers) continue;
-            const auto name = find_entry<std::string>(catalog.origins.all[i], &RuleFile::host_entries);
+            const auto name =
+                find_entry<std::string>(catalog.origins.all[i], plans.rules().of_origin(i), &RuleFile::host_entries);
             const auto [first, last] = with_scheduler.equal_range(name.value_or(""));
             const auto shared = std::find_if(takes_schedulers ? last : first, last, [&](const auto& entry) {
                 const std::optional<Range>& other = hosts_[entry.second].times;
                 return times[i] && other && times[i]->low <= other->high && other->low <= times[i]->high;
             });
             origins_[i].host = shared != last ? shared->second : static_cast<std::uint32_t>(hosts_.size());
-            if (shared == last)
-                hosts_.push_back({{name, takes_schedulers, takes_schedulers && tells_wakeups[i]}, times[i]});
+            if (shared == last) {
+                HostState& added = hosts_.emplace_back();
+                added.host.name = name;
+                added.host.has_scheduler = takes_schedulers;
+                added.host.tells_states = takes_schedulers && tells_wakeups[i] && tells_states[i];
+                added.times = times[i];
+            }
             if (takes_schedulers && name) with_scheduler.emplace(*name, origins_[i].host);
         }
     }
@@ -98,7 +113,8 @@ Threads::Process Threads::process_of(const EventView& event, const ClassPlan& pl
     const FieldReader& id = plan[Context::process] ? plan[Context::process] : plan[Context::kernel_process];
     // The ranks of different hosts may have one id.
     const FieldReader& space = plan[Context::pid_namespace] ? plan[Context::pid_namespace] : plan[Context::rank];
-    return {origin_of(event), space.integer(event).value_or(0), id.integer(event).value_or(0)};
+    const std::int64_t host = !space && plan[Context::host] ? number_for(plan[Context::host], event) : 0;
+    return {origin_of(event), space.integer(event).value_or(host), id.integer(event).value_or(0)};
 }
 
 ThreadId Threads::named_by(const EventView& event, const ClassPlan& plan) {
@@ -107,11 +123,13 @@ ThreadId Threads::named_by(const EventView& event, const ClassPlan& plan) {
     if (is_stream_of_process(plan) && own_id) return in_process_stream(event, plan, *own_id.integer(event));
     // A scheduler's events do not know the ids within a container.
     if (!plan[Context::kernel_thread] && origin.has_scheduler) return running_on(cpu_of(event, plan));
-    const bool has_kernel_id = bool{plan[Context::kernel_thread]};
+    const bool has_kernel_id =
+        plan[Context::kernel_thread] && (origin.has_scheduler || (!plan[Context::rank] && !plan[Context::host]));
     const ThreadId id = has_kernel_id ? with_id(cpu_of(event, plan), *plan[Context::kernel_thread].integer(event))
                                       : in_user_space(event, plan);
     // A tracer in user space may go on using a name that the thread no longer has.
-    if (has_kernel_id || !threads_[id].thread.is_known_to_kernel || threads_[id].thread.name.empty())
+    if (plan[Context::thread_name] &&
+        (has_kernel_id || !threads_[id].thread.is_known_to_kernel || threads_[id].thread.name.empty()))
         rename(id, plan[Context::thread_name].text(event, scratch_));
     if (has_kernel_id) set_process(id, plan[Context::kernel_process].integer(event));
     return id;
@@ -132,14 +150,19 @@ ThreadId Threads::in_process_stream(const EventView& event, const ClassPlan& pla
     track.kind = Track::Kind::thread;
     track.name += fmt::format(", thread {}", id);
     track.thread = add(std::move(thread), Naming::stream);
+    take_host(*track.thread, event, plan);
     track.order = id;
     summaries_[entry->second].track = add(std::move(track));
     return entry->second;
 }
 
 ThreadId Threads::in_user_space(const EventView& event, const ClassPlan& plan) {
-    const std::optional<std::int64_t> id = plan[Context::thread].integer(event);
-    const std::int64_t any_id = id ? *id : *plan[Context::pthread].integer(event);
+    const std::optional<std::int64_t> id =
+        plan[plan[Context::thread] ? Context::thread : Context::kernel_thread].integer(event);
+    const FieldReader& label = plan[Context::thread_label];
+    const std::int64_t any_id = id      ? *id
+                                : label ? number_for(label, event)
+                                        : plan[Context::pthread].integer(event).value_or(0);
     const UserKey key = std::tuple_cat(process_of(event, plan), std::tuple{any_id});
     Stream& stream = streams_[event.stream_index()];
     auto& last = stream.last_user_thread;
@@ -148,17 +171,47 @@ ThreadId Threads::in_user_space(const EventView& event, const ClassPlan& plan) {
     const auto [entry, is_new] = user_threads_.try_emplace(key);
     if (is_new || summaries_[entry->second].is_retired) {
         const Origin& origin = origins_[stream.origin];
-        const std::optional<std::int64_t> process_id = plan[Context::process] ? std::get<2>(key) : origin.process_id;
+        const bool has_process =
+            plan[Context::process] || (plan[Context::kernel_process] && plan[Context::kernel_thread]);
+        const std::optional<std::int64_t> process_id = has_process ? std::get<2>(key) : origin.process_id;
         const std::optional<ThreadId> shared = known_to_kernel(event, plan);
-        entry->second = shared ? *shared
-                               : add({.origin = stream.origin,
-                                      .id = id,
-                                      .process_id = process_id,
-                                      .pthread_id = id ? std::nullopt : std::optional<std::uint64_t>{any_id}});
+        Thread thread{.origin = stream.origin, .id = id, .process_id = process_id};
+        if (!id && plan[Context::pthread]) thread.pthread_id = any_id;
+        const bool has_fixed_name = (label && !id) || plan[Context::rank];
+        entry->second = shared           ? *shared
+                        : has_fixed_name ? add_with_fixed_name(event, plan, std::move(thread))
+                                         : add(std::move(thread));
         if (shared && id && threads_[*shared].thread.id == id) set_process(*shared, process_id);
+        if (!shared) take_host(entry->second, event, plan);
     }
     last = {key, entry->second};
     return entry->second;
+}
+
+// A thread that a field gives by its name, or a rank that shares its stream with others.
+ThreadId Threads::add_with_fixed_name(const EventView& event, const ClassPlan& plan, Thread thread) {
+    Track track{.kind = Track::Kind::thread, .rank = plan[Context::rank].integer(event), .origin = thread.origin};
+    thread.name = plan[Context::thread_label].text(event, scratch_);
+    std::string name = thread.id ? fmt::format("thread {}", *thread.id) : thread.name;
+    if (track.rank) name = fmt::format("rank {}{}{}", *track.rank, name.empty() ? "" : ", ", name);
+    track.owner = track.name = unique_name(origins_[thread.origin].prefix + (name.empty() ? "thread" : name));
+    track.order = track.rank.value_or(static_cast<std::int64_t>(tracks_.size()));
+    const ThreadId id = track.thread.emplace(add(std::move(thread), Naming::stream));
+    summaries_[id].track = add(std::move(track));
+    return id;
+}
+
+std::string Threads::unique_name(std::string name) {
+    const std::uint32_t uses = ++uses_of_names_[name];
+    return uses == 1 ? std::move(name) : fmt::format("{} #{}", name, uses);
+}
+
+void Threads::take_host(ThreadId id, const EventView& event, const ClassPlan& plan) {
+    const std::string name{plan[Context::host].text(event, scratch_)};
+    if (name.empty()) return;
+    const auto [entry, is_new] = hosts_in_fields_.try_emplace(name, hosts_.size());
+    if (is_new) hosts_.emplace_back().host.name = name;
+    threads_[id].thread.host = entry->second;
 }
 
 // In a container, or by its pthread id, a thread is recognised only by what its CPU runs. Otherwise its id says more,
@@ -190,11 +243,6 @@ ThreadId Threads::add_with_id(Cpu& cpu, std::int64_t id) {
     return thread;
 }
 
-std::optional<ThreadId> Threads::find(const Cpu& cpu, std::int64_t id) const {
-    const std::uint32_t known = hosts_[cpu.host].threads.find(id);
-    return known != 0 ? std::optional{known - 1} : std::nullopt;
-}
-
 void Threads::retire(ThreadId id) {
     const Thread& thread = threads_[id].thread;
     if (!std::exchange(summaries_[id].is_retired, true)) hosts_[thread.host].threads[*thread.id] = 0;
@@ -216,7 +264,12 @@ void Threads::set_id(ThreadId thread, std::int64_t id) {
 }
 
 void Threads::set_name(ThreadId id, std::string_view name) {
-    threads_[id].thread.name = name;
+    Thread& thread = threads_[id].thread;
+    thread.name = name;
+    if (has_idle_tasks_) {
+        const auto is_its_name = [&](const std::string& glob) { return matches(glob, thread.name); };
+        thread.is_idle_task = std::ranges::any_of(origins_[thread.origin].idle_threads, is_its_name);
+    }
     summaries_[id].owner = none;
     summaries_[id].has_stale_names = true;
 }
@@ -288,21 +341,29 @@ ThreadId Threads::add_stream(const EventView& event, const ClassPlan& plan) {
                 .stream_index = event.stream_index(),
                 .order = static_cast<std::int64_t>(event.stream_index())};
     Thread thread{.origin = stream.origin, .process_id = origin.process_id};
+    thread.name = plan[Context::thread_name].is_in_packet() ? plan[Context::thread_name].text(event, scratch_) : "";
+    if (!thread.name.empty()) track.name = unique_name(thread.name);
     if (is_stream_of_process(plan)) {
         const std::int64_t rank = *plan[Context::rank].integer(event);
         const std::uint64_t id = event.stream().id;
-        thread.process_id = plan[Context::kernel_process].integer(event);
         if (rank >= 0) track.rank = rank;
         if (track.rank) track.owner = fmt::format("rank {}", rank);
-        track.name = id < WEFT_FIRST_THREAD_STREAM
-                         ? fmt::format("{} {}", std::cmp_equal(id, rank) ? "rank" : "stream", id)
-                         : fmt::format("{}, stream {}",
-                                       track.rank ? track.owner : fmt::format("process {}", *thread.process_id), id);
+        if (plan[Context::kernel_process]) {
+            thread.process_id = plan[Context::kernel_process].integer(event);
+            track.name =
+                id < WEFT_FIRST_THREAD_STREAM
+                    ? fmt::format("{} {}", std::cmp_equal(id, rank) ? "rank" : "stream", id)
+                    : fmt::format("{}, stream {}",
+                                  track.rank ? track.owner : fmt::format("process {}", *thread.process_id), id);
+        } else if (track.rank) {
+            track.name = unique_name(origin.prefix + track.owner).substr(origin.prefix.size());
+        }
     }
     track.name.insert(0, origin.prefix);
     track.owner = track.rank ? origin.prefix + track.owner : track.name;
     track.thread = stream.thread = add(std::move(thread), Naming::stream);
     summaries_[*stream.thread].track = add(std::move(track));
+    take_host(*stream.thread, event, plan);
     return *stream.thread;
 }
 

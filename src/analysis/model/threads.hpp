@@ -25,6 +25,7 @@ struct Cpu {
     std::optional<ThreadId> idle_thread;
     std::optional<ThreadId> stand_in;  // gets its events while the trace does not tell
     std::optional<TrackId> running_track, interrupts_track;
+    Int128 watched_ns = 0;  // of the selection: in which the trace tells what it runs, if only its idle thread
 };
 
 class Threads {
@@ -35,6 +36,11 @@ public:
     Threads(reader::Pass& pass, const Plans& plans);
 
     const Host& host(const Thread& thread) const { return hosts_[thread.host].host; }
+    Host& host_of(std::uint32_t origin) { return hosts_[origins_[origin].host].host; }
+    const Host& host_of(std::uint32_t origin) const { return hosts_[origins_[origin].host].host; }
+    // What tells the origin's tracks from those of others.
+    const std::string& prefix_of(std::uint32_t origin) const { return origins_[origin].prefix; }
+    bool has_idle_tasks() const { return has_idle_tasks_; }
     const Thread& operator[](ThreadId id) const { return threads_[id].thread; }
     const Track& track(TrackId id) const {
         const Track& track = tracks_[id];
@@ -67,13 +73,17 @@ public:
     }
     Cpu& cpu(std::uint32_t origin, std::int64_t id);
     std::deque<Cpu>& cpus() { return cpus_; }
+    const std::deque<Cpu>& cpus() const { return cpus_; }
 
     // By the kernel's id, where 0 is the idle thread of this CPU.
     ThreadId with_id(Cpu& cpu, std::int64_t id) {
         const std::uint32_t known = hosts_[cpu.host].threads.find(id);
         return known != 0 ? known - 1 : add_with_id(cpu, id);
     }
-    std::optional<ThreadId> find(const Cpu& cpu, std::int64_t id) const;
+    std::optional<ThreadId> find(const Cpu& cpu, std::int64_t id) const {
+        const std::uint32_t known = hosts_[cpu.host].threads.find(id);
+        return known != 0 ? std::optional{known - 1} : std::nullopt;
+    }
     // From now on its id is another thread's.
     void retire(ThreadId id);
     void change_id(ThreadId thread, std::int64_t id);
@@ -85,7 +95,7 @@ public:
     }
     // A thread stays in its process, so only the first counts.
     void set_process(ThreadId id, std::optional<std::int64_t> process_id) {
-        if (process_id && !summaries_[id].has_process) [[unlikely]]
+        if (process_id >= 0 && !summaries_[id].has_process) [[unlikely]]
             set_first_process(id, *process_id);
     }
     // From a registry that has seen the whole of the same traces.
@@ -121,6 +131,7 @@ private:
         std::uint32_t host = 0;
         bool has_scheduler = false, follows_cpus = false;
         const std::string* thread_advice = nullptr;
+        std::vector<std::string> idle_threads;  // globs
         std::optional<std::int64_t> process_id;
         std::string prefix;  // for names, where there are several
         IdTable uses_of_ids;
@@ -164,6 +175,9 @@ private:
     ThreadId named_by(const EventView& event, const ClassPlan& plan);
     ThreadId in_process_stream(const EventView& event, const ClassPlan& plan, std::int64_t id);
     ThreadId in_user_space(const EventView& event, const ClassPlan& plan);
+    ThreadId add_with_fixed_name(const EventView& event, const ClassPlan& plan, Thread thread);
+    void take_host(ThreadId id, const EventView& event, const ClassPlan& plan);
+    std::string unique_name(std::string name);
     std::optional<ThreadId> known_to_kernel(const EventView& event, const ClassPlan& plan);
     ThreadId running_on(Cpu& cpu) { return cpu.thread ? *cpu.thread : stand_in_on(cpu); }
     ThreadId stand_in_on(Cpu& cpu);
@@ -192,6 +206,8 @@ private:
     ChunkedVector<OwnerRecord> owners_;
     FlatMap<std::string, std::uint32_t> name_numbers_;
     FlatMap<std::uint64_t, OwnerId> owner_ids_;  // by ThreadRecord::first_owner_with_id and the number of a name
+    std::map<std::string, std::uint32_t, std::less<>> hosts_in_fields_, uses_of_names_;
+    bool has_idle_tasks_ = false;
     std::string scratch_;
 };
 

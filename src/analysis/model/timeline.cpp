@@ -13,7 +13,11 @@ Actions actions_for(Needs needs, const Selection& selection) {
     return {.spans = needs.spans,
             .scheduler = needs.spans || needs.threads || !selection.where.empty(),
             .mpi = needs.messages || needs.waits || needs.transfers,
-            .code = needs.code || needs.waits};
+            .code = needs.code || needs.waits,
+            .counters = needs.counters,
+            .flows = needs.flows,
+            .files = needs.files,
+            .wakers = needs.wakers};
 }
 
 // Anything that is no rank or tag reads as the wildcard.
@@ -49,11 +53,12 @@ Timeline::Timeline(reader::Pass& pass, const Selection& selection, const std::ve
     : pass_(pass),
       sink_(sink),
       needs_(needs),
-      plans_(pass.catalog(), pairs, actions_for(needs, selection)),
+      plans_(pass, pairs, actions_for(needs, selection)),
       selector_(choose_reading(selection)),
       gaps_(pass.catalog().lanes, pass.catalog().streams.size(), reading_),
       damage_(pass.catalog(), pass.problems()),
-      loss_times_(pass, !keeps_streams_apart() || (has_messages() && needs.waits)),
+      loss_times_(pass, !keeps_streams_apart() || plans_.has(Action::add) || plans_.has(Action::allocate) ||
+                            (has_messages() && needs.waits)),
       streams_(pass.catalog().streams.size()),
       lacks_events_(pass.catalog().origins.all.size()),
       threads_(pass, plans_),
@@ -61,8 +66,8 @@ Timeline::Timeline(reader::Pass& pass, const Selection& selection, const std::ve
               messages_ && needs.waits ? &*messages_ : nullptr),
       scheduler_(pass, plans_,
                  {threads_, names_, stacks_, sink, loss_times_, ranges_, choice_by_owner(),
-                  [this](std::size_t index) { return streams_[index].last_ns; }}),
-      spans_(plans_, ranges_.size(), threads_, names_, stacks_, scheduler_, code_, loss_times_) {
+                  [this](std::size_t index) { return streams_[index].last_ns; }, needs.wakers, needs.names_of_turns}),
+      spans_(plans_, ranges_.size(), threads_, names_, stacks_, scheduler_, code_, definitions_, loss_times_) {
     if (selector_ && selector_->needs_process()) learn_processes();
 }
 
@@ -86,6 +91,15 @@ void Timeline::learn_processes() {
 std::unique_ptr<reader::Selector> Timeline::choose_reading(const Selection& selection) {
     reads_selection_ = &selection == &pass_.selection();
     reading_ = selection;
+    if (pass_.has_range_of_field_times() && (selection.begin_ns || selection.end_ns)) {
+        field_range_ = {selection.begin_ns.value_or(reader::all_time.low),
+                        selection.end_ns.value_or(reader::all_time.high)};
+        Selection timeless = selection;
+        timeless.begin_ns = timeless.end_ns = std::nullopt;
+        reading_ = {.tie_breaks = selection.tie_breaks};
+        reads_selection_ = false;
+        return std::make_unique<reader::Selector>(pass_, timeless, pass_.problems());
+    }
     const bool takes_whole_streams = reader::takes_whole_streams(selection);
     const bool takes_all_streams = selection.stream_ids.empty() && selection.stream_files.empty();
     const bool needs_all_streams = !keeps_streams_apart() || has_messages() || follows_processes();
@@ -105,7 +119,7 @@ std::unique_ptr<reader::Selector> Timeline::choose_reading(const Selection& sele
 std::vector<Range> Timeline::find_ranges() const {
     std::vector<Range> ranges;
     for (const reader::Origin& origin : pass_.catalog().origins.all)
-        ranges.push_back(selector_ ? selector_->times_of(origin.trace_index) : reader::all_time);
+        ranges.push_back(field_range_.value_or(selector_ ? selector_->times_of(origin.trace_index) : reader::all_time));
     return ranges;
 }
 
@@ -146,26 +160,38 @@ Timeline::Taken Timeline::take_fully(const EventView& event, const Stream& strea
         taken.is_in_chosen_stream = selector_->has_packet_of(event);
         taken.is_chosen = taken.is_in_chosen_stream &&
                           selector_->has_content_of(event, needs_owner ? &threads_.owner(owner_of(event)) : nullptr);
-        taken.is_selected = taken.is_chosen && selector_->has_time_of(event);
+        taken.is_selected =
+            taken.is_chosen && (field_range_ ? field_range_->contains(ns) : selector_->has_time_of(event));
     }
 
     bool is_edge = false;
     for (const Step& step : plan.steps) {
+        if (!step.applies_to(event)) continue;
         if (step.action <= Action::begin) {
+            flows_.reach(step, taken);
             if (!(step.action == Action::begin ? spans_.begin(step, taken) : spans_.end(step, taken))) continue;
             is_edge = true;
             edge_track_ = spans_.track();
         } else if (is_of_mpi(step.action)) {
             if (messages_ || needs_.transfers) transfer(step, taken);
         } else if (is_of_scheduler(step.action)) {
+            if (needs_.files && (step.action == Action::start_thread || step.action == Action::end_thread))
+                files_.take(step, taken);
             if (!scheduler_.apply(step, taken)) continue;
             is_edge = true;
             edge_track_ = threads_.track_of(threads_.cpu_of(event, plan), Track::Kind::cpu);
         } else {
-            step.action == Action::count ? counters_.take(step, taken) : program_.take(step, taken);
+            take_other(step, taken);
         }
     }
     return {taken.is_selected, is_edge};
+}
+
+void Timeline::take_other(const Step& step, const TakenEvent& event) {
+    if (step.action == Action::define) return definitions_.define(step, event);
+    if (is_of_counter(step.action)) return counters_.take(step, event);
+    if (is_of_flow(step.action)) return flows_.take(step, event);
+    is_of_files(step.action) ? files_.take(step, event) : program_.take(step, event);
 }
 
 void Timeline::transfer(const Step& step, const TakenEvent& event) {
@@ -226,6 +252,8 @@ void Timeline::enter_packet(const EventView& event, Int128 ns) {
     if (!has_lost) return;
     const Int128 last_ns = is_first ? ns : stream.last_ns;
     spans_.lose(taken, last_ns);
+    counters_.lose(index, taken.origin, last_ns);
+    files_.lose(taken.origin);
     if (threads_.has_scheduler(taken.origin))
         scheduler_.lose(taken, last_ns, plans_.has(event.stream().stream_class, Action::switch_threads));
     has_thread_ = false;
@@ -254,6 +282,7 @@ void Timeline::close_all() {
         const bool is_damage = gap.is_damage || (!reading_.end_ns && damage_.at_end(index));
         if (!gap && !is_damage) continue;
         lacks_end[index] = lacks_events_[origin] = true;
+        counters_.lose(index, origin, stream.last_ns);
         report({index, gap.discarded_events, gap.lost_packets, is_damage}, {stream.last_ns, reader::all_time.high},
                nullptr);
         for (const TrackId track : threads_.tracks_of_stream(index))
@@ -261,14 +290,20 @@ void Timeline::close_all() {
     }
     // Some tracers end each packet with its last event. Otherwise the last packet says how long its stream was
     // recorded.
-    scheduler_.finish(last_ns, [&](std::size_t index) {
-        const Int128 own_ns = streams_[index].last_ns, packet_ns = reader::end_ns(catalog.lanes_of(index).back());
-        const Int128 all_ns = last_ns[catalog.origins.by_stream[index]];
-        return lacks_end[index] ? own_ns : packet_ns > own_ns ? std::min(packet_ns, all_ns) : all_ns;
-    });
+    scheduler_.finish(
+        last_ns,
+        [&](std::size_t index) {
+            const Int128 own_ns = streams_[index].last_ns, packet_ns = reader::end_ns(catalog.lanes_of(index).back());
+            const Int128 all_ns = last_ns[catalog.origins.by_stream[index]];
+            return lacks_end[index] ? own_ns : packet_ns > own_ns ? std::min(packet_ns, all_ns) : all_ns;
+        },
+        pass_.problems());
     if (needs_.spans) warn_of_early_ends(last_ns);
     stacks_.finish(last_ns);
-    counters_.finish(last_ns);
+    counters_.finish(
+        last_ns, [&](std::size_t index) { return streams_[index].last_ns; }, pass_.problems());
+    flows_.finish();
+    files_.finish(sink_);
     if (messages_) messages_->finish(pass_.problems(), needs_.jobs);
 }
 

@@ -4,7 +4,9 @@
 #pragma once
 
 #include "analysis/code/program_events.hpp"
+#include "analysis/kernel/file_tables.hpp"
 #include "analysis/model/counters.hpp"
+#include "analysis/model/flows.hpp"
 #include "analysis/model/span_matcher.hpp"
 #include "reader/catalog/damage_watch.hpp"
 #include "reader/catalog/gaps.hpp"
@@ -14,12 +16,16 @@ namespace weft::analysis {
 
 // What a sink has a use for. The rest is not worked out.
 struct Needs {
-    bool spans = true;    // with the states of threads, and counters
+    bool spans = true;    // with the states of threads
     bool threads = true;  // whose each event is
     bool messages = true;
-    bool code = false;       // call paths, samples, processes and files
-    bool waits = false;      // and their causes; it takes `spans`, and implies `code`
-    bool transfers = false;  // unmatched
+    bool code = false;           // call paths, samples, processes and files
+    bool waits = false;          // and their causes; it takes `spans`, and implies `code`
+    bool transfers = false;      // unmatched
+    bool names_of_turns = true;  // otherwise all spans of the kind `running` have one name, which is much faster
+    bool counters = false, flows = false;
+    bool files = false;   // that a kernel's system calls read and write; it takes `spans`
+    bool wakers = false;  // likewise
     std::size_t most_in_flight = MessageMatcher::usual_most_in_flight;
     std::size_t graph_budget_bytes = BlockStore::usual_budget_bytes;  // of memory; the rest goes to a file
     unsigned jobs = 1;                                                // for the causes of waits
@@ -61,7 +67,7 @@ public:
     reader::Merge& merge();
     [[gnu::always_inline]] Taken take(const EventView& event) {
         Stream& stream = streams_[event.stream_index()];
-        const Int128 ns = event.wide_ns().value_or(0);
+        const Int128 ns = time_of(event).value_or(stream.last_ns);
         if (stream.packet_serial != event.state().packet->serial) [[unlikely]]
             enter_packet(event, ns);
         stream.last_ns = ns;
@@ -70,6 +76,17 @@ public:
         has_thread_ = false;
         return {true, false};
     }
+    [[gnu::always_inline]] std::optional<Int128> time_of(const EventView& event) const {
+        if (const std::optional<Int128> ns = event.wide_ns()) [[likely]]
+            return ns;
+        return plans_[event.class_index()].time_of(event);
+    }
+    // By its clock, or by a field that the rules name.
+    bool has_times(const StreamInfo& stream) const {
+        return stream.clock != nullptr || plans_.has_time_field(stream.stream_class);
+    }
+    const Plans& plans() const { return plans_; }
+
     // Closes what is still open, and adds its warnings to the pass.
     void finish() {
         close_all();
@@ -137,6 +154,7 @@ private:
     void enter_packet(const EventView& event, Int128 ns);
     void report(Loss loss, Range times, const EventView* next);
     Taken take_fully(const EventView& event, const Stream& stream, const ClassPlan& plan, Int128 ns);
+    void take_other(const Step& step, const TakenEvent& event);
     void warn_of_early_ends(const std::vector<Int128>& last_ns);
     void transfer(const Step& step, const TakenEvent& event);
 
@@ -146,6 +164,7 @@ private:
     const Plans plans_;
     Selection reading_;
     bool reads_selection_ = true;                      // of the pass
+    std::optional<Range> field_range_;                 // see Pass::has_range_of_field_times()
     std::unique_ptr<reader::Selector> selector_;       // null if all that is read is selected
     const std::vector<Range> ranges_ = find_ranges();  // by origin
     std::optional<reader::Merge> merge_;
@@ -163,8 +182,11 @@ private:
     std::optional<MessageMatcher> messages_ = make_matcher();
     SpanStacks stacks_;
     Scheduler scheduler_;
+    Definitions definitions_{threads_};
     SpanMatcher spans_;
-    Counters counters_{threads_, sink_, ranges_};
+    Counters counters_{threads_, definitions_, sink_, ranges_, loss_times_};
+    Flows flows_{threads_, definitions_, sink_, loss_times_, ranges_.size()};
+    FileTables files_{threads_, definitions_, scheduler_, loss_times_};
     ProgramEvents program_{threads_, code_, paths_, stacks_, sink_, messages_&& needs_.waits ? &*messages_ : nullptr};
 
     ThreadId thread_ = 0;

@@ -24,6 +24,7 @@ struct Spread {
     bool add(const SpanTimes& times) {
         if (!times.has_time) return false;
         all_ns += times.inclusive_ns;
+        least_ns = count == 0 ? times.inclusive_ns : std::min(least_ns, times.inclusive_ns);
         const bool is_most = count++ == 0 || times.inclusive_ns > most_ns;
         if (is_most) most_ns = times.inclusive_ns;
         return is_most;
@@ -34,7 +35,7 @@ struct Spread {
     }
 
     std::size_t count = 0;
-    Int128 all_ns = 0, most_ns = 0;
+    Int128 all_ns = 0, least_ns = 0, most_ns = 0;
 };
 
 const Track& track_of(const Share& share) { return share.threads->unnamed_track(share.track); }
@@ -48,12 +49,15 @@ bool have_one_owner(const std::vector<Share>& shares) {
 
 void find_imbalance(const std::vector<Owner>& owners, Balance& balance) {
     std::map<std::int64_t, std::pair<Spread, const Owner*>> jobs;  // each with the owner that has the most time
+    Spread all;
     for (const Owner& owner : owners) {
+        all.add(owner.times);
         auto& [spread, most] = jobs[owner.job];
         const bool is_most = spread.add(owner.times);
         const bool ties = !is_most && owner.times.has_time && owner.times.inclusive_ns == spread.most_ns;
         if (is_most || (ties && owner.name() < most->name())) most = &owner;
     }
+    if (all.count != 0) balance.extent = {all.least_ns, all.all_ns / static_cast<Int128>(all.count), all.most_ns};
     for (const auto& [job, found] : jobs) {
         if (found.first.imbalance() <= balance.imbalance) continue;
         balance.imbalance = found.first.imbalance();

@@ -16,11 +16,13 @@ struct SpanTimes {
         inclusive_ns += more.inclusive_ns;
         exclusive_ns += more.exclusive_ns;
         has_time |= more.has_time;
+        errors += std::min(more.errors, ~errors);
     }
 
     Int128 inclusive_ns = 0, exclusive_ns = 0;
     std::uint64_t calls = 0;
-    bool has_time = false;  // not all of them lack an end
+    bool has_time = false;     // not all of them lack an end
+    std::uint32_t errors = 0;  // calls that have failed. It stops at its highest value
 };
 
 struct OwnerTimes {
@@ -35,6 +37,11 @@ struct Share {
     TrackId track = 0;
 };
 
+// Of the owners' inclusive times.
+struct Extent {
+    Int128 least_ns = 0, mean_ns = 0, most_ns = 0;
+};
+
 struct Balance {
     void withhold_imbalance() { *this = {owners, std::move(by_owner)}; }
 
@@ -46,6 +53,7 @@ struct Balance {
     std::string most_on;
     // The same among the threads of a rank, for the worst rank that runs the span on several.
     std::optional<double> thread_imbalance;
+    std::optional<Extent> extent;
 };
 
 // The owners are ranks, unless only one rank runs the span: then they are its threads.

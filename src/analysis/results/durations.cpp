@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <utility>
 
 namespace weft::analysis {
@@ -49,6 +50,18 @@ inline std::vector<std::uint64_t>& Durations::bins_of(std::size_t octave) {
     if (octave >= octaves_.size()) octaves_.resize(octave + 1);
     if (octaves_[octave].empty()) octaves_[octave].resize(bins);
     return octaves_[octave];
+}
+
+std::vector<std::pair<std::uint64_t, std::uint64_t>> Durations::histogram() const {
+    std::map<std::uint64_t, std::uint64_t> counts;
+    for (const std::uint64_t ns : exact_) ++counts[std::bit_floor(ns)];
+    for (std::size_t octave = 0; octave < octaves_.size(); ++octave) {
+        for (std::uint64_t bin = 0; bin < octaves_[octave].size(); ++bin) {
+            if (octaves_[octave][bin] != 0)
+                counts[octave == 0 ? std::bit_floor(bin) : bins << width_bits(octave)] += octaves_[octave][bin];
+        }
+    }
+    return {counts.begin(), counts.end()};
 }
 
 std::uint64_t Durations::percentile(unsigned percent) const {

@@ -18,6 +18,8 @@ public:
     // The lowest value that at least this share of the values do not exceed. It is exact for up to 1,024 values, and
     // within 0.4% beyond. There must be a value.
     std::uint64_t percentile(unsigned percent) const;
+    // Exact counts from 0 and from each power of two up to the next, without those that are 0.
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> histogram() const;
 
 private:
     void add_to_bin(std::uint64_t ns);

@@ -35,13 +35,17 @@ void SpanAdder::add(const Span& span) {
         waiting_ns = found->second;
         recursive_ns_.erase(found);
     }
+    const bool has_failed = span.error != 0 && span.is_call();
+    if (has_failed) ++errors_[pair_key(span.name, span.error)];
     if (span.has_time())
-        sums_of(cell).times.add({span.duration_ns(), span.exclusive_ns(), span.is_call() ? 1U : 0U, true});
+        sums_of(cell).times.add(
+            {span.duration_ns(), span.exclusive_ns(), span.is_call() ? 1U : 0U, true, has_failed ? 1U : 0U});
     if (const Int128 ns = span.has_time() ? span.duration_ns() : waiting_ns; ns != 0)
         (span.recursion != 0 ? recursive_ns_[call - 1] : sums_of(cell).unrepeated_ns) += ns;
 
     Name& name = grown_to(by_name_, span.name);
     if (span.is_call()) name.durations.add(span.whole_ns);
+    if (span.is_call() && has_worst_cases(span.kind)) name.worst.add(span.whole_ns, span.begin_ns, span.track);
     if (span.begins_in_range && !span.is_call()) ++name.incomplete;
 }
 
@@ -61,6 +65,8 @@ void SpanSums::add(SpanAdder& adder, const Timeline& timeline) {
             home->totals.name = name;
             home->totals.incomplete += adder.by_name_[cell.name].incomplete;
             home->totals.durations.add(std::exchange(adder.by_name_[cell.name].durations, {}));
+            home->totals.worst = adder.by_name_[cell.name].worst.list(
+                [&](TrackId track) { return timeline.threads().track(track).owner; });
         }
         SpanTimes times;
         if (cell.sums != SpanAdder::none) {
@@ -82,6 +88,9 @@ void SpanSums::add(SpanAdder& adder, const Timeline& timeline) {
         name_times_[own_times].add(times);
     }
 
+    for (const auto& [key, count] : adder.errors_)
+        homes[key >> 32]->totals.errors[static_cast<std::uint16_t>(key)] += count;
+
     has_all_paths_ &= names.has_all_paths();
     if (!has_all_paths_) return;
     std::vector<std::size_t> nodes;  // by path
@@ -97,6 +106,39 @@ void SpanSums::add(SpanAdder& adder, const Timeline& timeline) {
         nodes_[nodes[cell.path]].shares.push_back({&timeline.threads(), &times, cell.track});
     }
     add_frames(adder, timeline, nodes);
+    add_components(adder, timeline);
+}
+
+void SpanSums::add_components(const SpanAdder& adder, const Timeline& timeline) {
+    const SpanNames& names = timeline.names();
+    std::vector<std::string_view> by_path;
+    for (const Path& path : names.paths()) {
+        const std::string_view own = names[path.name].component;
+        by_path.push_back(own.empty() && path.parent != Path::none ? by_path[path.parent] : own);
+    }
+    if (std::ranges::all_of(by_path, &std::string_view::empty)) return;
+    std::map<std::pair<std::string_view, TrackId>, SpanTimes> sums;
+    for (std::size_t number = 0; number < adder.cells_.size(); ++number) {
+        const SpanAdder::Cell& cell = adder.cells_[number];
+        if (cell.path == Path::none || cell.sums == SpanAdder::none || by_path[cell.path].empty()) continue;
+        const Int128 ns = adder.sums_[cell.sums].times.exclusive_ns;
+        sums[{by_path[cell.path], cell.track}].add({ns, ns, 0, true});
+    }
+    for (const auto& [key, times] : sums)
+        components_[key.first].push_back({&timeline.threads(), &name_times_.push_back(times), key.second});
+}
+
+std::vector<ComponentTotals> SpanSums::components(bool lists_owners) const {
+    std::vector<ComponentTotals> all;
+    if (!has_all_paths_) return all;
+    for (const auto& [name, shares] : components_) {
+        ComponentTotals& totals =
+            all.emplace_back(ComponentTotals{std::string{name}, 0, balance_of(shares, lists_owners)});
+        for (const Share& share : shares) totals.ns += share.times->inclusive_ns;
+    }
+    std::ranges::stable_sort(all, std::greater{},
+                             [](const ComponentTotals& totals) { return totals.balance.extent->most_ns; });
+    return all;
 }
 
 // A path's number is higher than that of its parent, so the last entry always has all that lies below it.
@@ -164,7 +206,8 @@ std::vector<TreeNode> SpanSums::subtree(const Node& node, std::size_t depth) con
                      .depth = depth,
                      .owners = balance.owners,
                      .imbalance = key.first != SpanKind::system_call ? balance.imbalance : std::nullopt,
-                     .is_frame = key.first == SpanKind::frame};
+                     .is_frame = key.first == SpanKind::frame,
+                     .extent = balance.extent};
         for (const Share& share : child.shares) top.times.add(*share.times);
         top.times.exclusive_ns -= std::min(child.sampled_ns, top.times.exclusive_ns);
         for (const TreeNode& lower : below) top.weight_ns += lower.depth == depth + 1 ? lower.weight_ns : 0;

@@ -5,7 +5,7 @@
 
 #include "analysis/model/timeline.hpp"
 #include "analysis/results/balance.hpp"
-#include "analysis/results/durations.hpp"
+#include "analysis/results/latencies.hpp"
 
 namespace weft::analysis {
 
@@ -15,6 +15,15 @@ struct SpanTotals {
     std::uint64_t incomplete = 0;
     Durations durations;  // of the calls, not cut to a range
     Balance balance;      // it has no imbalance for kinds that nobody tries to balance
+    std::vector<WorstCase> worst;
+    std::map<std::uint16_t, std::uint64_t> errors;  // by Linux's number
+};
+
+// The time in its spans and in those inside them, up to those of another component.
+struct ComponentTotals {
+    std::string name;
+    Int128 ns = 0;
+    Balance balance;
 };
 
 struct TreeNode {
@@ -25,6 +34,7 @@ struct TreeNode {
     std::size_t owners = 0;
     std::optional<double> imbalance;
     bool is_frame = false;  // it has no calls, and only the times of the samples and the spans below it
+    std::optional<Extent> extent;
 };
 
 // The spans of one timeline.
@@ -34,6 +44,15 @@ public:
     void add(const Sample& sample) {
         if (sample.path != sample.outer_path && sample.path != Path::none)
             sampled_ns_[pair_key(sample.track, sample.path)] += sample.cpu_ns;
+    }
+
+    // Gives the name, the track and the times of each place in which spans have had a time.
+    template <typename Visit>
+    void visit(const Visit& visit) const {
+        for (std::size_t number = 0; number < cells_.size(); ++number) {
+            if (const Cell& cell = cells_[number]; cell.sums != none)
+                visit(cell.name, cell.track, sums_[cell.sums].times);
+        }
     }
 
 private:
@@ -56,6 +75,7 @@ private:
     struct Name {
         std::uint64_t incomplete = 0;
         Durations durations;
+        WorstCases worst;
     };
 
     Sums& sums_of(Cell& cell);
@@ -64,6 +84,7 @@ private:
     ChunkedVector<Sums> sums_;
     FlatMap<std::uint64_t, Int128> recursive_ns_;  // by the name cell and the recursion of an open call
     std::vector<Name> by_name_;
+    FlatMap<std::uint64_t, std::uint64_t> errors_;     // by name and number
     FlatMap<std::uint64_t, std::int64_t> sampled_ns_;  // by track and path
 };
 
@@ -77,6 +98,8 @@ public:
     std::vector<SpanTotals> take_totals(bool lists_owners);
     // Each node before those below it, and the heaviest first. None if there are too many paths.
     std::optional<std::vector<TreeNode>> tree() const;
+    // The most time on one owner first.
+    std::vector<ComponentTotals> components(bool lists_owners) const;
 
 private:
     using NameKey = std::pair<SpanKind, std::string_view>;
@@ -91,9 +114,11 @@ private:
     };
 
     void add_frames(const SpanAdder& adder, const Timeline& timeline, const std::vector<std::size_t>& nodes);
+    void add_components(const SpanAdder& adder, const Timeline& timeline);
     std::vector<TreeNode> subtree(const Node& node, std::size_t depth) const;
 
     std::map<NameKey, Name> names_;
+    std::map<std::string_view, std::vector<Share>> components_;
     ChunkedVector<SpanTimes> name_times_;             // on one track each
     std::vector<Node> nodes_ = std::vector<Node>(1);  // the first is above the outermost spans
     bool has_all_paths_ = true;

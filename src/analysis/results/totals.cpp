@@ -12,31 +12,29 @@
 namespace weft::analysis {
 namespace {
 
-constexpr Needs spans_only{.threads = false, .messages = false};
+constexpr Needs spans_only{.threads = false, .messages = false, .counters = true};
 
 // What one timeline adds up to. That may be of some streams only.
 struct Tally final : JobAdder {
-    struct Counter {
-        CounterTotals totals;
-        long double area = 0, duration_ns = 0;
-    };
-
     Tally(reader::Pass& pass, const std::vector<Pair>& pairs, Needs needs)
-        : JobAdder(pass.catalog()), timeline(pass, pairs, *this, needs), by_class(pass.catalog().event_class_count) {}
+        : JobAdder(pass.catalog()),
+          timeline(pass, pairs, *this, needs),
+          by_class(pass.catalog().event_class_count),
+          lists_turns(needs.names_of_turns) {}
 
     [[gnu::always_inline]] void count(const EventView& event, StreamTotals& stream) {
         ++by_class[event.class_index()];
         ++stream.events;
-        if (const std::optional<Int128> ns = event.wide_ns()) {
+        if (const std::optional<Int128> ns = timeline.time_of(event)) {
             Range& times = stream.times ? *stream.times : stream.times.emplace(Range{*ns, *ns});
             times = {std::min(times.low, *ns), std::max(times.high, *ns)};
         }
     }
 
     void closed(const Span& span, const EventView* /*event*/) override {
-        spans.add(span);
+        if (lists_turns || span.kind != SpanKind::running) spans.add(span);
         if (timeline.names().has_openmp()) openmp.add(span, timeline);
-        if (!timeline.keeps_streams_apart()) threads.add(span);
+        if (!timeline.keeps_streams_apart()) threads.add(span, timeline.threads());
     }
     void sampled(const Sample& sample) override {
         spans.add(sample);
@@ -53,28 +51,22 @@ struct Tally final : JobAdder {
     }
     void state_ended(const ThreadState& state) override {
         threads.add(state);
-        if (state.wakeup_ns) wakeups.add(*state.wakeup_ns);
+        flows.add(state);
     }
-    void counted(const CounterValue& value) override {
-        const auto [entry, is_new] = counters.try_emplace({std::string{value.name}, std::string{value.owner}});
-        auto& [totals, area, duration_ns] = entry->second;
-        if (is_new) totals = {entry->first.first, entry->first.second, value.value, value.value};
-        const auto ns = static_cast<long double>(value.times.high - value.times.low);
-        area += ns * static_cast<long double>(value.value);
-        duration_ns += ns;
-        totals.least = std::min(totals.least, value.value);
-        totals.most = std::max(totals.most, value.value);
-        totals.mean = static_cast<double>(duration_ns > 0 ? area / duration_ns : static_cast<long double>(value.value));
+    void counted(const Counter& counter, long double value, Range times) override {
+        counters.add(counter, value, times);
     }
+    void flowed(const Flow& flow) override { flows.add(flow); }
 
     Timeline timeline;
     std::vector<std::uint64_t> by_class;
+    bool lists_turns;
     SpanAdder spans;
     ProgramAdder program;
     OpenMpAdder openmp;
     ThreadAdder threads;
-    Durations wakeups;
-    std::map<std::pair<std::string, std::string>, Counter> counters;
+    FlowAdder flows;
+    CounterAdder counters;
 };
 
 struct Tallies {
@@ -129,7 +121,10 @@ void add_timelines(const Tallies& tallies, bool lists_owners, Totals& totals, re
     for (const auto& tally : tallies.all) {
         sums.add(tally->spans, tally->timeline);
         totals.faults.add(tally->timeline.faults());
+        tally->counters.append_to(totals.counters);
     }
+    sort_counters(totals.counters);
+    totals.components = sums.components(lists_owners);
     totals.faults.report(problems);
     totals.spans = sums.take_totals(lists_owners);
     if (std::optional<std::vector<TreeNode>> tree = sums.tree()) {
@@ -140,15 +135,29 @@ void add_timelines(const Tallies& tallies, bool lists_owners, Totals& totals, re
     }
     if (tallies.all.empty()) return;
 
-    // Threads, counters and messages are found only by a timeline of all streams.
-    const Tally& first = *tallies.all.front();
-
-    totals.threads = first.threads.totals(first.timeline.threads());
-    for (const auto& [key, counter] : first.counters) totals.counters.push_back(counter.totals);
+    // Threads, flows and messages are found only by a timeline of all streams.
+    Tally& first = *tallies.all.front();
+    totals.threads = first.threads.totals(first.timeline, first.spans);
+    totals.processes = process_totals(totals.threads);
+    totals.cpus = first.threads.cpu_totals(first.timeline.threads());
+    totals.has_errors_of_calls = first.timeline.plans().has_results();
     totals.jobs = first.totals(first.timeline);
     totals.program = first.program.totals(first.timeline);
-    for (const FlowTotals& flow : {FlowTotals{"MPI message", first.latencies()}, {"wake-up", first.wakeups}}) {
-        if (flow.durations.count() != 0) totals.flows.push_back(flow);
+    totals.flows = first.flows.totals(first.timeline.threads());
+    totals.has_mpi_flow = first.latencies().count() != 0;
+    if (totals.has_mpi_flow) totals.flows.insert(totals.flows.begin(), {"MPI message", first.latencies()});
+    for (const FlowTotals& flow : totals.flows) {
+        if (flow.early == 0) continue;
+        problems.add(Severity::warning, Cause::message_order,
+                     fmt::format("`{}` has no latency, since {} of {} arrive before they leave", flow.name,
+                                 grouped(flow.early), grouped(flow.count())),
+                     "the clocks differ, which --sync corrects");
+    }
+    for (const Guess& guess : first.timeline.plans().guesses()) {
+        const auto has_events = [&](const auto& tally) {
+            return std::ranges::any_of(guess.classes, [&](std::size_t type) { return tally->by_class[type] != 0; });
+        };
+        if (std::ranges::any_of(tallies.all, has_events)) totals.guesses.push_back(guess);
     }
 }
 
@@ -165,7 +174,7 @@ void add_streams(const reader::Pass& pass, std::vector<StreamTotals>& streams, T
         totals.lost_packets += stream.lost_packets = lost.lost_packets;
         totals.events += stream.events;
         totals.times = hull(totals.times, stream.times);
-        totals.has_clock |= stream.stream->clock != nullptr;
+        totals.has_clock |= stream.stream->clock != nullptr || stream.times;
         totals.by_stream.push_back(stream);
     }
 }
@@ -199,15 +208,25 @@ void add_rates(const reader::Catalog& catalog, Totals& totals) {
 // Those who have more of their time in the trace would seem to have more of the work.
 void withhold_imbalance(Totals& totals) {
     for (SpanTotals& span : totals.spans) span.balance.withhold_imbalance();
-    for (TreeNode& node : totals.tree) node.imbalance.reset();
+    for (ComponentTotals& component : totals.components) component.balance.withhold_imbalance();
+    for (TreeNode& node : totals.tree) {
+        node.imbalance.reset();
+        node.extent.reset();
+    }
 }
 
 }  // namespace
 
-Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs, bool lists_owners) {
+Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs, bool lists_owners, bool lists_turns) {
     reader::Pass& pass = pass_of(reader);
     Tallies tallies{pass.catalog()};
-    const Needs everything{.threads = false, .waits = true, .jobs = jobs};
+    const Needs everything{.threads = false,
+                           .waits = true,
+                           .names_of_turns = lists_turns,
+                           .counters = true,
+                           .flows = true,
+                           .files = true,
+                           .jobs = jobs};
     Tally& whole = *tallies.all.emplace_back(std::make_unique<Tally>(pass, pairs, everything));
     if (whole.timeline.keeps_streams_apart() && !whole.timeline.has_messages() && !whole.timeline.follows_processes() &&
         whole.timeline.selects_all() && reader::takes_whole_streams(pass.selection())) {

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "analysis/kernel/wakeup_chain.hpp"
+#include "analysis/results/counter_totals.hpp"
 #include "analysis/results/job_totals.hpp"
 #include "analysis/results/openmp_totals.hpp"
 #include "analysis/results/program_totals.hpp"
@@ -29,18 +31,6 @@ struct NameCount {
     std::optional<double> per_second;  // none if any stream starts late
 };
 
-struct CounterTotals {
-    std::string name, owner;
-    std::int64_t least = 0, most = 0;
-    double mean = 0;  // over time
-};
-
-// Of things that begin in one place and end in another.
-struct FlowTotals {
-    std::string name;
-    Durations durations;
-};
-
 struct Totals {
     std::uint64_t events = 0, discarded_events = 0, lost_packets = 0;
     std::optional<Range> times;  // of the events
@@ -53,9 +43,16 @@ struct Totals {
     std::vector<StreamTotals> by_stream;  // those that are selected
     std::vector<SpanTotals> spans;        // by kind, then the most inclusive time first
     std::vector<TreeNode> tree;
+    std::vector<ComponentTotals> components;
     std::vector<ThreadTotals> threads;
+    std::vector<ProcessTotals> processes;
+    std::vector<CpuTotals> cpus;
     std::vector<CounterTotals> counters;
     std::vector<FlowTotals> flows;
+    bool has_mpi_flow = false;         // as the first of those
+    std::vector<Guess> guesses;        // that have events
+    bool has_errors_of_calls = false;  // the trace tells which system calls fail
+    std::optional<WakeupChain> chain;  // only if the caller adds one
     ProgramTotals program;
     OpenMpTotals openmp;
     SpanFaults faults;
@@ -65,6 +62,8 @@ struct Totals {
 
 // Adds up what the selection shows; the reader must be at its start. Throws std::invalid_argument for a pair that does
 // not fit the traces. Without `lists_owners`, each Balance::by_owner stays empty, which saves much with many threads.
-Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs = 1, bool lists_owners = true);
+// So does leaving out the spans of the kind `running`, without `lists_turns`.
+Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs = 1, bool lists_owners = true,
+              bool lists_turns = true);
 
 }  // namespace weft::analysis

@@ -4,7 +4,7 @@
 
 namespace weft::analysis {
 
-// The TOML files of this folder.
+// The TOML files of the folder `tracers`.
 std::span<const EmbeddedFile> rule_files();
 
 }  // namespace weft::analysis

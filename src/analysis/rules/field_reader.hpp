@@ -10,22 +10,30 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/rules/key.hpp"
+
 namespace weft::analysis {
 
 class FieldReader {
 public:
+    // Bytes are a blob or an array of integers.
+    enum class Also : std::uint8_t { nothing, bytes, real };
+
     FieldReader() = default;
-    // Looks where EventView::find() does. Only an integer of up to 64 bits or a string counts, and with
-    // `takes_bytes` a blob or an array of integers.
+    // Looks where EventView::find() does. Only an integer of up to 64 bits or a string counts, and what `also` adds.
     FieldReader(const detail::EventLayout& layout, const detail::Node* packet_context, std::string_view name,
-                bool takes_bytes = false)
+                Also also = Also::nothing)
         : found_(detail::find_field(layout, packet_context, name)) {
         is_integer_ = *this && found_.node->kind <= FieldKind::bit_array && found_.node->type->length <= 64;
-        if (found_.node != nullptr && !is_integer() && !is_text() && !(takes_bytes && is_bytes())) found_ = {};
+        const bool is_extra = also == Also::bytes ? is_bytes() : also == Also::real && is_number();
+        if (!is_integer() && !is_text() && !is_extra) found_ = {};
     }
 
     explicit operator bool() const { return found_.node != nullptr; }
     bool is_integer() const { return is_integer_; }
+    bool is_number() const { return is_integer_ || (*this && found_.node->kind == FieldKind::floating_point); }
+    bool is_in_packet() const { return found_.in_packet; }
+    const std::string& name() const { return *found_.node->name; }
     bool is_text() const { return *this && found_.node->kind == FieldKind::string; }
     bool is_bytes() const {
         if (!*this || found_.node->kind != FieldKind::array) return *this && found_.node->kind == FieldKind::blob;
@@ -37,6 +45,14 @@ public:
     [[gnu::always_inline]] std::optional<std::int64_t> integer(const EventView& event) const {
         return is_integer() ? std::optional{static_cast<std::int64_t>(event.state().at(found_).number())}
                             : std::nullopt;
+    }
+
+    // It must be a number. Every integer stays exact.
+    long double number(const EventView& event) const {
+        const FieldView field = view(event);
+        if (!is_integer_) return field.as<double>();
+        if (field.kind() == FieldKind::signed_integer) return static_cast<std::int64_t>(field.bits());
+        return field.bits();
     }
 
     // A string, an enumeration's label, or a number's digits; empty if there is no field. It may point into `scratch`.
@@ -64,14 +80,10 @@ public:
         return digits;
     }
 
-    // The value in a form that is equal for equal values, however they are declared or shown.
-    void append_value(const EventView& event, std::string& key) const {
+    // Equal values give equal keys, however they are declared or shown.
+    void add_to(Key& key, const EventView& event) const {
         std::string scratch;
-        const std::string_view characters = is_text() ? text(event, scratch) : "";
-        const std::int64_t number = is_text() ? std::ssize(characters) : *integer(event);
-        key.append(is_text() ? "t" : "n")
-            .append(reinterpret_cast<const char*>(&number), sizeof number)
-            .append(characters);
+        is_integer_ ? key.add(*integer(event)) : key.add_text(text(event, scratch));
     }
 
 private:

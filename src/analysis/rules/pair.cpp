@@ -29,8 +29,11 @@ Pair parse_pair(std::string_view text) {
     const auto stars = std::ranges::count(items[0], '*');
     if (stars > 1 || stars != std::ranges::count(items[1], '*')) throw refusal("give each name one `*`, or neither");
 
-    Pair pair{{.events = {items[0]}, .action = Action::begin, .kind = SpanKind::pair},
-              {.events = {items[1]}, .action = Action::end, .kind = SpanKind::pair}};
+    Pair pair;
+    pair.begin.events = {items[0]};
+    pair.end.events = {items[1]};
+    pair.end.action = Action::end;
+    pair.begin.kind = pair.end.kind = SpanKind::pair;
     std::string name_field;
     for (std::size_t i = 2; i < items.size(); ++i) {
         const std::string value = items[i].substr(items[i].find('=') + 1);
@@ -43,11 +46,11 @@ Pair parse_pair(std::string_view text) {
             throw refusal(form);
         }
     }
-    std::vector<NamePart>& name = pair.begin.name;
+    Template name;
     if (stars != 0) name.push_back({.has_stem = true});
     if (!name_field.empty()) name.push_back({name.empty() ? "" : " ", {name_field}});
     if (name.empty()) name.push_back({default_name(items[0], items[1])});
-    pair.end.name = name;
+    pair.begin.names = pair.end.names = {name};
     return pair;
 }
 

@@ -10,6 +10,7 @@
 #include "output/lines/quote.hpp"
 #include "output/tables/tables.hpp"
 #include "output/timeline/perfetto_fields.hpp"
+#include "output/timeline/perfetto_owners.hpp"
 #include "support/count_text.hpp"
 
 namespace weft::output {
@@ -22,8 +23,12 @@ using analysis::TrackId;
 using protozero::pbf_writer;
 
 // A track's UUID is its id after those of the groups, which count from 1 in this order.
-constexpr std::string_view group_names[] = {"Streams", "Threads", "CPUs", "Overlapping spans"};
+constexpr std::string_view group_names[] = {"Streams", "Threads", "CPUs", "Overlapping spans", "Counters"};
 constexpr std::size_t groups_by_kind[] = {0, 1, 2, 2, 3};
+constexpr std::size_t group_of_counters = 4;
+// Added to the number of each of these. No layer's UUID is as high.
+constexpr std::uint64_t process_uuids = 1ULL << 60, state_uuids = 2ULL << 60, counter_uuids = 3ULL << 60;
+constexpr std::uint64_t first_flow_id = 1ULL << 63;  // after those of MPI's messages
 
 // Perfetto stacks 255 slices on a track, of which an instant is one. It drops any more, and takes their ends for those
 // of the outer ones. So deeper spans go on to further layers, each of which is a track there.
@@ -39,10 +44,10 @@ struct Layer {
 Layer layer_of(const Span& span) { return {span.track, span.depth / spans_in_layer}; }
 
 struct WrittenTrack {
-    std::uint64_t last_edge = 0;  // the timestamp of a span's begin or end
-    std::uint32_t layers = 0;     // that are described
+    std::uint64_t last_edge = 0;       // the timestamp of a span's begin or end
+    std::uint64_t last_state_end = 0;  // 0 if its thread has had no state
+    std::uint32_t layers = 0;          // that are in use
     bool has_gone_back = false;
-    std::string name;  // under which they are
 };
 
 class PerfettoFormat final : public Format, analysis::Sink {
@@ -52,7 +57,8 @@ public:
 
     void start(const Reader& reader) override {
         reader_ = &reader;
-        timeline_.emplace(pass_of(reader), pairs_, static_cast<Sink&>(*this), analysis::Needs{});
+        timeline_.emplace(pass_of(reader), pairs_, static_cast<Sink&>(*this),
+                          analysis::Needs{.counters = true, .flows = true});
         const Range times = reader.time_range().value_or(Range{});
         if (times.low < 0 || times.high > latest_ns) {
             origin_ns_ = times.low;
@@ -65,7 +71,7 @@ public:
     std::uint64_t write_events(Reader& reader) override {
         std::uint64_t count = 0;
         for (reader::Merge& events = timeline_->merge(); const EventView* event = events.next();) {
-            const std::optional<Int128> ns = event->wide_ns();
+            const std::optional<Int128> ns = timeline_->time_of(*event);
             has_time_ = ns.has_value();
             now_ = ns ? timestamp_of(*ns) : 1000 * events_without_time_++;
             const analysis::Timeline::Taken taken = timeline_->take(*event);
@@ -81,14 +87,20 @@ public:
         return count;
     }
 
-    // A thread may have had another name when its track was first described.
+    // Only now are the last names of threads known, and all their processes. Perfetto reads the whole file before it
+    // looks for a slice's track.
     void finish() override {
         is_finishing_ = true;
         timeline_->finish();
         put_arrivals();
         for (TrackId id = 0; id < written_.size(); ++id) {
-            if (written_[id].name == track_of(id).name) continue;
+            if (written_[id].layers != 0) process_of(track_of(id));
+        }
+        for (const auto& [key, process] : owners_.processes()) put_process(process);
+        for (TrackId id = 0; id < written_.size(); ++id) {
             for (std::uint32_t index = 0; index < written_[id].layers; ++index) put_descriptor({id, index});
+            if (written_[id].last_state_end != 0)
+                put_track(state_uuids + id, "state", Layer{id}.uuid(), [](pbf_writer& /*descriptor*/) {});
         }
         if (backward_messages_ != 0) {
             note_conversion(*reader_, Severity::warning,
@@ -115,6 +127,8 @@ private:
     // Perfetto shows a slice that has no end as one that did not end. The end of a region or a function only repeats
     // its begin.
     void closed(const Span& span, const EventView* event) override {
+        if (span.kind == analysis::SpanKind::running && span.has_time())
+            put_state(static_cast<analysis::ThreadId>(span.key), "Running", {span.begin_ns, span.end_ns});
         const bool is_cut = span.end_ns == pass_of(*reader_).selection().end_ns;
         if (is_finishing_ && span.ending == Span::Ending::unfinished && !is_cut) return;
         const bool is_lost = span.ending == Span::Ending::lost || span.ending == Span::Ending::across_loss;
@@ -141,6 +155,57 @@ private:
                 argument.add_uint64(annotation::uint_value, count);
             }
         });
+    }
+
+    void state_ended(const analysis::ThreadState& state) override {
+        put_state(state.thread, state.kind == analysis::ThreadState::Kind::ready ? "Ready" : "Blocked", state.times);
+    }
+
+    void put_state(analysis::ThreadId thread, std::string_view name, Range times) {
+        if (!has_time_) return;
+        const TrackId id = timeline_->threads().track_of(thread);
+        use({id});
+        const std::uint64_t begin = std::max(timestamp_of(times.low), written_[id].last_state_end),
+                            end = timestamp_of(times.high);
+        if (begin >= end) return;
+        written_[id].last_state_end = end;
+        put_on(state_uuids + id, track_event::slice_begin, begin, name,
+               [](pbf_writer& event) { event.add_string(track_event::categories, "state"); });
+        put_on(state_uuids + id, track_event::slice_end, end, std::nullopt, [](pbf_writer& /*event*/) {});
+    }
+
+    // Unlike other tracks, a counter's must be described before its values.
+    void counted(const analysis::Counter& counter, long double value, Range times) override {
+        const std::uint64_t uuid = counter_uuids + counter.number;
+        if (counter.number >= is_counter_described_.size()) is_counter_described_.resize(counter.number + 1);
+        if (!is_counter_described_[counter.number]) {
+            is_counter_described_[counter.number] = true;
+            analysis::Threads& threads = timeline_->threads();
+            const Owners::Process* process = counter.thread && threads[*counter.thread].process_id
+                                                 ? process_of(threads.track(threads.track_of(*counter.thread)))
+                                                 : nullptr;
+            const std::string name =
+                counter.owner == "all" ? counter.name : fmt::format("{} ({})", counter.name, counter.owner);
+            put_track(uuid, name, process != nullptr ? process_uuids + process->id : group_uuid(group_of_counters),
+                      [](pbf_writer& descriptor) { descriptor.add_message(track_descriptor::counter, "", 0); });
+        }
+        put_on(uuid, track_event::counter, time_of(times.low), std::nullopt, [&](pbf_writer& event) {
+            event.add_double(track_event::double_counter_value, static_cast<double>(value));
+        });
+    }
+
+    void flowed(const analysis::Flow& flow) override {
+        if (flow.kind != analysis::FlowKind::message || !flow.arrival.is_selected || !has_time_) return;
+        if (flow.arrival.ns < flow.departure.ns) {
+            ++backward_messages_;
+            return;
+        }
+        const std::uint64_t id = next_flow_id_++;
+        for (const auto* end : {&flow.departure, &flow.arrival}) {
+            const Field field = end == &flow.departure ? track_event::flow_ids : track_event::terminating_flow_ids;
+            put_event(track_event::instant, {end->track}, time_of(end->ns), flow.name,
+                      [&](pbf_writer& event) { event.add_fixed64(field, id); });
+        }
     }
 
     void sent(const analysis::Message& message) override { departure_ = message; }
@@ -202,14 +267,20 @@ private:
     template <typename AddArguments>
     void put_event(track_event::Type type, Layer layer, std::uint64_t time, std::optional<std::string_view> name,
                    const AddArguments& add_arguments) {
-        describe(layer);
-        const std::uint64_t timestamp = type == track_event::instant ? time : edge_time(layer.track, time);
+        use(layer);
+        put_on(layer.uuid(), type, type == track_event::instant ? time : edge_time(layer.track, time), name,
+               add_arguments);
+    }
+
+    template <typename AddArguments>
+    void put_on(std::uint64_t uuid, track_event::Type type, std::uint64_t timestamp,
+                std::optional<std::string_view> name, const AddArguments& add_arguments) {
         put_packet(packet::needs_interned_data, [&](pbf_writer& message) {
             message.add_uint64(packet::timestamp, timestamp);
             {
                 pbf_writer event{message, packet::track_event};
                 event.add_enum(track_event::type, type);
-                event.add_uint64(track_event::track_uuid, layer.uuid());
+                event.add_uint64(track_event::track_uuid, uuid);
                 if (name)
                     event.add_uint64(track_event::name_iid, intern(event_names_, interned_data::event_names, *name));
                 add_arguments(event);
@@ -231,7 +302,7 @@ private:
     }
 
     // A track's layers come into use in order.
-    void describe(Layer layer) {
+    void use(Layer layer) {
         if (layer.track >= written_.size()) written_.resize(layer.track + 1);
         if (layer.index < written_[layer.track].layers) [[likely]]
             return;
@@ -243,8 +314,6 @@ private:
                 fmt::format("Perfetto cannot nest more than {} spans on the track `{}`", spans_in_layer, track.name),
                 fmt::format("deeper ones are on further tracks, such as `{}`", name_of(layer)));
         }
-        if (layer.index == 0) written_[layer.track].name = track.name;
-        put_descriptor(layer);
     }
 
     std::string name_of(Layer layer) const {
@@ -252,22 +321,55 @@ private:
         return layer.index == 0 ? name : fmt::format("{}, from depth {}", name, layer.index * spans_in_layer);
     }
 
-    void put_descriptor(Layer layer) {
-        const Track& track = track_of(layer.track);
-        const std::size_t group = groups_by_kind[static_cast<std::size_t>(track.kind)];
+    const Owners::Process* process_of(const Track& track) {
+        return track.thread ? owners_.process_of(timeline_->threads(), *track.thread, track) : nullptr;
+    }
+
+    // `parent` is 0 for none.
+    template <typename Fill>
+    void put_track(std::uint64_t uuid, std::string_view name, std::uint64_t parent, const Fill& fill) {
+        put_packet(0, [&](pbf_writer& message) {
+            pbf_writer descriptor{message, packet::track_descriptor};
+            descriptor.add_uint64(track_descriptor::uuid, uuid);
+            if (!name.empty()) add_text(descriptor, track_descriptor::name, name);
+            if (parent != 0) descriptor.add_uint64(track_descriptor::parent_uuid, parent);
+            fill(descriptor);
+        });
+    }
+
+    std::uint64_t group_uuid(std::size_t group) {
         if (!std::exchange(is_group_described_[group], true)) {
-            put_packet(0, [&](pbf_writer& message) {
-                pbf_writer descriptor{message, packet::track_descriptor};
-                descriptor.add_uint64(track_descriptor::uuid, group + 1);
-                add_text(descriptor, track_descriptor::name, group_names[group]);
+            put_track(group + 1, group_names[group], 0, [](pbf_writer& descriptor) {
                 descriptor.add_enum(track_descriptor::child_ordering, track_descriptor::explicit_ordering);
             });
         }
-        put_packet(0, [&](pbf_writer& message) {
-            pbf_writer descriptor{message, packet::track_descriptor};
-            descriptor.add_uint64(track_descriptor::uuid, layer.uuid());
-            add_text(descriptor, track_descriptor::name, name_of(layer));
-            descriptor.add_uint64(track_descriptor::parent_uuid, group + 1);
+        return group + 1;
+    }
+
+    void put_process(const Owners::Process& process) {
+        put_track(process_uuids + process.id, "", 0, [&](pbf_writer& descriptor) {
+            pbf_writer own{descriptor, track_descriptor::process};
+            own.add_int32(process_descriptor::pid, process.id);
+            if (!process.name.empty()) add_text(own, process_descriptor::process_name, process.name);
+        });
+    }
+
+    void put_descriptor(Layer layer) {
+        const Track& track = track_of(layer.track);
+        const Owners::Process* const process = process_of(track);
+        const analysis::Thread* const thread = process != nullptr ? &timeline_->threads()[*track.thread] : nullptr;
+        if (thread != nullptr && thread->id.value_or(0) != 0 && layer.index == 0 && !track.is_for_pairs) {
+            return put_track(layer.uuid(), track.name, 0, [&](pbf_writer& descriptor) {
+                pbf_writer own{descriptor, track_descriptor::thread};
+                own.add_int32(thread_descriptor::pid, process->id);
+                own.add_int32(thread_descriptor::tid, owners_.id_of(*thread, *process));
+                add_text(own, thread_descriptor::thread_name, thread->name.empty() ? track.name : thread->name);
+            });
+        }
+        const std::uint64_t parent = process != nullptr
+                                         ? process_uuids + process->id
+                                         : group_uuid(groups_by_kind[static_cast<std::size_t>(track.kind)]);
+        put_track(layer.uuid(), name_of(layer), parent, [&](pbf_writer& descriptor) {
             descriptor.add_int32(track_descriptor::sibling_order_rank, static_cast<std::int32_t>(track.order));
         });
     }
@@ -365,6 +467,9 @@ private:
 
     std::vector<WrittenTrack> written_;  // by id
     std::array<bool, std::size(group_names)> is_group_described_{};
+    std::vector<bool> is_counter_described_;
+    Owners owners_;
+    std::uint64_t next_flow_id_ = first_flow_id;
     Names event_names_, argument_names_;
     std::string bytes_, new_names_, scratch_;
 };

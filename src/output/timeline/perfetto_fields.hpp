@@ -18,14 +18,23 @@ inline constexpr std::uint32_t clears_interned_data = 1, needs_interned_data = 2
 }  // namespace packet
 
 namespace track_descriptor {
-inline constexpr Field uuid = 1, name = 2, parent_uuid = 5, child_ordering = 11, sibling_order_rank = 12;
+inline constexpr Field uuid = 1, name = 2, process = 3, thread = 4, parent_uuid = 5, counter = 8, child_ordering = 11,
+                       sibling_order_rank = 12;
 inline constexpr std::int32_t explicit_ordering = 3;
 }  // namespace track_descriptor
 
+namespace process_descriptor {
+inline constexpr Field pid = 1, process_name = 6;
+}
+
+namespace thread_descriptor {
+inline constexpr Field pid = 1, tid = 2, thread_name = 5;
+}
+
 namespace track_event {
-inline constexpr Field debug_annotations = 4, type = 9, name_iid = 10, track_uuid = 11, flow_ids = 47,
-                       terminating_flow_ids = 48;
-enum Type : std::int32_t { slice_begin = 1, slice_end = 2, instant = 3 };
+inline constexpr Field debug_annotations = 4, type = 9, name_iid = 10, track_uuid = 11, categories = 22,
+                       double_counter_value = 44, flow_ids = 47, terminating_flow_ids = 48;
+enum Type : std::int32_t { slice_begin = 1, slice_end = 2, instant = 3, counter = 4 };
 }  // namespace track_event
 
 namespace annotation {

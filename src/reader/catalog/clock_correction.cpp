@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <cmath>
 #include <optional>
 #include <sstream>
 
@@ -103,6 +104,28 @@ void ClockCorrections::apply(std::int64_t rank, detail::Timeline& timeline) cons
     timeline.drift = {static_cast<std::uint64_t>(line.first_at), static_cast<std::uint64_t>(line.last_at),
                       static_cast<std::int64_t>(rate)};
     timeline.is_plain = false;
+}
+
+bool applies_to(const ClockShift& shift, const std::filesystem::path& folder) {
+    std::error_code ignored;
+    const std::filesystem::path outer = std::filesystem::canonical(shift.folder, ignored);
+    return !outer.empty() &&
+           std::ranges::mismatch(outer, std::filesystem::canonical(folder, ignored)).in1 == outer.end();
+}
+
+void apply(const ClockShift& shift, detail::Timeline& timeline) {
+    const auto cycles_at = [&](Int128 ns) {
+        return static_cast<std::uint64_t>(std::clamp<Int128>(ns - timeline.offset_ns, 0, UINT64_MAX));
+    };
+    const auto [low, high] = shift.drift_times;
+    if (shift.drift != 0 && std::abs(shift.drift) * least_time_per_drift <= 1 && timeline.is_plain && low < high) {
+        const auto rate = static_cast<std::int64_t>(std::ldexp(shift.drift, 64));
+        timeline.drift = {cycles_at(low), cycles_at(high), rate};
+        timeline.is_plain = false;
+        // A trace of the same host may have a clock that starts only after the drift has.
+        timeline.offset_ns += (std::clamp(timeline.offset_ns, low, high) - low) * rate >> 64;
+    }
+    timeline.offset_ns += shift.offset_ns;
 }
 
 }  // namespace weft::reader

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <weft/detail/layout.hpp>
+#include <weft/reader.hpp>
 
 #include <map>
 #include <string>
@@ -35,5 +36,9 @@ private:
 
     std::map<std::int64_t, Span> spans_;  // by first rank; no two overlap
 };
+
+// Whether the shift's folder is this one, or holds it.
+bool applies_to(const ClockShift& shift, const std::filesystem::path& folder);
+void apply(const ClockShift& shift, detail::Timeline& timeline);
 
 }  // namespace weft::reader

@@ -96,6 +96,12 @@ void Opening::fill(std::span<const std::filesystem::path> roots, const ReaderOpt
     std::size_t file_count = 0;
     for (const TraceFolder& folder : catalog_.folders) file_count += folder.files.size();
     pool_.expect(file_count);
+    for (const ClockShift& shift : options.clock_shifts) {
+        const auto is_within = [&](const TraceFolder& folder) { return applies_to(shift, folder.path); };
+        if (bookmarks_ == nullptr && std::ranges::none_of(catalog_.folders, is_within))
+            throw ReadError{shift.folder.string() +
+                            ": this folder has a clock offset, but none of the traces is in it"};
+    }
     read_metadata();
     std::vector<IndexedStream> found;
     for (std::size_t i = 0; i < catalog_.traces.size(); ++i) index(i, options, found);
@@ -204,6 +210,11 @@ void Opening::index(std::size_t trace_index, const ReaderOptions& options, std::
     }
 
     const ClockCorrections corrections{trace.plan->schema(), trace.metadata_path, problems_};
+    std::vector<ClockShift> shifts;
+    std::ranges::copy_if(options.clock_shifts, std::back_inserter(shifts), [&](const ClockShift& shift) {
+        return std::ranges::any_of(trace.folders,
+                                   [&](const TraceFolder* folder) { return applies_to(shift, folder->path); });
+    });
     for (auto& [ids, runs] : by_stream) {
         const StreamClass& stream_class = *runs.front().stream->stream_class;
         const ClockClass* clock = stream_class.clock ? &trace.plan->schema().clocks[*stream_class.clock] : nullptr;
@@ -216,6 +227,9 @@ void Opening::index(std::size_t trace_index, const ReaderOptions& options, std::
             clock != nullptr ? timeline_of(*clock, options.clock_offset_ns) : detail::Timeline{};
         if (!corrections.empty() && clock != nullptr && timeline.is_plain)
             corrections.apply(rank_of(*trace.plan, runs.front()), timeline);
+        for (const ClockShift& shift : shifts) {
+            if (clock != nullptr) apply(shift, timeline);
+        }
         for (std::vector<PacketRun>& lane_runs :
              bookmarks_ != nullptr ? by_file(runs) : arrange(runs, search, problems_)) {
             Lane& lane = stream_lanes.emplace_back(

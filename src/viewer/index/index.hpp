@@ -97,9 +97,10 @@ struct Index {
     // None for an event without a time in a trace that has a clock.
     std::optional<Position> position_of(const EventView& event, std::uint64_t number) const {
         if (!has_clock) return number;
-        const std::optional<Int128> ns = event.wide_ns();
+        const std::optional<Int128> ns = time_of(event);
         return ns ? std::optional{position_of(*ns)} : std::nullopt;
     }
+    std::optional<Int128> time_of(const EventView& event) const { return (*plans)[event.class_index()].time_of(event); }
     Position position_of(Int128 ns) const {
         return static_cast<Position>(std::clamp<Int128>(ns - origin_ns, 0, last_position - 1));
     }
@@ -132,6 +133,7 @@ struct Index {
 
     Selection reading;  // of which the stretches are
     const analysis::Threads* threads = nullptr;
+    const analysis::Plans* plans = nullptr;
     std::string common_folder;  // of several traces, with which the names of all their tracks start
     std::deque<Lane> lanes;
     std::vector<Label> labels;

@@ -26,17 +26,19 @@ Indexer::Indexer(Reader& reader, const std::vector<analysis::Pair>& pairs, Index
     : reader_(reader),
       index_(index),
       timeline_(pass_of(reader), pairs, *this, {}),
-      has_one_place_for_stream_(timeline_.keeps_streams_apart() && timeline_.selects_all() && pairs.empty() &&
+      has_one_place_for_stream_(timeline_.keeps_streams_apart() && timeline_.selects_all() &&
+                                !timeline_.plans().has(analysis::SpanKind::pair) &&
                                 std::ranges::all_of(reader.streams(), &StreamInfo::clock)),
       streams_(reader.streams().size()),
       class_labels_(reader.event_class_count()) {
     index.reading = timeline_.reading();
     index.threads = &timeline_.threads();
+    index.plans = &timeline_.plans();
     index.common_folder = common_folder(reader.traces());
     index.histories.resize(reader.streams().size());
     index.roles.resize(reader.event_class_count());
     index.has_clock = std::ranges::any_of(pass_of(reader).selected_streams(),
-                                          [&](std::size_t i) { return reader.streams()[i].clock != nullptr; });
+                                          [&](std::size_t i) { return timeline_.has_times(reader.streams()[i]); });
 }
 
 // Its zero is that of `--begin +TIME`, whatever is selected.

@@ -17,6 +17,8 @@ namespace {
 constexpr int picture_width = 1200, margin = 12, top = 58, legend_line = 18;
 constexpr int row_height = 18, marks_height = 8, running_height = 5, lane_padding = 3;
 constexpr int most_nested_height = 2400, compact_height = 1024;
+constexpr int counter_height = 28;
+constexpr std::size_t most_counters = 32;
 constexpr double letter_width = 6.6, least_loss_width = 4;
 
 constexpr std::string_view style = R"svg(<style>
@@ -97,7 +99,7 @@ public:
         }
     }
 
-    std::string draw(std::string_view title) {
+    std::string draw(std::string_view title, std::span<const analysis::CounterTotals> counters) {
         const Scene scene = compose(index_, viewport_);
         draw_heading(title, scene);
         draw_backgrounds();
@@ -110,6 +112,11 @@ public:
         }
         draw_arrows(scene.arrows, scene.hides_arrows);
         put("</g>");
+        for (const analysis::CounterTotals& counter : counters.first(std::min(counters.size(), most_counters)))
+            draw_counter(counter);
+        if (counters.size() > most_counters)
+            put(R"(<text class="faint" x="{:g}" y="{}">and {} more, which weft stats lists</text>)", left_,
+                bottom_ += legend_line, grouped(counters.size() - most_counters));
         const int height = draw_legend(scene);
         return fmt::format(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\" "
@@ -267,6 +274,29 @@ private:
         put("</g>");
     }
 
+    // A bar for the mean of each of its steps of time, from zero or from its least.
+    void draw_counter(const analysis::CounterTotals& counter) {
+        const auto least = static_cast<double>(counter.least), most = static_cast<double>(counter.most),
+                   floor = std::min(least, 0.0);
+        const std::string label = fmt::format("{}{}: {:g} to {:g}", counter.name,
+                                              counter.owner == "all" ? "" : " of " + counter.owner, least, most);
+        put(R"(<text x="{:g}" y="{}">{}</text>)", left_, bottom_ + legend_line - 4, fitted(label, width_).first);
+        bottom_ += legend_line + counter_height;
+        put_rectangle(left_, bottom_ - counter_height, width_, counter_height, R"(fill="#f4f6f8")");
+        const Interval range = viewport_.range;
+        const auto x_at = [&](std::size_t step) {
+            const Position at =
+                std::clamp(index_.position_of(counter.begin_ns + counter.step_ns * step), range.begin, range.end);
+            return left_ + width_ * static_cast<double>(at - range.begin) / static_cast<double>(range.length());
+        };
+        for (std::size_t step = 0; step < counter.course.size(); ++step) {
+            const double share = (counter.course[step].value_or(floor) - floor) / (most - floor);
+            if (share > 0)
+                put_rectangle(x_at(step), bottom_ - counter_height * share, x_at(step + 1) - x_at(step),
+                              counter_height * share, R"(fill="#6cb6e0")");
+        }
+    }
+
     // Returns where the picture ends.
     int draw_legend(const Scene& scene) {
         double x = left_;
@@ -299,6 +329,8 @@ private:
 
 }  // namespace
 
-std::string draw_svg(const Index& index, std::string_view title) { return Picture{index}.draw(title); }
+std::string draw_svg(const Index& index, std::string_view title, std::span<const analysis::CounterTotals> counters) {
+    return Picture{index}.draw(title, counters);
+}
 
 }  // namespace weft::viewer

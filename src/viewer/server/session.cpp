@@ -115,6 +115,8 @@ void Session::add_up(std::optional<Interval> range, const std::string& where,
     pass_of(sum_reader_).on_read([this, own](std::size_t /*bytes*/) {
         if (latest_sum_ != own || should_stop_()) throw Abandoned{};
     });
+    if (index_.has_clock && std::ranges::none_of(reader_.streams(), &StreamInfo::clock))
+        pass_of(sum_reader_).apply_range_to_field_times();
     reader::TypedSelection::apply(selection, sum_reader_);
     use(analysis::add_up(sum_reader_, source_.pairs, source_.jobs, false));
 }

@@ -52,7 +52,9 @@ std::string describe(analysis::Totals totals) {
     cut(totals.program.files, most_table_rows);
     cut(totals.program.processes, most_table_rows);
     cut(totals.threads, most_table_rows);
+    cut(totals.processes, most_table_rows);
     cut(totals.counters, most_table_rows);
+    cut(totals.flows, most_table_rows);
 
     std::vector<std::string> span_colors, name_colors, matrices;
     for (analysis::SpanTotals& span : totals.spans) span_colors.push_back(take_color(span.name.text));

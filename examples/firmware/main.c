@@ -11,10 +11,10 @@ static int16_t window[WINDOW_SAMPLES];
 static volatile uint16_t samples;
 
 void on_timer(void) {
-    WEFT_RECORD(irq_entry, TIMER_IRQ);
+    WEFT_RECORD(interrupt_enter, TIMER_IRQ);
     board_acknowledge_timer();
     task_wake(TASK_SENSOR);
-    WEFT_RECORD(irq_exit, TIMER_IRQ);
+    WEFT_RECORD(interrupt_exit, TIMER_IRQ);
 }
 
 static void sensor(void) {
@@ -28,9 +28,12 @@ static void sensor(void) {
 
 static void filter(void) {
     for (;; task_sleep()) {
+        WEFT_RECORD(region_enter, "average");
         int32_t sum = 0;
         for (int i = 0; i < WINDOW_SAMPLES; ++i) sum += window[i];
         WEFT_RECORD(filtered, window, sum / WINDOW_SAMPLES);
+        WEFT_RECORD(counter, "mean in mV", sum / WINDOW_SAMPLES);
+        WEFT_RECORD(region_exit, "average");
     }
 }
 
@@ -44,8 +47,8 @@ void on_fault(const uint32_t* frame) {
 int main(void) {
     board_print("sensor firmware 1.0\r\n");
     WEFT_RECORD(boot, "1.0");
-    task_create(TASK_SENSOR, sensor);
-    task_create(TASK_FILTER, filter);
+    task_create(TASK_SENSOR, "sensor", sensor);
+    task_create(TASK_FILTER, "filter", filter);
     board_start_timer(SAMPLE_HZ);
 
     for (uint16_t told = 0; told < SAMPLES;) {

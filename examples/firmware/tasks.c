@@ -8,20 +8,24 @@ enum { STACK_WORDS = 256, SAVED_WORDS = 16, SAVED_PC = 14, SAVED_STATUS = 15, TH
 
 static struct {
     uint32_t* saved;
+    const char* name;
     volatile bool is_ready;
     __attribute__((aligned(8))) uint32_t stack[STACK_WORDS];
 } tasks[TASK_COUNT];
 
 static enum task running = TASK_IDLE;
 
-void task_create(enum task task, void (*body)(void)) {
+void task_create(enum task task, const char* name, void (*body)(void)) {
+    WEFT_RECORD(task_create, task, name);
     uint32_t* saved = tasks[task].stack + STACK_WORDS - SAVED_WORDS;
     saved[SAVED_PC] = (uint32_t)body & ~1U;
     saved[SAVED_STATUS] = THUMB_STATE;
     tasks[task].saved = saved;
+    tasks[task].name = name;
 }
 
 void task_wake(enum task task) {
+    WEFT_RECORD(task_ready, task);
     tasks[task].is_ready = true;
     board_request_switch();
 }
@@ -35,7 +39,7 @@ void task_sleep(void) {
 __attribute__((used)) static uint32_t* choose_task(uint32_t* saved) {
     enum task next = TASK_COUNT - 1;
     while (next != TASK_IDLE && !tasks[next].is_ready) --next;
-    if (next != running) WEFT_RECORD(task_switch, running, next);
+    if (next != running) WEFT_RECORD(task_switch, next, next == TASK_IDLE ? "idle" : tasks[next].name);
     tasks[running].saved = saved;
     running = next;
     return tasks[next].saved;

@@ -6,7 +6,7 @@
 #include "application.h"
 
 /* The task sleeps until its first task_wake(). */
-void task_create(enum task task, void (*body)(void));
+void task_create(enum task task, const char* name, void (*body)(void));
 void task_wake(enum task task);
 void task_sleep(void);
 

@@ -56,12 +56,29 @@ struct Example : testing::Test {
 TEST_F(Example, RunsOnACortexM) {
     const Imported imported = run_it();
     std::map<std::string, std::uint64_t> counts;
-    for (const std::string& event : imported.events()) ++counts[event.substr(23, event.find(':') - 23)];
-    const std::map<std::string, std::uint64_t> expected = {{"boot", 1},     {"irq_entry", 100}, {"irq_exit", 100},
-                                                           {"sample", 100}, {"filtered", 25},   {"task_switch", 225}};
+    for (const std::string& event : imported.events()) ++counts[event.substr(23, event.find(": ") - 23)];
+    const std::map<std::string, std::uint64_t> expected = {{"boot", 1},
+                                                           {"rtos:interrupt_enter", 100},
+                                                           {"rtos:interrupt_exit", 100},
+                                                           {"sample", 100},
+                                                           {"filtered", 25},
+                                                           {"rtos:task_create", 2},
+                                                           {"rtos:task_ready", 125},
+                                                           {"rtos:task_switch", 225},
+                                                           {"region_enter", 25},
+                                                           {"region_exit", 25},
+                                                           {"counter", 25}};
     EXPECT_EQ(counts, expected);
     expect_samples_on_time(imported);
     imported.expect_read_alike();
+
+    // The timer wakes the sensor 100 times in a second, and that wakes the filter each fourth time.
+    const std::string stats =
+        shell(folder.path(), "weft import firmware --elf stream.elf --output run serial.bin && weft stats run").out;
+    EXPECT_THAT(stats,
+                testing::ContainsRegex("\n  sensor +2 +[0-9.]+ [um]s +0\\.[0-9]% +[0-9.]+ [um]s +9[0-9.]+ ms +100 "));
+    EXPECT_THAT(stats, testing::ContainsRegex("\n  filter +1 [^\n]* ms +25 "));
+    EXPECT_THAT(stats, testing::ContainsRegex("\n  0 +[0-9.]+ ms +9[0-9.]+ ms +0\\.[0-9]%\n"));
 }
 
 TEST_F(Example, KeepsTimeWhenAnRtosReloadsSysTickAndItsOwnCounterWraps) {
@@ -112,7 +129,7 @@ TEST(Manual, ADumpFromGdb) {
     const Imported imported{"firmware", read_file(folder / "ram.bin"), {"--elf", folder / "ring.elf"}};
     ASSERT_EQ(imported.status, 0) << ran.err << imported.err;
     const Lines events = imported.events();
-    ASSERT_GT(events.size(), 200);
+    ASSERT_GT(events.size(), 150);
     EXPECT_THAT(events.back(), HasSubstr(" fault: "));
 }
 

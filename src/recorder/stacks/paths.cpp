@@ -38,6 +38,7 @@ struct PathMemory {
     std::array<Address, 256> objects;
     std::array<StackFrame, deepest_stack> stack;
     std::array<char, PATH_MAX> scratch;
+    std::array<KnownRules, 509> rules;
     std::array<KnownSite, most_sites> sites;
     std::array<StackWord, 1 << 16> words;
     std::array<KnownFrame, most_frames> frames;
@@ -77,6 +78,7 @@ PathMemory* ready_memory() {
         memory.frame_count + PathMemory::deepest_stack + 1 > PathMemory::most_frames) {
         memory.frame_count = memory.object_count = 0;
         memory.frame_buckets.fill(0);
+        for (KnownRules& known : memory.rules) known.address = 0;
         forget_sites(memory);
     }
     if (memory.site_count == memory.sites.size() ||
@@ -96,12 +98,15 @@ public:
 
     // Takes the frames that a user would look for. A call's begin with the first that is the program's own.
     void unwind(Unwinder& stack, bool is_of_call) {
+        stack.remember_in(memory_.rules);
         bool is_cut = false;
+        const link_map* object = nullptr;
+        Owner owner = Owner::program;
         // Wrong rules could lead round in a circle of frames that are left out.
         for (std::size_t left = 2 * PathMemory::deepest_stack; left > 0 && !is_cut; --left) {
             const std::optional<StackFrame> frame = depth_ < memory_.stack.size() ? stack.next() : std::nullopt;
             if (!frame) break;
-            const Owner owner = owner_of(*frame);
+            if (std::exchange(object, frame->object) != frame->object) owner = owner_of(*frame);
             // What lies beyond these is in the path of the span that the thread is in.
             is_cut =
                 has_program_ && (owner == Owner::mpi_wrappers || (owner == Owner::openmp && thread.openmp_depth != 0));

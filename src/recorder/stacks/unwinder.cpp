@@ -177,10 +177,17 @@ std::optional<StackFrame> Unwinder::next() {
     if (!address_) return std::nullopt;
     StackFrame frame{*address_, *address_};
     address_.reset();
-    if (const std::optional<FrameRules> rules = find_frame_rules(find_object(frame), frame.address)) {
-        frame.function = rules->function;
-        step(*rules);
+    const void* index = find_object(frame);
+    if (index == nullptr) return frame;
+    KnownRules own{};
+    KnownRules& known = known_rules_.empty() ? own : known_rules_[frame.address % known_rules_.size()];
+    if (known.address != frame.address) {
+        const std::optional<FrameRules> rules = find_frame_rules(index, frame.address);
+        if (!rules) return frame;
+        known = {frame.address, *rules};
     }
+    frame.function = known.rules.function;
+    step(known.rules);
     return frame;
 }
 

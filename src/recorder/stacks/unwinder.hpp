@@ -38,6 +38,12 @@ struct StackFrame {
 // With its object, and as if its function began there.
 StackFrame frame_at(Address address);
 
+// The rules at an address, for as long as no library is unloaded. Finding them is most of a sample's cost.
+struct KnownRules {
+    Address address;
+    FrameRules rules;
+};
+
 class Unwinder {
 public:
     // Whether this processor and this C library allow it. Otherwise every stack is empty.
@@ -47,6 +53,9 @@ public:
     explicit Unwinder(const ucontext_t& context);
     // From the caller of an entry. `words` gets those that are read, as far as they fit.
     Unwinder(const Entry& entry, std::span<StackWord> words);
+
+    // Entries that are all zeros are free.
+    void remember_in(std::span<KnownRules> known) { known_rules_ = known; }
 
     // From the inside out. None after the last, or where the next cannot be found.
     std::optional<StackFrame> next();
@@ -75,6 +84,7 @@ private:
     std::optional<Address> address_;  // of the next frame
     bool is_complete_ = false;
     Memory memory_;
+    std::span<KnownRules> known_rules_;
     std::span<StackWord> words_;
     std::size_t word_count_ = 0;
 };

@@ -38,8 +38,8 @@ def gromacs(bench: Bench, scale: float) -> Command:
     (bench.scratch / "water.mdp").write_text(WATER)
     (bench.scratch / "water.top").write_text(
         '#include "oplsaa.ff/forcefield.itp"\n#include "oplsaa.ff/spce.itp"\n[ system ]\nwater\n[ molecules ]\n')
-    bench.run("gmx solvate -box 4 -o water.gro -p water.top".split())
-    bench.run("gmx grompp -f water.mdp -c water.gro -p water.top -o water.tpr".split())
+    bench.run(["gmx", "solvate", "-box", "4", "-o", "water.gro", "-p", "water.top"])
+    bench.run(["gmx", "grompp", "-f", "water.mdp", "-c", "water.gro", "-p", "water.top", "-o", "water.tpr"])
     return [*"gmx_mpi -nobackup mdrun -s water.tpr -ntomp 1 -notunepme -nsteps".split(), str(round(9600 * scale))]
 
 
@@ -79,7 +79,8 @@ def shares_by_weft(bench: Bench) -> dict[str, float]:
 def compare_with_perf(bench: Bench, name: str, command: Command) -> list[list[str]]:
     """Both sample the same run."""
     try:
-        bench.run(["perf", "record", "--no-buildid-cache", "--freq", "997", "--output", "perf.data", "--", *LAUNCH, *command], traced=True)
+        bench.run(["perf", "record", "--no-buildid-cache", "--freq", "997", "--output", "perf.data",
+                   "--", *LAUNCH, *command], traced=True)
     except RuntimeError:
         return [[name, "perf cannot record here", "", ""]]
     theirs, ours = shares_by_perf(bench, str(command[0])), shares_by_weft(bench)

@@ -195,8 +195,10 @@ std::string stats_text(const Totals& totals, bool all) {
             guesses_text(totals) + events_table(totals, all) + streams_table(totals, all) +
             components_table(totals, all);
     for (const SpanKind kind : {SpanKind::region, SpanKind::function, SpanKind::call, SpanKind::callback,
-                                SpanKind::pair, SpanKind::system_call, SpanKind::interrupt})
+                                SpanKind::pair, SpanKind::system_call, SpanKind::interrupt}) {
         text += spans_table(totals, kind, all);
+        if (kind == SpanKind::function) text += counted_table(totals.program, all);
+    }
     text += tree_table(totals, all) + program_tables(totals, all) + system_tables(totals, all);
     for (const analysis::JobTotals& job : totals.jobs) text += job_text(job, totals.jobs.size() > 1, all);
     return text;

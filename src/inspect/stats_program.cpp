@@ -43,12 +43,6 @@ std::string functions_table(const ProgramTotals& program, bool all) {
     return text + ".\n" + table_text(has_lines ? ">>><<" : ">>><", std::move(rows), all, unlisted);
 }
 
-std::string counted_table(const ProgramTotals& program, bool all) {
-    std::vector<Row> rows{{"Function too short to trace", "Further calls"}};
-    for (const auto& [name, calls] : program.counted_calls) rows.push_back({name, grouped(calls)});
-    return rows.size() > 1 ? table_text("<>", std::move(rows), all) : "";
-}
-
 std::string files_table(const ProgramTotals& program, bool all) {
     const auto size = [](std::uint64_t bytes) { return bytes != 0 ? size_text(bytes) : "-"; };
     std::vector<Row> rows{{"Time", "Calls", "Read", "Written", "File"}};
@@ -105,9 +99,15 @@ std::string run_text(const ProgramTotals& program) {
     return reader::printable(text) + ".\n";
 }
 
+std::string counted_table(const ProgramTotals& program, bool all) {
+    std::vector<Row> rows{{"Function too short to trace", "Further calls"}};
+    for (const auto& [name, calls] : program.counted_calls) rows.push_back({name, grouped(calls)});
+    return rows.size() > 1 ? table_text("<>", std::move(rows), all) : "";
+}
+
 std::string program_tables(const analysis::Totals& totals, bool all) {
-    return counted_table(totals.program, all) + functions_table(totals.program, all) +
-           parallel_regions_table(totals.openmp, all) + files_table(totals.program, all);
+    return functions_table(totals.program, all) + parallel_regions_table(totals.openmp, all) +
+           files_table(totals.program, all);
 }
 
 void add_program(Json& json, const analysis::Totals& totals) {

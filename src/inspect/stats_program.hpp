@@ -10,6 +10,7 @@ namespace weft::inspect {
 
 // Each is empty where the trace has nothing of the kind.
 std::string run_text(const analysis::ProgramTotals& program);
+std::string counted_table(const analysis::ProgramTotals& program, bool all);  // goes with the table of functions
 std::string program_tables(const analysis::Totals& totals, bool all);
 
 void add_program(Json& json, const analysis::Totals& totals);

@@ -12,6 +12,8 @@
 #include <span>
 #include <string_view>
 
+#include "system/kernel.hpp"
+
 namespace weft::recorder {
 
 // As much as fits, with a null after it. Empty after an error.
@@ -44,7 +46,7 @@ public:
 private:
     bool is_open() const {
         struct stat status {};
-        return descriptor_ >= 0 && fstat(descriptor_, &status) == 0 && status.st_dev == device_ &&
+        return descriptor_ >= 0 && kernel::fstat(descriptor_, &status) == 0 && status.st_dev == device_ &&
                status.st_ino == inode_;
     }
     void open() {
@@ -55,7 +57,7 @@ private:
             static_cast<int>(syscall(SYS_fcntl, low, F_DUPFD_CLOEXEC, std::min<rlim_t>(limit.rlim_cur, 1024) - 4));
         syscall(SYS_close, low);
         struct stat status {};
-        fstat(descriptor_, &status);
+        kernel::fstat(descriptor_, &status);
         device_ = status.st_dev;
         inode_ = status.st_ino;
     }

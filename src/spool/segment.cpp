@@ -9,6 +9,8 @@
 #include <cstring>
 #include <new>
 
+#include "system/kernel.hpp"
+
 namespace weft::spool {
 namespace {
 
@@ -31,11 +33,11 @@ std::size_t to_next_page(const void* address) { return -reinterpret_cast<std::ui
 
 Segment::Segment(int descriptor, std::size_t bytes) noexcept : bytes_{bytes} {
     const int flags = MAP_SHARED | (descriptor < 0 ? MAP_ANONYMOUS | MAP_NORESERVE : 0);
-    void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, descriptor, 0);
+    void* memory = kernel::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, descriptor, 0);
     if (memory == MAP_FAILED) return;
     // A child with the mapping would hold the lock, and a core dump would fill the holes.
-    madvise(memory, bytes, MADV_DONTFORK);
-    madvise(memory, bytes, MADV_DONTDUMP);
+    kernel::madvise(memory, bytes, MADV_DONTFORK);
+    kernel::madvise(memory, bytes, MADV_DONTDUMP);
     head_ = static_cast<Head*>(memory);
 }
 
@@ -46,12 +48,12 @@ Segment& Segment::operator=(Segment&& other) noexcept {
 }
 
 Segment::~Segment() {
-    if (head_ != nullptr) munmap(head_, bytes_);
+    if (head_ != nullptr) kernel::munmap(head_, bytes_);
 }
 
 Segment Segment::create(const File& file, std::size_t bytes, const TraceFolder& folder,
                         std::uint32_t flush_interval_ms) noexcept {
-    if (file.error() == 0 && (file.resize(bytes) != 0 || flock(file.descriptor(), LOCK_EX) != 0)) return {};
+    if (file.error() == 0 && (file.resize(bytes) != 0 || kernel::flock(file.descriptor(), LOCK_EX) != 0)) return {};
     Segment segment{file.descriptor(), bytes};
     if (!segment || !commit_pages(segment.head_, sizeof(Head))) return {};
     Head& head = *new (segment.head_) Head{.used_bytes = first_slot_offset, .flush_interval_ms = flush_interval_ms};
@@ -117,7 +119,7 @@ void Segment::remove_name() const noexcept {
         !std::string_view{name.data()}.starts_with(segment_prefix))
         return;
     const File folder{segments_folder, O_PATH | O_DIRECTORY};
-    unlinkat(folder.descriptor(), name.data(), 0);
+    kernel::unlinkat(folder.descriptor(), name.data(), 0);
 }
 
 // When the kernel makes the first store, a lack of memory is an error and no signal. Any system call that stores will
@@ -133,7 +135,7 @@ bool commit_pages(void* start, std::size_t bytes) noexcept {
 void release_pages(void* start, std::size_t bytes) noexcept {
     const std::size_t skipped = to_next_page(start), page = getpagesize();
     if (bytes >= skipped + page)
-        madvise(static_cast<char*>(start) + skipped, (bytes - skipped) / page * page, MADV_REMOVE);
+        kernel::madvise(static_cast<char*>(start) + skipped, (bytes - skipped) / page * page, MADV_REMOVE);
 }
 
 }  // namespace weft::spool

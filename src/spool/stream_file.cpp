@@ -6,6 +6,8 @@
 #include <cerrno>
 #include <string_view>
 
+#include "system/kernel.hpp"
+
 namespace weft::spool {
 namespace {
 
@@ -25,8 +27,8 @@ StreamName::StreamName(std::uint64_t id, std::uint64_t file_number) noexcept {
 }
 
 File TraceFolder::open() const noexcept {
-    File folder = File::adopt(openat(base, path, O_PATH | O_DIRECTORY | O_CLOEXEC));
-    if (folder.error() != 0 || faccessat(folder.descriptor(), marker, F_OK, 0) == 0) return folder;
+    File folder = File::adopt(kernel::openat(base, path, O_PATH | O_DIRECTORY | O_CLOEXEC));
+    if (folder.error() != 0 || kernel::faccessat(folder.descriptor(), marker, F_OK, 0) == 0) return folder;
     return File::failed(errno);
 }
 

@@ -10,6 +10,8 @@
 
 #include <cerrno>
 
+#include "system/kernel.hpp"
+
 namespace weft {
 
 namespace {
@@ -35,32 +37,33 @@ Uninterrupted::~Uninterrupted() {
     uninterrupted_depth = uninterrupted_depth - 1;
 }
 
-File::File(const char* path, int flags, mode_t mode) noexcept : File{adopt(open(path, flags | O_CLOEXEC, mode))} {}
+File::File(const char* path, int flags, mode_t mode) noexcept
+    : File{adopt(kernel::openat(AT_FDCWD, path, flags | O_CLOEXEC, mode))} {}
 
 File::File(const File& folder, const char* name, int flags) noexcept
     : File{folder.error_ != 0 ? failed(folder.error_)
-                              : adopt(openat(folder.descriptor_, name, flags | O_CLOEXEC, 0666))} {}
+                              : adopt(kernel::openat(folder.descriptor_, name, flags | O_CLOEXEC, 0666))} {}
 
 File File::adopt(int descriptor) noexcept {
     File file{descriptor < 0 ? errno : 0};
     file.descriptor_ = descriptor;
     // The program has closed a standard descriptor, and its other threads may still print to that number.
     if (descriptor >= 0 && descriptor <= STDERR_FILENO) {
-        const int higher = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-        if (higher >= 0) ::close(std::exchange(file.descriptor_, higher));
+        const int higher = kernel::fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        if (higher >= 0) kernel::close(std::exchange(file.descriptor_, higher));
     }
     return file;
 }
 
 std::uint64_t File::size() const noexcept {
     struct stat status {};
-    return fstat(descriptor_, &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
+    return kernel::fstat(descriptor_, &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
 }
 
 int File::write(std::span<iovec> pieces, std::uint64_t offset) const noexcept {
     while (!pieces.empty()) {
         const ssize_t result =
-            pwritev(descriptor_, pieces.data(), static_cast<int>(pieces.size()), static_cast<off_t>(offset));
+            kernel::pwritev(descriptor_, pieces.data(), static_cast<int>(pieces.size()), static_cast<off_t>(offset));
         if (result < 0) {
             const int error = errno;
             if (error == EFBIG) discard_signal(SIGXFSZ);
@@ -84,26 +87,28 @@ int File::write(const void* data, std::size_t bytes, std::uint64_t offset) const
 
 void File::try_to_reserve(std::uint64_t offset, std::uint64_t bytes) const noexcept {
     const int result =
-        fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset), static_cast<off_t>(bytes));
+        kernel::fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset), static_cast<off_t>(bytes));
     if (result != 0 && errno == EFBIG) discard_signal(SIGXFSZ);
 }
 
 int File::resize(std::uint64_t bytes) const noexcept {
-    if (ftruncate(descriptor_, static_cast<off_t>(bytes)) == 0) return 0;
+    if (kernel::ftruncate(descriptor_, static_cast<off_t>(bytes)) == 0) return 0;
     const int error = errno;
     if (error == EFBIG) discard_signal(SIGXFSZ);
     return error;
 }
 
 // Closing any descriptor of the file sends its pages to the server. fsync() would wait for a local disk too.
-int File::confirm_writes() const noexcept { return adopt(fcntl(descriptor_, F_DUPFD_CLOEXEC, 0)).close(); }
+int File::confirm_writes() const noexcept { return adopt(kernel::fcntl(descriptor_, F_DUPFD_CLOEXEC, 0)).close(); }
 
-int File::close() noexcept { return descriptor_ >= 0 && ::close(std::exchange(descriptor_, -1)) != 0 ? errno : 0; }
+int File::close() noexcept {
+    return descriptor_ >= 0 && kernel::close(std::exchange(descriptor_, -1)) != 0 ? errno : 0;
+}
 
 std::optional<std::uint64_t> free_bytes_if_copy_on_write(const char* path) noexcept {
     constexpr std::uint32_t btrfs = 0x9123683E, zfs = 0x2FC12FC1, bcachefs = 0xCA451A4E;
     struct statfs status {};
-    if (statfs(path, &status) != 0) return std::nullopt;
+    if (kernel::statfs(path, &status) != 0) return std::nullopt;
     const auto type = static_cast<std::uint32_t>(status.f_type);
     if (type != btrfs && type != zfs && type != bcachefs) return std::nullopt;
     return std::uint64_t{status.f_bavail} * static_cast<std::uint64_t>(status.f_bsize);

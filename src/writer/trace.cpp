@@ -11,6 +11,7 @@
 #include "schema/entries.hpp"
 #include "schema/spelling.hpp"
 #include "schema/uuid.hpp"
+#include "system/kernel.hpp"
 #include "writer/classes.hpp"
 #include "writer/launcher.hpp"
 #include "writer/threads.hpp"
@@ -26,7 +27,7 @@ std::uint32_t flush_interval_ms(const Tuning& tuning) {
 
 // Zeroed memory that costs nothing until it is touched. Unlike malloc(), this is safe in a signal handler.
 void* allocate_pages(std::size_t bytes) noexcept {
-    void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void* memory = kernel::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return memory == MAP_FAILED ? nullptr : memory;
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "objects.hpp"
+#include "system/kernel.hpp"
 
 namespace weft::recorder {
 
@@ -65,10 +66,10 @@ void forget_sites(PathMemory& memory) {
 // With room for one more stack.
 PathMemory* ready_memory() {
     if (thread.paths == nullptr) {
-        void* pages = mmap(nullptr, sizeof(PathMemory), PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        void* pages = kernel::mmap(nullptr, sizeof(PathMemory), PROT_READ | PROT_WRITE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (pages == MAP_FAILED) return nullptr;
-        madvise(pages, sizeof(PathMemory), MADV_NOHUGEPAGE);
+        kernel::madvise(pages, sizeof(PathMemory), MADV_NOHUGEPAGE);
         thread.paths = static_cast<PathMemory*>(pages);
         thread.paths->generation = current_generation();
         watch_thread_end();
@@ -229,7 +230,7 @@ std::optional<Location> locate(const Entry& entry, Address function, weft_stream
 }
 
 void release_paths() {
-    if (PathMemory* memory = std::exchange(thread.paths, nullptr)) munmap(memory, sizeof *memory);
+    if (PathMemory* memory = std::exchange(thread.paths, nullptr)) kernel::munmap(memory, sizeof *memory);
 }
 
 }  // namespace weft::recorder

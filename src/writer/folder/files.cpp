@@ -14,7 +14,7 @@
 namespace weft::writer {
 
 std::optional<std::string> read_file(const std::filesystem::path& path) {
-    const File file{path.c_str(), O_RDONLY};
+    const File file = File::adopt(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     std::string content;
     const int error = file.error() != 0 ? file.error() : read_rest(file, 0, content);
     if (error == ENOENT || error == ESTALE) return std::nullopt;

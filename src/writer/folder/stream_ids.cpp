@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "spool/stream_file.hpp"
+#include "system/kernel.hpp"
 
 namespace weft::writer {
 namespace {
@@ -20,7 +21,7 @@ constexpr std::uint64_t id_limit = 2 * WEFT_FIRST_THREAD_STREAM;
 // An id from `start` on that looks free: by doubling steps to any such id, then by halving back to the taken ones.
 std::uint64_t find_free_id(const File& folder, std::uint64_t start) {
     const auto is_taken = [&](std::uint64_t id) {
-        return faccessat(folder.descriptor(), StreamName{id}.c_str(), F_OK, 0) == 0;
+        return kernel::faccessat(folder.descriptor(), StreamName{id}.c_str(), F_OK, 0) == 0;
     };
     std::uint64_t low = start;
     std::uint64_t high = start;

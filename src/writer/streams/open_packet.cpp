@@ -4,6 +4,8 @@
 
 #include <cerrno>
 
+#include "system/kernel.hpp"
+
 namespace weft::writer {
 namespace {
 
@@ -40,7 +42,7 @@ int OpenPacket::map(const File& file, Place place) noexcept {
 
 int OpenPacket::buffer(const File& file, std::uint64_t file_number, Place place) noexcept {
     weft_packet head{};
-    const ssize_t count = pread(file.descriptor(), &head, sizeof head, static_cast<off_t>(place.offset));
+    const ssize_t count = kernel::pread(file.descriptor(), &head, sizeof head, static_cast<off_t>(place.offset));
     if (count != sizeof head) return count < 0 ? errno : ESTALE;
     head.total_bits = std::uint64_t{place.bytes} * 8;
 

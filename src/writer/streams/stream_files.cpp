@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "system/kernel.hpp"
 #include "writer/folder/stream_ids.hpp"
 
 namespace weft::writer {
@@ -58,7 +59,8 @@ int StreamFiles::start_next_file() noexcept {
     const File folder = destination_.files().open();
     if (folder.error() != 0) return folder.error();
     const std::uint64_t next = file_number_ + 1;
-    if (next > files_in_ring) unlinkat(folder.descriptor(), StreamName{*owner_.id, next - files_in_ring}.c_str(), 0);
+    if (next > files_in_ring)
+        kernel::unlinkat(folder.descriptor(), StreamName{*owner_.id, next - files_in_ring}.c_str(), 0);
     const File file{folder, StreamName{*owner_.id, next}.c_str(), O_WRONLY | O_CREAT | O_EXCL};
     if (file.error() != 0) return file.error();
     detach();

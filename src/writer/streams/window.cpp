@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "system/kernel.hpp"
+
 namespace weft::writer {
 namespace {
 
@@ -22,20 +24,20 @@ Window::Window(void* memory, Place place) noexcept {
 }
 
 Window::~Window() {
-    if (memory_ != nullptr) munmap(memory_, place_.bytes);
+    if (memory_ != nullptr) kernel::munmap(memory_, place_.bytes);
 }
 
 Window Window::onto(const File& file, Place packet) noexcept {
     const std::size_t window_bytes = packet.end() <= small_window_bytes ? small_window_bytes : large_window_bytes;
     const std::uint64_t start = packet.offset / window_bytes * window_bytes;
     const Place place{start, std::max(window_bytes, static_cast<std::size_t>(packet.end() - start))};
-    void* memory = mmap(nullptr, place.bytes, access, MAP_SHARED, file.descriptor(), static_cast<off_t>(start));
-    if (memory != MAP_FAILED) madvise(memory, place.bytes, MADV_DONTFORK);
+    void* memory = kernel::mmap(nullptr, place.bytes, access, MAP_SHARED, file.descriptor(), static_cast<off_t>(start));
+    if (memory != MAP_FAILED) kernel::madvise(memory, place.bytes, MADV_DONTFORK);
     return {memory, place};
 }
 
 Window Window::scratch(std::size_t bytes) noexcept {
-    return {mmap(nullptr, bytes, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), {0, bytes}};
+    return {kernel::mmap(nullptr, bytes, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), {0, bytes}};
 }
 
 }  // namespace weft::writer

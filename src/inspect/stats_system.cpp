@@ -44,6 +44,20 @@ std::string table_of(const std::string& alignments, Row heading, const Items& it
     return sparse_table(alignments, std::move(rows), all, unlisted);
 }
 
+// Without this, the table of processes would seem to hold all the CPU time.
+std::string unknown_processes_text(std::span<const ThreadTotals> running) {
+    std::size_t count = 0;
+    Int128 ns = 0;
+    for (const ThreadTotals& thread : running) {
+        if (thread.process_id) continue;
+        ++count;
+        ns += *thread.running_ns;
+    }
+    if (ns == 0 || count == running.size()) return "";
+    return fmt::format("  ... and {} of {} whose process the trace does not tell\n", duration_text(ns),
+                       count_of(count, "thread"));
+}
+
 std::string use_tables(const Totals& totals, bool all) {
     const std::span threads{totals.threads.begin(),
                             std::ranges::partition_point(totals.threads, [](const ThreadTotals& thread) {
@@ -79,6 +93,7 @@ std::string use_tables(const Totals& totals, bool all) {
     return table_of("<<>>>", {"CPU", "Host", "Busy", "Idle", "Use"}, totals.cpus, all, cpu_row) +
            table_of("<><>>>", {"Process", "Id", "Host", "Threads", "Running", "Of a CPU"}, totals.processes, all,
                     process_row) +
+           unknown_processes_text(threads) +
            table_of("<>><>>>>>>",
                     {"Thread", "Id", "Process", "Host", "Running", "Of a CPU", "Ready", "Blocked", "Wake-ups",
                      "Slowest wake-up"},

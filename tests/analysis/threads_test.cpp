@@ -84,6 +84,21 @@ TEST(Threads, OutliveAnExecButNotTheirDeath) {
     EXPECT_THAT(found.running(), ElementsAre("box/packer[5] 40", "box/sh[5] 10", "box/packer[5] 7"));
 }
 
+TEST(Threads, LeadAProcessAfterAnExecAndAreAccountedForWithoutOne) {
+    const Task shell{"sh", 5}, packer{"packer", 5}, stranger{"stranger", 9};
+    for (const std::string id : {"tid", "pid"}) {
+        const Figured found{traced_by("modules", {turn(0, 0, idle, shell),
+                                                  {0, 15, "sched_process_exec", {{"filename", "/packer"}, {id, 5}}},
+                                                  turn(0, 50, packer, stranger),
+                                                  turn(0, 57, stranger, idle)})};
+        ASSERT_EQ(found.totals.processes.size(), 1U) << id;
+        EXPECT_EQ(found.totals.processes[0].id, 5);
+        EXPECT_EQ(found.totals.processes[0].running_ns, 50);
+        EXPECT_THAT(inspect::stats_text(found.totals, false),
+                    HasSubstr("and 7 ns of 1 thread whose process the trace does not tell"));
+    }
+}
+
 TEST(Threads, MayHaveIdsThatLinuxNeverGives) {
     for (const std::int64_t id : std::initializer_list<std::int64_t>{255, 256, (1 << 22) - 1, 1 << 22, INT64_MAX, -3}) {
         const Task first{"first", id}, second{"second", id};

@@ -7,6 +7,7 @@ if(WEFT_COMMAND)
   set(manual_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/weft)
   install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION ${manual_folder})
   install(DIRECTORY docs examples DESTINATION ${manual_folder} PATTERN .gitignore EXCLUDE PATTERN build EXCLUDE)
+  install(DIRECTORY src/analysis/rules/tracers DESTINATION ${manual_folder}/src/analysis/rules)  # docs/rules.md links to them
 endif()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/weft)

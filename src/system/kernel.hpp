@@ -10,7 +10,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #if defined(__has_feature)
@@ -25,7 +24,7 @@ namespace weft::kernel {
 #if !(defined(__x86_64__) || defined(__aarch64__)) || !defined(__LP64__) || defined(__SANITIZE_THREAD__) || \
     defined(WEFT_HAS_THREAD_SANITIZER)
 using ::close, ::faccessat, ::fallocate, ::fcntl, ::flock, ::fstat, ::ftruncate, ::madvise, ::mmap, ::munmap, ::openat,
-    ::pread, ::pwritev, ::statfs, ::unlinkat;
+    ::pread, ::pwritev, ::unlinkat;
 #else
 inline int call(long number, auto... arguments) noexcept { return static_cast<int>(syscall(number, arguments...)); }
 
@@ -48,7 +47,6 @@ inline int faccessat(int folder, const char* path, int mode, int /*flags*/) noex
 inline int unlinkat(int folder, const char* path, int flags) noexcept {
     return call(SYS_unlinkat, folder, path, flags);
 }
-inline int statfs(const char* path, struct ::statfs* status) noexcept { return call(SYS_statfs, path, status); }
 
 inline int close(int descriptor) noexcept { return call(SYS_close, descriptor); }
 inline int fcntl(int descriptor, int command, int argument) noexcept {

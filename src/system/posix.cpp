@@ -108,7 +108,7 @@ int File::close() noexcept {
 std::optional<std::uint64_t> free_bytes_if_copy_on_write(const char* path) noexcept {
     constexpr std::uint32_t btrfs = 0x9123683E, zfs = 0x2FC12FC1, bcachefs = 0xCA451A4E;
     struct statfs status {};
-    if (kernel::statfs(path, &status) != 0) return std::nullopt;
+    if (statfs(path, &status) != 0) return std::nullopt;
     const auto type = static_cast<std::uint32_t>(status.f_type);
     if (type != btrfs && type != zfs && type != bcachefs) return std::nullopt;
     return std::uint64_t{status.f_bavail} * static_cast<std::uint64_t>(status.f_bsize);

@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <charconv>
 
-#include "system/kernel.hpp"
 #include "writer/streams/keeper.hpp"
 
 namespace weft::writer {
@@ -27,7 +26,7 @@ constexpr std::size_t packets_budget_bytes = 256 << 20;
 // MPI libraries keep their messages in /dev/shm, and die of SIGBUS when it is full. So they get half of it at least.
 bool shared_memory_can_spare(std::size_t bytes) noexcept {
     struct statfs status {};
-    if (kernel::statfs(spool::segments_folder, &status) != 0) return false;
+    if (statfs(spool::segments_folder, &status) != 0) return false;
     const auto block_bytes = static_cast<std::uint64_t>(status.f_bsize);
     return status.f_blocks == 0 || status.f_bavail * block_bytes >= status.f_blocks * block_bytes / 2 + bytes;
 }

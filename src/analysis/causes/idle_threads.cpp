@@ -39,6 +39,7 @@ std::vector<UnevenRegion> gather_regions(const CallGraph& graph, const Sites& si
         region.idle_ns += idle_share_at(graph, region, id) * sites.times[id].sum_ns;
     }
     std::vector<UnevenRegion> regions;
+    regions.reserve(by_path.size());
     for (auto& [path, region] : by_path) regions.push_back(std::move(region));
     std::ranges::stable_sort(regions, std::greater{}, &UnevenRegion::idle_ns);
     return regions;

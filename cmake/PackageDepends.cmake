@@ -2,7 +2,7 @@
 # are wrappers for, though those are loaded only into a program that has that MPI.
 
 set(root ${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX})
-file(GLOB_RECURSE files ${root}/weft-view ${root}/libweft-reader.so ${root}/libweft-writer.so)
+file(GLOB_RECURSE files ${root}/weft-view ${root}/weft-otf2 ${root}/libweft-reader.so ${root}/libweft-writer.so)
 list(APPEND files ${root}/bin/weft)
 if(NOT EXISTS ${root}/libexec/weft/arrow AND EXISTS ${root}/libexec/weft/weft-parquet)
   list(APPEND files ${root}/libexec/weft/weft-parquet)
@@ -17,3 +17,5 @@ if(failed)
   message(FATAL_ERROR "dpkg-shlibdeps, of the package dpkg-dev, has failed: ${failed} ${remarks}")
 endif()
 string(REPLACE "shlibs:Depends=" "" CPACK_DEBIAN_PACKAGE_DEPENDS "${found}")
+# That one is loaded when it is needed.
+string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libarchive13")

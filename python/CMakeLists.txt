@@ -4,7 +4,8 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 REQUIRED)
 
 Python_add_library(weft_python MODULE WITH_SOABI
-  native/describe.cpp native/events.cpp native/module.cpp native/pass.cpp native/tables.cpp native/writer.cpp)
+  native/describe.cpp native/events.cpp native/following.cpp native/module.cpp native/pass.cpp native/tables.cpp
+  native/writer.cpp)
 target_link_libraries(weft_python PRIVATE weft_inspect weft_output weft::writer pybind11::headers)
 target_compile_definitions(weft_python PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
 # A RUNPATH would hide the interpreter's RPATH. Under conda, that leads to the newer C++ runtime that packages which are

@@ -16,7 +16,7 @@
 extern "C" {
 #endif
 
-#define WEFT_PLUGIN_VERSION 1
+#define WEFT_PLUGIN_VERSION 2
 
 /* The schema. All of it lasts until finish() returns. */
 
@@ -101,6 +101,8 @@ typedef struct weft_plugin_event {
     weft_plugin_value context, fields;
 } weft_plugin_event;
 
+/* With --follow the three lists get longer between two calls of write(), and may move. What is in them stays as it is.
+ */
 typedef struct weft_plugin_run {
     const weft_plugin_trace* const* traces;
     size_t trace_count;
@@ -127,6 +129,8 @@ typedef struct weft_plugin {
     int (*start)(weft_plugin_run* run);
     int (*write)(weft_plugin_run* run, const weft_plugin_event* event);
     int (*finish)(weft_plugin_run* run);
+    /* Since version 2. Unless it is null, it is called when a list has got longer, before any event of what is new. */
+    int (*grow)(weft_plugin_run* run);
 } weft_plugin;
 
 __attribute__((visibility("default"))) const weft_plugin* weft_plugin_entry(void);

@@ -73,6 +73,7 @@ PYBIND11_MODULE(_native, module) {
         return lines;
     });
     define_events(module);
+    define_following(module);
     define_tables(module);
     define_descriptions(module);
     define_writer(module);

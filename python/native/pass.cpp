@@ -100,14 +100,17 @@ void OpenTraces::announce_problems() {
         if (announced_ == problems_.size()) return;
         const Problem problem = problems_[announced_++];
         lock.unlock();
-        const py::object warn = py::module_::import("weft._problems").attr("warn");
-        const py::tuple arguments = py::make_tuple(text_of(to_string(problem)), is_error(problem));
-        checked(call_python(PyObject_CallObject, warn.ptr(), arguments.ptr()));
+        warn_of(problem);
     }
 }
 
-Pass::Pass(std::shared_ptr<OpenTraces> traces, py::handle selection)
-    : traces_(std::move(traces)), reader_(traces_->reader().clone()) {
+void warn_of(const Problem& problem) {
+    const py::object warn = py::module_::import("weft._problems").attr("warn");
+    const py::tuple arguments = py::make_tuple(text_of(to_string(problem)), is_error(problem));
+    checked(call_python(PyObject_CallObject, warn.ptr(), arguments.ptr()));
+}
+
+reader::SelectionText selection_text(py::handle selection) {
     using Texts = std::vector<std::string>;
     const auto [index, count] = selection.attr("part").cast<std::pair<std::uint32_t, std::uint32_t>>();
     reader::SelectionText text{.begin = selection.attr("begin").cast<std::string>(),
@@ -116,16 +119,22 @@ Pass::Pass(std::shared_ptr<OpenTraces> traces, py::handle selection)
                                .streams = selection.attr("streams").cast<Texts>(),
                                .conditions = selection.attr("conditions").cast<Texts>(),
                                .part = {index, count}};
-    std::vector<std::pair<std::size_t, TieBreak>> keys;  // each with its place among all the rules
     for (const py::handle rule : py::tuple{selection.attr("tie_breaks")}) {
-        if (py::isinstance<py::str>(rule)) {
-            text.tie_breaks.push_back(rule.cast<std::string>());
-        } else {
-            keys.emplace_back(text.tie_breaks.size() + keys.size(),
-                              tie_break_by(rule, traces_, selection.attr("labels").cast<bool>()));
-        }
+        if (py::isinstance<py::str>(rule)) text.tie_breaks.push_back(rule.cast<std::string>());
     }
-    const auto names = selection.attr("names").cast<Texts>();
+    return text;
+}
+
+Pass::Pass(std::shared_ptr<OpenTraces> traces, py::handle selection)
+    : traces_(std::move(traces)), reader_(traces_->reader().clone()) {
+    const reader::SelectionText text = selection_text(selection);
+    std::vector<std::pair<std::size_t, TieBreak>> keys;  // each with its place among all the rules
+    const py::tuple rules{selection.attr("tie_breaks")};
+    for (std::size_t place = 0; place < rules.size(); ++place) {
+        if (!py::isinstance<py::str>(rules[place]))
+            keys.emplace_back(place, tie_break_by(rules[place], traces_, selection.attr("labels").cast<bool>()));
+    }
+    const auto names = selection.attr("names").cast<std::vector<std::string>>();
 
     pass_of(reader_).on_read([this](std::size_t /*bytes*/) { work_.on_read(); });
     run([&](Reader& reader) {

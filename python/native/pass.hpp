@@ -9,6 +9,7 @@
 
 #include "analysis/open_traces.hpp"
 #include "plumbing.hpp"
+#include "reader/select/selection_text.hpp"
 
 namespace weft::python {
 
@@ -42,6 +43,8 @@ private:
 class OpenTraces {
 public:
     OpenTraces(const std::vector<std::filesystem::path>& folders, analysis::OpenOptions options);
+    // Of one round of traces that grow.
+    explicit OpenTraces(const Reader& round) : opened_{round.clone()} {}
 
     // It is never advanced.
     const Reader& reader() const { return opened_.reader; }
@@ -59,6 +62,11 @@ private:
     std::vector<Problem> problems_;
     std::size_t announced_ = 0;
 };
+
+// These need the GIL.
+void warn_of(const Problem& problem);
+// Without the names of events, and the tie-breaks that are functions. `selection` is a weft._selection.Request.
+reader::SelectionText selection_text(py::handle selection);
 
 // One reading of the selected events.
 class Pass {

@@ -17,6 +17,7 @@ namespace weft::python {
 namespace py = pybind11;
 
 void define_events(py::module_& module);
+void define_following(py::module_& module);
 void define_tables(py::module_& module);
 void define_descriptions(py::module_& module);
 void define_writer(py::module_& module);

@@ -8,6 +8,7 @@
 
 from . import _native
 from ._event_types import EventType
+from ._follow import follow
 from ._native import Event
 from ._problems import DamageWarning, Problem, ReadError, TraceWarning
 from ._schema import Clock, EventClass, FieldType, StreamInfo
@@ -22,5 +23,5 @@ __version__ = _native.version
 # `open` is left out, so that `from weft import *` does not hide the built-in one.
 __all__ = [
     "Clock", "DamageWarning", "Event", "EventClass", "EventType", "FieldType", "Problem", "ReadError", "Region",
-    "Selection", "Span", "Spans", "Stream", "StreamInfo", "Table", "Trace", "TraceWarning", "Writer",
+    "Selection", "Span", "Spans", "Stream", "StreamInfo", "Table", "Trace", "TraceWarning", "Writer", "follow",
 ]

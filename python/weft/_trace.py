@@ -24,7 +24,8 @@ Path = str | os.PathLike[str]
 def absolute(path: Path) -> str:
     """Unlike os.path.abspath(), this keeps `..`, which may follow a link."""
     name = os.path.expanduser(path)
-    return name if os.path.isabs(name) else os.path.join(os.getcwd(), name)
+    is_no_path = name == "-" or name.startswith(("net://", "net4://", "net6://"))
+    return name if is_no_path or os.path.isabs(name) else os.path.join(os.getcwd(), name)
 
 
 class Trace:
@@ -131,7 +132,7 @@ class Trace:
 
 def open(*paths: Path, clock_offset_ns: int = 0, clocks_share_origin: bool = False,
          rules: Path | Sequence[Path] = (), sync: bool = False, offsets_ns: Mapping[Path, int] | None = None) -> Trace:
-    """Opens every trace in and below the folders. Raises ReadError if one of them has none.
+    """Opens every trace in and below the folders, or in zip and tar archives. Raises ReadError if one of them has none.
 
     `clock_offset_ns` is added to every time. `clocks_share_origin` vouches for clocks that nothing else relates.
     `offsets_ns` are added to the traces in some folders, and `sync` brings hosts' clocks into step by their messages.

@@ -7,7 +7,8 @@ weft_layer(analysis
     causes/large_array.cpp causes/place_names.cpp causes/rank_times.cpp causes/replay.cpp causes/sites.cpp
     causes/slow_function.cpp causes/strands.cpp causes/waits.cpp
     causes/pools/hand_out.cpp causes/pools/phases.cpp causes/pools/workers.cpp
-    code/address_spaces.cpp code/call_paths.cpp code/keep_symbols.cpp code/object_names.cpp code/program_events.cpp
+    code/address_spaces.cpp code/call_paths.cpp code/debug_info.cpp code/keep_symbols.cpp code/loaded_objects.cpp
+    code/object_names.cpp code/program_events.cpp
     open_traces.cpp
     clocks/clock_fit.cpp clocks/clock_sync.cpp
     kernel/file_tables.cpp kernel/wakeup_chain.cpp

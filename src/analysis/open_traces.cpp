@@ -5,12 +5,22 @@
 
 namespace weft::analysis {
 
+void equip(reader::Pass& pass, const OpenOptions& options) {
+    pass.find_owners_with(make_owner_finder);
+    if (options.takes_rules || !options.rule_files.empty()) use_rules(pass, options.rule_files);
+    try {
+        if (!options.code_files.firmware.empty()) symbols::ObjectFile{options.code_files.firmware};
+    } catch (const std::runtime_error& error) {
+        throw std::invalid_argument{error.what()};
+    }
+    pass.set_code_files(std::make_shared<const CodeFiles>(options.code_files));
+}
+
 // A catalog never changes, so corrected clocks take a second one.
-OpenedTraces open_traces(std::span<const std::filesystem::path> folders, const OpenOptions& options) {
+OpenedTraces open_traces(const reader::Sources& sources, const OpenOptions& options) {
     const auto open_with = [&](const ReaderOptions& own) {
-        Reader reader{std::make_unique<Reader::Impl>(folders, own, nullptr, options.on_read)};
-        pass_of(reader).find_owners_with(make_owner_finder);
-        if (options.takes_rules || !options.rule_files.empty()) use_rules(pass_of(reader), options.rule_files);
+        Reader reader{std::make_unique<Reader::Impl>(sources, own, nullptr, options.on_read)};
+        equip(pass_of(reader), options);
         return reader;
     };
     Reader first = open_with(options.reader);

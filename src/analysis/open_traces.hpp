@@ -1,7 +1,7 @@
 // Opens traces for the analyses: with their rules, and with their clocks in step.
 #pragma once
 
-#include "reader/pass.hpp"
+#include "analysis/code/object_names.hpp"
 
 namespace weft::analysis {
 
@@ -11,6 +11,7 @@ struct OpenOptions {
     std::vector<std::filesystem::path> rule_files;
     bool syncs = false;
     reader::FilePool::OnRead on_read;  // while it is at work
+    CodeFiles code_files;
 };
 
 struct OpenedTraces {
@@ -18,7 +19,12 @@ struct OpenedTraces {
     std::vector<std::string> clock_report;  // a line for each host whose clock is moved
 };
 
-// Throws ReadError, or std::invalid_argument for a mistake in one of the rule files.
-OpenedTraces open_traces(std::span<const std::filesystem::path> folders, const OpenOptions& options);
+// These throw ReadError, or std::invalid_argument for a mistake in one of the rule files or the firmware's path.
+OpenedTraces open_traces(const reader::Sources& sources, const OpenOptions& options);
+inline OpenedTraces open_traces(std::span<const std::filesystem::path> given, const OpenOptions& options) {
+    return open_traces(reader::open_whole_sources(given, options.on_read), options);
+}
+// For a pass that was opened in another way. It does not bring clocks into step.
+void equip(reader::Pass& pass, const OpenOptions& options);
 
 }  // namespace weft::analysis

@@ -3,9 +3,9 @@ find_package(CLI11 REQUIRED)
 set(helpers ${CMAKE_INSTALL_LIBEXECDIR}/weft)
 file(RELATIVE_PATH bin_to_helpers ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/weft)
 
-add_library(weft_cli STATIC arguments.cpp commands.cpp import_command.cpp program.cpp progress.cpp record_command.cpp
-                            self_description.cpp)
-target_link_libraries(weft_cli PUBLIC weft_output PRIVATE weft_import weft_inspect weft_launcher CLI11::CLI11)
+add_library(weft_cli STATIC arguments.cpp commands.cpp components.cpp import_command.cpp program.cpp progress.cpp
+                            record_command.cpp self_description.cpp)
+target_link_libraries(weft_cli PUBLIC weft_import weft_output PRIVATE weft_inspect weft_launcher CLI11::CLI11)
 target_compile_definitions(weft_cli PRIVATE WEFT_VERSION="${PROJECT_VERSION}" WEFT_PROGRAM_TO_HELPERS="${bin_to_helpers}")
 # CLI11 is large, and runs once.
 target_compile_options(weft_cli PRIVATE $<$<CONFIG:Release>:-O1>)
@@ -25,6 +25,10 @@ function(weft_helper name library)
 endfunction()
 
 weft_helper(view weft_viewer)
+
+if(TARGET weft_otf2_import)
+  weft_helper(otf2 weft_otf2_import)
+endif()
 
 if(TARGET weft_parquet)
   weft_helper(parquet weft_parquet)

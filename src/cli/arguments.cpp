@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "components.hpp"
 #include "output/plugin/plugin.hpp"
+#include "reader/live/session.hpp"
 #include "self_description.hpp"
 #include "support/suggest.hpp"
 #include "support/workers.hpp"
@@ -19,32 +21,7 @@ using Mode = output::Destination::Mode;
 using Purpose = output::CtfOptions::Purpose;
 
 constexpr std::string_view babeltrace_only[] = {
-    "query",
-    "run",
-    "list-plugins",
-    "-c",
-    "--component",
-    "-p",
-    "--params",
-    "-l",
-    "--log-level",
-    "-d",
-    "--debug",
-    "-v",
-    "--verbose",
-    "-m",
-    "--allowed-mip-versions",
-    "--plugin-path",
-    "--omit-home-plugin-path",
-    "--omit-system-plugin-path",
-    "--retry-duration",
-    "--run-args",
-    "--run-args-0",
-    "--debug-info",
-    "--debug-info-dir",
-    "--debug-info-full-path",
-    "--debug-info-target-prefix",
-};
+    "query", "run", "list-plugins", "-m", "--allowed-mip-versions", "--run-args", "--run-args-0"};
 
 void refuse_if_babeltrace_only(std::string_view word) {
     if (std::ranges::count(babeltrace_only, word) != 0)
@@ -91,8 +68,28 @@ ClockShift parse_trace_offset(const std::string& text) {
     return {text.substr(0, equals), is_negative ? -ns : ns};
 }
 
+void add_code_options(CLI::App& app, Arguments& arguments) {
+    analysis::CodeFiles& files = arguments.code_files;
+    for (CLI::Option* option : {
+             app.add_flag("--debug-info", arguments.has_debug_info,
+                          "In text and JSON Lines, say where in the code LTTng has recorded each event"),
+             app.add_flag("--debug-info-full-path", arguments.has_full_paths, "The same, with the files' folders"),
+             app.add_option("--debug-info-dir", files.debug_folder, "Look for debug files here, not in /usr/lib/debug")
+                 ->type_name("DIR"),
+             app.add_option("--debug-info-target-prefix", files.target_prefix,
+                            "The traced machine's programs are below this folder")
+                 ->type_name("DIR"),
+             app.add_option("--elf", files.firmware, "The firmware, which has the names of its functions")
+                 ->type_name("FILE"),
+         }) {
+        option->group("Code");
+    }
+}
+
 void add_reading_options(CLI::App& app, Arguments& arguments) {
-    app.add_option("TRACE", arguments.traces, "A folder with one or more traces in or below it")->type_name("");
+    app.add_option("TRACE", arguments.traces,
+                   "A folder or an archive with one or more traces, - for one on standard input, or a live session")
+        ->type_name("");
     arguments.output.jobs = usable_cores();
     app.add_option("-j,--jobs", arguments.output.jobs,
                    "Use at most this many cores, and not all; the output is the same")
@@ -134,12 +131,37 @@ void add_reading_options(CLI::App& app, Arguments& arguments) {
     in_clock(app.add_flag("--clock-force-correlate", arguments.clock_force_correlate,
                           "Vouch that all clocks have one origin"));
     in_clock(app.add_flag("--clock-gmt", selection.utc, "Read and show times in UTC, not local time"));
+    add_code_options(app, arguments);
+}
+
+void add_follow_options(CLI::App& app, Arguments& arguments, const std::string& help) {
+    app.add_flag("--follow", arguments.follow, help);
+    if (app.get_name() == "view") return;
+    app.add_option("--follow-delay", arguments.follow_delay_s, "How long an idle stream holds the others back (1.5)")
+        ->type_name("SECONDS")
+        ->check(CLI::Range(0.0, 86400.0).description(""));
+}
+
+// Scripts pass these, and they have no bearing on Weft.
+void accept_babeltrace_options(CLI::App& app) {
+    for (const char* name : {"-v,--verbose", "-d,--debug", "--omit-home-plugin-path", "--omit-system-plugin-path"})
+        app.add_flag(name)->group("");
+    for (const char* name : {"-l,--log-level", "--plugin-path", "--retry-duration"}) app.add_option(name)->group("");
 }
 
 void add_text_options(CLI::App& app, Arguments& arguments, const std::string& group) {
     output::TextOptions& text = arguments.output.text;
     const auto set_color = [&](const std::string& when) {
         if (when != "auto") arguments.output.color = when == "always";
+    };
+    // Other commands take -o for the output's path, as most programs do.
+    const CLI::Validator formats = one_of({"text", "ctf", "dummy", "ctf-metadata"});
+    const auto check_format = [formats](std::string& word) {
+        const std::string refusal = formats(word);
+        if (refusal.empty()) return refusal;
+        return refusal + (output::find_format(word) != nullptr
+                              ? "; for this format, write `weft convert --to " + word + "`"
+                              : "; -o is the format here, as in Babeltrace, and --output the path");
     };
     for (CLI::Option* option : {
              app.add_flag("--clock-cycles", text.clock_cycles, "Show times as clock values"),
@@ -157,14 +179,20 @@ void add_text_options(CLI::App& app, Arguments& arguments, const std::string& gr
                       "Show: trace, trace:hostname, trace:domain, trace:procname, trace:vpid, loglevel, emf or all")
                  ->delimiter(',')
                  ->transform(one_of(output::field_words)),
-             app.add_option("-i,--input-format", "Only ctf")->type_name("ctf")->transform(one_of({"ctf"})),
+             app.add_option("-i,--input-format", "ctf or lttng-live; the trace's name tells anyway")
+                 ->type_name("FORMAT")
+                 ->transform(one_of({"ctf", "lttng-live"})),
+             app.add_option("-c,--component", "sink.text.pretty, sink.utils.counter or sink.utils.dummy")
+                 ->type_name("SINK"),
+             app.add_option("-p,--params", "Parameters of that component")->type_name("KEY=VALUE,...")->take_all(),
              app.add_option("-o,--output-format", arguments.output.format,
                             "text; ctf; dummy, which only decodes; or ctf-metadata")
                  ->type_name("FORMAT")
-                 ->transform(one_of({"text", "ctf", "dummy", "ctf-metadata"})),
+                 ->transform(CLI::Validator{check_format, "", formats.get_name()}),
          }) {
         option->group(group);
     }
+    accept_babeltrace_options(app);
 }
 
 CLI::Option* add_output(CLI::App& app, Arguments& arguments, const std::string& help, const std::string& force_help) {
@@ -204,10 +232,11 @@ void declare_convert(CLI::App& app, Arguments& arguments) {
     };
     CLI::Option* to = convert
                           .add_option("--to", arguments.output.format,
-                                      "jsonl, csv, parquet, perfetto, folded, ctf, ctf2, or a plugin's path")
+                                      "jsonl, csv, parquet, perfetto, otf2, folded, ctf, ctf2, or a plugin's path")
                           ->type_name("FORMAT")
                           ->transform(CLI::Validator{check_format, "", built_in.get_name()});
-    add_output(convert, arguments, "The file, or for csv, parquet, ctf and ctf2 the folder", "Replace earlier output");
+    add_output(convert, arguments, "The file, or for csv, parquet, otf2, ctf and ctf2 the folder",
+               "Replace earlier output");
     convert.add_flag("--labels", arguments.output.labels, "Give enumerations as labels, not integers");
     convert
         .add_option_function<std::string>(
@@ -222,6 +251,7 @@ void declare_convert(CLI::App& app, Arguments& arguments) {
         .add_option_function<std::string>("--shard", set_shard,
                                           "With parquet or csv: one of N shares, from 0; or auto, under mpirun or srun")
         ->type_name("K/N");
+    add_follow_options(convert, arguments, "With jsonl or a plugin: go on as the trace is written, until Ctrl-C");
     add_pairs(convert, arguments);
     add_list(convert, "--option", arguments.output.plugin_options, "TEXT", "Passed on to a plugin");
     add_reading_options(convert, arguments);
@@ -250,6 +280,7 @@ void declare_view(CLI::App& app, Arguments& arguments) {
     add_output(view, arguments, "Draw it into this SVG file instead", "Replace an earlier picture")
         ->check(CLI::Validator{check_name, ""})
         ->excludes(port);
+    add_follow_options(view, arguments, "Keep up with the trace as it is written");
     add_pairs(view, arguments);
     add_reading_options(view, arguments);
 }
@@ -269,10 +300,7 @@ void declare(CLI::App& app, Arguments& arguments) {
         add_command(app, arguments, Command::convert, "print", "Print every event as text, merged by time",
                     "weft print --event 'send*' --begin +2s run.ctf");
     add_output(print, arguments, "Write to this file", "With -o ctf: replace an earlier copy");
-    print.add_flag("--follow", arguments.follow, "Keep printing as the trace is written, until Ctrl-C");
-    print.add_option("--follow-delay", arguments.follow_delay_s, "How long an idle stream holds the others back (1.5)")
-        ->type_name("SECONDS")
-        ->check(CLI::Range(0.0, 86400.0).description(""));
+    add_follow_options(print, arguments, "Keep printing as the trace is written, until Ctrl-C");
     add_reading_options(print, arguments);
     add_text_options(print, arguments, "Text, as in Babeltrace");
 
@@ -339,6 +367,11 @@ void imply_command(CLI::App& app, std::vector<std::string>& words) {
             throw std::invalid_argument{
                 fmt::format("`{}` is neither a command nor a folder; {}", first, suggestion.hint())};
     }
+    // Babeltrace takes its own options before the command too.
+    const auto command = std::ranges::find(words, "convert");
+    if (std::error_code ignored;
+        first.starts_with('-') && command != words.end() && !std::filesystem::exists(*command, ignored))
+        return static_cast<void>(std::rotate(words.begin(), command, command + 1));
     words.insert(words.begin(), "print");
 }
 
@@ -356,6 +389,16 @@ void refuse_leftovers(const CLI::App& command) {
     }
 }
 
+// A live session is followed wherever that can be done. Other commands wait for its end.
+void settle_following(Arguments& arguments) {
+    const auto is_live = [](const std::filesystem::path& trace) { return reader::is_live_address(trace.native()); };
+    const bool needs_whole = arguments.selection.stream_intersection || arguments.sync;
+    if (arguments.follow && needs_whole)
+        throw std::invalid_argument{"--follow goes with neither --stream-intersection nor --sync"};
+    arguments.follow |= !needs_whole && std::ranges::any_of(arguments.traces, is_live);
+    arguments.output.follows = arguments.selection.is_growing = arguments.follow;
+}
+
 // What `print`, `convert` and `repair` leave to be inferred, and what they cannot do together.
 void settle_output(const CLI::App& command, Arguments& arguments) {
     output::OutputOptions& output = arguments.output;
@@ -369,20 +412,31 @@ void settle_output(const CLI::App& command, Arguments& arguments) {
     if (output.purpose != Purpose::fidelity && !has("--to")) output.format = "ctf";
     if (output.format == "dummy") arguments.command = Command::decode;
     if (output.format == "ctf-metadata") arguments.command = Command::print_metadata;
-    if (!has("--to") && output.format != "ctf")
-        output.mode = arguments.follow ? Mode::grow : Mode::replace;  // as Babeltrace does
-    output.text.clock_gmt = arguments.selection.utc;
-    arguments.selection.is_growing = arguments.follow;
+    require(!has("--params") || has("--component"), "--params goes with --component");
+    if (has("--component"))
+        use_component(command.get_option("--component")->as<std::string>(), command.get_option("--params")->results(),
+                      arguments);
+    if (arguments.traces.size() == 1 && reader::names_only_relay(arguments.traces[0].native()))
+        arguments.command = Command::list_sessions;
 
-    require(!arguments.follow || (!arguments.selection.stream_intersection && output.format == "text"),
-            "--follow goes with neither --stream-intersection nor --output-format");
-    require(!arguments.follow || (!arguments.sync && arguments.rule_files.empty()),
-            "--follow goes with neither --sync nor --rules");
-    require(!has("--for") || output.format == "ctf", "--for goes with --to ctf");
     using Takes = output::FormatKind::Takes;
     const output::FormatKind* const kind = output::find_format(output.format);
+    const bool can_follow = arguments.command == Command::convert && (kind == nullptr || kind->into_lines != nullptr);
+    require(!arguments.follow || can_follow, "--follow goes with text, with --to jsonl and with a plugin");
+    if (can_follow) settle_following(arguments);
+    if (!has("--to") && output.format != "ctf") output.mode = Mode::replace;  // as Babeltrace does
+    if (arguments.follow && (output.mode == Mode::replace || !exists(output.path))) output.mode = Mode::grow;
+    output.text.clock_gmt = arguments.selection.utc;
+    if (arguments.has_debug_info || arguments.has_full_paths || has("--debug-info-dir") ||
+        has("--debug-info-target-prefix")) {
+        if (kind != nullptr && kind->into_lines != nullptr)
+            output.text.debug_info =
+                arguments.has_full_paths ? output::DebugInfoStyle::full_paths : output::DebugInfoStyle::file_names;
+    }
+
+    require(!has("--for") || output.format == "ctf", "--for goes with --to ctf");
     require(!has("--span") || has("--for") || (kind != nullptr && kind->takes == Takes::timeline),
-            "--span goes with --to perfetto and folded, and with --for tracecompass");
+            "--span goes with --to perfetto, otf2 and folded, and with --for tracecompass");
     require(!has("--shard") || (kind != nullptr && kind->takes == Takes::tables),
             "--shard goes with --to parquet and --to csv");
     require(!has("--follow-delay") || arguments.follow, "--follow-delay goes with --follow");
@@ -413,7 +467,7 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
     } catch (const CLI::ParseError& error) {
         throw std::invalid_argument{error.what()};
     }
-    if (arguments.producer) return arguments;
+    if (arguments.producer.run) return arguments;
     const CLI::App& command = *app.get_subcommands().front();
     refuse_leftovers(command);
     if (arguments.command == Command::compare && arguments.traces.size() != 2)
@@ -421,6 +475,9 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
     if (arguments.traces.empty())
         throw std::invalid_argument{fmt::format("`weft {}` needs a trace's folder", command.get_name())};
     if (arguments.command == Command::convert) settle_output(command, arguments);
+    if (arguments.command == Command::view && arguments.output.path.empty()) settle_following(arguments);
+    if (arguments.command == Command::view && arguments.follow && !arguments.output.path.empty())
+        throw std::invalid_argument{"a picture cannot follow a trace"};
     return arguments;
 }
 

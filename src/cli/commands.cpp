@@ -1,5 +1,6 @@
 #include "commands.hpp"
 
+#include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -11,9 +12,10 @@
 #include "inspect/compare.hpp"
 #include "inspect/explain.hpp"
 #include "inspect/info.hpp"
+#include "inspect/message_counts.hpp"
 #include "inspect/stats.hpp"
 #include "progress.hpp"
-#include "reader/follower.hpp"
+#include "reader/live/session.hpp"
 #include "reader/source/discover.hpp"
 
 namespace weft::cli {
@@ -36,18 +38,31 @@ void show_problems(std::span<const Problem> problems, bool of_metadata, bool str
     }
 }
 
-ReaderOptions reader_options(const Arguments& arguments) {
-    return {.clock_offset_ns = Int128{arguments.clock_offset_s} * ns_per_second + arguments.clock_offset_ns,
-            .clocks_share_origin = arguments.clock_force_correlate,
-            .jobs = arguments.output.jobs,
-            .clock_shifts = arguments.trace_offsets};
+analysis::OpenOptions open_options(const Arguments& arguments) {
+    return {.reader = {.clock_offset_ns = Int128{arguments.clock_offset_s} * ns_per_second + arguments.clock_offset_ns,
+                       .clocks_share_origin = arguments.clock_force_correlate,
+                       .jobs = arguments.output.jobs,
+                       .clock_shifts = arguments.trace_offsets},
+            .takes_rules = false,
+            .rule_files = arguments.rule_files,
+            .syncs = arguments.sync,
+            .code_files = arguments.code_files};
 }
 
 Reader open(const Arguments& arguments, std::span<const std::filesystem::path> traces) {
-    analysis::OpenedTraces opened =
-        analysis::open_traces(traces, {reader_options(arguments), false, arguments.rule_files, arguments.sync});
+    for (const std::filesystem::path& trace : traces) {
+        if (reader::is_live_address(trace.native()))
+            reader::tell("this takes the whole session, so it waits for `lttng destroy`");
+    }
+    analysis::OpenedTraces opened = analysis::open_traces(traces, open_options(arguments));
     for (const std::string& line : opened.clock_report) reader::tell(line);
     return std::move(opened.reader);
+}
+
+void put_out(std::string_view text) {
+    output::Destination standard_output;
+    standard_output.put(text);
+    standard_output.finish();
 }
 
 // The usual soft limit is for the sake of select(). Under it, most files of a large job are opened for each read anew.
@@ -59,40 +74,77 @@ void allow_many_open_files() {
 }
 
 ExitStatus follow(const Arguments& arguments) {
-    using Clock = reader::Follower::Clock;
-    const auto delay =
-        std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>{arguments.follow_delay_s});
-    reader::Follower follower{arguments.traces, reader_options(arguments), reader::TypedSelection{arguments.selection},
-                              delay};
-    output::Output output{arguments.output, output::sources_in(arguments.traces)};
-    const auto print = [&](Reader& reader) { write_all(reader, output.format()); };
+    using Clock = reader::Rounds::Clock;
+    const reader::TypedSelection selection{arguments.selection};
+    reader::Rounds rounds{
+        arguments.traces,
+        {open_options(arguments).reader, [&](const Reader& first) { return selection.resolve(first); },
+         std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>{arguments.follow_delay_s}),
+         [&](reader::Pass& pass) { analysis::equip(pass, open_options(arguments)); }}};
+    output::Output output{arguments.output, output::sources_in(rounds.sources())};
     std::size_t shown = 0;
+    const auto write = [&](Reader* round) {
+        if (round != nullptr) {
+            output.write_round(*round);
+            rounds.end_round();
+        }
+        if (output.file() != nullptr) output.file()->buffer().flush();
+    };
     const auto show_new_problems = [&] {
-        output.file()->buffer().flush();
-        for (const auto& problems = follower.problems().problems(); shown < problems.size(); ++shown)
+        for (const auto& problems = rounds.problems().problems(); shown < problems.size(); ++shown)
             show(problems[shown], false);
     };
 
     catch_one_interrupt();
-    for (bool is_first = true; !is_interrupted() && !follower.is_past_end(); is_first = false) {
-        if (!follower.poll(Clock::now(), print) && is_first) reader::tell("there is no trace yet; waiting for one");
+    for (bool is_first = true; !is_interrupted() && !rounds.is_over(); is_first = false) {
+        write(rounds.begin_round(Clock::now()));
+        if (is_first && !rounds.has_trace() && !rounds.is_over())
+            reader::tell("there is no trace yet; waiting for one");
         show_new_problems();
-        if (!is_interrupted() && !output.file()->wait(reader::Follower::interval)) return nothing_lost;
+        if (is_interrupted() || rounds.is_over()) break;
+        if (output.file() == nullptr) {
+            poll(nullptr, 0, static_cast<int>(rounds.pause().count()));
+        } else if (!output.file()->wait(rounds.pause())) {
+            return nothing_lost;
+        }
     }
-    follower.finish(print);
+    write(rounds.begin_last_round());
+    output.end_rounds();
     // Their counts have grown since they were shown.
-    for (const Problem& problem : std::span{follower.problems().problems()}.first(shown)) {
+    for (const Problem& problem : std::span{rounds.problems().problems()}.first(shown)) {
         if (problem.repeats != 0) show(problem);
     }
     show_new_problems();
     output.publish();
-    return follower.problems().has_errors() ? damaged : nothing_lost;
+    return rounds.problems().has_errors() ? damaged : nothing_lost;
+}
+
+// The rounds only tell when there is more to show.
+ExitStatus view_growing(const Arguments& arguments, const Extras& extras) {
+    const reader::TypedSelection selection{arguments.selection};
+    reader::Rounds rounds{arguments.traces,
+                          {.reader = open_options(arguments).reader,
+                           .select = [](const Reader& /*first*/) { return Selection{}; },
+                           .delay = {},
+                           .forgets = false}};
+    bool has_errors = false;
+    extras.view_growing(arguments, rounds, [&] {
+        Reader reader = analysis::open_traces(rounds.sources(), open_options(arguments)).reader;
+        reader::TypedSelection::apply(selection.resolve(reader), reader);
+        has_errors = reader.has_errors();
+        return reader;
+    });
+    for (const std::shared_ptr<reader::Source>& source : rounds.sources())
+        show_problems(source->problems().problems(), false, false);
+    return has_errors ? damaged : nothing_lost;
 }
 
 ExitStatus print_metadata(const Arguments& arguments) {
     reader::ProblemLog problems;
-    const std::string text = reader::metadata_texts(arguments.traces, problems);
-    output::Destination destination{arguments.output.path, arguments.output.mode, output::sources_in(arguments.traces)};
+    const std::vector<reader::TraceFolder> folders =
+        reader::discover(reader::open_whole_sources(arguments.traces), problems);
+    const std::string text = reader::metadata_texts(folders, problems);
+    output::Destination destination{arguments.output.path, arguments.output.mode, output::sources_of(folders)};
     destination.put(text);
     destination.finish();
     for (const bool of_metadata : {true, false}) show_problems(problems.problems(), of_metadata, false);
@@ -134,6 +186,8 @@ Result examine(const Arguments& arguments, Reader& reader) {
     }
     const inspect::Census census = inspect::take_census(reader, arguments.output.jobs);
     if (arguments.command == Command::decode) return {census.events};
+    if (arguments.command == Command::count)
+        return {census.events, inspect::message_counts(reader, census, arguments.hides_zero_counts)};
     return {census.events, arguments.json ? inspect::info_json(reader, census)
                                           : inspect::info_text(reader, census, arguments.all, arguments.selection.utc)};
 }
@@ -157,10 +211,8 @@ ExitStatus compare(const Arguments& arguments) {
     }
     if (totals.size() != 2) return damaged;
     const analysis::Comparison comparison = analysis::compare(totals[0], totals[1]);
-    output::Destination standard_output;
-    standard_output.put(arguments.json ? inspect::comparison_json(comparison)
-                                       : inspect::comparison_text(comparison, arguments.all));
-    standard_output.finish();
+    put_out(arguments.json ? inspect::comparison_json(comparison)
+                           : inspect::comparison_text(comparison, arguments.all));
     return std::ranges::any_of(readers, &Reader::has_errors) ? damaged : nothing_lost;
 }
 
@@ -170,7 +222,12 @@ ExitStatus run(const Arguments& arguments, const Extras& extras) {
     std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on the size of files is an error like a full disk
     allow_many_open_files();
     if (arguments.command == Command::print_metadata) return print_metadata(arguments);
-    if (arguments.follow) return follow(arguments);
+    if (arguments.command == Command::list_sessions) {
+        put_out(reader::list_live_sessions(arguments.traces[0].native()));
+        return nothing_lost;
+    }
+    if (arguments.follow)
+        return arguments.command == Command::view ? view_growing(arguments, extras) : follow(arguments);
     if (arguments.command == Command::compare) return compare(arguments);
     const reader::TypedSelection selection{arguments.selection};
     Reader reader = open(arguments, arguments.traces);
@@ -190,9 +247,7 @@ ExitStatus run(const Arguments& arguments, const Extras& extras) {
         arguments.command == Command::convert ? convert(arguments, reader) : examine(arguments, reader);
     if (result.events == 0) selection.explain_emptiness(reader);
     show_problems(reader.problems(), false, arguments.strict);
-    output::Destination standard_output;
-    standard_output.put(result.report);
-    standard_output.finish();
+    put_out(result.report);
     return result.passed && !reader.has_errors() ? nothing_lost : damaged;
 }
 

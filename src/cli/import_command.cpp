@@ -9,7 +9,7 @@
 namespace weft::cli {
 namespace {
 
-using Importer = std::string (*)(const import::Job&, reader::ProblemLog&);
+using Importer = import::ImportFunction;
 
 int run_import(Importer importer, const import::Job& job) {
     std::signal(SIGXFSZ, SIG_IGN);  // as in run()
@@ -24,7 +24,7 @@ int run_import(Importer importer, const import::Job& job) {
 
 struct ImportFormat {
     const char* name;
-    Importer importer;
+    Importer importer;  // null for the one of the Extras
     const char *help, *input, *input_help, *elf_help, *example;
 };
 
@@ -37,12 +37,14 @@ constexpr ImportFormat formats[] = {
      "Raw, zlib, Base64 or a console log; - is standard input",
      "The program, to turn code addresses into function, file and line",
      "weft import rtems --elf app.exe --output run.ctf console.log"},
+    {"otf2", nullptr, "An OTF2 archive, as from Score-P or EZTrace", "ANCHOR", "Its file *.otf2, or the folder of that",
+     nullptr, "weft import otf2 --output run.ctf scorep-run/traces.otf2"},
 };
 
 }  // namespace
 
 void declare_import(CLI::App& app, Producer& chosen) {
-    CLI::App& command = *app.add_subcommand("import", "Make a trace of a capture from firmware or RTEMS");
+    CLI::App& command = *app.add_subcommand("import", "Make a trace of a capture from firmware or RTEMS, or of OTF2");
     command.footer("Example: weft import rtems --output run.ctf console.log")->require_subcommand(0, 1)->allow_extras();
     for (const ImportFormat& format : formats) {
         const auto job = std::make_shared<import::Job>();
@@ -52,14 +54,21 @@ void declare_import(CLI::App& app, Producer& chosen) {
         added.add_option("-o,-w,--output", job->output, "The trace's folder, which must be new or empty")
             ->type_name("DIR")
             ->required();
-        added.add_option("--elf", job->elf, format.elf_help)->type_name("FILE");
+        if (format.elf_help != nullptr) {
+            added.add_option("--elf", job->elf, format.elf_help)->type_name("FILE");
+        } else {
+            added.add_flag("--keep-clocks", job->keeps_clocks, "Do not bring the ranks' clocks into step");
+        }
         added.callback([&chosen, job, importer = format.importer] {
-            chosen = [job, importer] { return run_import(importer, *job); };
+            chosen = {[job, importer](const Extras& extras) {
+                          return run_import(importer != nullptr ? importer : extras.import_otf2, *job);
+                      },
+                      importer == nullptr};
         });
     }
     command.callback([&command] {
         if (command.get_subcommands().empty() || !command.remaining().empty())
-            throw std::invalid_argument{"`weft import` takes a format first: `firmware` or `rtems`"};
+            throw std::invalid_argument{"`weft import` takes a format first: `firmware`, `rtems` or `otf2`"};
     });
 }
 

@@ -9,8 +9,12 @@ class App;
 
 namespace weft::cli {
 
-// Returns the exit status. Throws as run() does.
-using Producer = std::function<int()>;
+struct Extras;
+
+struct Producer {
+    std::function<int(const Extras&)> run;  // returns the exit status, and throws as cli::run() does
+    bool needs_otf2 = false;
+};
 
 // Each adds its command to `app`, and sets `chosen` if the command line names it.
 void declare_import(CLI::App& app, Producer& chosen);

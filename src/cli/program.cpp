@@ -32,7 +32,12 @@ int run_program(int argc, char** argv, const Extras& extras) {
     try {
         std::optional<Arguments> arguments = parse_arguments({argv + 1, argv + argc});
         if (!arguments) return nothing_lost;
-        if (arguments->producer) return arguments->producer();
+        if ((arguments->producer.needs_otf2 || arguments->output.format == "otf2") && extras.make_otf2 == nullptr) {
+            hand_over(
+                "weft-otf2", argv,
+                "this Weft was built without the OTF2 library; install libopen-trace-format2-dev, and build again");
+        }
+        if (arguments->producer.run) return arguments->producer.run(extras);
         if (arguments->output.format == "parquet" && extras.make_parquet == nullptr) {
             hand_over("weft-parquet", argv,
                       "this Weft was built without Apache Arrow, which Parquet needs; get it with `scripts/setup "
@@ -42,6 +47,7 @@ int run_program(int argc, char** argv, const Extras& extras) {
             hand_over("weft-view", argv,
                       "the viewer's program, libexec/weft/weft-view, is missing; install Weft again");
         arguments->output.make_parquet = extras.make_parquet;
+        arguments->output.make_otf2 = extras.make_otf2;
         return run(*arguments, extras);
     } catch (const Interrupted& interrupt) {
         std::raise(interrupt.signal);  // so that a shell knows

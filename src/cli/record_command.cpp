@@ -33,7 +33,7 @@ void declare_record(CLI::App& app, Producer& chosen) {
                     : "`weft record` does not take `" + words[0] + "`; the command goes after `--`"};
         }
         words[0] = program->results()[0];
-        chosen = [recording] { return launcher::record(*recording); };
+        chosen = {[recording](const Extras& /*extras*/) { return launcher::record(*recording); }};
     });
 }
 

@@ -6,7 +6,7 @@
 #include "reader/problem_log.hpp"
 #include "viewer/scene/svg.hpp"
 #include "viewer/server/browser.hpp"
-#include "viewer/server/server.hpp"
+#include "viewer/server/following.hpp"
 
 namespace weft::cli {
 namespace {
@@ -31,14 +31,7 @@ std::uint64_t draw(const Arguments& arguments, Reader& reader) {
     return index.selected_events();
 }
 
-// Draws the picture, or serves the page until a signal comes. The reader's selection must be set. `when_read` is told
-// the number of events once the reader's problems are final.
-void view(const Arguments& arguments, Reader& reader, const std::function<void(std::uint64_t)>& when_read) {
-    catch_one_interrupt();
-    if (!arguments.output.path.empty() || reader.traces().empty()) return when_read(draw(arguments, reader));
-
-    viewer::Session session{reader, {arguments.traces, arguments.output.pairs, arguments.output.jobs}, is_interrupted};
-    const viewer::Server server{session, arguments.port};
+void announce(const Arguments& arguments, const viewer::Server& server) {
     output::Destination standard_output;
     standard_output.put(server.address() + '\n');
     standard_output.finish();
@@ -47,13 +40,43 @@ void view(const Arguments& arguments, Reader& reader, const std::function<void(s
         if (const std::string failure = viewer::open_browser(server.owner_address()); !failure.empty()) tell(failure);
     }
     tell("open that address to see the timeline; Ctrl-C ends it");
+}
 
-    session.build_index(when_read);
+void await_interrupt() {
     while (!is_interrupted()) std::this_thread::sleep_for(std::chrono::milliseconds{50});
-    session.throw_if_failed();
+}
+
+viewer::Source source_of(const Arguments& arguments) {
+    return {arguments.traces, arguments.output.pairs, arguments.output.jobs};
+}
+
+// Draws the picture, or serves the page until a signal comes. The reader's selection must be set. `when_read` is told
+// the number of events once the reader's problems are final.
+void view(const Arguments& arguments, Reader& reader, const std::function<void(std::uint64_t)>& when_read) {
+    catch_one_interrupt();
+    if (!arguments.output.path.empty() || reader.traces().empty()) return when_read(draw(arguments, reader));
+
+    const auto session = std::make_shared<viewer::Session>(reader, source_of(arguments), is_interrupted);
+    viewer::Server server{arguments.port};
+    server.show(session);
+    announce(arguments, server);
+    session->build_index(when_read);
+    await_interrupt();
+    session->throw_if_failed();
+}
+
+void view_growing(const Arguments& arguments, reader::Rounds& rounds, const std::function<Reader()>& open) {
+    catch_one_interrupt();
+    viewer::Server server{arguments.port};
+    announce(arguments, server);
+    viewer::follow(rounds, open, source_of(arguments), server, is_interrupted);
+    if (!is_interrupted()) tell("no more events will come");
+    await_interrupt();
 }
 
 }  // namespace
 }  // namespace weft::cli
 
-int main(int argc, char** argv) { return weft::cli::run_program(argc, argv, {.view = weft::cli::view}); }
+int main(int argc, char** argv) {
+    return weft::cli::run_program(argc, argv, {.view = weft::cli::view, .view_growing = weft::cli::view_growing});
+}

@@ -1,4 +1,4 @@
-// Writes a trace of one stream class, with a stream for each CPU, in the layout that every reader takes.
+// Writes a trace of one stream class, with a stream for each CPU or thread, in the layout that every reader takes.
 #pragma once
 
 #include <weft/schema.hpp>
@@ -15,7 +15,7 @@ namespace weft::import {
 
 class StreamWriter {
 public:
-    StreamWriter(Output& output, const Uuid& uuid, std::uint32_t cpu);
+    StreamWriter(Output& output, const Uuid& uuid, std::uint32_t cpu, std::optional<std::int32_t> rank);
 
     // An event that is earlier than the one before it takes that one's time.
     void record(std::uint16_t class_id, std::uint64_t time, std::string_view payload);
@@ -27,26 +27,30 @@ public:
     void end_packet(std::uint64_t time = 0) { file_.end_packet(time); }
     void skip_packets(std::uint64_t packets) { file_.skip_packets(packets); }
 
+    // It then holds no packet in memory. Further calls do nothing.
     void finish();
 
 private:
     Output& output_;
     output::ctf::StreamFile file_;
+    bool is_finished_ = false;
 };
 
 class TraceWriter {
 public:
     explicit TraceWriter(Output& output);
 
-    // Valid as long as this object.
-    StreamWriter& stream(std::uint32_t cpu);
+    // Valid as long as this object. Either all streams have a rank or none has.
+    StreamWriter& stream(std::uint32_t cpu, std::optional<std::int32_t> rank = std::nullopt);
 
-    // The clock counts from the target's start.
-    void finish(std::uint64_t clock_hz, std::vector<EnvironmentEntry> environment, std::vector<EventClass> events);
+    // The clock counts from the target's start, unless it is known when that was.
+    void finish(std::uint64_t clock_hz, std::vector<EnvironmentEntry> environment, std::vector<EventClass> events,
+                std::optional<std::uint64_t> start_unix_ns = std::nullopt);
 
 private:
     Output& output_;
     Uuid uuid_{};
+    bool has_ranks_ = false;
     std::map<std::uint32_t, StreamWriter> streams_;
 };
 

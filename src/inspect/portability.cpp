@@ -277,14 +277,13 @@ private:
         constexpr std::uint64_t header_bytes = 16, short_entry_bytes = 56, long_entry_bytes = 72;
         for (const StreamInfo& stream : catalog_.streams) {
             if (stream.files.size() != 1 || stream.trace->folders.size() != 1) continue;
-            const fs::path index =
-                stream.trace->folders[0] / "index" / (fs::path{stream.files[0]}.filename().string() + ".idx");
-            std::error_code absent;
-            const std::uint64_t size = fs::file_size(index, absent);
-            find(!absent && size != header_bytes + stream.packets * short_entry_bytes &&
-                     size != header_bytes + stream.packets * long_entry_bytes,
+            const std::optional<reader::File> index = catalog_.traces[catalog_.trace_index_of(stream)].folders[0]->find(
+                "index/" + fs::path{stream.files[0]}.filename().string() + ".idx");
+            if (!index) continue;
+            find(index->size != header_bytes + stream.packets * short_entry_bytes &&
+                     index->size != header_bytes + stream.packets * long_entry_bytes,
                  {compass_and_old, "lose events or fail when an index file does not match its stream; delete it"},
-                 index);
+                 index->path);
         }
     }
 

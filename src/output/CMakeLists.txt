@@ -16,4 +16,5 @@ weft_layer(output
   USES weft_analysis ${CMAKE_DL_LIBS})
 target_include_directories(weft_output SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 
+add_subdirectory(otf2)
 add_subdirectory(parquet)

@@ -8,6 +8,9 @@
 
 namespace weft::output {
 
+// Whether a line says where in the code its event was recorded.
+enum class DebugInfoStyle : std::uint8_t { none, file_names, full_paths };
+
 // Every step throws std::runtime_error if the output fails.
 class Format {
 public:
@@ -16,9 +19,11 @@ public:
     Format& operator=(const Format&) = delete;
     virtual ~Format() = default;
 
-    // Before the first event, with the selection set. The reader outlives the format. Text alone can be started
-    // again, with the next reader of a trace that is growing.
+    // Before the first event, with the selection set. The reader outlives the format.
     virtual void start(const Reader& reader) = 0;
+    // Lines and plugins can follow traces that grow. They are started with the reader of each round, which lasts until
+    // the next, and are told when its events are over.
+    virtual void end_round() {}
     // Writes the events that the reader has left, and returns how many those were. A format that needs more than each
     // event in order does that itself; the others are given them by write().
     virtual std::uint64_t write_events(Reader& reader);

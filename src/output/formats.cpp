@@ -22,7 +22,9 @@ FormatKind::MakeLines text_lines(const OutputOptions& options, const Destination
 }
 
 FormatKind::MakeLines json_lines(const OutputOptions& options, const Destination& /*destination*/) {
-    return [labels = options.labels](Buffer& buffer) { return make_jsonl_format(buffer, labels); };
+    return [labels = options.labels, debug_info = options.text.debug_info](Buffer& buffer) {
+        return make_jsonl_format(buffer, labels, debug_info);
+    };
 }
 
 std::unique_ptr<Format> csv_tables(const OutputOptions& options, Folder& folder) {
@@ -42,6 +44,10 @@ std::unique_ptr<Format> folded_stacks(const OutputOptions& options, Destination&
     return make_folded_format(file, options.pairs);
 }
 
+std::unique_ptr<Format> otf2_archive(const OutputOptions& options, Folder& folder) {
+    return options.make_otf2(folder, options.pairs);
+}
+
 template <CtfVersion Version>
 std::unique_ptr<Format> ctf_copy(const OutputOptions& options, Folder& folder) {
     return make_ctf_format(folder, {Version, options.purpose, options.pairs});
@@ -53,6 +59,7 @@ constexpr FormatKind built_in_formats[] = {
     {.name = "parquet", .takes = FormatKind::Takes::tables, .has_labels = true, .into_folder = parquet_tables},
     {.name = "perfetto", .takes = FormatKind::Takes::timeline, .has_labels = true, .into_file = perfetto_timeline},
     {.name = "folded", .takes = FormatKind::Takes::timeline, .into_file = folded_stacks},
+    {.name = "otf2", .takes = FormatKind::Takes::timeline, .into_folder = otf2_archive},
     {.name = "ctf", .into_folder = ctf_copy<CtfVersion::ctf1_8>},
     {.name = "ctf2", .into_folder = ctf_copy<CtfVersion::ctf2>},
     {.name = "text", .into_lines = text_lines},

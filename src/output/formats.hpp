@@ -14,6 +14,7 @@ namespace weft::output {
 
 struct OutputOptions {
     using MakeTables = std::unique_ptr<Format> (*)(Folder& folder, bool labels, unsigned jobs);
+    using MakeArchive = std::unique_ptr<Format> (*)(Folder& folder, std::vector<analysis::Pair> pairs);
 
     std::string format = "text";  // one of formats(), or a plugin's path
     std::filesystem::path path;   // empty or `-` for standard output
@@ -28,6 +29,8 @@ struct OutputOptions {
     std::vector<analysis::Pair> pairs;
     std::vector<std::string> plugin_options;
     MakeTables make_parquet = nullptr;  // only a program that links Arrow has it
+    MakeArchive make_otf2 = nullptr;    // likewise
+    bool follows = false;               // traces that grow
 };
 
 struct FormatKind {

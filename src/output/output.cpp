@@ -11,7 +11,9 @@
 
 namespace weft::output {
 
-Output::Output(const OutputOptions& options, const Sources& sources) : jobs_(options.jobs) {
+Output::Output(const OutputOptions& options, const Sources& sources)
+    :  // Each thread would read all that the processes have loaded.
+      jobs_(options.text.debug_info != DebugInfoStyle::none ? 1 : options.jobs) {
     const std::string& format = options.format;
     std::error_code absent;
     const bool is_one_of_several = options.shard.has_value(), is_like_babeltrace = format == "text";
@@ -28,6 +30,8 @@ Output::Output(const OutputOptions& options, const Sources& sources) : jobs_(opt
 
     if (const FormatKind* kind = find_format(format); kind == nullptr) {
         const weft_plugin& plugin = load_plugin(format);
+        if (options.follows && plugin.version < 2)
+            throw std::invalid_argument{format + " expects all classes at its start; build it again to use --follow"};
         format_ = make_plugin_format(plugin, format, options.plugin_options, plugin.writes_folder ? nullptr : &file(),
                                      plugin.writes_folder ? &folder() : nullptr);
     } else if (kind->into_lines != nullptr) {
@@ -46,6 +50,12 @@ std::uint64_t Output::write_all(Reader& reader) {
             with_hint(fmt::format("{}, so {} is not replaced", slip->message, replaced_.string()), slip->hint)};
     }
     return events;
+}
+
+void Output::write_round(Reader& reader) {
+    format_->start(reader);
+    format_->write_events(reader);
+    format_->end_round();
 }
 
 std::uint64_t Output::write_lines(Reader& reader) {

@@ -16,8 +16,9 @@ public:
     // Takes the format through its steps with the events that the reader has left, and returns how many those were.
     // Throws std::invalid_argument rather than replace earlier output by nothing, if the selection can match nothing.
     std::uint64_t write_all(Reader& reader);
-    // For text, which can also be written by hand, in rounds.
-    Format& format() { return *format_; }
+    // For lines and plugins, in place of that: any number of rounds, and then the end.
+    void write_round(Reader& reader);
+    void end_rounds() { format_->finish(); }
     std::string report() const { return format_->report(); }
     // Null if the output is a folder.
     Destination* file() { return file_ ? &*file_ : nullptr; }

@@ -6,10 +6,9 @@
 
 namespace weft::reader {
 
-Pass::Pass(std::span<const std::filesystem::path> folders, const ReaderOptions& options, Bookmarks* bookmarks,
-           FilePool::OnRead while_opening) {
+Pass::Pass(const Sources& sources, const ReaderOptions& options, Growth* growth, FilePool::OnRead while_opening) {
     on_read(std::move(while_opening));
-    catalog_ = open_catalog(folders, options, bookmarks, files_, problems_);
+    catalog_ = open_catalog(sources, options, growth, files_, problems_);
     on_read(nullptr);
 }
 
@@ -17,7 +16,8 @@ Pass::Pass(const Pass& other, Another /*tag*/)
     : catalog_(other.catalog_),
       time_ranges_(other.time_ranges_),
       make_owner_finder_(other.make_owner_finder_),
-      rules_(other.rules_) {}
+      rules_(other.rules_),
+      code_files_(other.code_files_) {}
 
 Pass::~Pass() = default;
 

@@ -13,17 +13,19 @@
 
 namespace weft::analysis {
 class RuleBook;
-}
+struct CodeFiles;
+}  // namespace weft::analysis
 
 namespace weft::reader {
 
 class Merge;
+struct Growth;
 
 // One thread at a time may use a pass. Another thread makes its own, of the same catalog.
 class Pass {
 public:
     // Opens the traces. See open_catalog().
-    Pass(std::span<const std::filesystem::path> folders, const ReaderOptions& options, Bookmarks* bookmarks = nullptr,
+    Pass(const Sources& sources, const ReaderOptions& options, Growth* growth = nullptr,
          FilePool::OnRead while_opening = {});
     // It has no selection, no problems and no hook.
     struct Another {};
@@ -71,6 +73,9 @@ public:
     // What the events mean. The pass only carries it for the analysis, and hands it on in the same way.
     void set_rules(std::shared_ptr<const analysis::RuleBook> rules) { rules_ = std::move(rules); }
     const analysis::RuleBook* rules() const { return rules_.get(); }
+    // Likewise, where the traced programs are. Null for the paths in the trace.
+    void set_code_files(std::shared_ptr<const analysis::CodeFiles> files) { code_files_ = std::move(files); }
+    const analysis::CodeFiles* code_files() const { return code_files_.get(); }
 
     // A range of time leaves out the streams without a clock. With this, a timeline applies it to the times that rules
     // take from fields instead, which the events of merge() know nothing of.
@@ -91,6 +96,7 @@ private:
     bool is_growing_ = false, has_range_of_field_times_ = false;
     MakeOwnerFinder make_owner_finder_ = nullptr;
     std::shared_ptr<const analysis::RuleBook> rules_;
+    std::shared_ptr<const analysis::CodeFiles> code_files_;
 };
 
 }  // namespace weft::reader

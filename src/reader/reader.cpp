@@ -8,7 +8,7 @@ namespace weft {
 Reader::Reader(const std::filesystem::path& folder, const ReaderOptions& options)
     : Reader{std::span{&folder, 1}, options} {}
 Reader::Reader(std::span<const std::filesystem::path> folders, const ReaderOptions& options)
-    : impl_(std::make_unique<Impl>(folders, options)) {}
+    : impl_(std::make_unique<Impl>(reader::open_whole_sources(folders), options)) {}
 Reader::Reader(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Reader::Reader(Reader&& other) noexcept = default;
 Reader& Reader::operator=(Reader&& other) noexcept = default;

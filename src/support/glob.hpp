@@ -11,4 +11,11 @@ inline bool matches(const std::string& glob, const std::string& name) {
     return glob == name || fnmatch(glob.c_str(), name.c_str(), 0) == 0;
 }
 
+// One that matches just this text.
+inline std::string glob_for(std::string_view text) {
+    std::string glob;
+    for (const char c : text) (glob += std::string_view{"*?[\\"}.find(c) != std::string_view::npos ? "\\" : "") += c;
+    return glob;
+}
+
 }  // namespace weft

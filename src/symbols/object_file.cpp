@@ -4,9 +4,12 @@
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 #include <map>
 #include <stdexcept>
 #include <tuple>
@@ -26,21 +29,47 @@ std::string build_id_of(Dwfl_Module* module) {
     return fmt::format("{:02x}", fmt::join(bytes, bytes + count, ""));
 }
 
-// Only where distributions install them: the standard search may go to a server.
-int find_debug_file(Dwfl_Module* module, void** /*data*/, const char* /*name*/, Dwarf_Addr /*base*/,
-                    const char* /*file*/, const char* link, GElf_Word checksum, char** found) {
-    const std::string id = build_id_of(module);
+bool has_checksum(const std::filesystem::path& path, GElf_Word wanted) {
+    std::error_code ignored;
+    if (!is_regular_file(path, ignored)) return false;
+    std::ifstream file{path, std::ios::binary};
+    std::vector<char> block(1 << 16);
+    uLong checksum = 0;
+    while (file.read(block.data(), std::ssize(block)).gcount() > 0)
+        checksum = crc32(checksum, reinterpret_cast<const Bytef*>(block.data()), static_cast<uInt>(file.gcount()));
+    return checksum == wanted;
+}
+
+// libdw's own search may go to a server. `data` leads to the debug folder.
+int find_debug_file(Dwfl_Module* module, void** data, const char* /*name*/, Dwarf_Addr /*base*/, const char* file,
+                    const char* link, GElf_Word checksum, char** found) {
     // This is also asked for the file that several debug files share, which libdw then finds by itself.
-    const bool is_shared_part = link != nullptr && checksum == 0;
-    if (id.size() < 4 || is_shared_part) return -1;
-    const std::string path = fmt::format("/usr/lib/debug/.build-id/{}/{}.debug", id.substr(0, 2), id.substr(2));
-    const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-    if (descriptor >= 0) *found = strdup(path.c_str());
-    return descriptor;
+    if (link != nullptr && checksum == 0) return -1;
+    const auto take = [&](const std::filesystem::path& path) {
+        const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        if (descriptor >= 0) *found = strdup(path.c_str());
+        return descriptor;
+    };
+    const std::filesystem::path debug_folder = *static_cast<const std::string*>(*data);
+    if (const std::string id = build_id_of(module); id.size() >= 4) {
+        const int descriptor = take(debug_folder / ".build-id" / id.substr(0, 2) / (id.substr(2) + ".debug"));
+        if (descriptor >= 0) return descriptor;
+    }
+    if (link == nullptr) return -1;
+    const std::filesystem::path home = std::filesystem::path{file}.parent_path();
+    for (const std::filesystem::path& folder : {home, home / ".debug", debug_folder / home.relative_path()}) {
+        if (has_checksum(folder / link, checksum)) return take(folder / link);
+    }
+    return -1;
 }
 
 constexpr Dwfl_Callbacks offline_callbacks{.find_debuginfo = find_debug_file,
                                            .section_address = dwfl_offline_section_address};
+
+struct Symbol {
+    const char* name = nullptr;
+    Dwarf_Addr start = 0;
+};
 
 // libdw searches its symbols and its entries one by one for each address.
 template <typename Value>
@@ -123,12 +152,24 @@ void set_line_of_call(Dwarf_Die& unit, Dwarf_Die& call, ObjectFile::Place& calle
 
 // The indexes are made when they are first needed.
 struct ObjectFile::Contents {
-    const char* symbol_at(std::uint64_t address) {
+    std::optional<Symbol> find_symbol(std::uint64_t address) {
         if (!symbols) index_symbols(symbols.emplace());
-        return symbols->find(address).value_or(nullptr);
+        return symbols->find(address);
+    }
+    const char* symbol_at(std::uint64_t address) { return find_symbol(address).value_or(Symbol{}).name; }
+
+    // A stripped file has only the symbols that it exports.
+    bool has_full_table() const {
+        GElf_Addr ignored = 0;
+        Elf* elf = dwfl_module_getelf(module, &ignored);
+        for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+            if (GElf_Shdr header; gelf_getshdr(section, &header) != nullptr && header.sh_type == SHT_SYMTAB)
+                return true;
+        }
+        return false;
     }
 
-    void index_symbols(AddressIndex<const char*>& index) const {
+    void index_symbols(AddressIndex<Symbol>& index) const {
         for (int number = 0, count = dwfl_module_getsymtab(module); number < count; ++number) {
             GElf_Sym symbol{};
             GElf_Addr address = 0;
@@ -139,7 +180,7 @@ struct ObjectFile::Contents {
             // Hand-written assembly often gives its functions no size. Of a function's aliases, programs call the one
             // without underscores.
             const bool has_size = symbol.st_size != 0;
-            index.add(address, has_size ? address + symbol.st_size : end_of_section_at(address), name,
+            index.add(address, has_size ? address + symbol.st_size : end_of_section_at(address), {name, address},
                       (has_size ? 8 : 0) + (name[0] != '_' ? 4 : 0) +
                           (GELF_ST_BIND(symbol.st_info) == STB_GLOBAL ? 2 : 0) +
                           (GELF_ST_BIND(symbol.st_info) == STB_WEAK ? 1 : 0));
@@ -174,19 +215,23 @@ struct ObjectFile::Contents {
     }
 
     std::unique_ptr<Dwfl, void (*)(Dwfl*)> session{dwfl_begin(&offline_callbacks), dwfl_end};
+    std::string debug_folder;
     Dwfl_Module* module = nullptr;
     std::uint64_t thumb_bit = 0;  // on Arm, the low bit of an address or a symbol says only that the code is Thumb
     Dwarf_Addr bias = 0;          // of the debug information
-    std::optional<AddressIndex<const char*>> symbols;
+    std::optional<AddressIndex<Symbol>> symbols;
     std::optional<AddressIndex<Dwarf_Die>> units;
     std::map<Dwarf_Off, AddressIndex<Dwarf_Die>> functions;  // by unit
 };
 
-ObjectFile::ObjectFile(const std::string& path) : contents_{std::make_unique<Contents>()} {
+ObjectFile::ObjectFile(const std::string& path, std::string debug_folder) : contents_{std::make_unique<Contents>()} {
     Dwfl* session = contents_->session.get();
     if (session != nullptr) contents_->module = dwfl_report_elf(session, "", path.c_str(), -1, 0, true);
     if (contents_->module == nullptr) throw std::runtime_error{fmt::format("{}: {}", path, dwfl_errmsg(-1))};
     dwfl_report_end(session, nullptr, nullptr);
+    void** data = nullptr;
+    dwfl_module_info(contents_->module, &data, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+    *data = &(contents_->debug_folder = std::move(debug_folder));
     GElf_Addr bias = 0;
     GElf_Ehdr header;
     if (gelf_getehdr(dwfl_module_getelf(contents_->module, &bias), &header) != nullptr && header.e_machine == EM_ARM)
@@ -231,6 +276,40 @@ std::vector<ObjectFile::Place> ObjectFile::calls_at(std::uint64_t address) const
     if (const char* file = dwarf_linesrc(line, nullptr, nullptr)) calls.back().file = file;
     if (int number = 0; dwarf_lineno(line, &number) == 0) calls.back().line = static_cast<std::uint32_t>(number);
     return calls;
+}
+
+ObjectFile::Site ObjectFile::site_at(std::uint64_t address) const {
+    Site site;
+    if (!has_lines()) {
+        const std::optional<Symbol> symbol =
+            contents_->has_full_table() ? contents_->find_symbol(address) : std::nullopt;
+        return symbol ? Site{symbol->name, address - symbol->start} : site;
+    }
+    std::optional<Dwarf_Die> unit = contents_->unit_at(address);
+    if (!unit) return site;
+    const Dwarf_Addr own = address - contents_->bias;
+    std::optional<Dwarf_Die> scope = contents_->function_at(*unit, address);
+    if (const char* name = scope ? dwarf_diename(&*scope) : nullptr) {
+        // A function in several pieces has no lowest address of its own.
+        Dwarf_Addr start = 0;
+        if (dwarf_lowpc(&*scope, &start) != 0)
+            start = contents_->find_symbol(address).value_or(Symbol{nullptr, address}).start - contents_->bias;
+        site = {name, own - start};
+    }
+    for (int depth = 0; scope && depth < deepest_entry; ++depth) {
+        scope = inner_scope_at(*scope, own);
+        if (!scope || dwarf_tag(&*scope) != DW_TAG_inlined_subroutine) continue;
+        Place call{.file = ""};
+        set_line_of_call(*unit, *scope, call);
+        return {site.function, site.offset, call.file, call.line};
+    }
+    Dwarf_Line* line = dwarf_getsrc_die(&*unit, own);
+    Dwarf_Addr start = 0;
+    int number = 0;
+    const char* file = dwarf_linesrc(line, nullptr, nullptr);
+    if (file == nullptr || dwarf_lineaddr(line, &start) != 0 || start != own || dwarf_lineno(line, &number) != 0)
+        return site;
+    return {site.function, site.offset, file, static_cast<std::uint32_t>(number)};
 }
 
 const ObjectFile::Place& ObjectFile::find(std::uint64_t address) {

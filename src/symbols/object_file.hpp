@@ -1,4 +1,4 @@
-// Names for the addresses in a program or library, from that file and the debug file that is installed for it.
+// Names for the addresses in a program or library, from that file and its debug file.
 #pragma once
 
 #include <cstdint>
@@ -19,8 +19,19 @@ public:
         std::uint32_t line = 0;
     };
 
-    // Throws std::runtime_error if it is no ELF file.
-    explicit ObjectFile(const std::string& path);
+    // What Babeltrace says of an address. What is unknown is empty or 0.
+    struct Site {
+        std::string function;  // that is not inlined, and not demangled
+        std::uint64_t offset = 0;
+        std::string file;  // of the outermost inlined call, or else of a line that starts at this very address
+        std::uint32_t line = 0;
+    };
+
+    static constexpr const char* usual_debug_folder = "/usr/lib/debug";
+
+    // A debug file is found as by GDB: by the build id in `debug_folder`, or by the file's debug link. Throws
+    // std::runtime_error if it is no ELF file.
+    explicit ObjectFile(const std::string& path, std::string debug_folder = usual_debug_folder);
     ObjectFile(ObjectFile&& other) noexcept;
     ~ObjectFile();
 
@@ -35,6 +46,7 @@ public:
     std::vector<Place> calls_at(std::uint64_t address) const;
     // The last of those. Valid until the next call.
     const Place& find(std::uint64_t address);
+    Site site_at(std::uint64_t address) const;
 
 private:
     struct Contents;

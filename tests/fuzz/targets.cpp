@@ -25,7 +25,8 @@ void parse_and_compile(std::string text) {
     const metadata::Metadata parsed = metadata::parse(std::move(text), "metadata");
     for (const Problem& problem : parsed.problems) to_string(problem);
     if (!parsed.schema && parsed.problems.empty()) throw std::logic_error{"refused without a message"};
-    if (parsed.schema) reader::TracePlan{parsed.schema, 0};
+    if (parsed.schema)
+        reader::TracePlan{parsed.schema, [](const StreamClass& /*stream*/, const EventClass& /*event*/) { return 0; }};
 }
 
 // A few bytes can rightly stand for a vast output, which would only slow the search.

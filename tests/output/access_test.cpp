@@ -8,6 +8,7 @@
 
 #include "output/output.hpp"
 #include "reader/scripted_trace.hpp"
+#include "reader/source/disk.hpp"
 #include "support/programs.hpp"
 
 namespace weft::test {
@@ -126,8 +127,9 @@ TEST_F(Access, AnAccessControlListCounts) {
 }
 
 TEST_F(Access, ATraceThatIsStillToComeMayBePrivate) {
-    EXPECT_EQ(output::widest_permissions(output::sources_in({{folder / "later"}}), folder.path()),
-              fs::perms::owner_all);
+    EXPECT_EQ(
+        output::widest_permissions(output::sources_in({reader::open_disk_folder(folder / "later")}), folder.path()),
+        fs::perms::owner_all);
 }
 
 }  // namespace

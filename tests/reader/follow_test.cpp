@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "reader/follower.hpp"
+#include "reader/follow/rounds.hpp"
 #include "reader/sample_trace.hpp"
 
 namespace weft::test {
@@ -18,7 +18,10 @@ using Numbers = std::vector<std::int64_t>;
 class Following {
 public:
     explicit Following(const reader::SelectionText& selection = {})
-        : follower{{folder / "trace"}, {}, reader::TypedSelection{selection}, 1s} {}
+        : rounds{{folder / "trace"},
+                 {{},
+                  [typed = reader::TypedSelection{selection}](const Reader& first) { return typed.resolve(first); },
+                  1s}} {}
 
     void write(const std::string& name, const std::string& content) const {
         write_file(folder / "trace" / name, content);
@@ -27,26 +30,26 @@ public:
     // What the rounds of that much time deliver.
     Numbers wait(std::chrono::milliseconds time) {
         Numbers numbers;
-        for (const auto end = now_ + time; now_ < end; now_ += 100ms) follower.poll(now_, collect(numbers));
+        for (const auto end = now_ + time; now_ < end; now_ += 100ms) collect(rounds.begin_round(now_), numbers);
         return numbers;
     }
     Numbers finish() {
         Numbers numbers;
-        follower.finish(collect(numbers));
+        collect(rounds.begin_last_round(), numbers);
         return numbers;
     }
 
     TemporaryFolder folder;
-    reader::Follower follower;
+    reader::Rounds rounds;
 
 private:
-    static reader::Follower::Consumer collect(Numbers& numbers) {
-        return [&numbers](Reader& reader) {
-            for (const EventView& event : reader) numbers.push_back(event["n"].as<std::int64_t>());
-        };
+    void collect(Reader* round, Numbers& numbers) {
+        if (round == nullptr) return;
+        for (const EventView& event : *round) numbers.push_back(event["n"].as<std::int64_t>());
+        rounds.end_round();
     }
 
-    reader::Follower::Clock::time_point now_;
+    reader::Rounds::Clock::time_point now_;
 };
 
 TEST(Follow, AnIdleStreamHoldsTheOthersBackOnlyForTheDelay) {
@@ -62,7 +65,7 @@ TEST(Follow, AnIdleStreamHoldsTheOthersBackOnlyForTheDelay) {
     EXPECT_THAT(trace.wait(100ms), ElementsAre(20, 3));
     EXPECT_THAT(trace.wait(2s), IsEmpty());
     EXPECT_THAT(trace.finish(), IsEmpty());
-    EXPECT_THAT(trace.follower.problems().problems(), IsEmpty());
+    EXPECT_THAT(trace.rounds.problems().problems(), IsEmpty());
 }
 
 TEST(Follow, WaitsForAClassThatIsLate) {
@@ -74,7 +77,7 @@ TEST(Follow, WaitsForAClassThatIsLate) {
                 usual_metadata() + "event { id = 7; stream_id = 0; fields := struct { u32 n; string s; }; };");
     trace.write("new", UsualPacket{1, 0, {{40, 4, 7}}});
     EXPECT_THAT(trace.wait(2s), ElementsAre(2, 3, 4));
-    EXPECT_THAT(trace.follower.problems().problems(), IsEmpty());
+    EXPECT_THAT(trace.rounds.problems().problems(), IsEmpty());
 }
 
 TEST(Follow, GoesOnAfterAnEventThatIsReallyBad) {
@@ -82,8 +85,8 @@ TEST(Follow, GoesOnAfterAnEventThatIsReallyBad) {
     trace.write("metadata", usual_metadata());
     trace.write("a", std::string{UsualPacket{0, 0, {{10, 1}, {20, 2, 7}}}} + std::string{UsualPacket{0, 1, {{30, 3}}}});
     EXPECT_THAT(trace.wait(2s), ElementsAre(1, 3));
-    ASSERT_EQ(trace.follower.problems().problems().size(), 1);
-    EXPECT_EQ(trace.follower.problems().problems()[0].cause, Cause::unknown_event);
+    ASSERT_EQ(trace.rounds.problems().problems().size(), 1);
+    EXPECT_EQ(trace.rounds.problems().problems()[0].cause, Cause::unknown_event);
 }
 
 TEST(Follow, SelectsAndEndsWithItsRange) {
@@ -91,10 +94,10 @@ TEST(Follow, SelectsAndEndsWithItsRange) {
     trace.write("metadata", usual_metadata());
     trace.write("a", usual_stream(0, 2));
     EXPECT_THAT(trace.wait(2s), ElementsAre(110, 130));
-    EXPECT_FALSE(trace.follower.is_past_end());
+    EXPECT_FALSE(trace.rounds.is_over());
     trace.write("a", usual_stream(0, 4));
     EXPECT_THAT(trace.wait(2s), ElementsAre(210, 230));
-    EXPECT_TRUE(trace.follower.is_past_end());
+    EXPECT_TRUE(trace.rounds.is_over());
 }
 
 TEST(Follow, AConditionWaitsForItsField) {
@@ -102,8 +105,7 @@ TEST(Follow, AConditionWaitsForItsField) {
     trace.write("metadata", usual_metadata());
     trace.write("a", usual_stream(0, 2));
     EXPECT_THAT(trace.wait(2s), ElementsAre(120, 130));
-    EXPECT_THAT(trace.follower.problems().problems(),
-                ElementsAre(testing::Field(&Problem::cause, Cause::awaited_field)));
+    EXPECT_THAT(trace.rounds.problems().problems(), ElementsAre(testing::Field(&Problem::cause, Cause::awaited_field)));
 }
 
 TEST(Follow, KnowsARenamedFileFromOneThatIsWrittenAnew) {
@@ -115,16 +117,16 @@ TEST(Follow, KnowsARenamedFileFromOneThatIsWrittenAnew) {
     EXPECT_THAT(trace.wait(2s), IsEmpty());
     trace.write("a", std::string{usual_packet(0, 7)} + std::string{usual_packet(0, 8)});
     EXPECT_EQ(trace.wait(2s).size(), 8);
-    EXPECT_THAT(trace.follower.problems().problems(), IsEmpty());
+    EXPECT_THAT(trace.rounds.problems().problems(), IsEmpty());
 }
 
 TEST(Follow, ReportsMetadataThatStaysBad) {
     Following trace;
     trace.write("metadata", "trace {");
     trace.wait(500ms);
-    EXPECT_FALSE(trace.follower.problems().has_errors());
+    EXPECT_FALSE(trace.rounds.problems().has_errors());
     trace.wait(1s);
-    EXPECT_TRUE(trace.follower.problems().has_errors());
+    EXPECT_TRUE(trace.rounds.problems().has_errors());
 }
 
 TEST(Follow, SaysWhenAFileWentBeforeItWasRead) {
@@ -135,13 +137,13 @@ TEST(Follow, SaysWhenAFileWentBeforeItWasRead) {
     trace.write("a-5", usual_packet(0, 5));
     std::filesystem::remove(trace.folder / "trace" / "a-0");
     EXPECT_THAT(trace.wait(2s), ElementsAre(500, 510, 520, 530));
-    EXPECT_EQ(trace.follower.problems().problems().at(0).cause, Cause::unreadable_file);
+    EXPECT_EQ(trace.rounds.problems().problems().at(0).cause, Cause::unreadable_file);
 
     // The same, where the new file gets the old one's inode.
     std::filesystem::rename(trace.folder / "trace" / "a-5", trace.folder / "trace" / "a-9");
     trace.write("a-9", usual_packet(0, 9));
     EXPECT_EQ(trace.wait(2s).size(), 4);
-    EXPECT_THAT(trace.follower.problems().problems().at(1).file, testing::EndsWith("a-5"));
+    EXPECT_THAT(trace.rounds.problems().problems().at(1).file, testing::EndsWith("a-5"));
 }
 
 // Packets of two streams on one link, and a stream with narrow timestamps and no packets at all.
@@ -166,7 +168,7 @@ RC_GTEST_PROP(Follow, BytesThatArriveInAnyPiecesGiveEachEventOnce, ()) {
     std::ranges::copy(trace.finish(), std::back_inserter(numbers));
     std::ranges::sort(numbers);
     RC_ASSERT(numbers == read(files).numbers);
-    RC_ASSERT(!trace.follower.problems().has_errors());
+    RC_ASSERT(!trace.rounds.problems().has_errors());
 }
 
 }  // namespace

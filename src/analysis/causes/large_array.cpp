@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
+#include <cerrno>
 #include <fstream>
-#include <string>
-#include <system_error>
+
+#include "support/unnamed_file.hpp"
 
 namespace weft::analysis {
 namespace {
@@ -16,16 +16,7 @@ namespace {
 // A small job should not pay for a huge page.
 constexpr std::size_t first_mapping_bytes = std::size_t{1} << 20, mapping_bytes = std::size_t{16} << 20;
 
-// /tmp is often memory.
-std::string temporary_folder() {
-    const char* chosen = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe): nothing sets it
-    return chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";
-}
-
-[[noreturn]] void fail_for_file(int error) {
-    throw std::system_error{error, std::generic_category(),
-                            temporary_folder() + ": cannot keep the calls of so large a job here; set TMPDIR"};
-}
+constexpr std::string_view file_contents = "the calls of so large a job";
 
 }  // namespace
 
@@ -54,17 +45,13 @@ BlockStore::Mapping BlockStore::map_memory(std::size_t bytes) {
 }
 
 BlockStore::Mapping BlockStore::map_file(std::size_t bytes) {
-    if (descriptor_ < 0) {
-        std::string path = temporary_folder() + "/weft-XXXXXX";
-        descriptor_ = mkostemp(path.data(), O_CLOEXEC);
-        if (descriptor_ < 0) fail_for_file(errno);
-        unlink(path.c_str());
-    }
+    if (descriptor_ < 0) descriptor_ = open_unnamed_file(file_contents);
     // Without this, a full disk would be a SIGBUS.
     const auto offset = static_cast<off_t>(file_bytes_);
-    if (const int error = posix_fallocate(descriptor_, offset, static_cast<off_t>(bytes))) fail_for_file(error);
+    if (const int error = posix_fallocate(descriptor_, offset, static_cast<off_t>(bytes)))
+        fail_for_unnamed_file(error, file_contents);
     void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, offset);
-    if (start == MAP_FAILED) fail_for_file(errno);
+    if (start == MAP_FAILED) fail_for_unnamed_file(errno, file_contents);
     file_bytes_ += bytes;
     return {static_cast<std::byte*>(start), bytes, true};
 }

@@ -7,8 +7,6 @@
 namespace weft::analysis {
 namespace {
 
-// No object is this large, so an address that is further from one is in an object that the trace does not list.
-constexpr std::uint64_t largest_object = std::uint64_t{1} << 32;
 constexpr std::string_view unknown_callers = "(unknown callers)";
 
 std::string name_by_offset(std::string_view path, std::uint64_t address) {
@@ -19,35 +17,17 @@ bool is_known(std::string_view text) { return text != symbols::ObjectFile::Place
 
 }  // namespace
 
-void AddressSpaces::load_object(const Step& step, const TakenEvent& event) {
-    const std::uint64_t start = step.bits(Input::id, event.view);
-    const auto size = static_cast<std::uint64_t>(step[Input::size].integer(event.view).value_or(largest_object));
-    // LTTng lists the vDSO so, which has no file.
-    if (size == 0) return;
-    const ClockClass* clock = event.view.stream().clock;
+void AddressSpaces::change_objects(const Step& step, const TakenEvent& event) {
     Process& process = process_of(event);
-    process.objects[start] = {
-        {std::string{step[Input::path].text(event.view, scratch_)}, step[Input::build_id].hex(event.view),
-         clock != nullptr && clock->origin_is_unix_epoch ? event.view.wide_ns() : std::nullopt},
-        step[Input::is_relocated].integer(event.view) == 0 ? 0 : start,
-        std::min(size, largest_object)};
-    process.functions.clear();
-}
-
-void AddressSpaces::identify_object(const Step& step, const TakenEvent& event) {
-    Process& process = process_of(event);
-    const auto object = process.objects.find(step.bits(Input::id, event.view));
-    if (object == process.objects.end()) return;
-    object->second.build_id = step[Input::build_id].hex(event.view);
-    object->second.number = 0;
+    process.objects.change(step, event.view);
     process.functions.clear();
 }
 
 AddressSpaces::Object* AddressSpaces::object_at(Process& process, std::uint64_t address) {
-    const auto object = process.objects.lower_bound(address);
-    const bool holds = object != process.objects.end() && address - object->first < object->second.size &&
-                       address - object->second.bias < largest_object;
-    return holds ? &object->second : nullptr;
+    Object* loaded = process.objects.at(address);
+    const bool is_in_firmware =
+        loaded == nullptr && !firmware_.path.empty() && !objects_.find(firmware_, address).empty();
+    return is_in_firmware ? &firmware_ : loaded;
 }
 
 NameId AddressSpaces::function_of(const Step& step, const TakenEvent& event) {

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include <charconv>
-#include <fstream>
 #include <sstream>
 #include <utility>
 
@@ -50,40 +49,50 @@ void ObjectNames::take_kept(std::string_view line) {
 
 std::string read_kept_symbols(const reader::Catalog& catalog) {
     std::string text;
-    for (const TraceInfo& trace : catalog.trace_infos) {
-        for (const std::filesystem::path& folder : trace.folders) {
-            std::error_code ignored;
-            if (!std::filesystem::is_regular_file(folder / kept_symbols_file, ignored)) continue;
-            std::ifstream file{folder / kept_symbols_file};
-            for (std::string line; std::getline(file, line);) (text += line) += '\n';
+    for (const reader::TraceFolder& folder : catalog.folders) {
+        try {
+            if (const std::optional<reader::File> file = folder.find(kept_symbols_file))
+                text += reader::read_start(*file, file->size);
+        } catch (const std::system_error&) {
+            // The names then come from the programs, if those are there.
         }
+        if (!text.empty() && !text.ends_with('\n')) text += '\n';
     }
     return text;
 }
 
 void ObjectNames::read_kept() {
-    std::istringstream lines{read_kept_symbols(pass_.catalog())};
+    std::istringstream lines{read_kept_symbols(pass_->catalog())};
     for (std::string line; std::getline(lines, line);) take_kept(line);
+}
+
+std::string ObjectNames::path_of(const Object& object) const {
+    if (code_files_.target_prefix.empty() || object.path == code_files_.firmware) return object.path;
+    return std::filesystem::path{code_files_.target_prefix} / std::filesystem::path{object.path}.relative_path();
 }
 
 const symbols::ObjectFile* ObjectNames::file_of(const Object& object) {
     File& file = files_[object.path];
+    const std::string path = path_of(object);
     struct stat status {};
-    if (!std::exchange(file.is_opened, true) && stat(object.path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
+    if (!std::exchange(file.is_opened, true) && stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
         file.changed_ns = Int128{status.st_mtim.tv_sec} * ns_per_second + status.st_mtim.tv_nsec;
         try {
-            file.build_id = file.contents.emplace(object.path).build_id();
+            file.build_id = file.contents.emplace(path, code_files_.debug_folder).build_id();
         } catch (const std::runtime_error&) {
             // Its functions are then named by their offsets.
         }
     }
     if (!file.contents) return nullptr;
-    if (object.build_id.empty()) return object.loaded_unix_ns >= file.changed_ns ? &*file.contents : nullptr;
+    // The date of a copy says nothing, and the user vouches for it.
+    const bool is_given = !code_files_.target_prefix.empty() || object.path == code_files_.firmware;
+    if (object.build_id.empty())
+        return is_given || object.loaded_unix_ns >= file.changed_ns ? &*file.contents : nullptr;
     if (object.build_id == file.build_id) return &*file.contents;
     if (!std::exchange(file.has_warned, true)) {
-        pass_.problems().add(Severity::warning, Cause::unreadable_file, object.path, std::nullopt,
-                             "this is another build than the traced one, so its functions are named by their offsets",
-                             "put the file with the build id " + object.build_id + " there");
+        pass_->problems().add(Severity::warning, Cause::unreadable_file, path, std::nullopt,
+                              "this is another build than the traced one, so it gives no names",
+                              "put the file with the build id " + object.build_id + " there");
     }
     return nullptr;
 }

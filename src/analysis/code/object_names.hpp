@@ -18,6 +18,13 @@ inline constexpr std::string_view kept_symbols_file = ".weft-symbols";
 // The lines of that file in all of the traces.
 std::string read_kept_symbols(const reader::Catalog& catalog);
 
+// Where the traced code is on this machine.
+struct CodeFiles {
+    std::string target_prefix;  // goes before each path in the trace
+    std::string debug_folder = symbols::ObjectFile::usual_debug_folder;
+    std::string firmware;  // has the addresses that are in no object of the trace; may be empty
+};
+
 class ObjectNames {
 public:
     using Calls = std::vector<symbols::ObjectFile::Place>;
@@ -28,8 +35,16 @@ public:
         std::optional<Int128> loaded_unix_ns;
     };
 
-    explicit ObjectNames(reader::Pass& pass) : pass_(pass) {}
+    explicit ObjectNames(reader::Pass& pass)
+        : pass_(&pass), code_files_(pass.code_files() != nullptr ? *pass.code_files() : CodeFiles{}) {}
+    // For the next round of traces that grow.
+    void go_on_with(reader::Pass& pass) { pass_ = &pass; }
 
+    const CodeFiles& files() const { return code_files_; }
+    // On this machine.
+    std::string path_of(const Object& object) const;
+    // Null unless it is the one that was loaded. Valid as long as this object.
+    const symbols::ObjectFile* file_of(const Object& object);
     // As ObjectFile::calls_at(). Valid as long as this object.
     const Calls& find(const Object& object, std::uint64_t address);
     // The contents of a kept_symbols_file with all that has been found.
@@ -45,9 +60,9 @@ private:
 
     void read_kept();
     void take_kept(std::string_view line);
-    const symbols::ObjectFile* file_of(const Object& object);
 
-    reader::Pass& pass_;
+    reader::Pass* pass_;
+    const CodeFiles code_files_;
     bool has_read_kept_ = false;
     std::map<std::string, std::map<std::uint64_t, Calls>, std::less<>> known_;  // by build id, or else by path
     std::map<std::string, File> files_;                                         // by path

@@ -12,8 +12,9 @@ std::int64_t bounded_ns(const Step& step, const TakenEvent& event) {
 
 void ProgramEvents::take(const Step& step, const TakenEvent& event) {
     switch (step.action) {
-        case Action::load_object: return code_.load_object(step, event);
-        case Action::identify_object: return code_.identify_object(step, event);
+        case Action::load_object:
+        case Action::identify_object:
+        case Action::unload_object: return code_.change_objects(step, event);
         case Action::define_frame: return code_.define_frame(step, event);
         case Action::sample: return sample(step, event);
         case Action::describe_process: return describe_process(step, event);
@@ -23,6 +24,7 @@ void ProgramEvents::take(const Step& step, const TakenEvent& event) {
                 sink_.skipped(name, step.bits(Input::value, event.view));
             return;
         default:
+            if (event.is_selected) sink_.lacked_core(track_of(event), event.ns, bounded_ns(step, event));
             if (calls_ != nullptr) calls_->lack_core(track_of(event), event.ns, bounded_ns(step, event));
     }
 }

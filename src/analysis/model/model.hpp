@@ -202,10 +202,12 @@ public:
     virtual void counted(const Counter& /*counter*/, long double /*value*/, Range /*times*/) {}
     virtual void flowed(const Flow& /*flow*/) {}
     virtual void woke(const Wakeup& /*wakeup*/) {}
-    // These four take Needs::code. Processes are described whatever the selection.
+    // These five take Needs::code. Processes are described whatever the selection.
     virtual void sampled(const Sample& /*sample*/) {}
     virtual void described(const ProcessFacts& /*facts*/) {}
     virtual void used(const FileUse& /*use*/) {}
+    // Since the last time that this was said of it, a thread has waited that long for a core.
+    virtual void lacked_core(TrackId /*track*/, Int128 /*ns*/, std::int64_t /*length_ns*/) {}
     // Calls of a function that were only counted.
     virtual void skipped(NameId /*function*/, std::uint64_t /*calls*/) {}
     // `next` is null at the stream's end.

@@ -1,6 +1,7 @@
 #include "analysis/model/timeline.hpp"
 
 #include "reader/catalog/losses.hpp"
+#include "reader/earlier_events.hpp"
 #include "support/time_text.hpp"
 
 namespace weft::analysis {
@@ -69,6 +70,20 @@ Timeline::Timeline(reader::Pass& pass, const Selection& selection, const std::ve
                   [this](std::size_t index) { return streams_[index].last_ns; }, needs.wakers, needs.names_of_turns}),
       spans_(plans_, ranges_.size(), threads_, names_, stacks_, scheduler_, code_, definitions_, loss_times_) {
     if (selector_ && selector_->needs_process()) learn_processes();
+}
+
+void Timeline::take_earlier(const EventView& event) {
+    const ClassPlan& plan = plans_[event.class_index()];
+    const TakenEvent taken{.view = event,
+                           .plan = plan,
+                           .ns = time_of(event).value_or(0),
+                           .origin = threads_.origin_of(event),
+                           .thread = threads_.of(event, plan),
+                           .is_chosen = false,
+                           .is_selected = false};
+    for (const Step& step : plan.steps) {
+        if (is_definition(step.action) && step.applies_to(event)) take_other(step, taken);
+    }
 }
 
 void Timeline::learn_processes() {
@@ -222,8 +237,10 @@ void Timeline::transfer(const Step& step, const TakenEvent& event) {
         transfer.pending = step[Input::pending].integer(view);
     } else {
         transfer.peer = small_number(step[Input::peer], view);
-        transfer.amount = bits_of(step[step.action == Action::access ? Input::bytes : Input::value], view);
-        transfer.step = static_cast<EpochStep>(enumerator(Input::step));
+        transfer.amount = bits_of(step[step[Input::bytes] ? Input::bytes : Input::value], view);
+        transfer.operation = static_cast<std::uint8_t>(enumerator(Input::step));
+        transfer.step = static_cast<EpochStep>(transfer.operation);
+        transfer.name = step[Input::path].text(view, scratch_);
         transfer.polls = {bits_of(step[Input::length], view), bits_of(step[Input::age], view),
                           bits_of(step[Input::inside], view), bits_of(step[Input::asleep], view)};
     }
@@ -232,6 +249,8 @@ void Timeline::transfer(const Step& step, const TakenEvent& event) {
 }
 
 void Timeline::enter_packet(const EventView& event, Int128 ns) {
+    if (!std::exchange(has_started_, true))
+        reader::visit_earlier_events(pass_, [this](const EventView& earlier) { take_earlier(earlier); });
     const std::size_t index = event.stream_index();
     Stream& stream = streams_[index];
     const bool is_first = std::exchange(stream.packet_serial, event.state().packet->serial) == 0;

@@ -151,6 +151,7 @@ private:
     std::optional<MessageMatcher> make_matcher();
     Scheduler::Chooses choice_by_owner();
 
+    void take_earlier(const EventView& event);
     void enter_packet(const EventView& event, Int128 ns);
     void report(Loss loss, Range times, const EventView* next);
     Taken take_fully(const EventView& event, const Stream& stream, const ClassPlan& plan, Int128 ns);
@@ -190,9 +191,10 @@ private:
     ProgramEvents program_{threads_, code_, paths_, stacks_, sink_, messages_&& needs_.waits ? &*messages_ : nullptr};
 
     ThreadId thread_ = 0;
-    bool has_thread_ = false;
+    bool has_started_ = false, has_thread_ = false;
     std::optional<OwnerId> owner_;
     TrackId edge_track_ = 0;
+    std::string scratch_;
 };
 
 // For reader::Pass::find_owners_with().

@@ -60,6 +60,7 @@ void MessageMatcher::leave(TrackId track, Int128 ns, bool is_known) {
 }
 
 void MessageMatcher::take(const Transfer& transfer) {
+    if (transfer.action == Action::name_handle) return;
     const auto& [origin, rank] = transfer.rank;
     const TrackId track = transfer.moment.track;
     Thread& thread = thread_of(track, transfer.rank);

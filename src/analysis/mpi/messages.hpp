@@ -85,6 +85,8 @@ struct Transfer {
     EpochStep step = EpochStep::post;
     std::int32_t member = 0, size = -1;
     PollRun polls;
+    std::uint8_t operation = 0;  // of an access or of I/O, as the trace numbers it
+    std::string_view name;       // of a communicator, a window or a file; valid while it is being given
 };
 
 struct Unmatched {

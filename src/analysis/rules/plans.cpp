@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "analysis/rules/guess.hpp"
+#include "support/glob.hpp"
 #include "support/suggest.hpp"
 
 namespace weft::analysis {
@@ -21,7 +22,7 @@ bool is_wanted(const Rule& rule, Actions wanted) {
     if (is_of_flow(action)) return wanted.flows;
     if (is_of_files(action)) return wanted.files;
     if (action == Action::define) return wanted.spans || wanted.counters || wanted.flows;
-    const bool names_functions = action == Action::load_object || action == Action::identify_object ||
+    const bool names_functions = (action >= Action::load_object && action <= Action::unload_object) ||
                                  (action <= Action::begin && rule.kind == SpanKind::function);
     return names_functions ? wanted.spans || wanted.code : is_of_program(action) ? wanted.code : wanted.spans;
 }
@@ -294,6 +295,15 @@ void Plans::take_note_of(const StreamClass* stream, const ClassPlan& plan) {
         stay_in_streams_ &= is_of_counter(step.action) || is_of_program(step.action) || is_of_mpi(step.action) ||
                             (step.action == Action::define && is_in_stream) || (nests_in_thread && !needs_order);
     }
+}
+
+std::vector<std::string> Plans::events_with(const reader::Catalog& catalog, bool (*is_wanted)(const Step&)) const {
+    std::set<std::string> globs;
+    catalog.visit_event_classes([&](const reader::StreamPlan& /*stream*/, const detail::EventLayout& layout) {
+        if (std::ranges::any_of(by_class_[layout.index].steps, is_wanted))
+            globs.insert(glob_for(layout.event_class->name));
+    });
+    return {globs.begin(), globs.end()};
 }
 
 bool Plans::has(Action action) const {

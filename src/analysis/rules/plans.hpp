@@ -56,6 +56,9 @@ public:
     // Those that are of its own tracer, or give one of its events a meaning.
     const std::vector<const RuleFile*>& files_of(std::size_t trace_index) const { return files_[trace_index]; }
 
+    // Globs for a selection of the classes that have such a step.
+    std::vector<std::string> events_with(const reader::Catalog& catalog, bool (*is_wanted)(const Step&)) const;
+
     // Whether the streams of a class, or of any, have events that do this.
     bool has(const StreamClass* stream, Action action) const { return actions_.contains({action, stream}); }
     bool has(Action action) const;

@@ -59,6 +59,7 @@ enum class Action : std::uint8_t {
     // Of a program's code and its recorder.
     load_object,
     identify_object,
+    unload_object,
     define_frame,
     sample,
     skip_calls,
@@ -91,6 +92,7 @@ enum class Action : std::uint8_t {
     epoch,
     access,
     input_output,
+    name_handle,
     polls,
     pause,
     resume,
@@ -100,6 +102,11 @@ inline bool is_of_flow(Action action) { return action == Action::arrive || actio
 inline bool is_of_files(Action action) { return action > Action::depart && action <= Action::finish_file_call; }
 inline bool is_of_program(Action action) { return action >= Action::load_object && action <= Action::lack_core; }
 inline bool is_of_mpi(Action action) { return action >= Action::send; }
+// Later events may refer to what it says, however much later they come.
+inline bool is_definition(Action action) {
+    return action == Action::define || action == Action::describe_process ||
+           (action >= Action::load_object && action <= Action::define_frame);
+}
 inline bool is_of_scheduler(Action action) { return action >= Action::switch_threads && !is_of_mpi(action); }
 
 // What an action takes from an event's fields. Those up to `path` are text, and the others integers.
@@ -233,6 +240,7 @@ enum class Context : std::uint8_t {
     cpu,
     rank,
     host,
+    instruction,   // the address of the code that has recorded it
     time,          // only where the stream has no clock
     thread_label,  // what a file gives as `thread`, if it is text
 };
@@ -267,7 +275,7 @@ struct RuleFile {
     // It is built in, and for no tracer in particular.
     bool is_general() const { return path.empty() && tracer.signs.empty(); }
 
-    std::string path;  // empty if it is built in
+    std::string path, text;  // empty if it is built in
     Tracer tracer;
     std::array<std::vector<std::string>, context_count> contexts;
     std::array<std::uint32_t, context_count> context_lines{};

@@ -16,27 +16,47 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t most_file_bytes = 1 << 20;
 
+[[noreturn]] void refuse_unreadable(const std::string& path, std::error_code error) {
+    throw std::invalid_argument{fmt::format("{}: cannot read the rules: {}", path, error.message())};
+}
+
+RuleFile parse_users_file(std::string text, const std::string& path) {
+    if (text.size() > most_file_bytes) throw std::invalid_argument{path + ": a rule file has at most 1 MiB"};
+    RuleFile rules = parse_rule_file(text, path);
+    rules.path = path;
+    rules.text = std::move(text);
+    return rules;
+}
+
+// It may be a pipe.
 RuleFile read_rule_file(const fs::path& path) {
     std::ifstream file{path, std::ios::binary};
     std::string text(most_file_bytes + 1, '\0');
     if (file) file.read(text.data(), std::ssize(text));
-    if (!file && !file.eof())
-        throw std::invalid_argument{
-            fmt::format("{}: cannot read the rules: {}", path.string(), std::generic_category().message(errno))};
-    text.resize(file.gcount());
-    if (text.size() > most_file_bytes) throw std::invalid_argument{path.string() + ": a rule file has at most 1 MiB"};
-    RuleFile rules = parse_rule_file(text, path.string());
-    rules.path = path;
-    return rules;
+    if (!file && !file.eof()) refuse_unreadable(path, {errno, std::generic_category()});
+    return parse_users_file(text.substr(0, file.gcount()), path);
+}
+
+RuleFile read_rule_file(const reader::File& file) {
+    try {
+        return parse_users_file(reader::read_start(file, most_file_bytes + 1), file.path);
+    } catch (const std::system_error& error) {
+        refuse_unreadable(file.path, error.code());
+    }
 }
 
 // From the trace's folder up to the one that was given.
-std::vector<fs::path> hidden_paths(const reader::TraceFolder& folder) {
-    std::vector<fs::path> paths{folder.path / hidden_rule_file};
+std::vector<reader::File> hidden_files(const reader::TraceFolder& folder) {
+    std::vector<reader::File> files;
+    const auto add_those_in = [&](const fs::path& parent) {
+        for (std::size_t number = 1; const auto file = folder.source->find(parent / hidden_rule_file(number)); ++number)
+            files.push_back(*file);
+    };
     fs::path above = folder.path;
+    add_those_in(above);
     for (fs::path rest = folder.subfolder; rest.has_filename(); rest = rest.parent_path())
-        paths.push_back((above = above.parent_path()) / hidden_rule_file);
-    return paths;
+        add_those_in(above = above.parent_path());
+    return files;
 }
 
 bool has_entry(const reader::Origin& origin, const std::string& name, const std::string& glob) {
@@ -66,12 +86,11 @@ std::optional<bool> relation(const Tracer& tracer, const reader::Origin& origin,
 RuleBook::RuleBook(const reader::Catalog& catalog, std::span<const fs::path> given, reader::ProblemLog& problems)
     : by_origin_(catalog.origins.all.size()), by_trace_(catalog.traces.size()) {
     for (const fs::path& path : given) users_files_.push_back(read_rule_file(path));
-    std::map<fs::path, const RuleFile*> hidden;
-    const auto hidden_file = [&](const fs::path& path) {
-        const auto [entry, is_new] = hidden.try_emplace(path);
+    std::map<std::string, const RuleFile*> hidden;
+    const auto hidden_file = [&](const reader::File& file) {
+        const auto [entry, is_new] = hidden.try_emplace(file.path);
         try {
-            if (std::error_code ignored; is_new && fs::is_regular_file(path, ignored))
-                entry->second = &users_files_.emplace_back(read_rule_file(path));
+            if (is_new) entry->second = &users_files_.emplace_back(read_rule_file(file));
         } catch (const std::invalid_argument& error) {
             problems.add(Severity::error, Cause::rules, error.what(), "the file is ignored");
         }
@@ -87,8 +106,8 @@ RuleBook::RuleBook(const reader::Catalog& catalog, std::span<const fs::path> giv
         std::vector<const RuleFile*> candidates;
         for (std::size_t k = 0; k < given.size(); ++k) candidates.push_back(&users_files_[k]);
         for (const reader::TraceFolder* folder : trace.folders) {
-            for (const fs::path& path : hidden_paths(*folder)) {
-                const RuleFile* file = hidden_file(path);
+            for (const reader::File& found : hidden_files(*folder)) {
+                const RuleFile* file = hidden_file(found);
                 if (file != nullptr && std::ranges::count(candidates, file) == 0) candidates.push_back(file);
             }
         }
@@ -159,6 +178,10 @@ void RuleBook::check_fit(const RuleFile& file, const reader::Catalog& catalog, b
                      fmt::format("no event has a field `{}` of a type that suits this context", names.front()),
                      classes.field_hint(names.front()));
     }
+}
+
+std::string hidden_rule_file(std::size_t number) {
+    return number == 1 ? ".weft-rules.toml" : fmt::format(".weft-rules-{}.toml", number);
 }
 
 void use_rules(reader::Pass& pass, std::span<const fs::path> given) {

@@ -9,7 +9,8 @@
 
 namespace weft::analysis {
 
-inline constexpr std::string_view hidden_rule_file = ".weft-rules.toml";
+// The names of those in one folder, from 1 up. Only a merged copy has more than one.
+std::string hidden_rule_file(std::size_t number);
 
 class RuleBook {
 public:

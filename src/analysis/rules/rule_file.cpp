@@ -15,16 +15,19 @@ namespace {
 constexpr std::string_view action_words =
     "end begin define count count_each add subtract release allocate arrive depart describe_file_table describe_file "
     "open_file duplicate_file close_file close_some_files move_data finish_file_call load_object identify_object "
-    "define_frame sample skip_calls describe_process use_file lack_core switch_threads wake_thread wake_new_thread "
+    "unload_object define_frame sample skip_calls describe_process use_file lack_core switch_threads wake_thread "
+    "wake_new_thread "
     "start_thread exec end_thread describe_thread name_thread enter_timer leave_timer send send_done send_failed post "
-    "receive probe cancel abandon collective collective_done neighbour epoch access input_output polls pause resume";
+    "receive probe cancel abandon collective collective_done neighbour epoch access input_output name_handle polls "
+    "pause resume";
 constexpr std::string_view input_words =
     "thread_name previous_name host command library build_id path id thread process previous_thread previous_state "
     "result linux_flags source target file_table sectors exponent is_relocated value cpu peer tag communicator bytes "
     "request number pending sequence pattern root member size step length age asleep caller address offset read_bytes "
     "written_bytes inside";
 constexpr std::string_view context_words =
-    "thread kernel_thread pthread thread_name process kernel_process pid_namespace cpu rank host time in_payload";
+    "thread kernel_thread pthread thread_name process kernel_process pid_namespace cpu rank host instruction time "
+    "in_payload";
 constexpr std::string_view within_words = "thread stream cpu process trace all";
 constexpr std::string_view format_words = "plain duration device";
 static_assert(std::ranges::count(action_words, ' ') == static_cast<int>(Action::resume));

@@ -8,7 +8,7 @@
 #include "output/ctf/report.hpp"
 #include "output/ctf/trace_copy.hpp"
 #include "reader/catalog/losses.hpp"
-#include "reader/pass.hpp"
+#include "reader/earlier_events.hpp"
 #include "reader/select/parts.hpp"
 #include "schema/query.hpp"
 
@@ -81,10 +81,12 @@ public:
     void finish() override {
         if (options_.purpose == Purpose::fidelity && reader::takes_whole_streams(pass_of(*reader_).selection()))
             write_empty_streams();
+        write_earlier_definitions();
         const std::string symbols = analysis::read_kept_symbols(catalog_of(*reader_));
         for (Part& part : parts_) {
             if (!symbols.empty())
                 folder_.append(part.trace.subfolder() + std::string{analysis::kept_symbols_file}, symbols);
+            copy_rule_files(part);
             if (part.chart.finish(folder_))
                 outcome_.symbol_files.push_back(folder_.name() / part.trace.subfolder() / FlameChart::symbol_file);
             part.trace.finish(*gaps_);
@@ -166,6 +168,45 @@ private:
             if (trace.has_written(lane->stream_index)) continue;
             reader::Cursor cursor{*lane, context};
             if (cursor.advance() == reader::end_key && cursor.packet().serial != 0) trace.write_empty(cursor.packet());
+        }
+    }
+
+    void write_earlier_definitions() {
+        reader::Pass pass{pass_of(*reader_), reader::Pass::Another{}};
+        const auto write_hidden = [&](const EventView& event) {
+            Part* part = parts_by_stream_[event.stream_index()];
+            const std::optional<std::uint64_t> cycles = clock_->cycles(event, event.wide_ns().value_or(0));
+            if (part != nullptr && cycles) part->trace.write_earlier(event, *cycles);
+        };
+        reader::visit_earlier_events(pass, write_hidden);
+        const Selection& selection = pass_of(*reader_).selection();
+        if (!selection.begin_ns) return;
+        const analysis::Plans plans{pass, {}, {.code = true, .counters = true, .flows = true}};
+        const Selection earlier{
+            .end_ns = *selection.begin_ns - 1,
+            .events = plans.events_with(pass.catalog(),
+                                        [](const analysis::Step& step) { return is_definition(step.action); }),
+            .stream_ids = selection.stream_ids,
+            .stream_files = selection.stream_files};
+        if (earlier.events.empty()) return;
+        pass.on_read(pass_of(*reader_).files().on_read);
+        pass.select(earlier);
+        while (const EventView* event = pass.merge().next()) write_hidden(*event);
+    }
+
+    // Those that were given for this command too, so that the copy means the same without options.
+    void copy_rule_files(const Part& part) {
+        reader::Pass pass{pass_of(*reader_), reader::Pass::Another{}};  // so that a faulty file is not reported
+        std::set<std::uint32_t> origins;
+        for (std::size_t index = 0; index < parts_by_stream_.size(); ++index) {
+            if (parts_by_stream_[index] == &part) origins.insert(pass.catalog().origins.by_stream[index]);
+        }
+        std::set<std::string_view> texts;
+        for (const std::uint32_t origin : origins) {
+            for (const analysis::RuleBook::Use& use : analysis::rules_of(pass).of_origin(origin)) {
+                if (!use.file->text.empty() && texts.insert(use.file->text).second)
+                    folder_.append(part.trace.subfolder() + analysis::hidden_rule_file(texts.size()), use.file->text);
+            }
         }
     }
 

@@ -235,13 +235,29 @@ void TraceCopy::add_gap(StreamFile& file, const reader::Gap& gap, std::uint64_t 
 
 void TraceCopy::write(const EventView& event, std::uint64_t cycles, const reader::Gap& gap) {
     Stream& stream = streams_[event.stream_index()];
-    Placement& placement = *stream.placement;
-    const LoweredStream& lowered = *placement.lowered;
     StreamFile& file = file_for(stream, event, cycles);
     if (stream.packet_serial != event.state().packet->serial) take_context(stream, *event.state().packet);
     if (gap) add_gap(file, gap, cycles);
-    file.set_context(stream.context);
+    append(file, stream, event, cycles);
+}
 
+// A reader gives such events to the visible stream that has the same ids, so there must be one.
+void TraceCopy::write_earlier(const EventView& event, std::uint64_t cycles) {
+    Stream& stream = streams_[event.stream_index()];
+    if (stream.files.empty()) write_empty(*event.state().packet);
+    if (stream.earlier == nullptr) {
+        stream.earlier = &add_file(fmt::format("{}/{}", reader::earlier_events_folder, stream.name),
+                                   stream.placement->class_id, stream.id);
+        ++earlier_count_;
+    }
+    take_context(stream, *event.state().packet);
+    append(*stream.earlier, stream, event, std::max(cycles, stream.earlier->cycles()));
+}
+
+void TraceCopy::append(StreamFile& file, const Stream& stream, const EventView& event, std::uint64_t cycles) {
+    Placement& placement = *stream.placement;
+    const LoweredStream& lowered = *placement.lowered;
+    file.set_context(stream.context);
     std::string& packet = file.packet_for(cycles);
     const std::size_t start = packet.size();
     packet.append(lowered.header_bytes, '\0');

@@ -50,13 +50,15 @@ public:
 
     Schema& schema() { return schema_; }
     const std::string& subfolder() const { return plan_.subfolder; }
-    std::size_t stream_count() const { return files_.size(); }
+    std::size_t stream_count() const { return files_.size() - earlier_count_; }
     std::size_t split_count() const { return split_count_; }
 
     bool has_written(std::size_t stream_index) const { return !streams_[stream_index].files.empty(); }
 
     // `gap` is what its stream lacks before it.
     void write(const EventView& event, std::uint64_t cycles, const reader::Gap& gap);
+    // Into a hidden file: see reader::visit_earlier_events(). Due after all others.
+    void write_earlier(const EventView& event, std::uint64_t cycles);
     // For a stream that has packets but no event.
     void write_empty(const detail::PacketState& packet);
     // The events get the ids from 0 up.
@@ -80,6 +82,7 @@ private:
         std::vector<StreamFile*> files;  // there are several only if time goes back
         std::uint64_t packet_serial = 0;
         std::string context;
+        StreamFile* earlier = nullptr;
     };
 
     void place_streams();
@@ -91,6 +94,7 @@ private:
     StreamFile& file_for(Stream& stream, const EventView& event, std::uint64_t cycles);
     StreamFile& add_first_file(std::size_t stream_index, std::size_t class_id);
     void take_context(Stream& stream, const detail::PacketState& packet);
+    void append(StreamFile& file, const Stream& stream, const EventView& event, std::uint64_t cycles);
     void add_gap(StreamFile& file, const reader::Gap& gap, std::uint64_t next_cycles) const;
     std::uint64_t unused_id();
     StreamFile& add_file(const std::string& name, std::size_t class_id, std::uint64_t id);
@@ -112,7 +116,7 @@ private:
     std::map<std::string, std::size_t> repeats_;           // of each name
     std::set<std::uint64_t> used_ids_;
     std::optional<std::size_t> empty_class_id_;
-    std::size_t split_count_ = 0, header_counts_ = 0;
+    std::size_t split_count_ = 0, earlier_count_ = 0, header_counts_ = 0;
 };
 
 }  // namespace weft::output::ctf

@@ -13,6 +13,7 @@
 #include <set>
 #include <system_error>
 
+#include "reader/live/session.hpp"
 #include "reader/pass.hpp"
 
 namespace weft::output {
@@ -23,16 +24,6 @@ namespace fs = std::filesystem;
 // The three bits of one class of users.
 using Rights = unsigned;
 constexpr Rights may_read = 4, may_search = 1, all_rights = 7;
-
-Sources sources_of_folders(std::span<const reader::TraceFolder> folders) {
-    Sources sources;
-    for (const reader::TraceFolder& folder : folders) {
-        sources.folders.push_back(folder.path);
-        sources.files.push_back(folder.metadata_path);
-        for (const reader::File& file : folder.files) sources.files.emplace_back(file.path);
-    }
-    return sources;
-}
 
 // What every entry of the file's access control list allows, if it has one.
 std::optional<Rights> common_to_acl(const fs::path& path) {
@@ -113,12 +104,28 @@ private:
 
 }  // namespace
 
-Sources sources_of(const Reader& reader) { return sources_of_folders(catalog_of(reader).folders); }
+Sources sources_of(std::span<const reader::TraceFolder> folders) {
+    Sources sources;
+    for (const reader::TraceFolder& folder : folders) {
+        if (!folder.source->is_on_disk()) {
+            const fs::path& root = folder.source->root();
+            sources.are_unknown |= reader::is_live_address(root.native());
+            sources.files.push_back(root == "-" ? "/dev/stdin" : root);
+            continue;
+        }
+        sources.folders.push_back(folder.path);
+        sources.files.emplace_back(folder.metadata.path);
+        for (const reader::File& file : folder.files) sources.files.emplace_back(file.path);
+    }
+    return sources;
+}
 
-Sources sources_in(std::span<const fs::path> roots) {
+Sources sources_of(const Reader& reader) { return sources_of(catalog_of(reader).folders); }
+
+Sources sources_in(const reader::Sources& growing) {
     try {
         reader::ProblemLog reported_by_the_reader;
-        return sources_of_folders(reader::discover(roots, reported_by_the_reader));
+        return sources_of(reader::discover(growing, reported_by_the_reader));
     } catch (const ReadError&) {
         return {.are_unknown = true};
     }

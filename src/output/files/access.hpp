@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "reader/source/discover.hpp"
+
 namespace weft::output {
 
 // What an output is made from.
@@ -16,8 +18,9 @@ struct Sources {
 };
 
 Sources sources_of(const Reader& reader);
-// Of the traces in and below these folders. They are unknown if there is none yet.
-Sources sources_in(std::span<const std::filesystem::path> roots);
+Sources sources_of(std::span<const reader::TraceFolder> folders);
+// They are unknown if there is no trace yet.
+Sources sources_in(const reader::Sources& growing);
 
 // The permissions that the files and folders of an output may have, so that only those can read or change it who can
 // do so with all its sources. `folder` will hold it, and need not exist yet. It must have no symbolic link.

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 #include <utility>
@@ -31,6 +32,9 @@ int Destination::open(const fs::path& path, const Sources& sources) {
     if (fs::is_other(status)) return open_as(path, O_TRUNC, fs::perms::none);
 
     refuse_inside_trace(path);
+    const auto is_target = [&](const fs::path& source) { return fs::equivalent(source, path, absent); };
+    if (fs::exists(status) && std::ranges::any_of(sources.files, is_target))
+        throw std::runtime_error{path.string() + ": this holds the trace that is being read; choose another name"};
     if (fs::exists(status) && mode_ == Mode::create)
         throw std::runtime_error{path.string() + ": this exists already; --force replaces it"};
     target_ = resolved(path);

@@ -12,7 +12,8 @@ namespace {
 
 class JsonlFormat final : public LineFormat {
 public:
-    JsonlFormat(Buffer& buffer, bool labels) : LineFormat{buffer}, values_(labels) {}
+    JsonlFormat(Buffer& buffer, bool labels, DebugInfoStyle debug_info)
+        : LineFormat{buffer, debug_info}, values_(labels) {}
 
     void write(const EventView& event) override {
         static const Snippet<8> start{R"({"ns":)"}, no_time{"null"};
@@ -49,15 +50,21 @@ private:
         return pattern;
     }
 
-    Pattern compile_event(const EventView& event) override {
-        Pattern pattern;
-        pattern.add_text(fmt::format(R"(,"name":{},"stream":)", json_string(event.name())));
-        pattern.add_value(Conversion::insert, nullptr);
-        add_context(pattern, event, false);
-        pattern.add_text(R"(},"fields":)");
-        values_.add(pattern, *event.payload().place().node, false);
-        pattern.add_text("}\n");
-        return pattern;
+    Line compile_event(const EventView& event, bool has_debug_info) override {
+        Line line;
+        line.first.add_text(fmt::format(R"(,"name":{},"stream":)", json_string(event.name())));
+        line.first.add_value(Conversion::insert, nullptr);
+        add_context(line.first, event, false);
+        Pattern& rest = has_debug_info ? line.second.emplace() : line.first;
+        rest.add_text(R"(},"fields":)");
+        values_.add(rest, *event.payload().place().node, false);
+        rest.add_text("}\n");
+        return line;
+    }
+
+    std::string debug_text(const analysis::DebugInfo::Texts& texts) const override {
+        return fmt::format(R"(,"debug_info":{{"bin":{},"func":{},"src":{}}})", json_string(texts.binary),
+                           json_string(texts.function), json_string(texts.source));
     }
 
     // The members that are in the packet, or the others.
@@ -78,8 +85,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Format> make_jsonl_format(Buffer& buffer, bool labels) {
-    return std::make_unique<JsonlFormat>(buffer, labels);
+std::unique_ptr<Format> make_jsonl_format(Buffer& buffer, bool labels, DebugInfoStyle debug_info) {
+    return std::make_unique<JsonlFormat>(buffer, labels, debug_info);
 }
 
 }  // namespace weft::output

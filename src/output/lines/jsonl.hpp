@@ -9,6 +9,7 @@
 namespace weft::output {
 
 // With `labels`, enumerations and bit maps are given as those instead of their integers.
-std::unique_ptr<Format> make_jsonl_format(Buffer& buffer, bool labels);
+std::unique_ptr<Format> make_jsonl_format(Buffer& buffer, bool labels,
+                                          DebugInfoStyle debug_info = DebugInfoStyle::none);
 
 }  // namespace weft::output

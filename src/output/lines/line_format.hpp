@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "analysis/code/debug_info.hpp"
 #include "output/format.hpp"
 #include "output/lines/pattern.hpp"
 
@@ -16,18 +17,32 @@ namespace weft::output {
 
 class LineFormat : public Format {
 public:
-    explicit LineFormat(Buffer& buffer) : buffer_(buffer) {}
+    LineFormat(Buffer& buffer, DebugInfoStyle style) : buffer_(buffer) {
+        if (style != DebugInfoStyle::none) debug_info_.emplace(style == DebugInfoStyle::full_paths);
+    }
 
     void start(const Reader& reader) override {
         classes_.assign(reader.event_class_count(), std::nullopt);
         streams_.assign(reader.streams().size(), {});
         packets_.clear();
         labels_.clear();
+        if (debug_info_) debug_info_->start(pass_of(reader));
     }
+    void end_round() override {
+        if (debug_info_) debug_info_->finish();
+    }
+    void finish() override { end_round(); }
 
 protected:
-    // The line after its time. Conversion::insert stands for the packet's text.
-    virtual Pattern compile_event(const EventView& event) = 0;
+    // The line after its time. Conversion::insert stands for the packet's text. It has a second part only if it was
+    // asked for with debug info, which goes between the two.
+    struct Line {
+        Pattern first;
+        std::optional<Pattern> second;
+    };
+
+    virtual Line compile_event(const EventView& event, bool has_debug_info) = 0;
+    virtual std::string debug_text(const analysis::DebugInfo::Texts& texts) const = 0;
     virtual Pattern compile_packet(const EventView& event) = 0;
     // What comes before that pattern's text and is not the same for a whole stream class.
     virtual std::string packet_prefix(const EventView& /*event*/) { return {}; }
@@ -35,15 +50,19 @@ protected:
     // `out` is where the time ends.
     [[gnu::always_inline]] void finish_line(char* out, const EventView& event) {
         const detail::EventState& state = event.state();
-        std::optional<Pattern>& pattern = classes_[state.layout->index];
-        if (!pattern) [[unlikely]]
-            (pattern = compile_event(event))->finish();
+        std::optional<Line>& line = classes_[state.layout->index];
+        if (!line) [[unlikely]]
+            compile(line, event);
         PacketText& packet = streams_[state.packet->stream_index];
         if (packet.serial != state.packet->serial) [[unlikely]]
             renew(packet, event);
         const char* const text =
             packet.size <= packet.short_text.size() ? packet.short_text.data() : packet.text.data();
-        buffer_.set_position(pattern->put(out, buffer_, state.at(nullptr), {text, packet.size}));
+        out = line->first.put(out, buffer_, state.at(nullptr), {text, packet.size});
+        if (line->second) [[unlikely]]
+            out =
+                line->second->put(buffer_.append(out, debug_text(debug_info_->of(event))), buffer_, state.at(nullptr));
+        buffer_.set_position(out);
     }
 
     // One for each named type, however often it is used.
@@ -60,6 +79,12 @@ private:
         std::string text;
     };
 
+    [[gnu::noinline]] void compile(std::optional<Line>& line, const EventView& event) {
+        line = compile_event(event, debug_info_ && debug_info_->describes(event.class_index()));
+        line->first.finish();
+        if (line->second) line->second->finish();
+    }
+
     void renew(PacketText& packet, const EventView& event) {
         const auto [entry, is_new] = packets_.try_emplace(event.stream().stream_class);
         Pattern& pattern = entry->second;
@@ -72,7 +97,8 @@ private:
         packet.text.copy(packet.short_text.data(), packet.short_text.size());
     }
 
-    std::vector<std::optional<Pattern>> classes_;
+    std::optional<analysis::DebugInfo> debug_info_;
+    std::vector<std::optional<Line>> classes_;
     std::vector<PacketText> streams_;
     std::map<const StreamClass*, Pattern> packets_;
     std::map<const void*, Labels> labels_;

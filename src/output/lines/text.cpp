@@ -51,7 +51,7 @@ bool has_visible_member(const Node* structure) {
 class TextFormat final : public LineFormat {
 public:
     TextFormat(Buffer& buffer, const TextOptions& options)
-        : LineFormat{buffer},
+        : LineFormat{buffer, options.debug_info},
           options_(options),
           colors_(options.color ? babeltrace_colors : no_colors),
           header_names_(is_listed(options.names, {"header"}, false)),
@@ -133,29 +133,59 @@ private:
         return pattern;
     }
 
-    Pattern compile_event(const EventView& event) override {
-        Pattern pattern;
-        pattern.add_text(heading(event));
+    Line compile_event(const EventView& event, bool has_debug_info) override {
+        Line line;
+        Pattern* pattern = &line.first;
+        pattern->add_text(heading(event));
         std::string_view separator;
         const auto start_scope = [&](std::string_view name) {
-            pattern.add_text(std::exchange(separator, ", "));
-            if (scope_names_) pattern.add_text(label(name));
+            pattern->add_text(std::exchange(separator, ", "));
+            if (scope_names_) pattern->add_text(label(name));
         };
         if (has_visible_member(event.state().packet->context.node)) {
             start_scope("stream.packet.context");
-            pattern.add_value(Conversion::insert, nullptr);
+            pattern->add_value(Conversion::insert, nullptr);
         }
         const auto add_scope = [&](std::string_view name, const Node* root, bool with_names) {
             if (root == nullptr) return;
             start_scope(name);
-            add_field(pattern, *root, with_names);
+            add_field(*pattern, *root, with_names);
         };
         const detail::EventLayout& layout = *event.state().layout;
-        add_scope("stream.event.context", layout.common_context, context_names_);
+        if (has_debug_info && layout.common_context != nullptr) {
+            start_scope("stream.event.context");
+            add_members(*pattern, *layout.common_context, context_names_);
+            (pattern = &line.second.emplace())->add_text(" }");
+        } else {
+            add_scope("stream.event.context", layout.common_context, context_names_);
+        }
         add_scope("event.context", layout.specific_context, context_names_);
         add_scope("event.fields", layout.payload, payload_names_);
-        pattern.add_text("\n");
-        return pattern;
+        pattern->add_text("\n");
+        return line;
+    }
+
+    std::string debug_text(const analysis::DebugInfo::Texts& texts) const override {
+        const auto name = [&](std::string_view text) {
+            return context_names_ ? painted(colors_.field_name, text) + " = " : "";
+        };
+        const auto member = [&](std::string_view own_name, const std::string& text) {
+            return name(own_name) + colors_.value + c_string(text) + colors_.reset;
+        };
+        return fmt::format(", {}{{ {}, {}, {} }}", name("debug_info"), member("bin", texts.binary),
+                           member("func", texts.function), member("src", texts.source));
+    }
+
+    // Without the closing brace.
+    void add_members(Pattern& pattern, const Node& structure, bool with_names) {
+        pattern.add_text("{");
+        std::string_view separator = " ";
+        for (const Node& member : children_of(structure)) {
+            if (is_bookkeeping(*member.type)) continue;
+            pattern.add_text(std::exchange(separator, ", "));
+            if (with_names) pattern.add_text(painted(colors_.field_name, *member.name) + " = ");
+            add_field(pattern, member, with_names);
+        }
     }
 
     void add_painted(Pattern& pattern, std::string_view prefix, Conversion conversion, const Node& node) const {
@@ -207,17 +237,7 @@ private:
                 pattern.add_text("{");
                 pattern.add_value(Conversion::hexadecimal_bytes, &node);
                 return pattern.add_text(" }");
-            case FieldKind::structure: {
-                pattern.add_text("{");
-                std::string_view separator = " ";
-                for (const Node& member : children_of(node)) {
-                    if (is_bookkeeping(*member.type)) continue;
-                    pattern.add_text(std::exchange(separator, ", "));
-                    if (with_names) pattern.add_text(painted(colors_.field_name, *member.name) + " = ");
-                    add_field(pattern, member, with_names);
-                }
-                return pattern.add_text(" }");
-            }
+            case FieldKind::structure: add_members(pattern, node, with_names); return pattern.add_text(" }");
             case FieldKind::array: {
                 Pattern element;
                 add_field(element, *node.children, with_names);

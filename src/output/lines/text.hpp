@@ -18,6 +18,7 @@ struct TextOptions {
     bool for_terminal = false;
     // The words of Babeltrace's --names and --fields. Empty is its default.
     std::set<std::string> names, fields;
+    DebugInfoStyle debug_info = DebugInfoStyle::none;  // of JSON Lines too
 };
 
 // The words that each of those may hold.

@@ -6,7 +6,6 @@
 
 #include <cerrno>
 #include <cstring>
-#include <optional>
 #include <system_error>
 #include <utility>
 
@@ -33,21 +32,27 @@ public:
     }
 
     void start(const Reader& reader) override {
-        schema_.emplace(reader, run_);
+        const bool has_grown = schema_.extend(reader, run_);
+        if (is_running_)
+            return check(has_grown && plugin_.grow != nullptr ? plugin_.grow(&run_) : 0, "as the trace grew");
         if (plugin_.start != nullptr) check(plugin_.start(&run_), "at its start");
         is_running_ = true;
     }
 
     void write(const EventView& event) override {
-        const weft_plugin_event described = schema_->describe(event);
+        const weft_plugin_event described = schema_.describe(event);
         const int status = plugin_.write(&run_, &described);
         if (run_.out != nullptr && ferror_unlocked(run_.out) != 0) fail_to_write();
         if (status != 0) check(status, fmt::format("at {}: byte {}", event.file(), event.offset_bytes()));
     }
 
+    void end_round() override {
+        if (run_.out != nullptr && std::fflush(run_.out) != 0) fail_to_write();
+    }
+
     void finish() override {
-        is_running_ = false;
-        if (plugin_.finish != nullptr) check(plugin_.finish(&run_), "at its finish");
+        if (std::exchange(is_running_, false) && plugin_.finish != nullptr)
+            check(plugin_.finish(&run_), "at its finish");
         if (run_.out != nullptr && (std::ferror(run_.out) != 0 || std::fclose(std::exchange(run_.out, nullptr)) != 0))
             fail_to_write();
     }
@@ -69,7 +74,7 @@ private:
     std::vector<std::string> options_;
     std::vector<const char*> option_list_;
     weft_plugin_run run_{};
-    std::optional<PluginSchema> schema_;
+    PluginSchema schema_;
     bool is_running_ = false;
 };
 

@@ -19,32 +19,44 @@ weft_plugin_kind kind_of(const FieldClass& type) {
 
 }  // namespace
 
-PluginSchema::PluginSchema(const Reader& reader, weft_plugin_run& run) {
-    for (std::size_t i = 0; i < reader.traces().size(); ++i) {
-        add_trace(reader.traces()[i]);
-        for (const reader::StreamPlan& stream : catalog_of(reader).traces[i].plan->streams()) {
-            for (const reader::EventPlan& event : stream.events)
-                add_class(traces_.back(), *stream.stream_class, event.layout,
-                          stream.packet_context.root(Scope::packet_context));
+bool PluginSchema::extend(const Reader& reader, weft_plugin_run& run) {
+    const reader::Catalog& catalog = catalog_of(reader);
+    const bool has_grown = trace_list_.size() < catalog.traces.size() || stream_list_.size() < catalog.streams.size() ||
+                           class_list_.size() < catalog.event_class_count;
+    class_list_.resize(catalog.event_class_count);
+    contexts_.resize(catalog.event_class_count);
+    for (std::size_t i = 0; i < catalog.traces.size(); ++i) {
+        schemas_.insert(catalog.trace_infos[i].schema);
+        if (i == trace_list_.size()) add_trace(catalog.trace_infos[i]);
+        for (const reader::StreamPlan& stream : catalog.traces[i].plan->streams()) {
+            for (const reader::EventPlan& event : stream.events) {
+                const std::size_t index = event.layout.index;
+                contexts_[index] = context_members(event.layout, stream.packet_context.root(Scope::packet_context));
+                if (class_list_[index] == nullptr) add_class(*trace_list_[i], *stream.stream_class, event.layout);
+            }
         }
     }
-    for (const StreamInfo& stream : reader.streams()) {
-        const ClockClass* clock = stream.clock;
-        stream_list_.push_back(&streams_.emplace_back(
-            weft_plugin_stream{.index = streams_.size(),
-                               .trace = trace_list_[stream.trace - reader.traces().data()],
-                               .id = stream.id,
-                               .class_id = stream.stream_class->id,
-                               .file = stream.files.front().c_str(),
-                               .clock_name = clock != nullptr ? clock->id.c_str() : nullptr,
-                               .clock_frequency_hz = clock != nullptr ? clock->frequency_hz : 0,
-                               .clock_counts_from_unix_epoch = clock != nullptr && clock->origin_is_unix_epoch,
-                               .discarded_events = stream.discarded_events,
-                               .lost_packets = stream.lost_packets}));
-    }
+    for (const StreamInfo& stream : reader.streams().subspan(stream_list_.size()))
+        add_stream(stream, *trace_list_[catalog.trace_index_of(stream)]);
     std::tie(run.traces, run.trace_count) = std::pair{trace_list_.data(), trace_list_.size()};
     std::tie(run.streams, run.stream_count) = std::pair{stream_list_.data(), stream_list_.size()};
     std::tie(run.classes, run.class_count) = std::pair{class_list_.data(), class_list_.size()};
+    return has_grown;
+}
+
+void PluginSchema::add_stream(const StreamInfo& stream, const weft_plugin_trace& trace) {
+    const ClockClass* clock = stream.clock;
+    stream_list_.push_back(&streams_.emplace_back(
+        weft_plugin_stream{.index = streams_.size(),
+                           .trace = &trace,
+                           .id = stream.id,
+                           .class_id = stream.stream_class->id,
+                           .file = kept_texts_.emplace_back(stream.files.front()).c_str(),
+                           .clock_name = clock != nullptr ? clock->id.c_str() : nullptr,
+                           .clock_frequency_hz = clock != nullptr ? clock->frequency_hz : 0,
+                           .clock_counts_from_unix_epoch = clock != nullptr && clock->origin_is_unix_epoch,
+                           .discarded_events = stream.discarded_events,
+                           .lost_packets = stream.lost_packets}));
 }
 
 void PluginSchema::add_trace(const TraceInfo& trace) {
@@ -53,7 +65,7 @@ void PluginSchema::add_trace(const TraceInfo& trace) {
     for (const EnvironmentEntry& entry : trace.schema->environment) {
         weft_plugin_type& type = types.emplace_back(weft_plugin_type{WEFT_PLUGIN_TEXT, entry.name.c_str()});
         if (const auto* text = std::get_if<std::string>(&entry.value)) {
-            const std::string& valid = environment_texts_.emplace_back(valid_text(*text, scratch_));
+            const std::string& valid = kept_texts_.emplace_back(valid_text(*text, scratch_));
             values.push_back({.size = valid.size(), .as = {.text = valid.c_str()}});
         } else {
             const Int128 number = std::get<Int128>(entry.value);
@@ -63,23 +75,24 @@ void PluginSchema::add_trace(const TraceInfo& trace) {
     }
     const weft_plugin_type& root = roots_.emplace_back(structure_of(std::move(types)));
     for (std::size_t i = 0; i < values.size(); ++i) values[i].type = &root.parts[i];
-    trace_list_.push_back(&traces_.emplace_back(weft_plugin_trace{trace.folders.front().c_str(),
-                                                                  trace.schema->identity.uid.c_str(),
-                                                                  {&root, values.size(), {.parts = values.data()}}}));
+    trace_list_.push_back(
+        &traces_.emplace_back(weft_plugin_trace{kept_texts_.emplace_back(trace.folders.front()).c_str(),
+                                                trace.schema->identity.uid.c_str(),
+                                                {&root, values.size(), {.parts = values.data()}}}));
 }
 
 void PluginSchema::add_class(const weft_plugin_trace& trace, const StreamClass& stream,
-                             const detail::EventLayout& layout, const detail::Node* packet_context) {
+                             const detail::EventLayout& layout) {
     static const FieldClass no_fields;
     static const std::string no_name;
     const EventClass& event = *layout.event_class;
     std::vector<weft_plugin_type> members;
-    for (const NamedField& member : contexts_.emplace_back(context_members(layout, packet_context)))
-        members.push_back(type_of(*member.field.node->type, member.name));
+    for (const NamedField& member : contexts_[layout.index])
+        members.push_back(type_of(*member.field.node->type, kept_texts_.emplace_back(member.name)));
     const weft_plugin_type* context = &roots_.emplace_back(structure_of(std::move(members)));
     const weft_plugin_type* fields = &roots_.emplace_back(type_of(event.payload ? *event.payload : no_fields, no_name));
-    class_list_.push_back(&classes_.emplace_back(weft_plugin_class{
-        layout.index, &trace, event.id, stream.id, event.name.c_str(), event.log_level.value_or(-1), context, fields}));
+    class_list_[layout.index] = &classes_.emplace_back(weft_plugin_class{
+        layout.index, &trace, event.id, stream.id, event.name.c_str(), event.log_level.value_or(-1), context, fields});
 }
 
 weft_plugin_type PluginSchema::structure_of(std::vector<weft_plugin_type> members) {
@@ -114,7 +127,7 @@ weft_plugin_type PluginSchema::type_of(const FieldClass& type, const std::string
 
 weft_plugin_event PluginSchema::describe(const EventView& event) {
     values_.used = texts_.used = 0;
-    const weft_plugin_class& type = classes_[event.class_index()];
+    const weft_plugin_class& type = *class_list_[event.class_index()];
     const detail::EventState& state = event.state();
     std::vector<weft_plugin_value>& context = values_.next();
     context.clear();

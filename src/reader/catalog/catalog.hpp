@@ -21,7 +21,7 @@ struct Catalog {
     struct Trace {
         std::string metadata_path;
         metadata::Form form;
-        std::unique_ptr<TracePlan> plan;
+        std::shared_ptr<const TracePlan> plan;
         std::vector<const TraceFolder*> folders;
     };
 
@@ -43,7 +43,7 @@ struct Catalog {
     std::vector<TraceFolder> folders;
     std::vector<TraceInfo> trace_infos;
     std::vector<Trace> traces;
-    std::vector<StreamInfo> streams;  // in Babeltrace's order for equal times
+    std::vector<StreamInfo> streams;  // in Babeltrace's order for equal times, unless they grow
     std::vector<Lane> lanes;          // in the same order
     Origins origins;
     std::size_t event_class_count = 0;

@@ -108,9 +108,13 @@ void ClockCorrections::apply(std::int64_t rank, detail::Timeline& timeline) cons
 
 bool applies_to(const ClockShift& shift, const std::filesystem::path& folder) {
     std::error_code ignored;
-    const std::filesystem::path outer = std::filesystem::canonical(shift.folder, ignored);
-    return !outer.empty() &&
-           std::ranges::mismatch(outer, std::filesystem::canonical(folder, ignored)).in1 == outer.end();
+    // Only the start of a path in an archive is on the disk.
+    const auto real = [&](const std::filesystem::path& path) {
+        return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+    };
+    std::filesystem::path outer = real(shift.folder);
+    if (!outer.has_filename()) outer = outer.parent_path();
+    return !outer.empty() && std::ranges::mismatch(outer, real(folder)).in1 == outer.end();
 }
 
 void apply(const ClockShift& shift, detail::Timeline& timeline) {

@@ -17,6 +17,7 @@ struct Lane {
     const TracePlan* trace = nullptr;
     const StreamInfo* stream = nullptr;
     std::size_t stream_index = 0;
+    std::size_t tie_place = 0;  // of its stream, in the default order for equal times
     detail::Timeline timeline;
     std::vector<PacketRun> runs;
     bool is_seekable = false;  // its packets have whole start times, in order

@@ -11,10 +11,9 @@
 #include "reader/catalog/clock_correction.hpp"
 #include "reader/catalog/losses.hpp"
 #include "reader/catalog/scan.hpp"
+#include "reader/catalog/traces.hpp"
 #include "reader/decode/cursor.hpp"
-#include "reader/source/same_trace.hpp"
 #include "reader/source/strays.hpp"
-#include "schema/limits.hpp"
 #include "schema/query.hpp"
 #include "schema/uuid.hpp"
 #include "spool/rescue.hpp"
@@ -22,12 +21,6 @@
 
 namespace weft::reader {
 namespace {
-
-std::string name_of(const Schema& schema, const std::vector<const TraceFolder*>& folders) {
-    const auto* host = find_environment<std::string>(schema, "hostname");
-    const std::string subfolder = folders.size() == 1 ? folders[0]->subfolder : "";
-    return host == nullptr ? subfolder : subfolder.empty() ? *host : *host + "/" + subfolder;
-}
 
 detail::Timeline timeline_of(const ClockClass& clock, Int128 shift_ns) {
     detail::Timeline timeline{Int128{clock.offset_seconds} * detail::Timeline::gigahertz + shift_ns,
@@ -69,13 +62,14 @@ struct IndexedStream {
 
 class Opening {
 public:
-    Opening(Catalog& catalog, Bookmarks* bookmarks, FilePool& pool, ProblemLog& problems)
-        : catalog_(catalog), bookmarks_(bookmarks), pool_(pool), problems_(problems) {}
+    Opening(Catalog& catalog, Growth& growth, FilePool& pool, ProblemLog& problems)
+        : catalog_(catalog), growth_(growth), pool_(pool), problems_(problems) {}
 
-    void fill(std::span<const std::filesystem::path> roots, const ReaderOptions& options);
+    void fill(const Sources& sources, const ReaderOptions& options);
 
 private:
-    void read_metadata();
+    void keep_numbers(std::vector<IndexedStream>& found);
+    const ClockClass* clock_of(std::size_t trace_index, const StreamClass& type) const;
     void index(std::size_t trace_index, const ReaderOptions& options, std::vector<IndexedStream>& found);
     std::vector<Scanned> scan(const Catalog::Trace& trace, PacketSearch& search, unsigned jobs);
     bool accept(const Scanned& scanned, const Catalog::Trace& trace);
@@ -86,27 +80,32 @@ private:
     void check_clocks();
 
     Catalog& catalog_;
-    Bookmarks* bookmarks_;
+    Growth& growth_;
     FilePool& pool_;
     ProblemLog& problems_;
 };
 
-void Opening::fill(std::span<const std::filesystem::path> roots, const ReaderOptions& options) {
-    catalog_.folders = discover(roots, problems_);
+void Opening::fill(const Sources& sources, const ReaderOptions& options) {
+    growth_.searched_folders.clear();
+    catalog_.folders = discover(sources, problems_, &growth_.searched_folders);
     std::size_t file_count = 0;
     for (const TraceFolder& folder : catalog_.folders) file_count += folder.files.size();
     pool_.expect(file_count);
     for (const ClockShift& shift : options.clock_shifts) {
         const auto is_within = [&](const TraceFolder& folder) { return applies_to(shift, folder.path); };
-        if (bookmarks_ == nullptr && std::ranges::none_of(catalog_.folders, is_within))
+        if (!growth_.goes_on && std::ranges::none_of(catalog_.folders, is_within))
             throw ReadError{shift.folder.string() +
                             ": this folder has a clock offset, but none of the traces is in it"};
     }
-    read_metadata();
+    compile_traces(catalog_, growth_, problems_);
     std::vector<IndexedStream> found;
     for (std::size_t i = 0; i < catalog_.traces.size(); ++i) index(i, options, found);
     std::ranges::stable_sort(found, {},
                              [](const IndexedStream& stream) { return tie_order(stream.info, stream.lanes.front()); });
+    for (std::size_t place = 0; place < found.size(); ++place) {
+        for (Lane& lane : found[place].lanes) lane.tie_place = place;
+    }
+    if (growth_.goes_on) keep_numbers(found);
     catalog_.streams.reserve(found.size());
     for (IndexedStream& stream : found) {
         StreamInfo& info = catalog_.streams.emplace_back(std::move(stream.info));
@@ -129,56 +128,33 @@ void Opening::fill(std::span<const std::filesystem::path> roots, const ReaderOpt
     catalog_.error_places = problems_.error_places();
 }
 
-// Folders that hold parts of one trace, such as rotation chunks and snapshots, are read with the fullest metadata.
-void Opening::read_metadata() {
-    struct Group {
-        std::shared_ptr<const Schema> schema;
-        Catalog::Trace trace;
-    };
-    std::vector<Group> groups;
-    std::multimap<std::string, std::size_t> by_identity;
-    std::string last_bytes;
-    metadata::Metadata parsed;
-    for (const TraceFolder& folder : catalog_.folders) {
-        try {
-            std::string bytes = read_start(folder.metadata_path, limits::metadata_bytes + 1);
-            // Thousands of per-process traces often have the very same text.
-            if (!parsed.schema || !parsed.problems.empty() || bytes != last_bytes) {
-                last_bytes = catalog_.folders.size() > 1 ? bytes : "";
-                parsed = metadata::parse(std::move(bytes), folder.metadata_path);
-            }
-        } catch (const std::system_error& error) {
-            problems_.add(Severity::error, Cause::unreadable_file, folder.metadata_path, std::nullopt,
-                          "cannot read the file: " + error.code().message());
-            continue;
-        }
-        for (const Problem& problem : parsed.problems) problems_.add(problem);
-        if (!parsed.schema) continue;
-
-        const std::string identity = identity_of(*parsed.schema);
-        const auto [first, last] = by_identity.equal_range(identity);
-        const auto home = std::find_if(first, last, [&](const auto& entry) {
-            const Schema& known = *groups[entry.second].schema;
-            return extends(known, *parsed.schema) || extends(*parsed.schema, known);
-        });
-        Group& group = home != last ? groups[home->second] : groups.emplace_back();
-        if (home == last && !identity.empty()) by_identity.emplace(identity, groups.size() - 1);
-        if (!group.schema || !extends(*group.schema, *parsed.schema)) {
-            group.schema = parsed.schema;
-            group.trace.metadata_path = folder.metadata_path;
-            group.trace.form = parsed.form;
-        }
-        group.trace.folders.push_back(&folder);
+// Streams that were there before keep their indexes, and new ones follow.
+void Opening::keep_numbers(std::vector<IndexedStream>& found) {
+    std::vector<IndexedStream> numbered;
+    std::map<std::tuple<std::size_t, std::uint64_t, std::uint64_t>, std::size_t> indexes;
+    for (const auto& [trace_index, class_id, id, file] : growth_.streams) {
+        // Metadata that is being written anew may lack the class for a moment.
+        static const StreamClass no_class;
+        const StreamPlan* plan = catalog_.traces[trace_index].plan->find_stream(class_id);
+        const StreamClass* type = plan != nullptr ? plan->stream_class : &no_class;
+        indexes[{trace_index, class_id, id}] = numbered.size();
+        numbered.push_back({{&catalog_.trace_infos[trace_index], type, clock_of(trace_index, *type), id, {file}}});
     }
-
-    for (Group& group : groups) {
-        TraceInfo& info = catalog_.trace_infos.emplace_back(
-            TraceInfo{.name = name_of(*group.schema, group.trace.folders), .schema = group.schema});
-        for (const TraceFolder* folder : group.trace.folders) info.folders.push_back(folder->path);
-        group.trace.plan = std::make_unique<TracePlan>(group.schema, catalog_.event_class_count);
-        catalog_.event_class_count += group.trace.plan->event_class_count();
-        catalog_.traces.push_back(std::move(group.trace));
+    for (IndexedStream& stream : found) {
+        const Growth::Stream own{catalog_.trace_index_of(stream.info), stream.info.stream_class->id, stream.info.id,
+                                 stream.info.files.front()};
+        if (const auto known = indexes.find({own.trace_index, own.class_id, own.id}); known != indexes.end()) {
+            numbered[known->second] = std::move(stream);
+        } else {
+            growth_.streams.push_back(own);
+            numbered.push_back(std::move(stream));
+        }
     }
+    found = std::move(numbered);
+}
+
+const ClockClass* Opening::clock_of(std::size_t trace_index, const StreamClass& type) const {
+    return type.clock ? &catalog_.trace_infos[trace_index].schema->clocks[*type.clock] : nullptr;
 }
 
 void Opening::index(std::size_t trace_index, const ReaderOptions& options, std::vector<IndexedStream>& found) {
@@ -189,7 +165,7 @@ void Opening::index(std::size_t trace_index, const ReaderOptions& options, std::
     PacketSearch search{*trace.plan, pool_};
     std::map<std::pair<std::uint64_t, std::uint64_t>, std::vector<PacketRun>> by_stream;  // by class id and stream id
     // Where packets have no stream id, files of one name in several chunks or snapshots are one stream.
-    std::map<std::string, std::uint64_t> positions_by_name;
+    std::map<std::string, std::uint64_t>& positions_by_name = growth_.traces[trace_index].positions_by_name;
     for (Scanned& scanned : scan(trace, search, options.jobs)) {
         if (!accept(scanned, trace)) continue;
         const File& file = *scanned.file;
@@ -217,7 +193,7 @@ void Opening::index(std::size_t trace_index, const ReaderOptions& options, std::
     });
     for (auto& [ids, runs] : by_stream) {
         const StreamClass& stream_class = *runs.front().stream->stream_class;
-        const ClockClass* clock = stream_class.clock ? &trace.plan->schema().clocks[*stream_class.clock] : nullptr;
+        const ClockClass* clock = clock_of(trace_index, stream_class);
         auto& [stream, stream_lanes] =
             found.emplace_back(IndexedStream{{&catalog_.trace_infos[trace_index], &stream_class, clock, ids.second}});
         for (std::size_t i = 0; i < runs.size(); ++i) {
@@ -230,11 +206,10 @@ void Opening::index(std::size_t trace_index, const ReaderOptions& options, std::
         for (const ClockShift& shift : shifts) {
             if (clock != nullptr) apply(shift, timeline);
         }
-        for (std::vector<PacketRun>& lane_runs :
-             bookmarks_ != nullptr ? by_file(runs) : arrange(runs, search, problems_)) {
+        for (std::vector<PacketRun>& lane_runs : growth_.goes_on ? by_file(runs) : arrange(runs, search, problems_)) {
             Lane& lane = stream_lanes.emplace_back(
                 Lane{.trace = trace.plan.get(), .timeline = timeline, .runs = std::move(lane_runs)});
-            if (bookmarks_ != nullptr) start_at_bookmark(lane);
+            if (growth_.goes_on) start_at_bookmark(lane);
             lane.is_seekable = has_start_times_in_order(lane.runs);
         }
     }
@@ -261,7 +236,7 @@ std::int64_t Opening::rank_of(const TracePlan& trace, const PacketRun& run) {
 
 // Where the scan of a growing file goes on. Its bookmarks are dropped if it is no longer what they were made in.
 std::uint64_t Opening::resume(const File& file, PacketSearch& search) {
-    FileBookmarks& known = (*bookmarks_)[file.identity];
+    FileBookmarks& known = growth_.bookmarks[file.identity];
     const std::string old_path = std::exchange(known.path, file.path);
     try {
         const auto is_past_end = [&](const auto& entry) {
@@ -285,7 +260,7 @@ std::uint64_t Opening::resume(const File& file, PacketSearch& search) {
 
 void Opening::start_at_bookmark(Lane& lane) const {
     const PacketRun& first = lane.runs.front();
-    lane.start = (*bookmarks_)[first.file->identity].by_stream[{first.stream->stream_class->id, first.stream_id}];
+    lane.start = growth_.bookmarks[first.file->identity].by_stream[{first.stream->stream_class->id, first.stream_id}];
     // Another stream of the same file may have needed an earlier start.
     const auto is_read = [&](const PacketRun& run) { return run.end_bytes <= lane.start.packet_offset_bytes; };
     lane.runs.erase(lane.runs.begin(), std::find_if_not(lane.runs.begin(), lane.runs.end() - 1, is_read));
@@ -302,11 +277,11 @@ std::vector<Scanned> Opening::scan(const Catalog::Trace& trace, PacketSearch& se
     const auto scan_with = [&](PacketSearch& own) {
         for (std::size_t index = 0; (index = next++) < files.size();) {
             auto& [file, runs, found] = files[index];
-            runs = scan_file(*file, bookmarks_ != nullptr ? resume(*file, own) : 0, own, found);
+            runs = scan_file(*file, growth_.goes_on ? resume(*file, own) : 0, own, found);
         }
     };
     const auto threads = std::min<std::uint64_t>({jobs, files.size(), bytes / bytes_worth_a_thread});
-    if (threads <= 1 || bookmarks_ != nullptr) {
+    if (threads <= 1 || growth_.goes_on) {
         scan_with(search);
         return files;
     }
@@ -376,10 +351,11 @@ void Opening::check_clocks() {
 
 }  // namespace
 
-std::shared_ptr<const Catalog> open_catalog(std::span<const std::filesystem::path> roots, const ReaderOptions& options,
-                                            Bookmarks* bookmarks, FilePool& pool, ProblemLog& problems) {
+std::shared_ptr<const Catalog> open_catalog(const Sources& sources, const ReaderOptions& options, Growth* growth,
+                                            FilePool& pool, ProblemLog& problems) {
     const auto catalog = std::make_shared<Catalog>();
-    Opening{*catalog, bookmarks, pool, problems}.fill(roots, options);
+    Growth once{.goes_on = false};
+    Opening{*catalog, growth != nullptr ? *growth : once, pool, problems}.fill(sources, options);
     return catalog;
 }
 

@@ -5,9 +5,11 @@
 
 namespace weft::reader {
 
-// With bookmarks, the traces are taken to be growing: each file is a lane in its own order, from its bookmark on.
-// Throws ReadError if a path leads to no trace.
-std::shared_ptr<const Catalog> open_catalog(std::span<const std::filesystem::path> roots, const ReaderOptions& options,
-                                            Bookmarks* bookmarks, FilePool& pool, ProblemLog& problems);
+struct Growth;
+
+// With `growth`, each file is a lane in its own order, from its bookmark on, and a stream may have no lane.
+// Throws ReadError if a source has no trace.
+std::shared_ptr<const Catalog> open_catalog(const Sources& sources, const ReaderOptions& options, Growth* growth,
+                                            FilePool& pool, ProblemLog& problems);
 
 }  // namespace weft::reader

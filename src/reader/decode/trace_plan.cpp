@@ -113,7 +113,7 @@ const EventPlan* StreamPlan::find_event(std::uint64_t id) const {
 
 const EventPlan* StreamPlan::default_event() const { return events.size() == 1 ? events.data() : find_event(0); }
 
-TracePlan::TracePlan(std::shared_ptr<const Schema> schema, std::size_t first_class_index)
+TracePlan::TracePlan(std::shared_ptr<const Schema> schema, const NumberClass& number)
     : schema_(std::move(schema)),
       slot_bases_(count_slots(*schema_)),
       packet_header_({{Scope::packet_header, schema_->packet_header}}, slot_bases_),
@@ -121,12 +121,11 @@ TracePlan::TracePlan(std::shared_ptr<const Schema> schema, std::size_t first_cla
     streams_.reserve(schema_->streams.size());
     for (const StreamClass& stream : schema_->streams) {
         stream_indexes_.emplace(stream.id, streams_.size());
-        streams_.push_back(compile(stream, first_class_index + event_class_count_));
-        event_class_count_ += stream.events.size();
+        streams_.push_back(compile(stream, number));
     }
 }
 
-StreamPlan TracePlan::compile(const StreamClass& stream, std::size_t first_class_index) const {
+StreamPlan TracePlan::compile(const StreamClass& stream, const NumberClass& number) const {
     StreamPlan plan{
         .stream_class = &stream,
         .packet_context = {{{Scope::packet_context, stream.packet_context}}, slot_bases_},
@@ -143,9 +142,8 @@ StreamPlan TracePlan::compile(const StreamClass& stream, std::size_t first_class
                    {Scope::specific_context, event_class.specific_context},
                    {Scope::payload, event_class.payload}},
                   slot_bases_};
-        const detail::EventLayout layout{&event_class, first_class_index + plan.events.size(),
-                                         body.root(Scope::common_context), body.root(Scope::specific_context),
-                                         body.root(Scope::payload)};
+        const detail::EventLayout layout{&event_class, number(stream, event_class), body.root(Scope::common_context),
+                                         body.root(Scope::specific_context), body.root(Scope::payload)};
         const bool sets_clock = std::ranges::count(body.steps, Op::take_role, &Step::op) != 0;
         const EventPlan* event = &plan.events.emplace_back(EventPlan{layout, std::move(body), sets_clock});
         if (event_class.id < small_ids) {

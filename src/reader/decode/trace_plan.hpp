@@ -1,6 +1,7 @@
 // All the plans of one schema.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -75,12 +76,13 @@ struct StreamPlan {
 
 class TracePlan {
 public:
-    // Its event classes are numbered from `first_class_index`.
-    TracePlan(std::shared_ptr<const Schema> schema, std::size_t first_class_index);
+    // Gives an event class its index among those of all traces.
+    using NumberClass = std::function<std::size_t(const StreamClass&, const EventClass&)>;
+
+    TracePlan(std::shared_ptr<const Schema> schema, const NumberClass& number);
 
     const Schema& schema() const { return *schema_; }
     std::size_t slot_count() const { return slot_bases_.back(); }
-    std::size_t event_class_count() const { return event_class_count_; }
     const Plan& packet_header() const { return packet_header_; }
     // See flags_byte_entry.
     std::optional<std::size_t> flags_byte() const { return flags_byte_; }
@@ -90,7 +92,7 @@ public:
     const StreamPlan& default_stream() const;
 
 private:
-    StreamPlan compile(const StreamClass& stream, std::size_t first_class_index) const;
+    StreamPlan compile(const StreamClass& stream, const NumberClass& number) const;
 
     std::shared_ptr<const Schema> schema_;
     SlotBases slot_bases_{};
@@ -98,7 +100,6 @@ private:
     std::optional<std::size_t> flags_byte_;
     std::vector<StreamPlan> streams_;
     std::unordered_map<std::uint64_t, std::size_t> stream_indexes_;
-    std::size_t event_class_count_ = 0;
 };
 
 }  // namespace weft::reader

@@ -76,6 +76,8 @@ public:
         stop_key_ = ns ? key_of(*ns, context_) : no_time_key;
         begin_key_ = no_time_key;
     }
+    // For a second merge of the same pass.
+    void stop_like(const Merge& other) { stop_key_ = other.stop_key_; }
     const Selection& selection() const { return selection_; }
     bool has_started() const { return current_ != nullptr; }
     std::span<const Cursor> cursors() const { return cursors_; }

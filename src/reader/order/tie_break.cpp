@@ -76,6 +76,7 @@ TieBreaker::TieBreaker(const Catalog& catalog, const std::vector<TieBreak>& tie_
 }
 
 void TieBreaker::rank(std::vector<const Lane*>& lanes) const {
+    std::ranges::stable_sort(lanes, {}, &Lane::tie_place);
     if (by_file_)
         std::ranges::stable_sort(
             lanes, {}, [](const Lane* lane) -> const std::string& { return lane->runs.front().file->relative; });

@@ -43,19 +43,19 @@ Value value_of(const std::optional<std::string>& text) {
     return text ? Value{.kind = Value::Kind::text, .text = *text} : Value{};
 }
 
-void read(const Source& source, const EventView& event, const EventOwner* owner, Reading& reading) {
+void read(const ValueSource& source, const EventView& event, const EventOwner* owner, Reading& reading) {
     switch (source.from) {
-        case Source::From::constant: reading.value = source.constant; break;
-        case Source::From::stream: reading.value = {Value::Kind::integer, event.stream().id}; break;
-        case Source::From::file: reading.value = {.kind = Value::Kind::text, .text = event.file()}; break;
-        case Source::From::ns:
+        case ValueSource::From::constant: reading.value = source.constant; break;
+        case ValueSource::From::stream: reading.value = {Value::Kind::integer, event.stream().id}; break;
+        case ValueSource::From::file: reading.value = {.kind = Value::Kind::text, .text = event.file()}; break;
+        case ValueSource::From::ns:
             if (const std::optional<Int128> ns = event.wide_ns()) reading.value = {Value::Kind::integer, *ns};
             break;
-        case Source::From::thread_id: reading.value = value_of(owner->thread_id); break;
-        case Source::From::thread_name: reading.value = value_of(owner->thread_name); break;
-        case Source::From::process_id: reading.value = value_of(owner->process_id); break;
-        case Source::From::host: reading.value = value_of(owner->host); break;
-        case Source::From::field:
+        case ValueSource::From::thread_id: reading.value = value_of(owner->thread_id); break;
+        case ValueSource::From::thread_name: reading.value = value_of(owner->thread_name); break;
+        case ValueSource::From::process_id: reading.value = value_of(owner->process_id); break;
+        case ValueSource::From::host: reading.value = value_of(owner->host); break;
+        case ValueSource::From::field:
             if (source.route) reading.field = source.route->follow(event.state());
             if (reading.field) read_field(*reading.field, reading);
     }

@@ -21,7 +21,7 @@ struct Value {
     std::string_view text;
 };
 
-struct Source {
+struct ValueSource {
     enum class From : std::uint8_t { constant, field, ns, stream, file, thread_id, thread_name, process_id, host };
 
     From from = From::constant;
@@ -33,7 +33,7 @@ struct Condition {
     // An empty `all_of` always holds, and an empty `any_of` never does.
     Expression::Kind kind = Expression::Kind::all_of;
     std::vector<Condition> parts;
-    Source left, right;
+    ValueSource left, right;
 
     static Condition constant(bool holds) { return {holds ? Expression::Kind::all_of : Expression::Kind::any_of}; }
     bool is_constant() const { return kind <= Expression::Kind::all_of && parts.empty(); }

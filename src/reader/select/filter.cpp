@@ -17,27 +17,27 @@ using Kind = Expression::Kind;
 // What an expression can ask about an event besides its fields.
 struct Fact {
     std::string_view path;
-    Source::From from;  // the event's name is a constant of its class
+    ValueSource::From from;  // the event's name is a constant of its class
     bool is_text;
 
-    bool is_name() const { return from == Source::From::constant; }
-    bool is_of_owner() const { return from >= Source::From::thread_id; }
+    bool is_name() const { return from == ValueSource::From::constant; }
+    bool is_of_owner() const { return from >= ValueSource::From::thread_id; }
 };
 
 constexpr Fact facts[] = {
-    {"event", Source::From::constant, true},
-    {"name", Source::From::constant, true},
-    {"event.name", Source::From::constant, true},
-    {"ns", Source::From::ns, false},
-    {"event.ns", Source::From::ns, false},
-    {"stream", Source::From::stream, false},
-    {"event.stream", Source::From::stream, false},
-    {"file", Source::From::file, true},
-    {"event.file", Source::From::file, true},
-    {"thread.id", Source::From::thread_id, false},
-    {"thread.name", Source::From::thread_name, true},
-    {"process.id", Source::From::process_id, false},
-    {"host", Source::From::host, true},
+    {"event", ValueSource::From::constant, true},
+    {"name", ValueSource::From::constant, true},
+    {"event.name", ValueSource::From::constant, true},
+    {"ns", ValueSource::From::ns, false},
+    {"event.ns", ValueSource::From::ns, false},
+    {"stream", ValueSource::From::stream, false},
+    {"event.stream", ValueSource::From::stream, false},
+    {"file", ValueSource::From::file, true},
+    {"event.file", ValueSource::From::file, true},
+    {"thread.id", ValueSource::From::thread_id, false},
+    {"thread.name", ValueSource::From::thread_name, true},
+    {"process.id", ValueSource::From::process_id, false},
+    {"host", ValueSource::From::host, true},
 };
 
 // Null if there is none.
@@ -218,10 +218,12 @@ Condition Filter::compile(const Expression& expression, const detail::EventLayou
     if (expression.kind > Kind::negation) {
         condition.left = source_of(expression.left, layout, packet_context);
         if (expression.kind > Kind::is_true) condition.right = source_of(expression.right, layout, packet_context);
-        const auto is_absent = [](const Source& source) { return source.from == Source::From::field && !source.route; };
+        const auto is_absent = [](const ValueSource& source) {
+            return source.from == ValueSource::From::field && !source.route;
+        };
         if (is_absent(condition.left) || is_absent(condition.right)) return Condition::constant(false);
         const bool is_decided =
-            condition.left.from == Source::From::constant && condition.right.from == Source::From::constant;
+            condition.left.from == ValueSource::From::constant && condition.right.from == ValueSource::From::constant;
         return is_decided ? Condition::constant(condition.holds({}, nullptr)) : condition;
     }
     for (const Expression& part : expression.parts) {
@@ -237,8 +239,9 @@ Condition Filter::compile(const Expression& expression, const detail::EventLayou
     return condition;
 }
 
-Source Filter::source_of(const Operand& operand, const detail::EventLayout& layout, const Node* packet_context) const {
-    const auto constant = [](Value value) { return Source{Source::From::constant, value}; };
+ValueSource Filter::source_of(const Operand& operand, const detail::EventLayout& layout,
+                              const Node* packet_context) const {
+    const auto constant = [](Value value) { return ValueSource{ValueSource::From::constant, value}; };
     if (const auto* integer = std::get_if<Int128>(&operand.value)) return constant({Value::Kind::integer, *integer});
     if (const auto* real = std::get_if<double>(&operand.value))
         return constant({.kind = Value::Kind::real, .real = *real});
@@ -247,9 +250,10 @@ Source Filter::source_of(const Operand& operand, const detail::EventLayout& layo
 
     const auto& path = std::get<FieldPath>(operand.value);
     if (!event_facts_.contains(path.typed))
-        return {Source::From::field, {}, FieldRoute::find(path, layout, packet_context)};
+        return {ValueSource::From::field, {}, FieldRoute::find(path, layout, packet_context)};
     const Fact& fact = *fact_named(path.typed);
-    return fact.is_name() ? constant({.kind = Value::Kind::text, .text = layout.event_class->name}) : Source{fact.from};
+    return fact.is_name() ? constant({.kind = Value::Kind::text, .text = layout.event_class->name})
+                          : ValueSource{fact.from};
 }
 
 }  // namespace weft::reader

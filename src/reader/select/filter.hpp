@@ -33,8 +33,8 @@ public:
 private:
     Condition compile(const Expression& expression, const detail::EventLayout& layout,
                       const detail::Node* packet_context) const;
-    Source source_of(const Operand& operand, const detail::EventLayout& layout,
-                     const detail::Node* packet_context) const;
+    ValueSource source_of(const Operand& operand, const detail::EventLayout& layout,
+                          const detail::Node* packet_context) const;
 
     Expression expression_;
     std::set<std::string> event_facts_;  // the paths, as typed, that mean no field but a fact about the event

@@ -1,27 +1,35 @@
 // Finds the folders that hold traces.
 #pragma once
 
-#include <filesystem>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "reader/problem_log.hpp"
-#include "reader/source/files.hpp"
+#include "reader/source/source.hpp"
 
 namespace weft::reader {
 
+// In the folder of a copy. See visit_earlier_events().
+inline constexpr std::string_view earlier_events_folder = ".weft-earlier";
+
 struct TraceFolder {
-    std::filesystem::path path, metadata_path;
-    std::string subfolder;    // below the folder that was given; empty if it is that one
-    std::vector<File> files;  // every other visible file that has bytes, in name order
+    // A hidden file, or one in a subfolder.
+    std::optional<File> find(const std::filesystem::path& name) const { return source->find(path / name); }
+
+    std::shared_ptr<Source> source;
+    std::filesystem::path path;
+    std::string subfolder;  // below the folder that was given; empty if it is that one
+    File metadata;
+    std::vector<File> files;               // every other visible file that has bytes, in name order
+    std::vector<std::string> empty_files;  // their paths
+    std::vector<File> earlier_files;
 };
 
-// In name order below each of `roots`, and each once. A trace's own subfolders are not searched. Throws ReadError for a
-// root that holds no trace.
-std::vector<TraceFolder> discover(std::span<const std::filesystem::path> roots, ProblemLog& problems);
+// In name order below each root, and each once. A trace's own subfolders are not searched. Every folder that is goes
+// into `searched`, unless that is null. Throws ReadError for a source that holds no trace.
+std::vector<TraceFolder> discover(const Sources& sources, ProblemLog& problems,
+                                  std::vector<std::filesystem::path>* searched = nullptr);
 
-// The metadata of each of those traces as plain text, without its packets, and each followed by a line feed.
-std::string metadata_texts(std::span<const std::filesystem::path> roots, ProblemLog& problems);
+// The metadata of each as plain text, without its packets, and each followed by a line feed.
+std::string metadata_texts(std::span<const TraceFolder> folders, ProblemLog& problems);
+
+// None if it cannot be read, which is reported.
+std::optional<std::string> read_metadata(const TraceFolder& folder, ProblemLog& problems);
 
 }  // namespace weft::reader

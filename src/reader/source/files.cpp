@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +12,9 @@
 #include <cerrno>
 #include <cstring>
 #include <system_error>
+
+#include "reader/source/disk.hpp"
+#include "reader/source/store.hpp"
 
 namespace weft::reader {
 namespace {
@@ -64,7 +68,11 @@ int FilePool::open(const File& file) {
 
 std::size_t FilePool::read(const File& file, std::uint64_t offset, char* into, std::size_t size) {
     if (on_read) on_read(size);
-    const int descriptor = open(file);
+    if (file.stored) return file.stored->read(offset, into, std::min(size, file.size - std::min(offset, file.size)));
+    return read_fully(open(file), offset, into, size);
+}
+
+std::size_t read_fully(int descriptor, std::uint64_t offset, char* into, std::size_t size) {
     std::size_t done = 0;
     while (done < size) {
         const ssize_t got = pread(descriptor, into + done, size - done, static_cast<off_t>(offset + done));
@@ -75,8 +83,13 @@ std::size_t FilePool::read(const File& file, std::uint64_t offset, char* into, s
     return done;
 }
 
-std::string read_start(const std::filesystem::path& path, std::size_t limit) {
-    const File file{.path = path, .size = std::filesystem::file_size(path)};
+std::uint64_t FilePool::version_of(const File& file) {
+    struct stat status {};
+    if (fstat(open(file), &status) != 0) throw std::system_error{errno, std::generic_category()};
+    return version_in(status);
+}
+
+std::string read_start(const File& file, std::size_t limit) {
     std::string bytes(std::min<std::uint64_t>(file.size, limit), '\0');
     bytes.resize(FilePool{}.read(file, 0, bytes.data(), bytes.size()));
     return bytes;

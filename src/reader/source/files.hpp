@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <deque>
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
@@ -14,11 +13,14 @@ namespace weft::reader {
 
 using FileIdentity = std::pair<std::uint64_t, std::uint64_t>;  // device and inode
 
+class StoredFile;
+
 struct File {
     std::string path;      // as the user would name it
     std::string relative;  // to the folder that was given
     std::uint64_t size = 0;
     FileIdentity identity;
+    std::shared_ptr<const StoredFile> stored;  // null if it lies on a disk under its path
 };
 
 // Keeps a bounded number of files open, so that any number of streams can be read. The bound is for all the pools of a
@@ -38,6 +40,9 @@ public:
     // Returns fewer bytes only at the end of the file. Throws std::system_error. The file must outlive the pool.
     std::size_t read(const File& file, std::uint64_t offset, char* into, std::size_t size);
 
+    // Changes when a file on a disk is written, but for stores through a mapping. Throws std::system_error.
+    std::uint64_t version_of(const File& file);
+
     // So that other pools may have the descriptors.
     void close_all();
 
@@ -54,8 +59,10 @@ private:
     std::unordered_map<const File*, int> descriptors_;
 };
 
+// Returns fewer bytes only at the end of the file. Throws std::system_error.
+std::size_t read_fully(int descriptor, std::uint64_t offset, char* into, std::size_t size);
 // At most `limit` bytes from the start of a file. Throws std::system_error.
-std::string read_start(const std::filesystem::path& path, std::size_t limit);
+std::string read_start(const File& file, std::size_t limit);
 
 // A stretch of one file in memory, with detail::slack_bytes after it.
 class Window {

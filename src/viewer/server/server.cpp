@@ -99,7 +99,7 @@ void refuse(const Request& request, Response& response, int status, const std::s
 
 class Server::State {
 public:
-    State(Session& session, std::uint16_t wanted_port) : session_(session) {
+    explicit State(std::uint16_t wanted_port) {
 #ifdef M_ARENA_MAX
         // Otherwise each thread keeps the read buffers of the last request that it has answered.
         mallopt(M_ARENA_MAX, 1);
@@ -145,6 +145,8 @@ public:
     const std::string root = '/' + make_secret() + '/';
     const std::string owner_path = "/open-" + make_secret();
     std::uint16_t port = 0;
+    std::mutex mutex;  // for the session
+    std::shared_ptr<Session> session;
 
 private:
     void handle(const Request& request, Response& response) {
@@ -171,8 +173,13 @@ private:
 
     void route(const Request& request, Response& response, std::string_view name) {
         for (const auto& [path, answer] : answers) {
-            if (path == name)
-                return send(request, response, 200, "application/json", answer(session_, Query{request.params}));
+            if (path != name) continue;
+            const std::shared_ptr<Session> current = [this] {
+                const std::lock_guard lock{mutex};
+                return session;
+            }();
+            if (!current) return refuse(request, response, 503, "There is no trace yet.");
+            return send(request, response, 200, "application/json", answer(*current, Query{request.params}));
         }
         for (const EmbeddedFile& file : page_files()) {
             if (file.name != (name.empty() ? "index.html" : name)) continue;
@@ -183,13 +190,17 @@ private:
         refuse(request, response, 404, "There is no such page.");
     }
 
-    Session& session_;
     httplib::Server http_;
     std::future<void> listening_;  // last, since its destructor waits for the thread
 };
 
-Server::Server(Session& session, std::uint16_t port) : state_(std::make_unique<State>(session, port)) {}
+Server::Server(std::uint16_t port) : state_(std::make_unique<State>(port)) {}
 Server::~Server() = default;
+
+void Server::show(std::shared_ptr<Session> session) {
+    const std::lock_guard lock{state_->mutex};
+    state_->session.swap(session);
+}
 
 std::uint16_t Server::port() const { return state_->port; }
 std::string Server::address() const { return fmt::format("http://{}:{}{}", loopback, port(), state_->root); }

@@ -12,11 +12,14 @@ namespace weft::viewer {
 class Server {
 public:
     // It answers from threads of its own. Port 0 is any that is free. Throws std::system_error.
-    Server(Session& session, std::uint16_t port);
+    explicit Server(std::uint16_t port);
     // Waits for the requests that are being answered.
     ~Server();
     Server(const Server&) = delete;
     Server& operator=(const Server&) = delete;
+
+    // Later requests go to this session. Until the first, they are told to come back.
+    void show(std::shared_ptr<Session> session);
 
     std::uint16_t port() const;
     // With the secret.

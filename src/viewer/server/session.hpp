@@ -42,6 +42,8 @@ struct Source {
     std::vector<std::filesystem::path> folders;
     std::vector<analysis::Pair> pairs;
     unsigned jobs = 1;
+    // Traces that grow are read anew from time to time, and those readings count from 1.
+    std::uint64_t edition = 0;
 };
 
 std::string title_of(const std::vector<std::filesystem::path>& folders);
@@ -73,6 +75,7 @@ public:
     const Reader& reader() const { return reader_; }
     const Index& index() const { return index_; }
     std::string title() const { return title_of(source_.folders); }
+    std::uint64_t edition() const { return source_.edition; }
     unsigned jobs() const { return source_.jobs; }
     bool is_done() const { return is_done_; }
     const std::string& failure() const { return failure_; }

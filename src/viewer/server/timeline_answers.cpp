@@ -131,13 +131,13 @@ std::string answer_summary(Session& session, const Query& /*query*/) {
     return fmt::format(
         R"({{"title":{},"hasClock":{},"isDated":{},"origin":{},{},"events":{},"eventsRead":{},"untimedEvents":{},)"
         R"("messages":{},"done":{},"share":{:.3f},"failure":{},"palette":["{}"],"lanes":{},"density":[{:.4g}],)"
-        R"("lossyParts":[{}],"problems":{}}})",
+        R"("lossyParts":[{}],"problems":{},"edition":{}}})",
         json::text(session.title()), index.has_clock, is_dated, json::exact(index.origin_ns), json::ends(axis),
         index.selected_events(), index.events, index.untimed_events, index.messages.size(), session.is_done(),
         session.share_done(), json::text(session.failure()), fmt::join(palette, R"(",")"),
         json::array(index.lane_order(), [&](LaneId id) { return describe_lane(index, id); }),
         fmt::join(index.density.resample(axis, overview_parts), ","), fmt::join(lossy_parts(index, axis), ","),
-        json::array(session.reader().problems(), describe_problem));
+        json::array(session.reader().problems(), describe_problem), session.edition());
 }
 
 std::string answer_scene(Session& session, const Query& query) {

@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import re
+import select
 import shutil
 import signal
 import statistics
@@ -40,7 +41,7 @@ def gromacs(bench: Bench, scale: float) -> Command:
         '#include "oplsaa.ff/forcefield.itp"\n#include "oplsaa.ff/spce.itp"\n[ system ]\nwater\n[ molecules ]\n')
     bench.run(["gmx", "solvate", "-box", "4", "-o", "water.gro", "-p", "water.top"])
     bench.run(["gmx", "grompp", "-f", "water.mdp", "-c", "water.gro", "-p", "water.top", "-o", "water.tpr"])
-    return [*"gmx_mpi -nobackup mdrun -s water.tpr -ntomp 1 -notunepme -nsteps".split(), str(round(9600 * scale))]
+    return [*"gmx_mpi -nobackup mdrun -s water.tpr -ntomp 1 -notunepme -nsteps".split(), str(round(10500 * scale))]
 
 
 @cache
@@ -97,21 +98,24 @@ def seconds_in_turns(bench: Bench, commands: list[Command]) -> list[float]:
                     os.kill(pid, number)
 
     jobs, seconds = dict[int, subprocess.Popen[bytes]](), [0.0] * len(commands)
+    ends = dict[int, int]()  # Popen.wait() with a timeout looks only every 50 ms
     while len(jobs) < len(commands) or any(job.returncode is None for job in jobs.values()):
         for index, command in enumerate(commands):
             if index not in jobs:
                 jobs[index] = subprocess.Popen(command, cwd=bench.scratch, env=os.environ | ENVIRONMENT,
                                                stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
                                                start_new_session=True)
+                ends[index] = os.pidfd_open(jobs[index].pid)
             if jobs[index].returncode is not None:
                 continue
             signal_all(jobs[index], signal.SIGCONT)
             start = time.perf_counter()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                if jobs[index].wait(0.1) != 0:
-                    raise RuntimeError(f"{command} failed")
+            if select.select([ends[index]], [], [], 0.1)[0] and jobs[index].wait() != 0:
+                raise RuntimeError(f"{command} failed")
             seconds[index] += time.perf_counter() - start
             signal_all(jobs[index], signal.SIGSTOP)
+    for descriptor in ends.values():
+        os.close(descriptor)
     return seconds
 
 

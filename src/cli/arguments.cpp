@@ -157,11 +157,12 @@ void add_text_options(CLI::App& app, Arguments& arguments, const std::string& gr
     // Other commands take -o for the output's path, as most programs do.
     const CLI::Validator formats = one_of({"text", "ctf", "dummy", "ctf-metadata"});
     const auto check_format = [formats](std::string& word) {
-        const std::string refusal = formats(word);
+        const std::string typed = word, refusal = formats(word);
         if (refusal.empty()) return refusal;
-        return refusal + (output::find_format(word) != nullptr
-                              ? "; for this format, write `weft convert --to " + word + "`"
-                              : "; -o is the format here, as in Babeltrace, and --output the path");
+        if (output::find_format(word) != nullptr)
+            throw std::invalid_argument{
+                fmt::format("-o: {}; for that format, write `weft convert --to {}`", refusal, word)};
+        throw std::invalid_argument{fmt::format("-o: {}; to name the output, write `--output {}`", refusal, typed)};
     };
     for (CLI::Option* option : {
              app.add_flag("--clock-cycles", text.clock_cycles, "Show times as clock values"),

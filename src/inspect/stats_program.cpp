@@ -93,8 +93,9 @@ std::string run_text(const ProgramTotals& program) {
     std::string_view command = first->command;
     const bool is_cut = command.size() > longest_command;
     if (is_cut) command = command.substr(0, std::min(command.rfind(' ', longest_command), longest_command));
-    std::string text = fmt::format("`{}{}` ran on {}", command, is_cut ? " ..." : "",
-                                   hosts.size() == 1 ? first->host : count_of(hosts.size(), "host"));
+    std::string text =
+        fmt::format("{} ran on {}", command.empty() ? "It" : fmt::format("`{}{}`", command, is_cut ? " ..." : ""),
+                    hosts.size() == 1 ? first->host : count_of(hosts.size(), "host"));
     if (!first->library.empty()) text += ", with " + first->library.substr(0, first->library.find(','));
     return reader::printable(text) + ".\n";
 }

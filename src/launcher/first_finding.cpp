@@ -4,6 +4,7 @@
 
 #include "analysis/results/totals.hpp"
 #include "inspect/findings.hpp"
+#include "support/workers.hpp"
 
 namespace weft::launcher {
 
@@ -18,7 +19,7 @@ std::optional<std::string> find_first_finding(const std::filesystem::path& folde
         pass_of(reader).on_read([deadline](std::size_t /*bytes*/) {
             if (std::chrono::steady_clock::now() > deadline) throw TooSlow{};
         });
-        const analysis::Totals totals = analysis::add_up(reader, {});
+        const analysis::Totals totals = analysis::add_up(reader, {}, usable_cores(), false, false);
         if (totals.jobs.size() != 1 || totals.jobs[0].diagnosis.run_ns < analysis::Diagnosis::shortest_run_ns)
             return {};
         return inspect::first_finding(totals.jobs[0]);

@@ -22,8 +22,8 @@ FormatKind::MakeLines text_lines(const OutputOptions& options, const Destination
 }
 
 FormatKind::MakeLines json_lines(const OutputOptions& options, const Destination& /*destination*/) {
-    return [labels = options.labels, debug_info = options.text.debug_info](Buffer& buffer) {
-        return make_jsonl_format(buffer, labels, debug_info);
+    return [own = JsonlOptions{options.labels, options.text.debug_info}](Buffer& buffer) {
+        return make_jsonl_format(buffer, own);
     };
 }
 

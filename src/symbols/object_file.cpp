@@ -296,6 +296,8 @@ ObjectFile::Site ObjectFile::site_at(std::uint64_t address) const {
             start = contents_->find_symbol(address).value_or(Symbol{nullptr, address}).start - contents_->bias;
         site = {name, own - start};
     }
+    // Babeltrace gives no line in a function that has neither parameters nor variables.
+    if (scope && dwarf_haschildren(&*scope) <= 0) return site;
     for (int depth = 0; scope && depth < deepest_entry; ++depth) {
         scope = inner_scope_at(*scope, own);
         if (!scope || dwarf_tag(&*scope) != DW_TAG_inlined_subroutine) continue;

@@ -1,5 +1,6 @@
-// weft print --follow, beside real writers.
+// weft print --follow and weft::Follower, beside real writers.
 #include <gmock/gmock.h>
+#include <weft/follower.hpp>
 #include <weft/writer.hpp>
 
 #include <algorithm>
@@ -57,6 +58,32 @@ TEST(Follow, PrintsWhatALaterPrintDoes) {
         EXPECT_EQ(std::ranges::count(text, '\n'), 60'006);
         EXPECT_TRUE(text == run({weft_command, "print", trace}).out);
     }
+}
+
+TEST(Follow, AProgramGetsEachEventUnderTheIndexesThatItsClassAndStreamHadBefore) {
+    const TemporaryFolder folder;
+    Follower follower{folder / "run", {.delay = 0ms}};
+    EXPECT_EQ(follower.next(0ms), nullptr);
+    const auto next = [&] {
+        const EventView* event = follower.next(10min);
+        return std::tuple{std::string{event->name()}, event->class_index(), event->stream_index()};
+    };
+
+    Trace trace{folder / "run", {.buffering = TraceOptions::Buffering::mapped}};
+    Stream later = trace.stream(2);
+    later.record<Step>(1, "");
+    const auto first = next();
+    trace.stream(1).record(DynamicEvent{"new", {}}, {});
+    EXPECT_THAT(next(), testing::FieldsAre("new", testing::Ne(std::get<1>(first)), 1));
+    EXPECT_EQ(follower.next(400ms), nullptr);
+    later.record<Step>(2, "within the packet");
+    EXPECT_EQ(next(), first);
+
+    later.record<Step>(3, "");
+    follower.finish();
+    EXPECT_EQ(next(), first);
+    EXPECT_EQ(follower.next(10min), nullptr);
+    EXPECT_TRUE(follower.has_ended());
 }
 
 }  // namespace

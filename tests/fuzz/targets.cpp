@@ -174,7 +174,8 @@ void fuzz_decoder(std::string_view input) {
         throw std::logic_error{difference};
 
     first_lines(reader, output::make_text_format, output::TextOptions{});
-    std::istringstream lines{first_lines(reader, output::make_jsonl_format, data.size() % 2 == 0)};
+    std::istringstream lines{
+        first_lines(reader, output::make_jsonl_format, output::JsonlOptions{data.size() % 2 == 0})};
     for (std::string line; std::getline(lines, line);) {
         // The library takes no integer past the range of a double.
         if (line.size() < 300 && !nlohmann::json::accept(line)) throw std::logic_error{"not JSON: " + line};

@@ -31,6 +31,20 @@ TEST_P(Mpi, EachCallHasItsOwnPath) {
     EXPECT_THAT(trace.totals.program.processes.at(0).library, HasSubstr(family == "mpich" ? "MPICH" : "Open MPI"));
 }
 
+TEST_F(OpenMpi, ACopyOfARangeKeepsThePaths) {
+    prepare(build_places);
+    ASSERT_EQ(record("mpirun -n 1 ./places paths").status, 0);
+    const std::vector<Printed> events = read_trace(folder);
+    prepare(fmt::format("rm places; weft convert --to ctf --output copy --begin {}ns trace",
+                        events.at(events.size() / 2).ns));
+    const Traced copy{scratch / "copy"};
+    const analysis::Totals& totals = copy.totals;
+    EXPECT_THAT(
+        calls_by_path(totals, "MPI_Barrier"),
+        testing::AllOf(testing::SizeIs(3), testing::Each(testing::Key(testing::StartsWith("main take_paths")))));
+    EXPECT_EQ(totals.program.processes.size(), 1);
+}
+
 TEST_F(OpenMpi, AFlightRecorderKeepsThePaths) {
     prepare(build_places);
     ASSERT_EQ(record("env WEFT_MAX_SIZE=16K WEFT_WHEN_FULL=overwrite mpirun -n 1 ./places paths").status, 0);

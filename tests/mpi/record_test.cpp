@@ -191,7 +191,9 @@ TEST_P(Mpi, AProgramsOwnEventsAreInItsRanksLane) {
     const Traced trace{folder};
     trace.expect_all_matched(20);
     EXPECT_EQ(trace.calls("main"), 2);
-    EXPECT_EQ(trace.reader.streams().size(), 2);
+    // A sample of one of MPI's own threads would make a further stream.
+    for (const Printed& event : read_trace(folder))
+        EXPECT_TRUE(!event.name.starts_with("region_") || event["cpu_id"] == event["rank"]) << event.text();
 }
 
 TEST_P(Mpi, TheInstalledLibraryIsPreloadedOrLinked) {

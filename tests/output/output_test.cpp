@@ -124,8 +124,10 @@ TEST(Jsonl, SpellsEveryKind) {
     const std::string start = R"({"ns":null,"name":"e","stream":0,"file":"s","context":{},"fields":{"x":-2,"b":2,)";
     const std::string end = R"("u":9,"v":[3,4],"f":[1.0,"NaN","-Infinity"],"wide":18446744073709551616,"e":{}}})"
                             "\n";
-    EXPECT_EQ(formatted(every_kind_of_field(), make_jsonl_format, false), start + R"("t":1,)" + end);
-    EXPECT_EQ(formatted(every_kind_of_field(), make_jsonl_format, true), start + R"("t":["A","B"],)" + end);
+    EXPECT_EQ(formatted(every_kind_of_field(), make_jsonl_format, JsonlOptions{.labels = false}),
+              start + R"("t":1,)" + end);
+    EXPECT_EQ(formatted(every_kind_of_field(), make_jsonl_format, JsonlOptions{.labels = true}),
+              start + R"("t":["A","B"],)" + end);
 }
 
 TEST(Jsonl, ContextsJoinWithoutLosingAName) {
@@ -137,7 +139,7 @@ TEST(Jsonl, ContextsJoinWithoutLosingAName) {
         {"run/a", Bytes{}.u64(~0ULL).u8(1).u8(2).u8(3).u8(4)},
         {"run/b\xFF", Bytes{}.u64(7).u8(5).u8(6).u8(7).u8(8)}};
     EXPECT_EQ(
-        formatted(files, make_jsonl_format, false),
+        formatted(files, make_jsonl_format, JsonlOptions{.labels = false}),
         R"({"ns":7,"name":"q\"","stream":1,"file":"run/b)"
         "\uFFFD"
         R"(","context":{"cpu":5,"common.cpu":6,"tid":7,"specific.tid":8},"fields":{}})"

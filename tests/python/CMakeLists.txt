@@ -4,7 +4,7 @@ endif()
 
 set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python WEFT_BINARY_DIR=${PROJECT_BINARY_DIR} TZ=UTC
                 WEFT_SCORERS=${WEFT_SCORERS} PYTHONDONTWRITEBYTECODE=1)
-set(suites reading tables writing corpus)
+set(suites reading tables writing corpus archives following lttng otf2)
 if(WEFT_SANITIZERS)
   # The interpreter keeps much until it exits. Its own allocator would hide the end of an event's bytes.
   list(APPEND environment WEFT_PRELOAD=${sanitizer_runtime} ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc)

@@ -1,8 +1,12 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
+
+import pytest
 
 SOURCE = Path(__file__).parents[2]
 BIN = Path(os.environ["WEFT_BINARY_DIR"]) / "bin"
@@ -11,9 +15,29 @@ MPIRUN = [SOURCE / "tests/support/with-mpi", "mpirun.openmpi"]
 
 
 def run(*command, statuses=(0,), **options):
+    if command[0] != sys.executable:
+        options.setdefault("env", unsanitized())
     done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=900, **options)
     assert done.returncode in statuses, done.stdout[-3000:] + done.stderr[-3000:]
     return done
+
+
+def need(program):
+    if shutil.which(program) is None:
+        pytest.skip(f"{program} is missing")
+
+
+def unsanitized():
+    """The environment for programs of others, into which the sanitizer's runtime must not be loaded."""
+    return {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+
+
+def wait_until(is_so):
+    for _ in range(6000):
+        if is_so():
+            return
+        time.sleep(0.02)
+    raise TimeoutError
 
 
 def script(text, *arguments, **options):

@@ -5,16 +5,14 @@ import collections
 import errno
 import json
 import os
-import shutil
 import subprocess
-import tempfile
-import time
 from pathlib import Path
 
 import pytest
 
 import weft
-from support import BIN, START, run
+from daemons import Lttng
+from support import BIN, START, need, run
 
 SHARED = Path(os.environ["WEFT_SCORERS"]).parent
 pytestmark = pytest.mark.filterwarnings("ignore::weft.TraceWarning")
@@ -24,12 +22,6 @@ def real(name):
     if not (SHARED / name).exists():
         pytest.skip(f"{SHARED / name} is missing")
     return SHARED / name
-
-
-def need(program):
-    if shutil.which(program) is None:
-        assert "CI" not in os.environ, f"{program} is missing"
-        pytest.skip(f"{program} is missing; scripts/test installs it")
 
 
 def by_name(rows, **wanted):
@@ -305,29 +297,15 @@ int main(void) {
 
 
 def test_real_lttng_ust():
-    """Root's session daemon would be the system's, so root runs all of it as nobody."""
-    need("lttng-sessiond")
-    with tempfile.TemporaryDirectory() as name:
-        home, user = Path(name), 65534 if os.geteuid() == 0 else None
-        (home / "a.c").write_text(PROGRAM)
-        run("gcc", "-g", "-pthread", "-finstrument-functions", home / "a.c", "-o", home / "program")
-        os.chown(home, user or -1, -1)
-        own = {"env": {"PATH": os.environ["PATH"], "LTTNG_HOME": name, "LTTNG_UST_REGISTER_TIMEOUT": "-1"},
-               "user": user}
-        with subprocess.Popen(["lttng-sessiond", "--no-kernel", "--quiet"], **own) as daemon:
-            try:
-                while run("lttng", "--no-sessiond", "list", statuses=range(256), **own).returncode != 0:
-                    assert daemon.poll() is None
-                    time.sleep(0.05)
-                for command in (f"create test --output={home}/trace", "enable-event --userspace --all",
-                                "add-context --userspace --type vpid --type vtid", "start"):
-                    run("lttng", "--no-sessiond", *command.split(), **own)
-                run("env", "LD_PRELOAD=liblttng-ust-cyg-profile.so.1 liblttng-ust-libc-wrapper.so.1",
-                    home / "program", **own)
-                run("lttng", "--no-sessiond", "destroy", **own)
-            finally:
-                daemon.terminate()
-        report = weft.open(home / "trace").stats()
+    with Lttng() as lttng:
+        (lttng.home / "a.c").write_text(PROGRAM)
+        run("gcc", "-g", "-pthread", "-finstrument-functions", lttng.home / "a.c", "-o", lttng.home / "program")
+        lttng.do(f"create test --output={lttng.home}/trace", "enable-event --userspace --all",
+                 "add-context --userspace --type vpid --type vtid", "start")
+        lttng.run("env", "LD_PRELOAD=liblttng-ust-cyg-profile.so.1 liblttng-ust-libc-wrapper.so.1",
+                  lttng.home / "program")
+        lttng.do("destroy")
+        report = weft.open(lttng.home / "trace").stats()
     spans = by_name(report["spans"])
     assert [(spans[name]["calls"], spans[name]["owners"]) for name in ("leaf", "work", "main")] == [
         (10, 2), (2, 2), (1, 1)]
@@ -351,3 +329,26 @@ def test_counters_rules_and_offsets_from_python(tmp_path):
     rules.write_text("[[rule]]\nevnets = []")
     with pytest.raises(ValueError, match="my.toml:2: .*`events`"):
         weft.open(tmp_path / "run", rules=rules)
+
+
+def test_a_copy_has_the_rules_of_all_its_traces(tmp_path):
+    for name in "ab":
+        weft.Writer(tmp_path / name).record(weft.EventType(name, {"level": int}), 3)
+        rule = f'[[rule]]\nevents = "{name}"\ndoes = "count"\nfields = {{ value = "level" }}'
+        (tmp_path / name / ".weft-rules.toml").write_text(rule)
+    run(BIN / "weft", "convert", "--to", "ctf", "--output", tmp_path / "copy", tmp_path / "a", tmp_path / "b")
+    assert sorted(by_name(weft.open(tmp_path / "copy").stats()["counters"])) == ["a", "b"]
+
+
+@pytest.mark.parametrize("name", ["traces/esmf-coupled", "traces/ros2"])
+def test_a_copy_of_a_range_has_the_names_that_were_defined_before_it(tmp_path, name):
+    first, last = weft.open(real(name)).time_range
+    folder = real(name)
+    for step, begin in enumerate((first + (last - first) // 2, first + (last - first) * 6 // 10)):
+        run(BIN / "weft", "convert", "--to", "ctf", "--output", tmp_path / str(step), "--begin", f"{begin}ns", folder)
+        folder = tmp_path / str(step)
+        whole, copy = weft.open(real(name)), weft.open(folder)
+        assert [event.ns for event in copy] == [event.ns for event in whole.events(begin=begin)]
+        calls = [{span["name"]: span["calls"] for span in report["spans"] if span["calls"]}
+                 for report in (whole.stats(begin=begin), copy.stats())]
+        assert calls[0] and calls[0] == calls[1]

@@ -43,7 +43,13 @@ void DebugInfo::change_objects(const EventView& event) {
         if (!changes_objects(step) || !step.applies_to(event)) continue;
         Process& process = process_of(event);
         process.objects.change(step, event);
-        process.texts.clear();
+        // As in Babeltrace, a build id does not take back what was said before it. Only the tracer's own code runs
+        // then.
+        for (auto known = process.texts.begin(); known != process.texts.end();) {
+            const LoadedObjects::Object* object = process.objects.at(known->first);
+            const bool is_stale = object == nullptr || object->path != known->second.first;
+            known = is_stale ? process.texts.erase(known) : std::next(known);
+        }
     }
 }
 
@@ -60,8 +66,8 @@ const DebugInfo::Texts& DebugInfo::of(const EventView& event) {
         static_cast<std::uint64_t>(*(*plans_)[event.class_index()][Context::instruction].integer(event));
     const auto [entry, is_new] = process.texts.try_emplace(address);
     if (const LoadedObjects::Object* object = is_new ? process.objects.at(address) : nullptr)
-        entry.value() = describe(*object, address - object->bias);
-    return entry->second;
+        entry.value() = {object->path, describe(*object, address - object->bias)};
+    return entry->second.second;
 }
 
 DebugInfo::Texts DebugInfo::describe(const LoadedObjects::Object& object, std::uint64_t address) {

@@ -33,7 +33,7 @@ public:
 private:
     struct Process {
         LoadedObjects objects;
-        FlatMap<std::uint64_t, Texts> texts;  // by address
+        FlatMap<std::uint64_t, std::pair<std::string, Texts>> texts;  // by address, each with its object's path
     };
 
     Process& process_of(const EventView& event);

@@ -67,6 +67,8 @@ std::vector<EventClass> make_classes() {
     add("mpi:resume", {});
     add("mpi:name", {comm, name});
     add("mpi:file", {comm, text("path")});
+    add("mpi:unknown_done", {});
+    add("mpi:abandon", {request});
     return classes;
 }
 

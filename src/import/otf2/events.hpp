@@ -38,6 +38,8 @@ enum class Event : std::uint8_t {
     resume,
     name,
     file,
+    unknown_done,
+    abandon,
 };
 
 const std::vector<EventClass>& event_classes();

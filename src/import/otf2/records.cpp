@@ -244,6 +244,12 @@ void Records::find_partners() {
             case Kind::cancel:
                 if (!end(Kind::post, form)) end(Kind::send, form);
                 break;
+            case Kind::extra:
+                if (static_cast<Extra>(record.code) != Extra::abandon) break;
+                record.has_request = true;
+                record.request = attribute(record, Attribute::request).value_or(0);
+                if (!end(Kind::post, 1)) end(Kind::send, 1);
+                break;
             case Kind::collective_end: end(Kind::collective_begin, form); break;
             case Kind::io_end: end(Kind::io_begin, record.subject); break;
             default: break;

@@ -124,6 +124,9 @@ void Translation::enter(const Record& record) {
     if (call_end_ != nullptr || end == nullptr || !name.starts_with("MPI_")) return;
     call_ = name;
     call_end_ = end;
+    // Otherwise its time would count as the rank's own work, and the rank as slow.
+    const bool may_wait = name.starts_with("MPI_Wait") || name.starts_with("MPI_Sendrecv");
+    if (may_wait && end == &record + 1 && !definitions_.is_from_weft) put(Event::unknown_done);
     for (const Record* inner = &record; inner != end; ++inner) {
         if (is_told_at_entry(*inner)) take(*inner);
     }
@@ -155,13 +158,29 @@ std::uint64_t Translation::communicator_id(std::uint32_t communicator) {
     return is_self ? id + (static_cast<std::uint64_t>(rank_ + 1) << 34) : id;
 }
 
+// Only Weft's own archives say what such a receive was for.
+void Translation::post_in_vain(const Record& post, const Record& end) {
+    const std::optional<std::uint64_t> communicator = records_->attribute(end, Attribute::comm);
+    put(Event::post,
+        {records_->attribute(end, Attribute::peer).value_or(-1), records_->attribute(end, Attribute::tag).value_or(-1),
+         communicator ? communicator_id(static_cast<std::uint32_t>(*communicator)) : 0, request_of(post)});
+}
+
 void Translation::pass_message(const Record& record) {
     using Kind = Record::Kind;
     const Record* partner = records_->partner_of(record);
+    if (record.kind == Kind::post && partner != nullptr && partner->kind != Kind::receive)
+        return post_in_vain(record, *partner);
+    if (record.kind == Kind::cancel && partner != nullptr && partner->kind == Kind::post)
+        return put(Event::cancel, {request_of(record)});
     const Record* message = record.kind == Kind::send || record.kind == Kind::receive ? &record : partner;
     if (message == nullptr || (message->kind != Kind::send && message->kind != Kind::receive)) return;
     const std::int32_t peer = definitions_.membership(message->subject, rank_).rank_at(message->peer);
-    if (peer < 0 || (message->kind == Kind::receive && !survey_.can_pair(*message, rank_))) return;
+    if (peer < 0) return;
+    if (message->kind == Kind::receive && !survey_.can_pair(*message, rank_)) {
+        if (message == &record) put(Event::unknown_done);
+        return;
+    }
     const std::uint64_t id = communicator_id(message->subject);
     // A request whose other record is missing would never be over.
     const std::uint64_t request = partner != nullptr ? request_of(record) : 0;
@@ -254,6 +273,8 @@ void Translation::take_extra(const Record& record) {
                 record, communicator_id(communicator), communicator,
                 {.code = OTF2_COLLECTIVE_OP_BARRIER, .has_request = request != 0, .request = request});
         case Extra::collective_done: return put(Event::collective_done, {request + 1});
+        case Extra::cancel: return put(Event::cancel, {0});
+        case Extra::abandon: return put(Event::abandon, {request + 1});
         case Extra::ready: return put(Event::ready, {field(Attribute::ready_ns)});
     }
 }

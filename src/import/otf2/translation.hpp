@@ -27,6 +27,7 @@ private:
     std::uint32_t frame_of(std::uint64_t context);
 
     std::uint64_t communicator_id(std::uint32_t communicator);
+    void post_in_vain(const Record& post, const Record& end);
     void pass_message(const Record& record);
     void start_collective(const Record& begin, std::uint64_t id, std::uint32_t communicator, const Record& end);
     void use_window(const Record& record);

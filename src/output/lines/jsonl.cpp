@@ -12,8 +12,8 @@ namespace {
 
 class JsonlFormat final : public LineFormat {
 public:
-    JsonlFormat(Buffer& buffer, bool labels, DebugInfoStyle debug_info)
-        : LineFormat{buffer, debug_info}, values_(labels) {}
+    JsonlFormat(Buffer& buffer, const JsonlOptions& options)
+        : LineFormat{buffer, options.debug_info}, values_(options.labels) {}
 
     void write(const EventView& event) override {
         static const Snippet<8> start{R"({"ns":)"}, no_time{"null"};
@@ -85,8 +85,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Format> make_jsonl_format(Buffer& buffer, bool labels, DebugInfoStyle debug_info) {
-    return std::make_unique<JsonlFormat>(buffer, labels, debug_info);
+std::unique_ptr<Format> make_jsonl_format(Buffer& buffer, const JsonlOptions& options) {
+    return std::make_unique<JsonlFormat>(buffer, options);
 }
 
 }  // namespace weft::output

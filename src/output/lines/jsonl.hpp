@@ -8,8 +8,12 @@
 
 namespace weft::output {
 
+struct JsonlOptions {
+    bool labels = false;
+    DebugInfoStyle debug_info = DebugInfoStyle::none;
+};
+
 // With `labels`, enumerations and bit maps are given as those instead of their integers.
-std::unique_ptr<Format> make_jsonl_format(Buffer& buffer, bool labels,
-                                          DebugInfoStyle debug_info = DebugInfoStyle::none);
+std::unique_ptr<Format> make_jsonl_format(Buffer& buffer, const JsonlOptions& options);
 
 }  // namespace weft::output

@@ -79,21 +79,13 @@ void Calls::take(const Transfer& transfer, std::string_view call) {
     const OTF2_LocationRef location = definitions_.location_of(transfer.moment.track);
     const Int128 ns = transfer.moment.ns;
     const analysis::PollRun& polls = transfer.polls;
-    const auto write_envelope = [&](Extra extra) {
-        if (transfer.peer < 0) return;
-        archive_.write_extra(location, ns, extra,
-                             {{Attribute::peer, definitions_.number_of({transfer.rank.origin, transfer.peer})},
-                              {Attribute::tag, bits(transfer.tag)},
-                              {Attribute::comm, definitions_.communicator_of(transfer).id},
-                              {Attribute::is_source, transfer.amount}});
-    };
     switch (transfer.action) {
         case Action::collective: return start_collective(transfer, location, call);
         case Action::epoch: return synchronize(transfer, location);
         case Action::access: return access(transfer, location);
-        case Action::probe: return write_envelope(Extra::probe);
-        case Action::send_failed: return write_envelope(Extra::send_failed);
-        case Action::neighbour: return write_envelope(Extra::neighbour);
+        case Action::probe: return write_envelope(Extra::probe, transfer, location, ns);
+        case Action::send_failed: return write_envelope(Extra::send_failed, transfer, location, ns);
+        case Action::neighbour: return write_envelope(Extra::neighbour, transfer, location, ns);
         case Action::name_handle: definitions_.communicator_of(transfer).name = transfer.name; return;
         case Action::pause: return archive_.write(location, ns, OTF2_EvtWriter_MeasurementOnOff, OTF2_MEASUREMENT_OFF);
         case Action::resume: return archive_.write(location, ns, OTF2_EvtWriter_MeasurementOnOff, OTF2_MEASUREMENT_ON);
@@ -131,6 +123,31 @@ void Calls::end_with(const Transfer& transfer, OTF2_LocationRef location, Ending
     }
 }
 
+void Calls::write_envelope(Extra extra, const Transfer& transfer, OTF2_LocationRef location, Int128 ns) {
+    const std::uint64_t peer =
+        transfer.peer >= 0 ? definitions_.number_of({transfer.rank.origin, transfer.peer}) : bits(-1);
+    if (transfer.communicator != 0) archive_.attach(Attribute::comm, definitions_.communicator_of(transfer).id);
+    if (extra == Extra::neighbour) archive_.attach(Attribute::is_source, transfer.amount);
+    archive_.write_extra(
+        location, ns, extra,
+        {{Attribute::peer, peer}, {Attribute::tag, bits(transfer.tag)}, {Attribute::request, transfer.request}});
+}
+
+// It ends without a message that could be written.
+void Calls::drop_request(const Transfer& transfer, OTF2_LocationRef location) {
+    const Int128 ns = transfer.moment.ns;
+    const bool is_send = sends_.erase({transfer.rank, transfer.request}) != 0;
+    const auto post = receives_.extract({transfer.rank, transfer.request});
+    if (transfer.action == Action::abandon && (is_send || post)) {
+        write_envelope(Extra::abandon, post ? post.mapped() : transfer, location, ns);
+    } else if (is_send || post) {
+        archive_.write(location, ns, is_send ? OTF2_EvtWriter_MpiIsendComplete : OTF2_EvtWriter_MpiRequestCancelled,
+                       transfer.request);
+    } else if (transfer.action == Action::cancel) {
+        archive_.write_extra(location, ns, Extra::cancel, {});
+    }
+}
+
 void Calls::pass_message(const Transfer& transfer, OTF2_LocationRef location) {
     const Int128 ns = transfer.moment.ns;
     const std::uint64_t id = transfer.request;
@@ -138,15 +155,11 @@ void Calls::pass_message(const Transfer& transfer, OTF2_LocationRef location) {
     const bool is_send = transfer.action == Action::send;
     if (transfer.action == Action::post) {
         if (id == Transfer::no_request) return;
-        receives_.insert(request);
+        receives_[request] = transfer;
         return archive_.write(location, ns, OTF2_EvtWriter_MpiIrecvRequest, id);
     }
     if ((!is_send && transfer.action != Action::receive) || !survey_.keeps(transfer)) {
-        if (is_send) return;
-        if (sends_.erase(request) != 0) return archive_.write(location, ns, OTF2_EvtWriter_MpiIsendComplete, id);
-        // A receive that was freed has taken a message, of which the trace cannot tell.
-        if (receives_.erase(request) != 0 && transfer.action != Action::abandon)
-            archive_.write(location, ns, OTF2_EvtWriter_MpiRequestCancelled, id);
+        if (!is_send) drop_request(transfer, location);
         return;
     }
     const Definitions::Communicator& communicator = definitions_.communicator_of(transfer);

@@ -23,6 +23,8 @@ private:
     using Ending = std::function<void(OTF2_LocationRef, Int128)>;
 
     void pass_message(const Transfer& transfer, OTF2_LocationRef location);
+    void drop_request(const Transfer& transfer, OTF2_LocationRef location);
+    void write_envelope(Extra extra, const Transfer& transfer, OTF2_LocationRef location, Int128 ns);
     void start_collective(const Transfer& transfer, OTF2_LocationRef location, std::string_view call);
     void synchronize(const Transfer& transfer, OTF2_LocationRef location);
     void access(const Transfer& transfer, OTF2_LocationRef location);
@@ -32,7 +34,9 @@ private:
     const Survey& survey_;
     Definitions& definitions_;
     Archive& archive_;
-    std::set<Request> sends_, receives_;  // whose start is written
+    // Those whose start is written.
+    std::set<Request> sends_;
+    std::map<Request, Transfer> receives_;
     std::multimap<Request, Ending> by_request_;
     std::multimap<OTF2_LocationRef, Ending> by_location_;
     std::map<OTF2_LocationRef, std::vector<std::uint64_t>> epoch_peers_;  // of the call

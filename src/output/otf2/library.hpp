@@ -49,10 +49,20 @@ inline constexpr std::array<std::string_view, 21> attribute_names{
     "is_source", "count",     "length_ns",     "age_ns", "inside_ns", "asleep_ns", "ready_ns"};
 
 // Each is a ParameterInt record, with the fields of Weft's event as attributes.
-enum class Extra : std::uint8_t { polls, probe, send_failed, neighbour, collective, collective_done, ready };
-inline constexpr std::array<std::string_view, 7> extra_names{"mpi:polls",     "mpi:probe",      "mpi:send_failed",
+enum class Extra : std::uint8_t {
+    polls,
+    probe,
+    send_failed,
+    neighbour,
+    collective,
+    collective_done,
+    ready,
+    cancel,
+    abandon
+};
+inline constexpr std::array<std::string_view, 9> extra_names{"mpi:polls",     "mpi:probe",      "mpi:send_failed",
                                                              "mpi:neighbour", "mpi:collective", "mpi:collective_done",
-                                                             "thread:ready"};
+                                                             "thread:ready",  "mpi:cancel",     "mpi:abandon"};
 
 // For the `operation` of Weft's mpi:access, after `put` and `get`.
 inline constexpr std::uint8_t first_atomic_operation = 2;

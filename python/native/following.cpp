@@ -62,8 +62,7 @@ void define_following(py::module_& module) {
             std::vector<std::filesystem::path>{paths.begin(), paths.end()},
             reader::Rounds::Options{{},
                                     select,
-                                    std::chrono::duration_cast<reader::Rounds::Clock::duration>(delay),
-                                    [](reader::Pass& pass) { analysis::equip(pass, {.takes_rules = false}); }},
+                                    std::chrono::duration_cast<reader::Rounds::Clock::duration>(delay)},
             selection.attr("labels").cast<bool>()));
     });
     module.def("next_events", [](py::handle following) { return from_handle<Following>(following)->next_events(); });

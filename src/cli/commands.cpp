@@ -80,7 +80,10 @@ ExitStatus follow(const Arguments& arguments) {
         arguments.traces,
         {open_options(arguments).reader, [&](const Reader& first) { return selection.resolve(first); },
          std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>{arguments.follow_delay_s}),
-         [&](reader::Pass& pass) { analysis::equip(pass, open_options(arguments)); }}};
+         [&](reader::Pass& pass) {
+             analysis::equip(pass, open_options(arguments));
+             pass.find_owners_with(nullptr);  // a round does not know the threads of those before it
+         }}};
     output::Output output{arguments.output, output::sources_in(rounds.sources())};
     std::size_t shown = 0;
     const auto write = [&](Reader* round) {

@@ -6,7 +6,8 @@ weft_layer(analysis
     causes/blame.cpp causes/delays.cpp causes/diagnosis.cpp causes/excess.cpp causes/idle_threads.cpp
     causes/large_array.cpp causes/place_names.cpp causes/rank_times.cpp causes/replay.cpp causes/sites.cpp
     causes/slow_function.cpp causes/strands.cpp causes/waits.cpp
-    causes/pools/hand_out.cpp causes/pools/phases.cpp causes/pools/workers.cpp
+    causes/pools/hand_out.cpp causes/pools/phases.cpp causes/pools/sharing.cpp
+    causes/pools/slow_workers_blame.cpp causes/pools/workers.cpp
     code/address_spaces.cpp code/call_paths.cpp code/debug_info.cpp code/keep_symbols.cpp code/loaded_objects.cpp
     code/object_names.cpp code/program_events.cpp
     open_traces.cpp

@@ -115,15 +115,26 @@ std::string cores_sentence(const JobTotals& job) {
                     percent_text(std::min(ready_ns, run_ns), run_ns)));
 }
 
+std::string sharing_sentences(const JobTotals& job) {
+    const std::vector<std::int32_t>& ranks = job.diagnosis.sharing_ranks;
+    if (ranks.empty()) return "";
+    return paragraph(fmt::format(
+        "R{} to give work away between pieces of {} own, so those who ask have to wait. The "
+        "trace does not show those pieces one by one, which may hide a slow rank.",
+        ranks_text(ranks).substr(1) + (ranks.size() == 1 ? " seems" : " seem"), ranks.size() == 1 ? "its" : "their"));
+}
+
 std::string delay_sentences(const JobTotals& job, const Delay& delay) {
-    const std::size_t rank_count = job.diagnosis.rank_count, slow_count = delay.parts[0].ranks.size();
+    const std::size_t rank_count = job.diagnosis.rank_count;
     std::string text;
     for (const Delay::Part& part : delay.parts) text += part_sentence(part, rank_count) + host_sentence(job, part);
-    text += fmt::format("Mending {} would save {}, {} of the run.", delay.parts.size() == 1 ? "that" : "these together",
+    text += fmt::format("Mending {} would save {}{}, {} of the run.",
+                        delay.parts.size() == 1 ? "that" : "these together", delay.is_lower_bound ? "at least " : "",
                         duration_text(delay.saving_ns), percent_text(delay.saving_ns, job.diagnosis.run_ns));
-    if (2 * slow_count <= rank_count || slow_count == rank_count || delay.parts[0].is_among_threads) return text;
-    return text + fmt::format(" Spreading that work evenly instead would save about {}.",
-                              duration_text(delay.saving_ns * (rank_count - slow_count) / rank_count));
+    if (delay.is_lower_bound) return text + " It may be far more, since work would change hands.";
+    if (delay.even_saving_ns < job.diagnosis.least_saving_ns) return text;
+    return text +
+           fmt::format(" Spreading that work evenly instead would save about {}.", duration_text(delay.even_saving_ns));
 }
 
 // A job may lose much without any rank being slow.
@@ -136,6 +147,7 @@ std::string sentences_without_delay(const JobTotals& job) {
         return fmt::format("The selected calls wait for no delay whose mending would save {}.", least);
     if (job.lacks_events || job.diagnosis.lacking_ns != 0)
         return fmt::format("No delay in what is left of the trace would save {}.", least);
+    if (!job.diagnosis.sharing_ranks.empty()) return fmt::format("No delay that the trace shows would save {}.", least);
     const std::optional<Efficiency>& efficiency = job.diagnosis.efficiency;
     const std::string text = fmt::format("no rank has a delay whose mending would save {}.", least);
     if (efficiency && efficiency->parallel >= 0.9) return "Nothing is worth mending in MPI: " + text;
@@ -195,7 +207,7 @@ std::string findings_text(const JobTotals& job, bool names_trace) {
     if (delays.empty()) text += paragraph(sentences_without_delay(job));
     for (std::size_t index = 0; index < std::min(delays.size(), most_delays); ++index)
         text += paragraph(delay_sentences(job, delays[index]), fmt::format("  {}. ", index + 1));
-    return text + cores_sentence(job) + account_sentences(job) + "\n";
+    return text + sharing_sentences(job) + cores_sentence(job) + account_sentences(job) + "\n";
 }
 
 std::string threads_findings_text(const analysis::OpenMpTotals& openmp, bool names_region) {

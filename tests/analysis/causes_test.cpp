@@ -191,6 +191,7 @@ TEST(Causes, AreNotTheWorkThatAnIdleRankLacks) {
         } else {
             EXPECT_THAT(first_cause(totals).ranks, ElementsAre(1));
             EXPECT_EQ(saving(totals), 200);
+            EXPECT_THAT(blame(totals), ElementsAre(0, 1000, 0, 0));
         }
     }
 }

@@ -186,6 +186,20 @@ TEST(Code, ARankThatOnlyLacksACoreIsNoCause) {
     }
 }
 
+TEST(Code, AnIdleRankIsNoMeasureOfOneThatLacksACore) {
+    for (const int slow_ms : {0, 30}) {
+        SampledJob job{4};
+        job.steps(5, [&](int rank, double start) {
+            const int ready_ms = std::array{0, 4, 8, 0}[rank];
+            const double end = start + (rank != 0 ? 80 : 0.01) + ready_ms + (rank == 2 ? slow_ms : 0);
+            if (ready_ms != 0)
+                job.event(rank, SampledJob::ns(end), "thread:ready", {{"ready_ns", SampledJob::ns(ready_ms)}});
+            return end;
+        });
+        EXPECT_EQ(job.totals().jobs.at(0).diagnosis.delays.size(), slow_ms != 0 ? 1 : 0);
+    }
+}
+
 // Rank 0 polls from 10 ms on for what comes at 100 ms.
 Int128 wait_of_poller(double asleep_ms, bool goes_on) {
     SampledJob job{2};

@@ -37,6 +37,8 @@ public:
         return end_ns - start_ns;
     }
 
+    const Account& account(std::size_t rank) const { return ranks_[rank].account; }
+
 private:
     static constexpr std::uint64_t start_ns = 1000;
     struct Request {
@@ -44,6 +46,7 @@ private:
         int rank = 0, id = 0;
         std::uint64_t start_ns = 0;
         std::optional<std::uint64_t> end_ns;
+        std::uint64_t partner_ns = 0;  // when the other end began, if this one needs it
     };
     struct Rank {
         std::uint64_t ns = start_ns;
@@ -53,6 +56,7 @@ private:
         std::size_t unfinished = 0;
         std::vector<Request*> started;
         std::list<Request*> posted, unexpected;
+        Account account;
     };
 
     const Instruction& current(int rank) const { return program_.ranks[rank][ranks_[rank].next]; }
@@ -65,11 +69,23 @@ private:
             start(rank, transfer, instruction.kind == Instruction::immediate ? ++state.last_request : 0);
         switch (instruction.kind) {
             case Instruction::work: return finish(rank, state.ns + instruction.ns);
-            case Instruction::immediate: return finish(rank, state.ns + network_.overhead_ns);
+            case Instruction::immediate:
+                state.account.transfer_ns += network_.overhead_ns;
+                return finish(rank, state.ns + network_.overhead_ns);
+            case Instruction::probe:
+                state.last_source = state.unexpected.empty() ? -1 : state.unexpected.front()->rank;
+                return finish(rank, state.ns + network_.overhead_ns);
+            case Instruction::write: start_writing(rank); return finish(rank, state.ns + instruction.ns);
+            case Instruction::write_all: start_writing(rank); return arrive(rank);
             case Instruction::all_reduce: return arrive(rank);
             case Instruction::decide: return decide(rank);
             default: state.is_blocked = true; try_to_complete(rank);
         }
+    }
+
+    void start_writing(int rank) {
+        ranks_[rank].account.input_output_ns += current(rank).ns;
+        if (trace_ != nullptr) trace_->event(rank, ranks_[rank].ns, "mpi:io", {{"comm", 1}, {"bytes", 1024}});
     }
 
     void decide(int rank) {
@@ -123,6 +139,7 @@ private:
         for (Request* request : {&send, &receive}) {
             if (request->end_ns) continue;
             request->end_ns = ns;
+            request->partner_ns = (request == &send ? receive : send).start_ns;
             --ranks_[request->rank].unfinished;
             try_to_complete(request->rank);
         }
@@ -131,9 +148,13 @@ private:
     void try_to_complete(int rank) {
         Rank& state = ranks_[rank];
         if (!state.is_blocked || state.unfinished != 0) return;
-        std::uint64_t ns = state.ns;
-        for (const Request* request : state.started) ns = std::max(ns, request->end_ns.value_or(0));
+        std::uint64_t ns = state.ns, ready_ns = state.ns;
+        for (const Request* request : state.started) {
+            ns = std::max(ns, request->end_ns.value_or(0));
+            ready_ns = std::max(ready_ns, request->partner_ns);
+        }
         ns += network_.overhead_ns;
+        state.account.transfer_ns += ns - ready_ns;
         for (const Request* request : state.started) {
             const Program::Transfer& transfer = request->transfer;
             if (!transfer.is_send) state.last_source = transfer.peer;
@@ -156,7 +177,12 @@ private:
         if (++arrived_ < size) return;
         arrived_ = 0;
         ++sequence_;
-        for (int member = 0; member < size; ++member) finish(member, ns + 3 * network_.latency_ns);
+        for (int member = 0; member < size; ++member) {
+            const std::uint64_t transfer_ns =
+                current(member).kind == Instruction::all_reduce ? 3 * network_.latency_ns : 0;
+            ranks_[member].account.transfer_ns += transfer_ns;
+            finish(member, ns + transfer_ns + current(member).ns);
+        }
     }
 
     Program program_;
@@ -171,8 +197,13 @@ private:
 
 }  // namespace
 
-std::uint64_t simulate(const Program& program, const Network& network, ScriptedJob* trace) {
-    return Simulation{program, network, trace}.run();
+std::uint64_t simulate(const Program& program, const Network& network, ScriptedJob* trace,
+                       std::vector<Account>* accounts) {
+    Simulation simulation{program, network, trace};
+    const std::uint64_t ns = simulation.run();
+    for (std::size_t rank = 0; accounts != nullptr && rank < program.ranks.size(); ++rank)
+        accounts->push_back(simulation.account(rank));
+    return ns;
 }
 
 }  // namespace weft::test

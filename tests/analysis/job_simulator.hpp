@@ -16,7 +16,7 @@ public:
     // Adds to `next` what the rank does now. `source` has sent the last message that it received.
     using Decision = std::function<void(Program& next, int source)>;
     struct Instruction {
-        enum Kind { work, blocking, immediate, wait_all, all_reduce, decide } kind = work;
+        enum Kind { work, blocking, immediate, wait_all, all_reduce, probe, write, write_all, decide } kind = work;
         std::string name;  // of a call; or of a region, if there is one
         std::uint64_t ns = 0;
         std::vector<Transfer> transfers;
@@ -43,6 +43,13 @@ public:
     }
     void wait_all(int rank) { call(rank, Instruction::wait_all, "MPI_Waitall", {}); }
     void all_reduce(int rank) { call(rank, Instruction::all_reduce, "MPI_Allreduce", {}); }
+    // The source is then that of the first message that could be received, or -1.
+    void probe(int rank) { call(rank, Instruction::probe, "MPI_Iprobe", {}); }
+    void write(int rank, std::uint64_t ns) { ranks[rank].push_back({Instruction::write, "MPI_File_write_at", ns}); }
+    // It takes that long once all ranks have come.
+    void write_all(int rank, std::uint64_t ns) {
+        ranks[rank].push_back({Instruction::write_all, "MPI_File_write_at_all", ns});
+    }
     void decide(int rank, const Decision& decision) {
         ranks[rank].push_back({.kind = Instruction::decide, .decision = decision});
     }
@@ -63,7 +70,13 @@ struct Network {
 
 inline constexpr Network instant_network{0, 0, 0};
 
-// Returns the time until the last rank calls MPI_Finalize. `trace` may be null.
-std::uint64_t simulate(const Program& program, const Network& network, ScriptedJob* trace = nullptr);
+// What a rank's calls have taken after all that they needed had begun.
+struct Account {
+    std::uint64_t transfer_ns = 0, input_output_ns = 0;
+};
+
+// Returns the time until the last rank calls MPI_Finalize. `trace` and `accounts` may be null.
+std::uint64_t simulate(const Program& program, const Network& network, ScriptedJob* trace = nullptr,
+                       std::vector<Account>* accounts = nullptr);
 
 }  // namespace weft::test

@@ -199,7 +199,7 @@ struct CallGraph {
     std::vector<Thread> threads;
     std::vector<Strand> strands;
     std::size_t rank_count = 0;
-    bool has_pauses = false, chooses_all = true;
+    bool has_pauses = false, has_polls = false, chooses_all = true;
     bool lacks_starts = false;  // some streams have lost their first events
 };
 

@@ -3,9 +3,8 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
-
-#include "analysis/causes/pools/workers.hpp"
 
 namespace weft::analysis {
 namespace {
@@ -30,12 +29,13 @@ public:
           by_thread_(sites.by_thread) {
         for (SiteId id = 0; id < graph.sites.size(); ++id) {
             by_place_[graph.sites[id].place].push_back(id);
-            is_taken_[id] = is_in_tasks(id);
+            is_taken_[id] = is_in_tasks(id) || pools.own_tasks.contains(id);
         }
     }
 
     std::vector<FoundDelay> find(Ns least_saving_ns) {
-        std::vector<SlowPlace> places = find_slow_places();
+        std::vector<SlowPlace> late_starts = find_late_starts(least_saving_ns), places = find_slow_places();
+        std::ranges::move(late_starts, std::back_inserter(places));
         add_slow_workers(places);
         measure(places);
         std::vector<FoundDelay> delays;
@@ -50,8 +50,15 @@ public:
         join_those_that_hide_each_other(delays, least_saving_ns);
         add_slow_threads(delays, least_saving_ns);
         std::erase_if(delays, [&](const FoundDelay& delay) {
-            return delay.saving_ns < least_saving_ns || !is_waited_for(delay);
+            return std::max(delay.saving_ns, shared_excess_ns(delay)) < least_saving_ns || !is_waited_for(delay);
         });
+        for (FoundDelay& delay : delays) {
+            for (const SlowPlace& place : delay.places)
+                delay.is_lower_bound |=
+                    std::ranges::any_of(place.sites, [&](const SlowSite& site) { return is_shared(site); });
+            delay.saving_ns = std::max<Ns>(delay.saving_ns, 0);
+            if (!delay.is_lower_bound && has_most_ranks(delay.places[0])) delay.even_saving_ns = even_saving_of(delay);
+        }
         std::ranges::stable_sort(delays, std::greater{}, &FoundDelay::saving_ns);
         return delays;
     }
@@ -82,7 +89,88 @@ private:
         return places;
     }
 
-    bool is_in_tasks(SiteId id) const { return !pools_.sites.empty() && pools_.sites[id]; }
+    bool is_in_tasks(SiteId id) const { return pools_.is_in_tasks(id); }
+
+    std::vector<SlowPlace> find_late_starts(Ns least_saving_ns) {
+        std::map<PlaceId, SlowPlace> by_place;
+        for (const auto& [id, usual_ns] : pools_.late_starts) {
+            const double excess_ns = times_[id].sum_ns - usual_ns * static_cast<double>(times_[id].visits);
+            if (excess_ns < static_cast<double>(least_saving_ns)) continue;
+            SlowPlace& place = by_place[graph_.sites[id].place];
+            place.named_places = {graph_.sites[id].place};
+            take(place, id, {usual_ns, Cut::unlimited});
+        }
+        std::vector<SlowPlace> places;
+        for (auto& [id, place] : by_place) {
+            if (places.size() < most_tried) places.push_back(std::move(place));
+        }
+        return places;
+    }
+
+    bool is_shared(const SlowSite& site) const {
+        const Sharing sharing = pools_.sharing[graph_.threads[graph_.sites[site.id].thread].strand];
+        return pools_.has_other_demand || sharing.gives || sharing.takes;
+    }
+
+    // About what each rank would be spared if work changed hands freely. It takes others that run the same code.
+    Ns shared_excess_ns(const FoundDelay& delay) const {
+        double ns = 0;
+        for (const SlowPlace& place : delay.places) {
+            for (const SlowSite& site : place.sites) {
+                if (is_shared(site) && by_place_[graph_.sites[site.id].place].size() > 1) ns += site.excess_ns;
+            }
+        }
+        return std::llround(ns / static_cast<double>(graph_.rank_count));
+    }
+
+    bool has_most_ranks(const SlowPlace& place) const {
+        std::set<std::int32_t> ranks;
+        for (const SlowSite& site : place.sites) ranks.insert(graph_.threads[graph_.sites[site.id].thread].rank);
+        return 2 * ranks.size() > graph_.rank_count && ranks.size() < graph_.rank_count;
+    }
+
+    // Each thread that has a part in a place's work gets their mean. Tasks are spread as it is.
+    Ns even_saving_of(const FoundDelay& delay) {
+        std::vector<SlowPlace> places = delay.places;
+        for (SlowPlace& place : places) {
+            if (is_in_tasks(place.sites[0].id)) return 0;
+            std::set<SiteId> known;
+            std::set<PlaceId> variants;
+            for (const SlowSite& site : place.sites) {
+                known.insert(site.id);
+                variants.insert(graph_.sites[site.id].place);
+            }
+            for (const PlaceId variant : variants) {
+                for (const SiteId id : by_place_[variant]) {
+                    if (!known.contains(id)) place.sites.push_back({id});
+                }
+            }
+            add_up({&place, 1});
+            even_out(place);
+        }
+        return saving_of(places);
+    }
+
+    void even_out(SlowPlace& place) const {
+        std::map<std::uint32_t, SlowSite> by_thread;
+        double most_ns = 0;
+        for (const SlowSite& site : place.sites) {
+            SlowSite& sum = by_thread[graph_.sites[site.id].thread];
+            sum.ns += site.ns;
+            sum.excess_ns += site.excess_ns;
+            most_ns = std::max(most_ns, sum.ns);
+        }
+        std::erase_if(by_thread, [&](const auto& entry) { return entry.second.ns <= idle_share * most_ns; });
+        double mean_ns = 0;
+        for (const auto& [thread, sum] : by_thread) mean_ns += sum.ns / static_cast<double>(by_thread.size());
+        for (SlowSite& site : place.sites) {
+            const auto sum = by_thread.find(graph_.sites[site.id].thread);
+            if (sum == by_thread.end()) continue;
+            const double left_ns = sum->second.ns - sum->second.excess_ns;
+            site.cut = left_ns > idle_share * mean_ns ? site.cut : Cut{};
+            site.cut.growth = mean_ns / (left_ns > idle_share * mean_ns ? left_ns : sum->second.ns) - 1;
+        }
+    }
 
     Cut cut_in_tasks(SiteId id) const {
         return {.most_found_ns = Cut::unlimited, .share = pools_.sites[id]->slow_share};
@@ -130,6 +218,8 @@ private:
             if (!cut && (id == worst || is_alike || is_steady))
                 cut = {times_[id].quick_ns, times_[id].steady_excess_ns, Cut::unlimited};
             if (!cut) continue;
+            // Workers do not run that code, and wait for it even when the master is no longer the bottleneck.
+            if (pools_.services.contains(id)) cut = Cut::whole();
             take(slow, id, *cut);
             for (const SiteId other : by_thread_[graph_.sites[id].thread]) {
                 if (!is_taken_[other] && is_same_code(id, other)) take(slow, other, cut_of_variant(other, id, *cut));
@@ -196,10 +286,18 @@ private:
     }
 
     void measure(std::span<SlowPlace> places) {
+        add_up(places);
+        for (SlowPlace& place : places) drop_threads_without_excess(place);
+    }
+
+    void add_up(std::span<SlowPlace> places) {
         if (places.empty()) return;
         std::vector<SlowSite*> slow_sites(graph_.sites.size());
         for (SlowPlace& place : places) {
-            for (SlowSite& site : place.sites) slow_sites[site.id] = &site;
+            for (SlowSite& site : place.sites) {
+                site.ns = site.excess_ns = 0;
+                slow_sites[site.id] = &site;
+            }
         }
         Sweep sweep{graph_.store};
         for (CallId id = 0; id < graph_.calls.size(); ++id) {
@@ -214,7 +312,6 @@ private:
                 site->excess_ns += share * site->cut.ns_of(activity);
             }
         }
-        for (SlowPlace& place : places) drop_threads_without_excess(place);
     }
 
     // They are slow at other times than the selected ones.
@@ -241,8 +338,9 @@ private:
     bool is_waited_for(const FoundDelay& delay) const {
         double caused_ns = 0;
         for (const SlowPlace& place : delay.places) {
-            if (std::ranges::any_of(place.sites, [&](const SlowSite& site) { return is_in_tasks(site.id); }))
-                return true;
+            for (const SlowSite& site : place.sites) {
+                if (is_in_tasks(site.id) || pools_.late_starts.contains(site.id)) return true;
+            }
             caused_ns += place.caused_ns;
         }
         return !graph_.chooses_all || caused_ns >= 0.1 * static_cast<double>(delay.saving_ns);
@@ -259,7 +357,7 @@ private:
         std::vector<double> by_place(graph_.places.size());
         double excess_ns = 0, largest_ns = 0;
         for (SiteId id = 0; id < blame_.size(); ++id) {
-            if (!is_slow(by_thread[graph_.sites[id].thread]) ||
+            if (!is_slow(by_thread[graph_.sites[id].thread]) || pools_.own_tasks.contains(id) ||
                 graph_.places[graph_.sites[id].place].kind != Place::Kind::work)
                 continue;
             const Cut usual_cut{times_[id].quick_ns, times_[id].steady_excess_ns, Cut::unlimited};
@@ -323,10 +421,9 @@ double SlowPlace::excess_ns() const {
     return ns;
 }
 
-std::vector<FoundDelay> find_delays(CallGraph& graph, const CallPaths& paths, const Sites& sites, const Blame& blame,
+std::vector<FoundDelay> find_delays(CallGraph& graph, const Sites& sites, const Pools& pools, const Blame& blame,
                                     const std::vector<double>& critical_ns, Ns least_saving_ns,
                                     LargeArray<double>& scratch) {
-    const Pools pools = compare_workers(graph, sites, find_pool_phases(graph, paths, scratch));
     return DelayFinder{graph, sites, blame, critical_ns, pools, scratch}.find(least_saving_ns);
 }
 

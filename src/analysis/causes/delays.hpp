@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/causes/blame.hpp"
+#include "analysis/causes/pools/workers.hpp"
 #include "analysis/causes/replay.hpp"
-#include "analysis/code/call_paths.hpp"
 
 namespace weft::analysis {
 
@@ -27,10 +27,12 @@ struct SlowPlace {
 struct FoundDelay {
     std::vector<SlowPlace> places;  // several if each hides what mending the others would save
     Ns saving_ns = 0;
+    bool is_lower_bound = false;  // work would change hands in a way that the replay cannot follow
+    Ns even_saving_ns = 0;        // of spreading the work instead, where most ranks but not all are slow
 };
 
-// Those that would save at least `least_saving_ns`, the largest saving first. `critical_ns` is by site.
-std::vector<FoundDelay> find_delays(CallGraph& graph, const CallPaths& paths, const Sites& sites, const Blame& blame,
+// Those that would or may save at least `least_saving_ns`, the largest saving first. `critical_ns` is by site.
+std::vector<FoundDelay> find_delays(CallGraph& graph, const Sites& sites, const Pools& pools, const Blame& blame,
                                     const std::vector<double>& critical_ns, Ns least_saving_ns,
                                     LargeArray<double>& scratch);
 

@@ -5,12 +5,14 @@
 #include <atomic>
 #include <cmath>
 #include <map>
+#include <set>
 #include <span>
 #include <utility>
 
 #include "analysis/causes/delays.hpp"
 #include "analysis/causes/idle_threads.hpp"
 #include "analysis/causes/place_names.hpp"
+#include "analysis/causes/pools/slow_workers_blame.hpp"
 #include "analysis/causes/slow_function.hpp"
 #include "analysis/causes/strands.hpp"
 #include "support/workers.hpp"
@@ -110,25 +112,54 @@ Ns find_least_saving(const CallGraph& graph, Int128 selected_ns) {
     return std::max<Ns>(std::llround(Diagnosis::least_saving * ns), 1);
 }
 
-// With more ranks than cores, whoever has just lost its core seems slow. That is no fault of the code.
-bool is_only_short_of_cores(const CallGraph& graph, const Sites& sites, const SlowPlace& slow) {
-    double ready_ns = 0, own_ns = 0, visits = 0;
+double running_ns(const CallGraph& graph, const Sites& sites, SiteId id) {
+    return sites.times[id].sum_ns - graph.sites[id].ready_ns;
+}
+
+// How much longer the slow sites take with a core than the median of the other threads that have a part in that work.
+double running_excess_ns(const CallGraph& graph, const Sites& sites, const SlowPlace& slow) {
+    const auto visit_ns = [&](SiteId id) {
+        return running_ns(graph, sites, id) / static_cast<double>(std::max<std::uint64_t>(sites.times[id].visits, 1));
+    };
+    std::map<PlaceId, std::vector<double>> others;
+    std::vector<bool> is_slow(graph.sites.size());
     for (const SlowSite& site : slow.sites) {
-        ready_ns += graph.sites[site.id].ready_ns;
-        own_ns += sites.times[site.id].sum_ns - graph.sites[site.id].ready_ns;
-        visits += static_cast<double>(sites.times[site.id].visits);
+        is_slow[site.id] = true;
+        if (graph.places[graph.sites[site.id].place].kind == Place::Kind::work) others[graph.sites[site.id].place];
     }
-    if (ready_ns < 0.7 * slow.excess_ns() || slow.named_places.empty()) return ready_ns >= 0.7 * slow.excess_ns();
-    if (graph.places[slow.named_places[0]].kind != Place::Kind::work) return true;
-    // Work that takes longer even without that time is slow all the same.
-    double others_ns = 0, other_visits = 0;
     for (SiteId id = 0; id < graph.sites.size(); ++id) {
-        if (graph.sites[id].place != slow.named_places[0] || std::ranges::count(slow.sites, id, &SlowSite::id) != 0)
-            continue;
-        others_ns += sites.times[id].sum_ns - graph.sites[id].ready_ns;
-        other_visits += static_cast<double>(sites.times[id].visits);
+        const auto place = others.find(graph.sites[id].place);
+        if (place != others.end() && !is_slow[id]) place->second.push_back(visit_ns(id));
     }
-    return other_visits == 0 || own_ns - visits * others_ns / other_visits < 0.1 * slow.excess_ns();
+    for (auto& [place, times] : others) std::ranges::sort(times);
+    double ns = 0;
+    for (const SlowSite& site : slow.sites) {
+        const std::vector<double>& all = others[graph.sites[site.id].place];
+        const std::span busy{std::ranges::lower_bound(all, idle_share * visit_ns(site.id)), all.end()};
+        // Where all others are idle, they are the measure.
+        const std::span<const double> peers = busy.empty() ? std::span{all} : busy;
+        if (!peers.empty())
+            ns += (visit_ns(site.id) - peers[peers.size() / 2]) * static_cast<double>(sites.times[site.id].visits);
+    }
+    return ns;
+}
+
+// With more ranks than cores, whoever has just lost its core seems slow. That is no fault of the code, unless the work
+// takes longer even without that time.
+bool is_only_short_of_cores(const CallGraph& graph, const Sites& sites, const SlowPlace& slow, Ns least_saving_ns) {
+    double ready_ns = 0;
+    for (const SlowSite& site : slow.sites) ready_ns += graph.sites[site.id].ready_ns;
+    const double excess_ns = slow.excess_ns(), least_ns = static_cast<double>(least_saving_ns);
+    if (ready_ns < 0.7 * excess_ns && (ready_ns < 0.3 * excess_ns || excess_ns - ready_ns >= least_ns)) return false;
+    return running_excess_ns(graph, sites, slow) < std::max(0.1 * excess_ns, least_ns);
+}
+
+std::vector<std::int32_t> sharing_ranks(const CallGraph& graph, const Pools& pools) {
+    std::set<std::int32_t> ranks;
+    for (std::size_t strand = 0; strand < graph.strands.size(); ++strand) {
+        if (pools.sharing[strand].gives) ranks.insert(graph.strands[strand].rank);
+    }
+    return {ranks.begin(), ranks.end()};
 }
 
 Delay::Part describe(const CallGraph& graph, const SlowPlace& slow, const PlaceNames& places, FrameId function) {
@@ -154,7 +185,8 @@ Delay::Part describe(const CallGraph& graph, const SlowPlace& slow, const PlaceN
 
 Delay describe(const CallGraph& graph, const Sites& sites, const CallPaths& paths, const FoundDelay& found,
                const PlaceNames& places) {
-    Delay delay{.saving_ns = found.saving_ns};
+    Delay delay{
+        .saving_ns = found.saving_ns, .is_lower_bound = found.is_lower_bound, .even_saving_ns = found.even_saving_ns};
     for (const SlowPlace& slow : found.places) {
         delay.parts.push_back(describe(graph, slow, places, find_slow_function(graph, sites, paths, slow)));
         delay.caused_ns += static_cast<Int128>(std::round(slow.caused_ns));
@@ -210,7 +242,7 @@ void name_main_functions(const CallGraph& graph, const Sites& sites, const CallP
                 places[graph.sites[id].place] != share.place)
                 continue;
             own.push_back(id);
-            ns += sites.times[id].sum_ns - graph.sites[id].ready_ns;
+            ns += running_ns(graph, sites, id);
         }
         // Samples are only those of the selected range.
         const bool is_whole = graph.range.begin <= graph.calls[0].entry_ns &&
@@ -268,6 +300,9 @@ Diagnosis diagnose(CallGraph& graph, const CallPaths& paths, MessageObserver& ob
     });
 
     name_main_functions(graph, *sites, paths, places, diagnosis.critical_path);
+    const Pools pools = compare_workers(graph, *sites, find_pool_phases(graph, paths, scratch));
+    diagnosis.sharing_ranks = sharing_ranks(graph, pools);
+    move_blame_to_slow_workers(graph, *sites, pools, blame);
     assign_blame(graph, blame, waited_ns, times, diagnosis);
     for (std::size_t strand = 0; strand < graph.strands.size(); ++strand) {
         if (times.is_listed[strand] || times.selected[strand].caused_ns != 0)
@@ -277,8 +312,10 @@ Diagnosis diagnose(CallGraph& graph, const CallPaths& paths, MessageObserver& ob
     diagnosis.least_saving_ns = least_saving_ns;
     diagnosis.delays =
         find_uneven_regions(graph, *sites, paths, observer.idle_threads(graph.origin), least_saving_ns, scratch);
-    const auto lacks_cores = [&](const SlowPlace& slow) { return is_only_short_of_cores(graph, *sites, slow); };
-    for (const FoundDelay& delay : find_delays(graph, paths, *sites, blame, critical_ns, least_saving_ns, scratch)) {
+    const auto lacks_cores = [&](const SlowPlace& slow) {
+        return is_only_short_of_cores(graph, *sites, slow, least_saving_ns);
+    };
+    for (const FoundDelay& delay : find_delays(graph, *sites, pools, blame, critical_ns, least_saving_ns, scratch)) {
         if (!std::ranges::all_of(delay.places, lacks_cores))
             diagnosis.delays.push_back(describe(graph, *sites, paths, delay, places));
     }

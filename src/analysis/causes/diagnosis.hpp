@@ -23,6 +23,8 @@ struct Delay {
 
     std::vector<Part> parts;  // several if they have to be mended together
     Int128 caused_ns = 0, saving_ns = 0;
+    bool is_lower_bound = false;  // the saving is, since work would change hands in a way that the trace does not show
+    Int128 even_saving_ns = 0;    // of spreading the work instead, where most ranks but not all are slow
 };
 
 // The efficiencies of the POP centre. The first is the product of the others.
@@ -57,6 +59,7 @@ struct Diagnosis {
     bool has_pauses = false;
     bool has_all_calls = true;  // otherwise only the selected ones' waits are followed to their causes
     std::vector<RankTimes> ranks;
+    std::vector<std::int32_t> sharing_ranks;   // that give work away between pieces of their own
     Int128 lacking_ns = 0;                     // of the waits whose cause is not in the trace
     std::vector<Delay> delays;                 // the largest saving first
     std::optional<Efficiency> efficiency;      // none unless the trace has about the same time of each rank

@@ -36,6 +36,14 @@ ExcessFinder::ExcessFinder(CallGraph& graph, const Sites& sites, std::uint32_t m
     std::ranges::sort(group_sites_);
 }
 
+bool ExcessFinder::is_coordinator(std::uint32_t waiter, std::uint32_t late) const {
+    const auto busy_ns = [&](std::uint32_t index) {
+        const Call& last = graph_.at(graph_.strands[index].end - 1);
+        return last.entry_ns - graph_.at(graph_.strands[index].begin).entry_ns - last.waited_before_ns;
+    };
+    return busy_ns(waiter) < busy_ns(late) / 4;
+}
+
 // Going through it means reading much of the graph's file.
 bool ExcessFinder::is_costly(const Stretch& stretch) const {
     constexpr CallId most_calls = 1 << 18;
@@ -185,6 +193,7 @@ double ExcessFinder::needed_ns(const Part& part, std::uint32_t strand) {
     const bool most_do_it = site.peer_count >= 2 && site.peer_count > graph_.rank_count / 2;
     if (most_do_it && (!is_peer || !has_done_it)) return site.typical_ns;
     if (has_done_it) return 0;
+    if (site.common_ns > 0 && is_coordinator(waiter.strand, strand)) return site.common_ns;
     if (is_peer && site.peer_count >= 2 && theirs.visits == 0) return site.typical_ns;
     const auto [known, is_new] =
         counterparts_.try_emplace(MixingHash{}(sites_.roles[waiter.strand]) + part.activity->site);
@@ -253,6 +262,7 @@ void ExcessFinder::blame(const Stretch& late, double excess_ns, double blame_ns)
 
     // Where the two run different code, each has places that the other lacks, and only the difference is excess.
     const double fit = std::clamp(excess_ns / all_ns, 0.0, 1.0);
+    const bool is_coordinated = is_coordinator(waiters_.front().strand, late.strand);
     for (const Part& part : parts_) {
         const double place_ns = own_.by_place[part.place].excess_ns;
         if (place_ns <= 0) continue;
@@ -271,6 +281,7 @@ void ExcessFinder::blame(const Stretch& late, double excess_ns, double blame_ns)
         site.excess_ns += std::max(mendable_ns - activity.excess_ns, 0.0);
         activity.excess_ns = std::max(activity.excess_ns, static_cast<float>(mendable_ns));
         site.mendable_ns += caused_ns * mendable_ns / visit_ns;
+        if (is_coordinated) site.from_coordinators_ns += caused_ns * (1 - mendable_ns / visit_ns);
         site.weighted_excess += caused_ns * mendable_ns / visit_ns * mendable_ns;
     }
 }

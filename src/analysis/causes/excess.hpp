@@ -10,8 +10,9 @@ namespace weft::analysis {
 struct SiteBlame {
     double excess_ns = 0;  // that is marked in its activities
     double caused_ns = 0;
-    double mendable_ns = 0;      // of that, what is due to taking longer than need be
-    double weighted_excess = 0;  // of the visits, each times its part of mendable_ns
+    double mendable_ns = 0;           // of that, what is due to taking longer than need be
+    double from_coordinators_ns = 0;  // of the rest, the waits of ranks that do next to no work themselves
+    double weighted_excess = 0;       // of the visits, each times its part of mendable_ns
 };
 
 class ExcessFinder {
@@ -53,6 +54,8 @@ private:
         std::vector<PlaceId> places;  // that it has
     };
 
+    // Of the two strands, the waiter does far less in the whole run.
+    bool is_coordinator(std::uint32_t waiter, std::uint32_t late) const;
     bool is_costly(const Stretch& stretch) const;
     void blame_by_totals(const Stretch& late, double blame_ns);
     void collect(const Stretch& stretch);

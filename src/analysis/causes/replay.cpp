@@ -25,20 +25,20 @@ public:
         Sweep sweep{graph_.store};
         for (std::uint32_t index = 0; index < graph_.calls.size(); ++index) {
             sweep.reach(index);
-            next_ = graph_.in_order[index];
-            const Call& call = graph_.calls[next_];
+            const CallId id = graph_.in_order[index];
+            const Call& call = graph_.calls[id];
             State& strand = strands_[call.strand];
             if (strand.last == no_call) {
                 strand.gain = strands_[graph_.strands[call.strand].main].gain;
             } else {
                 end_call(strand);
-                do_work(strand, call);
-                while (!strand.phase_ends.empty() && strand.phase_ends.back().position == call.position)
-                    [[unlikely]] end_phase(strand);
+                do_work(strand, id);
             }
-            strand.last = next_;
+            strand.last = id;
             strand.end = call.position + 1;
-            gains_[next_] = strand.gain;
+            gains_[id] = strand.gain;
+            while (!strand.phase_ends.empty() && strand.phase_ends.back().position == call.position)
+                [[unlikely]] end_phase(strand);
         }
         Ns end_ns = INT64_MIN, new_end_ns = INT64_MIN;
         for (std::size_t index = 0; index < strands_.size(); ++index) {
@@ -74,17 +74,31 @@ private:
         for (std::uint32_t index = 0; index < pools_->phases.size(); ++index) {
             const PoolPhase& phase = pools_->phases[index];
             if (phase.has_master()) add({phase.tasks.back().hand_out, index});
-            for (std::uint32_t worker = 0; worker < phase.workers.size(); ++worker)
-                add({phase.tasks[phase.workers[worker].last_task].report, index, worker});
+            for (std::uint32_t worker = 0; worker < phase.asker_count(); ++worker)
+                add({phase.last_question_of(worker), index, worker});
         }
         for (State& strand : strands_) std::ranges::stable_sort(strand.phase_ends, std::greater{}, &PhaseEnd::position);
     }
 
-    // All workers have begun when the first runs out of tasks.
+    // A worker may still be on its way to a phase when the first runs out of tasks.
+    double foreseen_gain(std::uint32_t position) {
+        const State& strand = strands_[graph_.at(position).strand];
+        const bool is_in_earlier_phase = !strand.phase_ends.empty() && strand.phase_ends.back().position < position;
+        if (position < strand.end || strand.last == no_call || is_in_earlier_phase)
+            return gain_of(graph_.by_strand[position]);
+        State ahead{strand.last, strand.end, strand.gain, strand.polled_until_ns};
+        for (; ahead.end <= position; ++ahead.end) {
+            end_call(ahead);
+            do_work(ahead, graph_.by_strand[ahead.end]);
+            ahead.last = graph_.by_strand[ahead.end];
+        }
+        return ahead.gain;
+    }
+
     void run_phase(std::uint32_t index) {
         const PoolPhase& phase = pools_->phases[index];
-        phase_gains_[index] = hand_out_again(
-            graph_, *pools_, phase, cuts_, [&](std::uint32_t position) { return gain_of(graph_.by_strand[position]); });
+        phase_gains_[index] = hand_out_again(graph_, *pools_, phase, cuts_,
+                                             [&](std::uint32_t position) { return foreseen_gain(position); });
         const auto enclose = [&](std::uint32_t first, std::uint32_t last) {
             State& strand = strands_[graph_.at(first).strand];
             strand.inside_phase_begin = first + 1;
@@ -101,6 +115,7 @@ private:
         const PhaseGains& gains = phase_gains_[end.phase];
         if (gains.last_reports.empty()) run_phase(end.phase);
         strand.gain = end.worker ? gains.last_reports[*end.worker] : gains.last_hand_out;
+        gains_[strand.last] = strand.gain;
         strand.polled_until_ns = -none;
     }
 
@@ -129,6 +144,8 @@ private:
             for (std::uint32_t index = 0; index < operation.member_count; ++index)
                 cache.operation_gain = std::min(
                     cache.operation_gain, gain_through(graph_.members[operation.first_member + index], last.entry_ns));
+            // Looking ahead, the members' gains are not final.
+            if (last.position >= cache.end) cache.operation = nullptr;
         }
         return cache.operation_gain + static_cast<double>(std::max<Ns>(ready_ns - last.entry_ns, 0));
     }
@@ -151,10 +168,11 @@ private:
             strand.gain += cut * call.rest().share_in(graph_.range);
     }
 
-    void do_work(State& strand, const Call& next) {
+    void do_work(State& strand, CallId id) {
+        const Call& next = graph_.calls[id];
         double cut = 0;
-        for (auto [activity, end] = graph_.work_before(next_); activity < end; ++activity) cut += cut_of(activity);
-        if (cut > 0)
+        for (auto [activity, end] = graph_.work_before(id); activity < end; ++activity) cut += cut_of(activity);
+        if (cut != 0)
             strand.gain += cut * Interval{graph_.calls[strand.last].exit_ns, next.entry_ns}.share_in(graph_.range);
         if (!next.is_poll)
             strand.gain = std::min(strand.gain, static_cast<double>(next.entry_ns) - strand.polled_until_ns);
@@ -166,7 +184,6 @@ private:
     const Pools* pools_;
     std::vector<State> strands_;
     std::vector<PhaseGains> phase_gains_;  // empty until the phase is run
-    CallId next_ = 0;
 };
 
 }  // namespace

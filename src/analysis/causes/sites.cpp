@@ -58,6 +58,17 @@ void compare(std::vector<SiteTimes>& times, std::span<const SiteId> peers) {
     }
 }
 
+void compare_across_roles(const CallGraph& graph, std::vector<SiteTimes>& times) {
+    std::vector<std::vector<double>> by_place(graph.places.size());
+    for (SiteId id = 0; id < times.size(); ++id) by_place[graph.sites[id].place].push_back(times[id].mean_ns());
+    for (std::vector<double>& means_ns : by_place) std::ranges::sort(means_ns);
+    for (SiteId id = 0; id < times.size(); ++id) {
+        const std::vector<double>& all = by_place[graph.sites[id].place];
+        const std::span busy{std::ranges::lower_bound(all, idle_share * times[id].mean_ns()), all.end()};
+        if (busy.size() >= 2) times[id].common_ns = busy[(busy.size() - 1) / 2];
+    }
+}
+
 }  // namespace
 
 Sites::Sites(CallGraph& graph) : times(graph.sites.size()), by_thread(graph.threads.size()), roles(find_roles(graph)) {
@@ -75,6 +86,7 @@ Sites::Sites(CallGraph& graph) : times(graph.sites.size()), by_thread(graph.thre
         times[id] = {};
     }
     add_visits(graph, times, least_ns);
+    compare_across_roles(graph, times);
 
     const auto group_of = [&](SiteId id) {
         return std::pair{graph.sites[id].place, roles[graph.threads[graph.sites[id].thread].strand]};

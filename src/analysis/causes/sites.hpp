@@ -23,6 +23,7 @@ struct SiteTimes {
     double sum_ns = 0, sum_of_squares = 0;
     std::uint32_t peer_count = 0;  // that visit the place, with this one
     double typical_ns = 0;         // the median of their means
+    double common_ns = 0;          // the median of all threads that have a part in that work, or 0 if this is alone
     double quick_ns = 0;           // the lower quartile
     double steady_excess_ns = 0;   // of its mean over that, if that is more than chance
 };

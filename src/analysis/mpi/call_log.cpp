@@ -159,6 +159,7 @@ void CallLog::begin(Thread& thread, const MpiCall& call, Ns ns) {
                                       .is_in_chosen_stream = call.is_in_chosen_stream,
                                       .is_poll = is_poll});
     graph.chooses_all &= call.is_chosen;
+    graph.has_polls |= is_poll;
     ++graph.threads[thread.index].call_count;
     if (function_of(call.name) == Function::detach) [[unlikely]] {
         graph.threads[thread.index].detach = thread.last;

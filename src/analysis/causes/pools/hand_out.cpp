@@ -35,12 +35,12 @@ public:
         const auto entry_ns = [&](std::uint32_t position) {
             return static_cast<double>(graph_.at(position).entry_ns) - gain_at(position);
         };
-        std::vector<double> free_ns(phase_.workers.size());
-        std::vector<std::uint32_t> own_tasks(phase_.workers.size());
+        std::vector<double> free_ns(phase_.asker_count());
+        std::vector<std::uint32_t> own_tasks(phase_.asker_count());
         std::priority_queue<std::pair<double, std::uint32_t>, std::vector<std::pair<double, std::uint32_t>>,
                             std::greater<>>
             asking;
-        for (std::uint32_t worker = 0; worker < free_ns.size(); ++worker) {
+        for (std::uint32_t worker = 0; worker < phase_.workers.size(); ++worker) {
             const PoolTask& first = phase_.tasks[phase_.workers[worker].first_task];
             free_ns[worker] = entry_ns(first.take);
             own_tasks[worker] = phase_.workers[worker].first_task;
@@ -49,6 +49,14 @@ public:
         }
         double master_ns = phase_.has_master() ? entry_ns(phase_.tasks[0].hand_out) : -HUGE_VAL;
         Ends ends;
+        for (auto asker = static_cast<std::uint32_t>(phase_.workers.size()); asker < free_ns.size(); ++asker) {
+            free_ns[asker] = entry_ns(phase_.last_question_of(asker));
+            if (is_on_demand) {
+                asking.emplace(free_ns[asker], asker);
+            } else {
+                ends.last_reports_ns.push_back(free_ns[asker]);
+            }
+        }
         for (std::uint32_t turn = 0; turn < costs_.size(); ++turn) {
             const auto [asked_ns, worker] = asking.top();
             asking.pop();
@@ -140,6 +148,7 @@ private:
             costs_[worker.last_task].after_report_ns =
                 after_reports_ns / static_cast<double>(phase_.tasks.size() - phase_.workers.size());
         for (const Busy& busy : by_worker) slowness_.push_back(busy.usual_ns > 0 ? busy.ns / busy.usual_ns : 1);
+        slowness_.resize(phase_.asker_count(), 1);
     }
 
     const CallGraph& graph_;
@@ -148,13 +157,13 @@ private:
     std::span<const Cut> cuts_;
     std::uint32_t master_;
     std::vector<Costs> costs_;      // by task
-    std::vector<double> slowness_;  // by worker
+    std::vector<double> slowness_;  // by asker
 };
 
 double no_gain(std::uint32_t /*position*/) { return 0; }
 
 Ns last_report_ns(const CallGraph& graph, const PoolPhase& phase, std::uint32_t worker) {
-    return graph.at(phase.tasks[phase.workers[worker].last_task].report).entry_ns;
+    return graph.at(phase.last_question_of(worker)).entry_ns;
 }
 
 }  // namespace
@@ -169,7 +178,7 @@ PhaseGains hand_out_again(const CallGraph& graph, const Pools& pools, const Pool
     const bool mends_workers = original.has_slow_workers() && !mended.has_slow_workers();
     const HandOut::Ends before = original.run(is_on_demand && !mends_workers, no_gain);
     const HandOut::Ends after = mended.run(is_on_demand, gain_at);
-    std::vector<std::uint32_t> order(phase.workers.size());
+    std::vector<std::uint32_t> order(phase.asker_count());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, {}, [&](std::uint32_t worker) { return last_report_ns(graph, phase, worker); });
     PhaseGains gains{before.last_hand_out_ns - after.last_hand_out_ns, std::vector<double>(order.size())};

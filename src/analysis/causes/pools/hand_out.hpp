@@ -11,7 +11,7 @@ namespace weft::analysis {
 // How much sooner the calls begin with which the phase ends.
 struct PhaseGains {
     double last_hand_out = 0;
-    std::vector<double> last_reports;  // by worker
+    std::vector<double> last_reports;  // by asker
 };
 
 // `gain_at` gives that of the calls with which the phase begins, by position.

@@ -2,19 +2,12 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "analysis/causes/pools/hand_out.hpp"
 
 namespace weft::analysis {
 namespace {
-
-bool is_message(const Dependency& dependency) {
-    return dependency.kind == Wait::Kind::late_sender && dependency.strength == Dependency::Strength::certain;
-}
-
-Ns busy_between(const Call& first, const Call& last) {
-    return last.entry_ns - first.entry_ns - (last.waited_before_ns - first.waited_before_ns);
-}
 
 // What takes less than this share of a task is only a word between the master and a worker.
 constexpr double least_task_share = 0.02;
@@ -148,6 +141,9 @@ public:
         std::vector<PoolPhase> phases;
         for (Source& source : sources_) {
             close(source);
+            for (std::size_t next = 1; next <= source.phases.size(); ++next)
+                add_latecomers(source.phases[next - 1],
+                               next < source.phases.size() ? source.phases[next].tasks[0].hand_out : PoolTask::none);
             const bool is_on_demand = std::ranges::any_of(source.phases, shows_demand);
             for (PoolPhase& phase : source.phases) {
                 if (!is_on_demand && phase.shares != PoolPhase::Shares::fixed) phase.shares = PoolPhase::Shares::even;
@@ -176,7 +172,34 @@ private:
     // Shares that differ by one task are as likely to be fixed.
     static bool shows_demand(const PoolPhase& phase) {
         const auto [least, most] = std::ranges::minmax(phase.workers, {}, &PoolPhase::Worker::task_count);
-        return phase.shares != PoolPhase::Shares::fixed && most.task_count >= least.task_count + 2;
+        const std::uint32_t least_count = phase.latecomers.empty() ? least.task_count : 0;
+        return phase.shares != PoolPhase::Shares::fixed && most.task_count >= least_count + 2;
+    }
+
+    // The master receives their questions where it receives the reports, and answers before its call at `end`.
+    void add_latecomers(PoolPhase& phase, std::uint32_t end) const {
+        if (!phase.has_master() || phase.shares == PoolPhase::Shares::fixed) return;
+        const PoolTask& last = phase.tasks.back();
+        const Call& last_hand_out = graph_.at(last.hand_out);
+        const std::uint32_t master = last_hand_out.strand;
+        const Ns last_asked_ns = graph_.at(last.ask != PoolTask::none ? last.ask : last.take).entry_ns;
+        std::set<std::uint32_t> known;
+        for (const PoolPhase::Worker& worker : phase.workers)
+            known.insert(graph_.at(phase.tasks[worker.first_task].take).strand);
+        end = std::min(end, graph_.strands[master].end - 1);
+        for (std::uint32_t position = last.hand_out + 1; position < end; ++position) {
+            const Call& receipt = graph_.at(position);
+            if (receipt.first_dependency != Dependency::none &&
+                graph_.dependencies[receipt.first_dependency].kind == Wait::Kind::collective)
+                return;
+            const Call* ask = last_sender_to(receipt);
+            if (ask == nullptr || site_of(position) != site_of(last.receipt) || !known.insert(ask->strand).second)
+                continue;
+            const Call* answer = last_sender_to(graph_.at(ask->position + 1));
+            if (answer != nullptr && answer->strand == master && answer->position > position &&
+                answer->position < end && ask->entry_ns >= last_asked_ns)
+                phase.latecomers.push_back(ask->position);
+        }
     }
 
     // Of a probe and the receive after it, the probe.
@@ -208,9 +231,11 @@ private:
         return has_several ? nullptr : last;
     }
 
-    bool is_fetch(std::uint32_t position) const {
-        return fetches_[graph_.sites[graph_.activities[graph_.own_activity(graph_.by_strand[position])].site].place];
+    SiteId site_of(std::uint32_t position) const {
+        return graph_.activities[graph_.own_activity(graph_.by_strand[position])].site;
     }
+
+    bool is_fetch(std::uint32_t position) const { return fetches_[graph_.sites[site_of(position)].place]; }
 
     Contact contact_of(std::uint32_t position, std::uint32_t master) const {
         const Call& call = graph_.at(position);

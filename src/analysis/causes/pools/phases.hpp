@@ -8,6 +8,15 @@
 
 namespace weft::analysis {
 
+inline bool is_message(const Dependency& dependency) {
+    return dependency.kind == Wait::Kind::late_sender && dependency.strength == Dependency::Strength::certain;
+}
+
+// From one entry to a later one of the same strand.
+inline Ns busy_between(const Call& first, const Call& last) {
+    return last.entry_ns - first.entry_ns - (last.waited_before_ns - first.waited_before_ns);
+}
+
 // Its numbers but the first are positions in CallGraph::by_strand.
 struct PoolTask {
     static constexpr std::uint32_t none = UINT32_MAX;
@@ -36,8 +45,15 @@ struct PoolPhase {
     // What follows a worker's last report may belong to the rest of the program.
     std::uint32_t end_of(const PoolTask& task) const { return is_last_of_worker(task) ? task.report : task.end; }
 
+    // Those that ask for tasks are the workers, and then the latecomers.
+    std::size_t asker_count() const { return workers.size() + latecomers.size(); }
+    std::uint32_t last_question_of(std::size_t asker) const {
+        return asker < workers.size() ? tasks[workers[asker].last_task].report : latecomers[asker - workers.size()];
+    }
+
     std::vector<PoolTask> tasks;  // in the order in which they were handed out
     std::vector<Worker> workers;
+    std::vector<std::uint32_t> latecomers;  // the questions of those that first asked when no task was left
     Shares shares = Shares::on_demand;
 };
 

@@ -103,10 +103,93 @@ Norm find_slow_sites(std::vector<SiteId> ids, const std::vector<Pace>& paces, Po
     return {rest.slowness(), rest.ratios.mean(), deviation};
 }
 
+double mean_task_ns(const CallGraph& graph, const PoolPhase& phase) {
+    double ns = 0;
+    for (const PoolTask& task : phase.tasks)
+        ns += static_cast<double>(busy_between(graph.at(task.take), graph.at(phase.end_of(task))));
+    return ns / static_cast<double>(phase.tasks.size());
+}
+
+// Of the sites that are visited mostly within phases.
+void find_work_of_masters(CallGraph& graph, const Sites& sites, Pools& pools) {
+    struct Within {
+        double ns = 0, task_ns = 0;
+    };
+    std::map<SiteId, Within> by_site;
+    Sweep sweep{graph.store};
+    for (const PoolPhase& phase : pools.phases) {
+        if (!phase.has_master()) continue;
+        const double task_ns = mean_task_ns(graph, phase);
+        const bool gives = pools.sharing[graph.at(phase.tasks[0].hand_out).strand].gives;
+        const std::uint32_t last =
+            gives ? std::ranges::max(phase.tasks, {}, &PoolTask::receipt).receipt : phase.tasks.back().hand_out;
+        // Its first task may come before the poll and the receive that lead to the first hand-out.
+        const std::uint32_t first = phase.tasks[0].hand_out, begin = graph.strands[graph.at(first).strand].begin;
+        for (std::uint32_t position = first + 1 - (gives ? std::min(first - begin, 4U) : 0); position <= last;
+             ++position) {
+            const CallId id = graph.by_strand[position];
+            sweep.reach(id);
+            // Work that leads to a hand-out is for that task.
+            if (gives && std::ranges::binary_search(phase.tasks, position, {}, &PoolTask::hand_out)) continue;
+            for (auto [index, own] = graph.work_before(id); index <= own; ++index) {
+                const Activity& activity = graph.activities[index];
+                if (graph.place_of(activity).kind != Place::Kind::work && !(gives && graph.calls[id].is_poll)) continue;
+                Within& within = by_site[activity.site];
+                within = {within.ns + activity.ns, std::max(within.task_ns, task_ns)};
+            }
+        }
+    }
+    for (const auto& [id, within] : by_site) {
+        const SiteTimes& times = sites.times[id];
+        if (within.ns <= times.sum_ns / 2) continue;
+        if (pools.sharing[graph.threads[graph.sites[id].thread].strand].gives) {
+            // It may do a few in a row before anyone asks.
+            if (times.mean_ns() < 3 * within.task_ns) pools.own_tasks.insert(id);
+        } else if (times.deviation_ns() < 0.6 * times.mean_ns()) {
+            pools.services.insert(id);
+        }
+    }
+}
+
+// Nobody need wait for a worker that starts late, since the others do its tasks. So no blame leads to it.
+std::map<SiteId, double> find_late_starts(const CallGraph& graph, const Sites& sites, const Pools& pools) {
+    std::map<PlaceId, std::set<SiteId>> by_place;
+    // Back to the last call that has needed another rank.
+    const auto add_work_before = [&](std::uint32_t position) {
+        for (CallId id = graph.by_strand[position]; id != no_call;) {
+            for (auto [index, end] = graph.work_before(id); index < end; ++index) {
+                const Activity& activity = graph.activities[index];
+                if (graph.place_of(activity).kind == Place::Kind::work && !pools.is_in_tasks(activity.site))
+                    by_place[graph.sites[activity.site].place].insert(activity.site);
+            }
+            id = graph.previous(graph.calls[id]);
+            if (id != no_call && graph.calls[id].first_dependency != Dependency::none) return;
+        }
+    };
+    for (const PoolPhase& phase : pools.phases) {
+        if (phase.shares != PoolPhase::Shares::on_demand) continue;
+        for (const PoolPhase::Worker& worker : phase.workers) add_work_before(phase.tasks[worker.first_task].take);
+        for (const std::uint32_t question : phase.latecomers) add_work_before(question);
+    }
+    std::map<SiteId, double> late_starts;
+    for (const auto& [place, ids] : by_place) {
+        std::vector<double> means_ns;
+        for (const SiteId id : ids) means_ns.push_back(sites.times[id].mean_ns());
+        std::ranges::sort(means_ns);
+        const double usual_ns = means_ns[(means_ns.size() - 1) / 2], most_ns = means_ns.back() - usual_ns;
+        for (const SiteId id : ids) {
+            if (sites.times[id].mean_ns() - usual_ns > std::max(usual_ns, most_ns) / 4) late_starts[id] = usual_ns;
+        }
+    }
+    return late_starts;
+}
+
 }  // namespace
 
 Pools compare_workers(CallGraph& graph, const Sites& sites, std::vector<PoolPhase> phases) {
     Pools pools{std::move(phases)};
+    pools.sharing = find_sharing(graph);
+    pools.has_other_demand = has_other_demand(graph, pools.phases);
     if (pools.phases.empty()) return pools;
     std::vector<Pace> paces(graph.sites.size());
     for (const PoolPhase& phase : pools.phases) {
@@ -139,6 +222,8 @@ Pools compare_workers(CallGraph& graph, const Sites& sites, std::vector<PoolPhas
             site->has_stalls |= is_stall;
         });
     }
+    find_work_of_masters(graph, sites, pools);
+    pools.late_starts = find_late_starts(graph, sites, pools);
     return pools;
 }
 

@@ -26,8 +26,11 @@ ExcessFinder::ExcessFinder(CallGraph& graph, const Sites& sites, std::uint32_t m
         group_of_.push_back(
             ids.try_emplace(pair_key(place.path, static_cast<std::uint8_t>(place.kind)), ids.size()).first->second);
     groups_.resize(ids.size());
-    for (const Strand& strand : graph.strands)
-        all_waits_ns_ += static_cast<double>(graph.at(strand.end - 1).waited_before_ns);
+    for (const Strand& strand : graph.strands) {
+        const Call& last = graph.at(strand.end - 1);
+        all_waits_ns_ += static_cast<double>(last.waited_before_ns);
+        busy_ns_.push_back(last.entry_ns - graph.at(strand.begin).entry_ns - last.waited_before_ns);
+    }
     for (SiteId id = 0; id < graph.sites.size(); ++id) {
         const auto [place, thread, ready_ns] = graph.sites[id];
         group_times_[pair_key(graph.threads[thread].rank, group_of_[place])] += sites.times[id].sum_ns;
@@ -37,11 +40,7 @@ ExcessFinder::ExcessFinder(CallGraph& graph, const Sites& sites, std::uint32_t m
 }
 
 bool ExcessFinder::is_coordinator(std::uint32_t waiter, std::uint32_t late) const {
-    const auto busy_ns = [&](std::uint32_t index) {
-        const Call& last = graph_.at(graph_.strands[index].end - 1);
-        return last.entry_ns - graph_.at(graph_.strands[index].begin).entry_ns - last.waited_before_ns;
-    };
-    return busy_ns(waiter) < busy_ns(late) / 4;
+    return busy_ns_[waiter] < busy_ns_[late] / 4;
 }
 
 // Going through it means reading much of the graph's file.

@@ -73,6 +73,7 @@ private:
     const Sites& sites_;
     const std::uint32_t most_compared_;
     double all_waits_ns_ = 0;
+    std::vector<Ns> busy_ns_;  // by strand
     Sweep sweep_{graph_.store};
     bool is_far_ = false;  // the stretch that is being collected is costly
     std::vector<Part> parts_;

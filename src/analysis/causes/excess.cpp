@@ -26,14 +26,21 @@ ExcessFinder::ExcessFinder(CallGraph& graph, const Sites& sites, std::uint32_t m
         group_of_.push_back(
             ids.try_emplace(pair_key(place.path, static_cast<std::uint8_t>(place.kind)), ids.size()).first->second);
     groups_.resize(ids.size());
-    for (const Strand& strand : graph.strands)
-        all_waits_ns_ += static_cast<double>(graph.at(strand.end - 1).waited_before_ns);
+    for (const Strand& strand : graph.strands) {
+        const Call& last = graph.at(strand.end - 1);
+        all_waits_ns_ += static_cast<double>(last.waited_before_ns);
+        busy_ns_.push_back(last.entry_ns - graph.at(strand.begin).entry_ns - last.waited_before_ns);
+    }
     for (SiteId id = 0; id < graph.sites.size(); ++id) {
         const auto [place, thread, ready_ns] = graph.sites[id];
         group_times_[pair_key(graph.threads[thread].rank, group_of_[place])] += sites.times[id].sum_ns;
         group_sites_.emplace_back(pair_key(thread, group_of_[place]), id);
     }
     std::ranges::sort(group_sites_);
+}
+
+bool ExcessFinder::is_coordinator(std::uint32_t waiter, std::uint32_t late) const {
+    return busy_ns_[waiter] < busy_ns_[late] / 4;
 }
 
 // Going through it means reading much of the graph's file.
@@ -185,6 +192,7 @@ double ExcessFinder::needed_ns(const Part& part, std::uint32_t strand) {
     const bool most_do_it = site.peer_count >= 2 && site.peer_count > graph_.rank_count / 2;
     if (most_do_it && (!is_peer || !has_done_it)) return site.typical_ns;
     if (has_done_it) return 0;
+    if (site.common_ns > 0 && is_coordinator(waiter.strand, strand)) return site.common_ns;
     if (is_peer && site.peer_count >= 2 && theirs.visits == 0) return site.typical_ns;
     const auto [known, is_new] =
         counterparts_.try_emplace(MixingHash{}(sites_.roles[waiter.strand]) + part.activity->site);
@@ -253,6 +261,7 @@ void ExcessFinder::blame(const Stretch& late, double excess_ns, double blame_ns)
 
     // Where the two run different code, each has places that the other lacks, and only the difference is excess.
     const double fit = std::clamp(excess_ns / all_ns, 0.0, 1.0);
+    const bool is_coordinated = is_coordinator(waiters_.front().strand, late.strand);
     for (const Part& part : parts_) {
         const double place_ns = own_.by_place[part.place].excess_ns;
         if (place_ns <= 0) continue;
@@ -271,6 +280,7 @@ void ExcessFinder::blame(const Stretch& late, double excess_ns, double blame_ns)
         site.excess_ns += std::max(mendable_ns - activity.excess_ns, 0.0);
         activity.excess_ns = std::max(activity.excess_ns, static_cast<float>(mendable_ns));
         site.mendable_ns += caused_ns * mendable_ns / visit_ns;
+        if (is_coordinated) site.from_coordinators_ns += caused_ns * (1 - mendable_ns / visit_ns);
         site.weighted_excess += caused_ns * mendable_ns / visit_ns * mendable_ns;
     }
 }

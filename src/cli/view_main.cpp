@@ -4,6 +4,7 @@
 #include "program.hpp"
 #include "progress.hpp"
 #include "reader/problem_log.hpp"
+#include "viewer/insights/insight_finder.hpp"
 #include "viewer/scene/svg.hpp"
 #include "viewer/server/browser.hpp"
 #include "viewer/server/following.hpp"
@@ -20,6 +21,7 @@ std::uint64_t draw(const Arguments& arguments, Reader& reader) {
     output::Destination picture{arguments.output.path, arguments.output.mode, output::sources_of(reader)};
     const Progress progress{reader, true};
     indexer.run(arguments.output.jobs);
+    viewer::add_insights_for_picture(reader, arguments.output.pairs, arguments.output.jobs, index);
     // They take a second reading, which is worth it where the picture would have only marks.
     const bool has_spans =
         std::ranges::any_of(index.lanes, [](const viewer::Lane& lane) { return !lane.rows.empty(); });

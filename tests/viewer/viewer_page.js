@@ -50,7 +50,7 @@ export class ViewerPage {
   /** Until nothing has been asked of the server for two frames. */
   async settle() {
     await this.page.evaluate(async () => {
-      for (let idleFrames = 0; idleFrames < 3; ) {
+      for (let idleFrames = 0; idleFrames < 3;) {
         await new Promise(requestAnimationFrame);
         idleFrames = document.body.getAttribute('aria-busy') === 'false' ? idleFrames + 1 : 0;
       }

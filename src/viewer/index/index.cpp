@@ -30,6 +30,33 @@ std::vector<double> Density::resample(Interval range, std::size_t count) const {
     return parts;
 }
 
+std::string natural_key(std::string_view text) {
+    constexpr std::string_view digits = "0123456789";
+    constexpr std::size_t width = 20;
+    std::string key;
+    while (!text.empty()) {
+        const std::size_t count = std::min(text.find_first_not_of(digits), text.size());
+        if (count != 0 && count < width) key.append(width - count, '0');
+        key += text.substr(0, std::max<std::size_t>(count, 1));
+        text.remove_prefix(std::max<std::size_t>(count, 1));
+    }
+    return key;
+}
+
+const LaneInsights& Index::insights_of(LaneId id) const {
+    static const LaneInsights none;
+    return insights ? insights->lanes[id] : none;
+}
+
+RankLanes Index::lanes_of_ranks() const {
+    RankLanes ranks;
+    for (const LaneId id : lane_order()) {
+        if (const analysis::Track& own = track(id); own.rank && !own.is_for_pairs)
+            ranks[{own.origin, static_cast<std::int32_t>(*own.rank)}].push_back(id);
+    }
+    return ranks;
+}
+
 std::string_view Index::lane_name(LaneId id) const {
     const std::string_view name = threads->track(id).name;
     return name.substr(name.starts_with(common_folder) ? common_folder.size() : 0);
@@ -47,27 +74,24 @@ void Index::take_arrows(std::vector<Arrow>& arrows) {
 // In each origin the CPUs come first, each with its interrupts, and then the ranks, each with its threads.
 std::vector<LaneId> Index::lane_order() const {
     using Kind = analysis::Track::Kind;
-    using Owner = std::pair<std::size_t, std::string_view>;
+    using Key = std::tuple<std::string, std::size_t, int, std::string, std::size_t, Kind, std::int64_t>;
     std::vector<LaneId> order;
-    std::map<Owner, std::int64_t> first_streams;
+    std::vector<Key> keys(lanes.size());
     for (LaneId id = 0; id < lanes.size(); ++id) {
         const Lane& lane = lanes[id];
-        if (!lane.rows.empty() || lane.has_arrows || !lane.marks.empty() || !lane.losses.empty() || lane.has_running())
-            order.push_back(id);
-        if (const analysis::Track& track = threads->track(id); track.stream_index) {
-            const auto stream = static_cast<std::int64_t>(*track.stream_index);
-            std::int64_t& first = first_streams.try_emplace({track.origin, track.owner}, stream).first->second;
-            first = std::min(first, stream);
-        }
-    }
-    using Key = std::tuple<std::size_t, int, std::int64_t, std::size_t, Kind, std::int64_t>;
-    std::vector<Key> keys(lanes.size());
-    for (const LaneId id : order) {
+        if (lane.rows.empty() && !lane.has_arrows && lane.marks.empty() && lane.losses.empty() && !lane.has_running())
+            continue;
+        order.push_back(id);
         const analysis::Track& track = threads->track(id);
         const bool is_cpu = track.kind == Kind::cpu || track.kind == Kind::interrupts;
         const int group = is_cpu ? 0 : track.stream_index ? 1 : track.kind == Kind::thread ? 2 : 3;
-        const std::int64_t place = group == 1 ? first_streams[{track.origin, track.owner}] : track.order;
-        keys[id] = {track.origin, group, place, track.stream_index.value_or(0), track.kind, track.order};
+        keys[id] = {natural_key(threads->prefix_of(track.origin)),
+                    track.origin,
+                    group,
+                    natural_key(group == 1 ? track.owner : std::to_string(track.order)),
+                    track.stream_index.value_or(0),
+                    track.kind,
+                    track.order};
     }
     std::ranges::stable_sort(order, {}, [&](LaneId id) -> const Key& { return keys[id]; });
     return order;

@@ -3,11 +3,15 @@
 
 #include <array>
 #include <deque>
+#include <map>
+#include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "analysis/model/threads.hpp"
 #include "reader/order/merge.hpp"
+#include "viewer/index/insights.hpp"
 #include "viewer/index/message_log.hpp"
 #include "viewer/index/place_history.hpp"
 #include "viewer/index/series.hpp"
@@ -50,9 +54,12 @@ struct Lane {
     static constexpr std::size_t most_rows = 64;
 
     std::vector<Row> rows;
-    Series marks;  // the events that neither begin nor end a span
+    Series marks;  // the events that neither begin, end nor annotate a span
     Row running;   // of a thread: when it had a CPU
     std::vector<Loss> losses;
+    // The depth and the ends of the spans that are drawn as whole, but are cut by the selection or lack an event.
+    std::set<std::tuple<std::size_t, Position, Position>> partial_spans;
+    std::optional<Item> first_call, last_call;  // of MPI
     std::uint64_t spans_too_deep = 0;
     bool has_arrows = false;
 
@@ -91,7 +98,14 @@ private:
 // What events of a class have been seen to do to spans.
 struct ClassRole {
     bool begins = false, ends = false;
+    bool annotates = false;  // it says what the MPI call around it does
 };
+
+// The lanes of each rank, its first thread's first.
+using RankLanes = std::map<analysis::Rank, std::vector<LaneId>>;
+
+// Texts in the order of these have their numbers in the order of their values.
+std::string natural_key(std::string_view text);
 
 struct Index {
     // None for an event without a time in a trace that has a clock.
@@ -123,6 +137,18 @@ struct Index {
     // Those that have anything to show, from top to bottom.
     std::vector<LaneId> lane_order() const;
     std::string_view lane_name(LaneId id) const;
+    RankLanes lanes_of_ranks() const;
+
+    // Empty until there are insights.
+    const LaneInsights& insights_of(LaneId id) const;
+    // With the counters.
+    std::size_t lane_count() const { return lanes.size() + (insights ? insights->counters.size() : 0); }
+    const CounterPlot* counter_of(LaneId id) const {
+        return insights && id >= lanes.size() ? &insights->counters[id - lanes.size()] : nullptr;
+    }
+    bool has_states(LaneId id) const {
+        return lanes[id].has_running() || !insights_of(id).states.empty() || !insights_of(id).waits.empty();
+    }
 
     bool has_clock = false;
     Int128 origin_ns = 0;
@@ -139,6 +165,7 @@ struct Index {
     std::vector<Label> labels;
     MessageLog messages;
     Density density;
+    std::optional<Insights> insights;
 
     std::deque<Stretch> stretches;
     std::vector<PlaceHistory> histories;  // by stream

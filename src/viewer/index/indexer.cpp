@@ -156,7 +156,7 @@ bool Indexer::take(const EventView& event, std::optional<Position> position) {
     index_.density.add(*position);
     include(index_.when, *position);
     const LaneId home = timeline_.track_of(event, taken.is_edge);
-    if (!taken.is_edge) {
+    if (!taken.is_edge && !annotates(event, lane(home))) {
         Series& marks = lane(home).marks;
         const std::uint32_t value = item_value(event_label(event));
         marks_ ? marks_->add(marks, *position, value) : marks.add({{*position, *position}, value});
@@ -164,6 +164,13 @@ bool Indexer::take(const EventView& event, std::optional<Position> position) {
     streams_[event.stream_index()] = {*position, home};
     if (!has_one_place_for_stream_ || !history.last()) history.add(index_.events, home, timeline_.owner_of(event));
     return true;
+}
+
+// Outside a span, such an event would be nowhere to be seen, so there it stays a mark.
+bool Indexer::annotates(const EventView& event, const Lane& home) {
+    const std::vector<analysis::Step>& steps = timeline_.plans()[event.class_index()].steps;
+    if (steps.empty() || !is_of_mpi(steps[0].action) || home.rows.empty() || !home.rows[0].open) return false;
+    return index_.roles[event.class_index()].annotates = true;
 }
 
 // Of a span's begin or end, which the axis then takes in: a range may have spans and no event.
@@ -193,9 +200,17 @@ void Indexer::opened(const Span& span, const EventView* event) {
 
 void Indexer::closed(const Span& span, const EventView* event) {
     if (event != nullptr) index_.roles[event->class_index()].ends = true;
-    std::vector<Row>& rows = lane(span.track).rows;
+    Lane& home = lane(span.track);
+    std::vector<Row>& rows = home.rows;
     if (!position_ || span.depth >= rows.size() || !rows[span.depth].open) return;
     const Position end = position_of(span.end_ns);
+    const Item item{{rows[span.depth].open->when.begin, end}, rows[span.depth].open->value};
+    if (span.has_time() && (!span.is_call() || span.whole_ns != span.duration_ns())) [[unlikely]]
+        home.partial_spans.insert({span.depth, item.when.begin, std::max(item.when.begin, end)});
+    if (timeline_.names()[span.name].is_mpi_call) {
+        if (!home.first_call) home.first_call = item;
+        home.last_call = item;
+    }
     close(rows[span.depth], end, span.has_time());
     if (Row* running = running_row(span)) close(*running, end, span.has_time());
 }
@@ -215,16 +230,21 @@ Row* Indexer::running_row(const Span& span) {
 
 // A stream may feed many lanes. The loss is shown on its CPU, and where the events on either side are.
 void Indexer::lost(const analysis::Loss& loss, const EventView* next) {
-    if (!position_ || (next == nullptr && !index_.when)) return;
+    // A range may lie wholly inside the gap, so that nothing has been shown yet.
+    const std::optional<Interval> axis = index_.when ? index_.when : expected_;
+    if (!position_ || (next == nullptr && !axis)) return;
     const Stream& stream = streams_[loss.stream_index];
-    const Position until =
-        next == nullptr ? index_.when->end : std::min(*position_, expected_ ? expected_->end : *position_);
-    const Position since = stream.lane ? stream.position : index_.when ? index_.when->begin : until;
+    const Position until = next == nullptr ? axis->end : std::min(*position_, expected_ ? expected_->end : *position_);
+    const Position since = stream.lane ? stream.position : axis ? axis->begin : until;
+    if (!index_.when && expected_) index_.when = Interval{std::min(since, until), until};
     std::set<LaneId> homes;
     for (const auto& home : {loss.cpu_track, stream.lane}) {
         if (home) homes.insert(*home);
     }
     if (next != nullptr && !loss.cpu_track) homes.insert(timeline_.track_of(*next, false));
+    if (homes.empty()) {
+        for (const LaneId home : timeline_.threads().tracks_of_stream(loss.stream_index)) homes.insert(home);
+    }
     for (const LaneId home : homes)
         lane(home).losses.push_back(
             {{std::min(since, until), until}, loss.discarded_events, loss.lost_packets, loss.is_damage});

@@ -33,6 +33,7 @@ private:
     void take_by_stream(unsigned jobs, const std::function<void()>& pause);
     void add_stretch(reader::SliceBounds slice);
     bool take(const EventView& event, std::optional<Position> position);
+    bool annotates(const EventView& event, const Lane& home);
     std::uint64_t add_run_of_marks(reader::Merge& merge, std::size_t stream_index);
 
     void opened(const analysis::Span& span, const EventView* event) override;

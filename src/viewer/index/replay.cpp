@@ -20,6 +20,7 @@ bool Replay::find_stretch() {
         const std::size_t place = index_.stretch_of(reached_);
         const Stretch& stretch = index_.stretches[place];
         stretch_end_ = place + 1 < index_.stretches.size() ? index_.stretches[place + 1].first : index_.events;
+        stretch_end_ = std::min(stretch_end_, until_);
         if (stretch.when && stretch.when->overlaps(range_)) {
             if (merge_) return true;
             merge_.emplace(pass_of(reader_), index_.reading, known_problems_, &stretch.checkpoint);

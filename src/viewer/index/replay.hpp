@@ -30,7 +30,9 @@ public:
     std::optional<ReplayedEvent> next(Deadline deadline);
     // The number of the first event that it has not looked at.
     std::uint64_t reached() const { return reached_; }
-    bool is_at_end() const { return reached_ >= index_.events; }
+    bool is_at_end() const { return reached_ >= std::min(index_.events, until_); }
+    // It ends before the event of that number. Due before the first event.
+    void stop_at(std::uint64_t number) { until_ = number; }
 
 private:
     bool find_stretch();
@@ -39,7 +41,7 @@ private:
     const Index& index_;
     std::function<void()> pause_;
     Interval range_;
-    std::uint64_t reached_, stretch_end_ = 0;
+    std::uint64_t reached_, stretch_end_ = 0, until_ = UINT64_MAX;
     reader::ProblemLog known_problems_;  // the indexer has reported them, or they are the filter's
     std::optional<reader::Filter> filter_;
     std::optional<reader::Merge> merge_;

@@ -1,9 +1,12 @@
 // The buttons, the keys, the tabs and the splitter.
 
 import {byId, onDrag} from './dom.js';
+import {togglePin} from './lane_tools.js';
+import {layout} from './layout.js';
 import {writeLink} from './link.js';
+import {followLink, goBack} from './navigation.js';
 import {selectInNextRow, selectInRow} from './picking.js';
-import {isCompact, state, tabs, update, watch} from './state.js';
+import {state, tabs, update, watch} from './state.js';
 import {showFailure, sleep} from './task.js';
 import {zoomPivot} from './timeline.js';
 import {lengthOf, panBy, view, zoomBy, zoomTo} from './view.js';
@@ -17,6 +20,24 @@ const prefersDark = matchMedia('(prefers-color-scheme: dark)');
 function setTheme(isDark) {
   update({theme: (document.documentElement.dataset.theme = isDark ? 'dark' : 'light')});
   byId('theme').textContent = isDark ? 'Light' : 'Dark';
+}
+
+/**
+ * The theme that the user has chosen, if any. A browser may refuse to keep it.
+ * @param {string} [theme] to keep
+ */
+function keptTheme(theme) {
+  try {
+    if (theme) localStorage.setItem('theme', theme);
+    return localStorage.getItem('theme');
+  } catch {
+    return null;
+  }
+}
+
+function switchTheme() {
+  setTheme(state.theme !== 'dark');
+  keptTheme(state.theme);
 }
 
 async function copyLink() {
@@ -59,9 +80,14 @@ const commands = [
   [['m'], null, markRange],
   [['escape'], null, () => update({selection: null, range: null})],
   [['/'], null, () => byId('filter').focus()],
-  [['c'], 'compact', () => update({compact: !isCompact()})],
+  [['c'], 'compact', () => update({compact: !layout.compact})],
   [['r'], 'arrows', () => update({arrows: !state.arrows})],
-  [['t'], 'theme', () => setTheme(state.theme !== 'dark')],
+  [['t'], 'theme', switchTheme],
+  [['k'], 'critical', () => update({critical: !state.critical})],
+  [['g'], null, followLink],
+  [['b'], null, goBack],
+  [['i'], null, () => state.selection && togglePin(state.selection.lane)],
+  [['l'], null, () => byId('lane-search').focus()],
   [[], 'copy-link', copyLink],
   [['?'], 'show-help', () => help.showModal()],
 ];
@@ -71,6 +97,7 @@ function onKey(event) {
   const target = /** @type {HTMLElement} */ (event.target);
   const key = event.key.toLowerCase();
   if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || help.open) return;
+  if (target instanceof HTMLSelectElement) return;
   if (target instanceof HTMLInputElement) {
     if (key === 'escape' && target.value === '') byId('lanes').focus();
     return;
@@ -121,15 +148,16 @@ function startSplitter() {
 }
 
 export function startTheme() {
-  setTheme(prefersDark.matches);
-  prefersDark.addEventListener('change', () => setTheme(prefersDark.matches));
+  const apply = () => setTheme((keptTheme() ?? (prefersDark.matches ? 'dark' : 'light')) === 'dark');
+  apply();
+  prefersDark.addEventListener('change', apply);
 }
 
 export function startControls() {
   for (const [, id, run] of commands) if (id) byId(id).addEventListener('click', run);
   addEventListener('keydown', onKey);
-  watch(['summary', 'compact', 'arrows'], () => {
-    byId('compact').setAttribute('aria-pressed', String(isCompact()));
+  watch(['critical', 'arrows'], () => {
+    byId('critical').setAttribute('aria-pressed', String(state.critical));
     byId('arrows').setAttribute('aria-pressed', String(state.arrows));
   });
   startTabs();

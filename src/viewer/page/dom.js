@@ -19,14 +19,32 @@ export function make(tag, properties = {}, ...children) {
   return element;
 }
 
+/**
+ * Characters that cannot be seen, or that turn the text after them around, become the escapes that a filter takes.
+ * @param {string} text
+ */
+export function visible(text) {
+  const unseen = /[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff]/g;
+  return text.replace(unseen, character => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/**
+ * What stands between backticks becomes code.
+ * @param {string} message @returns {Child[]}
+ */
+export function prose(message) {
+  return message.split(/`([^`]*)`/).map((part, index) => (index % 2 === 1 ? make('code', {}, part) : part));
+}
+
 /** @param {HTMLElement} element @param {...Child} children */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.filter(child => child !== null && child !== false));
+  const shown = children.filter(child => child !== null && child !== false);
+  element.replaceChildren(...shown.map(child => (typeof child === 'string' ? visible(child) : child)));
 }
 
 /** @param {string} id of a paragraph, which is hidden if the message is empty @param {string} message */
 export function showMessage(id, message) {
-  byId(id).textContent = message;
+  fill(byId(id), ...prose(message));
   byId(id).hidden = message === '';
 }
 
@@ -41,24 +59,6 @@ export function swatch(color) {
 export function definitions(entries) {
   const shown = entries.filter(([, value]) => value !== null && value !== false);
   return make('dl', {}, ...shown.flatMap(([term, value]) => [make('dt', {}, term), make('dd', {}, value)]));
-}
-
-/** The theme's colours, for a canvas. */
-export function themeColors() {
-  const style = getComputedStyle(document.documentElement);
-  const color = (/** @type {string} */ name) => style.getPropertyValue(`--${name}`);
-  return {
-    page: color('page'),
-    panel: color('panel'),
-    line: color('line'),
-    grid: color('grid'),
-    text: color('text'),
-    faint: color('faint'),
-    accent: color('accent'),
-    chosen: color('chosen'),
-    density: color('density'),
-    loss: color('loss'),
-  };
 }
 
 /**

@@ -4,7 +4,7 @@ import {Refusal, ask} from './api.js';
 import {byId, showMessage} from './dom.js';
 import {grouped} from './format.js';
 import {state, update, watch} from './state.js';
-import {LatestTask, sleep} from './task.js';
+import {LatestTask, Outdated, sleep} from './task.js';
 
 const input = /** @type {HTMLInputElement} */ (byId('filter'));
 const checking = new LatestTask();
@@ -22,14 +22,19 @@ function showError(message) {
  */
 export function applyFilter(text) {
   const where = (input.value = text).trim();
+  // Until the server has taken it, the tables are not of the filter that the box shows.
+  if (where !== state.where) byId('tables').classList.add('unfiltered');
   return checking.run(async signal => {
     try {
       await ask('events', {begin: 0, end: 0, from: 0, count: 0, where}, signal);
       showError('');
       update({where});
     } catch (error) {
+      if (error instanceof Outdated) return void setTimeout(() => signal.aborted || applyFilter(text), 200);
       if (!(error instanceof Refusal)) throw error;
       showError(error.message);
+    } finally {
+      if (!signal.aborted) byId('tables').classList.remove('unfiltered');
     }
   });
 }
@@ -37,7 +42,7 @@ export function applyFilter(text) {
 function search() {
   byId('matches').textContent = '';
   searching.run(async signal => {
-    for (let isDone = !state.where; !isDone; ) {
+    for (let isDone = !state.where; !isDone;) {
       const {matches, searched, done} = await ask('search', {where: state.where}, signal);
       byId('matches').textContent = `${grouped(matches)} ${done ? 'in the trace' : 'so far…'}`;
       update({searchSteps: state.searchSteps + 1});
@@ -48,7 +53,7 @@ function search() {
 }
 
 export function startFilter() {
-  watch(['where'], search);
+  watch(['where', 'edition'], search);
   byId('filter-form').addEventListener('submit', event => {
     event.preventDefault();
     applyFilter(input.value);

@@ -1,22 +1,23 @@
 // Where the lanes and their rows are, in CSS pixels from the top of the first lane.
 
 import {byId} from './dom.js';
-import {isCompact, state} from './state.js';
+import {areCompact, orderedLanes} from './lanes.js';
+import {look} from './look.js';
+import {state} from './state.js';
 import {positionAt, shareAt, view} from './view.js';
 
 /**
  * @import {Lane} from './api.js'
  * @import {Row} from './state.js'
  * @typedef {{top: number, height: number}} Band
- * @typedef {Band & {lane: Lane, index: number}} PlacedLane
+ * @typedef {Band & {lane: Lane, index: number, heading: string}} PlacedLane
  */
 
-const rowHeight = 18;
-const marksHeight = 8;
-const runningHeight = 5;
-const padding = 3;
+export const headingHeight = 18;
+export const measureWidth = 76;
+const mostStretch = 3;
 const leastCompactHeight = 0.3;
-const mostCompactHeight = 18;
+const mostCompactHeight = 40;
 
 export const layout = {
   /** The width of the lanes' names. */
@@ -25,6 +26,8 @@ export const layout = {
   visibleHeight: 0,
   height: 0,
   compact: false,
+  /** How much higher than usual the rows are, to use the room that there is. */
+  stretch: 1,
   /** Whether lanes are thinner than a pixel. */
   blends: false,
   lanes: /** @type {PlacedLane[]} */ ([]),
@@ -36,9 +39,11 @@ export const layout = {
  * @param {Lane} lane @returns {Row[]}
  */
 export function rowsOf(lane) {
+  if (lane.plot) return ['plot'];
   /** @type {Row[]} */
   const rows = [...Array(lane.rows).keys()];
   if (lane.running) rows.unshift('running');
+  for (let depth = 0; depth < lane.stacks; ++depth) rows.push(`stack-${depth}`);
   if (lane.marks || lane.rows === 0) rows.push('marks');
   return rows;
 }
@@ -50,33 +55,59 @@ export function rowsOf(lane) {
 export function bandOf(placed, row) {
   if (layout.compact) return placed;
   const {lane} = placed;
-  if (row === 'running') return {top: placed.top + padding, height: runningHeight};
-  const first = placed.top + padding + (lane.running ? runningHeight : 0);
-  if (row !== 'marks') return {top: first + row * rowHeight, height: rowHeight};
-  return {top: first + lane.rows * rowHeight, height: lane.rows === 0 ? rowHeight : lane.marks ? marksHeight : 0};
+  const stretched = (/** @type {number} */ height) => Math.floor(height * layout.stretch);
+  const [rowHeight, stackHeight, stateHeight] = [look.rowHeight, look.stackHeight, look.stateHeight].map(stretched);
+  const top = placed.top + stretched(look.padding);
+  if (lane.plot) return {top, height: stretched(look.plotHeight)};
+  if (row === 'running') return {top, height: stateHeight};
+  const rowsTop = top + (lane.running ? stateHeight : 0);
+  if (typeof row === 'number') return {top: rowsTop + row * rowHeight, height: rowHeight};
+  const stacksTop = rowsTop + lane.rows * rowHeight;
+  if (row !== 'marks') return {top: stacksTop + stackDepth(row) * stackHeight, height: stackHeight};
+  const height = lane.rows === 0 ? rowHeight : lane.marks ? stretched(look.marksHeight) : 0;
+  return {top: stacksTop + lane.stacks * stackHeight, height};
+}
+
+/** @param {string} row such as `stack-2` */
+export function stackDepth(row) {
+  return Number(row.slice('stack-'.length));
+}
+
+/** @param {{lane: Lane, heading: string}[]} lanes @param {number} compactHeight */
+function stack(lanes, compactHeight) {
+  layout.height = 0;
+  layout.lanes = lanes.map(({lane, heading}, index) => {
+    if (heading && !layout.compact) layout.height += headingHeight;
+    const placed = {lane, index, heading, top: layout.height, height: compactHeight};
+    const last = bandOf(placed, 'marks');
+    if (!layout.compact)
+      placed.height = last.top + last.height + Math.floor(look.padding * layout.stretch) - placed.top;
+    layout.height += placed.height;
+    return placed;
+  });
 }
 
 export function arrangeLanes() {
   const {clientWidth, clientHeight} = byId('lanes');
-  const {lanes} = state.summary;
-  const longestName = lanes.reduce((most, lane) => Math.max(most, lane.name.length), 0);
+  const ordered = orderedLanes();
+  layout.compact = areCompact(ordered.map(({lane}) => lane));
+  const lanes = ordered.filter(({lane}) => !(layout.compact && lane.plot));
+  const longestName = lanes.reduce((most, {lane}) => Math.max(most, lane.name.length), 0);
   layout.gutter = Math.round(Math.max(Math.min(24 + 6.6 * longestName, 240, clientWidth / 3), 104));
+  if (state.measures) layout.gutter += measureWidth;
   layout.plotWidth = Math.max(clientWidth - layout.gutter, 1);
   layout.visibleHeight = clientHeight;
-  layout.compact = isCompact();
   // Compact lanes get whole pixels of the screen, unless they fit only by sharing them.
   const share = Math.max(clientHeight - 1, 0) / lanes.length;
   const wholePixels = Math.floor(share * devicePixelRatio) / devicePixelRatio;
-  const fitting = wholePixels || Math.max(share, leastCompactHeight);
+  const compactHeight = Math.min(wholePixels || Math.max(share, leastCompactHeight), mostCompactHeight);
   layout.blends = layout.compact && wholePixels === 0;
-  layout.height = 0;
-  layout.lanes = lanes.map((lane, index) => {
-    const placed = {lane, index, top: layout.height, height: Math.min(fitting, mostCompactHeight)};
-    const last = bandOf(placed, 'marks');
-    if (!layout.compact) placed.height = last.top + last.height + padding - placed.top;
-    layout.height += placed.height;
-    return placed;
-  });
+  layout.stretch = 1;
+  stack(lanes, compactHeight);
+  if (!layout.compact && layout.height < clientHeight) {
+    layout.stretch = Math.min((clientHeight - 1) / layout.height, mostStretch);
+    stack(lanes, compactHeight);
+  }
   layout.byId = new Map(layout.lanes.map(placed => [placed.lane.id, placed]));
 }
 

@@ -1,20 +1,29 @@
 // Starts the page, and follows the server while it reads the trace.
 
-import {ask} from './api.js';
 import {startControls, startTheme} from './controls.js';
 import {startDetails} from './details.js';
-import {byId, fill, make, showMessage} from './dom.js';
+import {byId, fill, make, prose, showMessage} from './dom.js';
+import {startDurations} from './durations.js';
 import {startEventTable} from './event_table.js';
 import {startFilter} from './filter.js';
+import {loadFindings, startFindings} from './findings.js';
 import {countOf, date, roughDuration} from './format.js';
+import {startLaneTools} from './lane_tools.js';
 import {startLink} from './link.js';
+import {startNavigation} from './navigation.js';
 import {startOverview} from './overview.js';
 import {startRuler} from './ruler.js';
-import {intervalOf, state, update, watch} from './state.js';
+import {intervalOf, state, watch} from './state.js';
 import {startStatistics} from './statistics.js';
-import {LatestTask, sleep} from './task.js';
+import {fetchSummary, followServer} from './summary.js';
+import {LatestTask} from './task.js';
 import {startTimeline} from './timeline.js';
 import {lengthOf} from './view.js';
+
+function changeText() {
+  const {changedFile: file} = state.summary;
+  return file && `${file} has shrunk or gone since it was read, so the tables lack events. Start \`weft view\` again.`;
+}
 
 function showHeading() {
   const {summary} = state;
@@ -27,23 +36,24 @@ function showHeading() {
     lanes.length > 0 && countOf(lanes.length, 'lane'),
     summary.messages > 0 && countOf(summary.messages, 'message'),
     events > 0 && (hasClock ? roughDuration(lengthOf(intervalOf(summary))) : 'no clock: in the order of reading'),
-    events > 0 && start && `${start.slice(0, -10)} UTC`,
+    events > 0 && start && `+0 is ${start} UTC`,
+    summary.edition > 0 && 'following',
   ]
     .filter(Boolean)
     .join(' · ');
   byId('indexing').hidden = done;
   if (events > 0) byId('progress').setAttribute('value', String(summary.share));
-  byId('arrows').hidden = summary.messages === 0;
-  byId('tab-messages').hidden = summary.messages === 0;
-  byId('no-events').hidden = lanes.length > 0;
-  byId('no-events').textContent = done ? 'There are no events to show.' : 'Reading the trace…';
+  byId('analysing').hidden = !done || summary.hasInsights || summary.failure !== '' || summary.changedFile !== '';
+  byId('arrows').hidden = summary.messages === 0 && !summary.hasFlows;
+  byId('critical').hidden = !summary.hasCriticalPath;
+  byId('tab-messages').hidden = !summary.hasMpi;
   const untimed = countOf(summary.untimedEvents, 'event');
-  const advice = `Not shown, for lack of a time: ${untimed}. Choose their streams alone with --stream.`;
-  showMessage('notice', summary.failure || (summary.untimedEvents > 0 ? advice : ''));
+  const advice = `Not shown, for lack of a time: ${untimed}. Choose their streams alone with \`--stream\`.`;
+  showMessage('notice', changeText() || summary.failure || (summary.untimedEvents > 0 ? advice : ''));
 }
 
 function showProblems() {
-  const {problems} = state.summary;
+  const problems = [...(changeText() ? [{error: true, text: changeText()}] : []), ...state.summary.problems];
   const severity = (/** @type {boolean} */ isError) => ({className: isError ? 'error' : 'warning'});
   fill(
     byId('tab-problems'),
@@ -52,14 +62,9 @@ function showProblems() {
   );
   fill(
     byId('problems'),
-    ...problems.map(problem => make('p', severity(problem.error), problem.text)),
+    ...problems.map(problem => make('p', severity(problem.error), ...prose(problem.text))),
     problems.length === 0 && make('p', {className: 'empty'}, 'Nothing is wrong with what has been read.'),
   );
-}
-
-async function fetchSummary() {
-  const summary = await ask('summary');
-  update({summary, lanesById: new Map(summary.lanes.map(lane => [lane.id, lane]))});
 }
 
 startTheme();
@@ -70,6 +75,8 @@ new LatestTask().run(async () => {
   for (const start of [
     startControls,
     startLink,
+    startLaneTools,
+    startNavigation,
     startTimeline,
     startRuler,
     startOverview,
@@ -77,13 +84,9 @@ new LatestTask().run(async () => {
     startFilter,
     startEventTable,
     startStatistics,
+    startDurations,
+    startFindings,
   ])
     start();
-  // Each answer takes time from indexing, so a slow one is asked for less often.
-  for (let tookMs = 0; !state.summary.done; ) {
-    await sleep(200 + 4 * tookMs);
-    const start = performance.now();
-    await fetchSummary();
-    tookMs = performance.now() - start;
-  }
+  await followServer(() => new LatestTask().run(loadFindings));
 });

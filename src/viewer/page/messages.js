@@ -1,13 +1,15 @@
 // An MPI job's message matrix as a heat map, and who has made the others wait.
 
-import {blankCanvas, byId, definitions, fill, hideTooltip, make, showTooltip, themeColors} from './dom.js';
+import {blankCanvas, byId, definitions, fill, hideTooltip, make, prose, showTooltip} from './dom.js';
 import {applyFilter} from './filter.js';
-import {countOf, grouped, roughDuration, size} from './format.js';
-import {state, update} from './state.js';
-import {numberCell, tableOf, timeCell} from './tables.js';
-import {zoomTo} from './view.js';
+import {countOf, grouped, place, roughDuration, size} from './format.js';
+import {themeColors} from './look.js';
+import {goToWait} from './navigation.js';
+import {intervalOf, state, update} from './state.js';
+import {linkButton, numberCell, tableOf, timeCell} from './tables.js';
+import {lengthOf, zoomTo} from './view.js';
 
-/** @import {Job, MatrixShape, Traffic} from './api.js' */
+/** @import {Job, JobExtras, MatrixShape, Traffic} from './api.js' */
 
 const axisRoom = {left: 50, top: 32};
 // The ends of a scale whose lightness moves away from that of the page.
@@ -164,37 +166,57 @@ class Matrix {
   }
 }
 
-/** @param {Job} job */
-function describeWaits({waits}) {
-  const origin = BigInt(state.summary.origin);
-  return tableOf(waits, [
-    ['To blame', wait => numberCell(String(wait.cause))],
+/** @param {number} count @param {string} thing */
+function describeRest(count, thing) {
+  const text = `${countOf(count, `more ${thing}`)}; \`weft stats --all\` lists every one.`;
+  return count > 0 && make('p', {className: 'empty'}, ...prose(text));
+}
+
+/** @param {Job} job @param {JobExtras} extras */
+function describeWaits({waits}, {longestWaits, waitsLeftOut}) {
+  const rows = waits.map((wait, index) => ({...wait, longest: longestWaits[index]}));
+  const table = tableOf(rows, [
+    ['To blame', wait => numberCell(`rank ${wait.cause}`)],
     ['Others wait in', wait => make('td', {}, wait.call)],
     ['Waits', wait => numberCell(grouped(wait.waits))],
     ['Time', wait => timeCell(wait.ns, Number(waits[0].ns))],
     [
       'Longest',
-      wait => {
-        const when = {begin: BigInt(wait.longest.begin_ns) - origin, end: BigInt(wait.longest.end_ns) - origin};
-        return numberCell(
-          make(
-            'button',
-            {className: 'link', title: 'Zoom to it', onclick: () => zoomTo(when)},
-            roughDuration(when.end - when.begin),
-          ),
-        );
+      ({longest}) => numberCell(linkButton(roughDuration(lengthOf(intervalOf(longest))), () => goToWait(longest))),
+    ],
+    ['On', ({longest}) => make('td', {}, `rank ${longest.rank}`)],
+  ]);
+  return make('div', {className: 'waits'}, table, describeRest(waitsLeftOut, 'row'));
+}
+
+/** @param {Job} job @param {JobExtras} extras */
+function describeUnmatched({unmatched}, {unmatchedLeftOut}) {
+  const kinds = {send: 'never received', receive: 'without a send', pending: 'posted, never completed'};
+  const table = tableOf(unmatched, [
+    ['Unmatched', rest => make('td', {className: 'warning'}, kinds[rest.kind])],
+    ['From', rest => numberCell(String(rest.from ?? 'any'))],
+    ['To', rest => numberCell(String(rest.to))],
+    ['Tag', rest => numberCell(String(rest.tag ?? 'any'))],
+    ['Count', rest => numberCell(grouped(rest.count))],
+    [
+      'First',
+      rest => {
+        const position = BigInt(rest.first_ns) - BigInt(state.summary.origin);
+        return numberCell(linkButton(place(position), () => zoomTo({begin: position, end: position})));
       },
     ],
   ]);
+  return make('div', {className: 'unmatched'}, table, describeRest(unmatchedLeftOut, 'route'));
 }
 
-/** @param {Job} job @param {MatrixShape} shape @param {boolean} needsName */
-export function describeJob(job, shape, needsName) {
+/** @param {Job} job @param {JobExtras} extras @param {boolean} needsName */
+export function describeJob(job, extras, needsName) {
   return make(
     'div',
     {className: 'side-by-side'},
     needsName && make('h3', {}, job.trace),
-    job.messages > 0 && new Matrix(job, shape).element,
-    job.waits.length > 0 && describeWaits(job),
+    job.messages > 0 && new Matrix(job, extras.matrix).element,
+    job.unmatched.length > 0 && describeUnmatched(job, extras),
+    job.waits.length > 0 && describeWaits(job, extras),
   );
 }

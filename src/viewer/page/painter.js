@@ -1,7 +1,10 @@
 // Draws the lanes.
 
-import {themeColors} from './dom.js';
-import {bandOf, lanesBetween, layout, xOf} from './layout.js';
+import {visible as readable} from './dom.js';
+import {roughDuration} from './format.js';
+import {measureOf} from './lanes.js';
+import {bandOf, headingHeight, lanesBetween, layout, measureWidth, xOf} from './layout.js';
+import {look, themeColors} from './look.js';
 import {ticks} from './ruler.js';
 import {boxParts, extentOfLoss, lineOf, placementOf} from './scene.js';
 import {colorOf, state} from './state.js';
@@ -14,9 +17,8 @@ import {colorOf, state} from './state.js';
 
 // As Box::Style. Those between are crowds.
 const spanStyle = 0;
-const incompleteStyle = 5;
-// The palette is made for dark text, in either theme.
-const ink = '#14171c';
+const fullCrowdStyle = 16;
+const incompleteStyle = 17;
 const unmatchedOpacity = 0.3;
 
 export class Painter {
@@ -42,8 +44,10 @@ export class Painter {
     if (scene) this.paintScene(scene);
     context.globalAlpha = 1;
     this.paintRange();
+    this.paintChain();
     this.paintSelection();
     context.restore();
+    this.paintMeasures();
     this.paintNames();
   }
 
@@ -55,9 +59,10 @@ export class Painter {
 
   /**
    * Shortened to fit, or not at all.
-   * @param {string} text @param {number} x @param {number} y @param {number} room
+   * @param {string} name @param {number} x @param {number} y @param {number} room
    */
-  write(text, x, y, room, keepsEnd = false) {
+  write(name, x, y, room, keepsEnd = false) {
+    const text = readable(name);
     const {width} = this.context.measureText(text);
     const letters = Math.floor((text.length * (room - 12)) / width);
     if (width <= room) this.context.fillText(text, x, y);
@@ -75,6 +80,26 @@ export class Painter {
     this.fill(this.colors.line, layout.gutter - 1, this.top, 1, layout.visibleHeight);
   }
 
+  /** As bars at the end of the gutter, so that one lane of hundreds stands out. */
+  paintMeasures() {
+    if (!state.measures) return;
+    const most = layout.lanes.reduce((highest, {lane}) => Math.max(highest, Number(measureOf(lane))), 1);
+    const [right, room] = [layout.gutter - 7, measureWidth - 6];
+    for (const {lane, top, height} of this.visible) {
+      if (lane.plot) continue;
+      const width = (room * Number(measureOf(lane))) / most;
+      if (height < 13) {
+        this.fill(this.colors.accent, right - width, top, width, Math.max(height, 1));
+        continue;
+      }
+      const middle = top + Math.min(height / 2, 12);
+      this.fill(this.colors.chosen, right - width, middle - 6, width, 12);
+      Object.assign(this.context, {fillStyle: this.colors.text, textAlign: 'right'});
+      this.context.fillText(roughDuration(measureOf(lane)), right - 2, middle + 0.5, room);
+      this.context.textAlign = 'left';
+    }
+  }
+
   /** Of thin lanes, only every few are named. */
   paintNames() {
     const every = 2 ** Math.ceil(Math.log2(Math.max(13 / (this.visible[0]?.height ?? 13), 1)));
@@ -84,7 +109,14 @@ export class Painter {
       const middle = placed.top + Math.max(Math.min(placed.height / 2, 12), 7);
       const y = Math.max(middle, Math.min(this.top + 12, placed.top + placed.height - 12));
       this.context.fillStyle = placed.lane.id === state.selection?.lane ? this.colors.accent : this.colors.text;
-      this.write(placed.lane.name, 12, y + 0.5, layout.gutter - 20, true);
+      this.write(placed.lane.name, 12, y + 0.5, layout.gutter - 20 - (state.measures ? measureWidth : 0), true);
+      if (state.pinned.includes(placed.lane.id)) this.fill(this.colors.accent, 0, placed.top, 4, placed.height);
+      this.context.fillStyle = this.colors.faint;
+      if (placed.heading && !layout.compact)
+        this.write(placed.heading, 4, placed.top - headingHeight / 2 + 1, this.right);
+      const {plot} = placed.lane;
+      const brief = (/** @type {number} */ value) => value.toLocaleString('en-US', {maximumSignificantDigits: 6});
+      if (plot) this.write(`${brief(plot.floor)} to ${brief(plot.most)}`, 12, placed.top + 28, layout.gutter - 20);
       if (layout.compact && every > 1) this.fill(this.colors.faint, layout.gutter - 6, placed.top, 5, 1);
     }
   }
@@ -111,7 +143,10 @@ export class Painter {
       for (const loss of lane.losses)
         this.paintLoss(extentOfLoss(scene, loss), {top: placed.top, height: Math.max(placed.height, 2)});
     });
+    this.paintCriticalSteps(scene);
     if (!state.arrows) return;
+    this.context.globalAlpha = this.opacity * Math.min(Math.max(8 / Math.sqrt(scene.flows.length), 0.3), 0.9);
+    this.paintArrows(scene.flows, this.colors.accent, 1);
     // The more there are, the fainter.
     const strength = Math.min(Math.max(8 / Math.sqrt(scene.arrows.length), 0.2), scene.hidesArrows ? 0.4 : 0.85);
     this.context.globalAlpha = this.opacity * strength;
@@ -156,11 +191,56 @@ export class Painter {
 
   /** @param {FetchedScene} scene @param {LaneScene} lane @param {PlacedLane} placed */
   paintRows(scene, lane, placed) {
-    this.paintBoxes(scene, lane.running, bandOf(placed, 'running'));
-    lane.rows
-      .slice(0, placed.lane.rows)
-      .forEach((boxes, depth) => this.paintBoxes(scene, boxes, bandOf(placed, depth)));
+    if (placed.lane.plot) return this.paintPlot(scene, lane.plot, bandOf(placed, 'plot'));
+    if (placed.lane.running) this.paintBoxes(scene, lane.running, bandOf(placed, 'running'), []);
+    lane.rows.slice(0, placed.lane.rows).forEach((boxes, depth) => {
+      const waits = lane.waits.filter((_, i) => i % 3 < 2 && lane.waits[i - (i % 3) + 2] === depth);
+      this.paintBoxes(scene, boxes, bandOf(placed, depth), waits);
+    });
+    lane.stacks
+      .slice(0, placed.lane.stacks)
+      .forEach((boxes, depth) => this.paintBoxes(scene, boxes, bandOf(placed, `stack-${depth}`), []));
     this.paintMarks(scene, lane.marks, bandOf(placed, 'marks'));
+    const {left, columnWidth} = placementOf(scene);
+    for (let i = 0; state.critical && i < lane.critical.length; i += 4) {
+      const [x, width] = [lane.critical[i], lane.critical[i + 1]].map(parts => (parts * columnWidth) / boxParts);
+      this.context.globalAlpha = (lane.critical[i + 3] || fullCrowdStyle) / fullCrowdStyle;
+      this.fill(this.colors.critical, left + x, placed.top, width, look.padding);
+    }
+  }
+
+  /** @param {FetchedScene} scene */
+  paintCriticalSteps(scene) {
+    if (!state.critical || layout.compact) return;
+    this.context.globalAlpha = 0.8;
+    for (const {from, to, position} of scene.criticalSteps) {
+      const [a, b] = [layout.byId.get(from)?.top, layout.byId.get(to)?.top];
+      if (a !== undefined && b !== undefined)
+        this.fill(
+          this.colors.critical,
+          xOf(BigInt(position)) - 0.75,
+          Math.min(a, b),
+          1.5,
+          Math.abs(a - b) + look.padding,
+        );
+    }
+  }
+
+  /**
+   * Faint up to each column's least, and strong from there to its most.
+   * @param {FetchedScene} scene @param {number[]} levels @param {Band} band
+   */
+  paintPlot(scene, levels, {top, height}) {
+    const {left, columnWidth} = placementOf(scene);
+    const yOf = (/** @type {number} */ level) => top + (height - 2) * (1 - level / 255);
+    for (let i = 0; i < levels.length; i += 2) {
+      if (levels[i] < 0) continue;
+      const [x, low, high] = [left + (i / 2) * columnWidth, yOf(levels[i]), yOf(levels[i + 1])];
+      this.context.globalAlpha = 0.45;
+      this.fill(this.colors.density, x, low, columnWidth, top + height - low);
+      this.context.globalAlpha = 1;
+      this.fill(this.colors.accent, x, high, columnWidth, low - high + 1.5);
+    }
   }
 
   /**
@@ -189,26 +269,47 @@ export class Painter {
     }
   }
 
-  /** @param {FetchedScene} scene @param {number[]} boxes @param {Band} band */
-  paintBoxes(scene, boxes, {top, height}) {
+  /**
+   * @param {FetchedScene} scene @param {number[]} boxes @param {Band} band
+   * @param {number[]} waits the left edge and the width of each, which is striped
+   */
+  paintBoxes(scene, boxes, {top, height}, waits) {
     const {context} = this;
     const {left, columnWidth} = placementOf(scene);
-    const partWidth = columnWidth / boxParts;
+    const extentOf = (/** @type {number} */ start, /** @type {number} */ parts) => {
+      const x = Math.max(left + (start * columnWidth) / boxParts, layout.gutter - 2);
+      return [x, Math.min(left + ((start + parts) * columnWidth) / boxParts, this.right + 2) - x];
+    };
+    const names = [];
     for (let i = 0; i < boxes.length; i += 4) {
-      const x = Math.max(left + boxes[i] * partWidth, layout.gutter - 2);
-      const width = Math.min(left + (boxes[i] + boxes[i + 1]) * partWidth, this.right + 2) - x;
+      const [x, width] = extentOf(boxes[i], boxes[i + 1]);
       if (width <= 0) continue;
       const label = scene.labels[boxes[i + 2]];
       const style = boxes[i + 3];
-      const isCrowd = style !== spanStyle && style !== incompleteStyle;
-      context.globalAlpha = this.opacity * (isCrowd ? 0.36 + 0.16 * style : 1);
-      this.fill(colorOf(label.color), x, top, isCrowd ? width : width - (width > 6 ? 1 : 0.5), height - 1);
+      // Most threads are blocked most of the time, which is the least that there is to see.
+      const strength = this.opacity * (label.kind === 'state' && label.name === 'blocked' ? 0.3 : 1);
+      if (style !== spanStyle && style !== incompleteStyle) {
+        const filled = Math.max(((height - 1) * style) / fullCrowdStyle, 1);
+        context.globalAlpha = strength * look.crowdOpacity;
+        this.fill(colorOf(label.color), x, top, width, height - 1 - filled);
+        context.globalAlpha = strength;
+        this.fill(colorOf(label.color), x, top + height - 1 - filled, width, filled);
+        continue;
+      }
+      context.globalAlpha = strength;
+      this.fill(colorOf(label.color), x, top, width - (width > 6 ? 1 : 0.5), height - 1);
       if (style === incompleteStyle) this.fray(x + width, top, Math.min(width / 2, 24), height);
-      if (isCrowd || width < 24 || height < 12) continue;
-      context.fillStyle = state.where ? this.colors.text : ink;
-      context.globalAlpha = state.where ? 0.7 : 1;
-      this.write(label.name, x + 5, top + height / 2, width - 9);
+      if (width >= 24 && height >= 12 && label.kind !== 'state') names.push({name: label.name, x, width});
     }
+    context.globalAlpha = this.opacity / 2;
+    for (let i = 0; i < waits.length; i += 2) {
+      const [x, width] = extentOf(waits[i], waits[i + 1]);
+      for (let stripe = Math.ceil(x); stripe < x + width - 1; stripe += 4)
+        this.fill('#fff', stripe, top, 2, height - 1);
+    }
+    context.fillStyle = state.where ? this.colors.text : this.colors.ink;
+    context.globalAlpha = state.where ? 0.7 : 1;
+    for (const {name, x, width} of names) this.write(name, x + 5, top + height / 2, width - 9);
   }
 
   /**
@@ -281,10 +382,20 @@ export class Painter {
     this.context.globalAlpha = 1;
   }
 
+  /** From the selected wait back to its cause: an arrow from each late arrival to the wait that it ends. */
+  paintChain() {
+    for (const {lane, row, end, lateLane, lateRow} of state.selection?.links?.chain ?? []) {
+      if (lateLane === null || !layout.byId.has(lane) || !layout.byId.has(lateLane)) continue;
+      const arrow = {from: lateLane, to: lane, fromRow: lateRow, toRow: row, sent: end, received: end};
+      this.paintArrows([{...arrow, bytes: '0', tag: 0}], this.colors.loss, 2.5);
+    }
+  }
+
   paintSelection() {
     const {selection} = state;
     const placed = selection && layout.byId.get(selection.lane);
     if (!selection || !placed) return;
+    if (selection.arrow && !layout.byId.has(selection.arrow.to)) return;
     if (selection.arrow) return this.paintArrows([selection.arrow], this.colors.accent, 2);
     if (selection.event) {
       const x = xOf(BigInt(selection.event.position));

@@ -1,28 +1,48 @@
 // Finds what is at a place of the timeline, and selects it. The scene has only pixels, so the server is asked.
 
 import {ask} from './api.js';
-import {lanesBetween, layout, positionOf, rowAt, rowsOf} from './layout.js';
+import {lanesBetween, layout, positionOf, rowAt, rowsOf, stackDepth} from './layout.js';
 import {extentOfLoss, lineOf} from './scene.js';
 import {intervalOf, state, update} from './state.js';
 import {LatestTask} from './task.js';
 import {between, bringIntoView, clamp, lengthOf, positionAt, view} from './view.js';
 
 /**
- * @import {Arrow, Column, TraceEvent} from './api.js'
+ * @import {Arrow, Column, Scene, TraceEvent} from './api.js'
  * @import {PlacedLane} from './layout.js'
  * @import {FetchedScene} from './scene.js'
- * @import {Row, Selection} from './state.js'
- * @typedef {Selection & {name?: string}} Found a mark has only the name of its event, until it is selected
+ * @import {Interval, Row, Selection} from './state.js'
  */
 
 const reachPixels = 3;
+const mostNotes = 20;
 const selecting = new LatestTask();
 
-/** @param {number} lane @param {Row} row @param {Column} column @returns {Found | null} */
-function foundIn(lane, row, column) {
-  const item = row === 'marks' ? column.mark : row === 'running' ? column.running : column.spans[row];
+/** @param {number} lane @param {Row} row @param {Column} column @returns {Selection | null} */
+export function foundIn(lane, row, column) {
+  if (row === 'plot') return column.value && {lane, row, when: intervalOf(column.value), value: column.value.value};
+  const item =
+    typeof row === 'number'
+      ? column.spans[row]
+      : row === 'marks'
+        ? column.mark
+        : row === 'running'
+          ? column.running
+          : column.stacks[stackDepth(row)];
   if (!item) return null;
-  return {lane, row, when: intervalOf(item), ...(row === 'marks' ? {name: item.label.name} : {span: item})};
+  return {
+    lane,
+    row,
+    when: intervalOf(item),
+    nth: item.nth,
+    ...(row === 'marks' ? {name: item.label.name} : {span: item}),
+  };
+}
+
+/** @param {Scene} scene @param {Arrow} arrow @returns {Selection} */
+function foundArrow(scene, arrow) {
+  const flow = scene.flows.includes(arrow) ? scene.labels[arrow.tag].name : undefined;
+  return {lane: arrow.from, row: 'marks', when: between(BigInt(arrow.sent), BigInt(arrow.received)), arrow, flow};
 }
 
 /** @param {Arrow} arrow @param {number} x @param {number} y */
@@ -38,10 +58,10 @@ function distanceTo(arrow, x, y) {
  * @param {FetchedScene} scene
  */
 function canPickArrows(scene) {
-  return state.arrows && scene.arrows.length * reachPixels * 2 < layout.plotWidth;
+  return state.arrows && (scene.arrows.length + scene.flows.length) * reachPixels * 2 < layout.plotWidth;
 }
 
-/** @param {FetchedScene} scene @param {number} x @param {number} y @returns {Promise<Found | null>} */
+/** @param {FetchedScene} scene @param {number} x @param {number} y @returns {Promise<Selection | null>} */
 export async function findAt(scene, x, y) {
   const [placed] = lanesBetween(y, y);
   if (!placed || x < layout.gutter) return null;
@@ -52,8 +72,10 @@ export async function findAt(scene, x, y) {
       const extent = extentOfLoss(scene, candidate);
       return x >= extent.x && x <= extent.x + extent.width;
     });
-  const arrow = canPickArrows(scene) && scene.arrows.find(candidate => distanceTo(candidate, x, y) < reachPixels - 0.5);
-  if (arrow) return {lane: arrow.from, row: 'marks', when: between(BigInt(arrow.sent), BigInt(arrow.received)), arrow};
+  const arrow =
+    canPickArrows(scene) &&
+    [...scene.arrows, ...scene.flows].find(candidate => distanceTo(candidate, x, y) < reachPixels - 0.5);
+  if (arrow) return foundArrow(scene, arrow);
 
   // Of a loss and what it lies over, the narrower is harder to hit, and so goes first.
   const item = await itemAt(placed, x, y);
@@ -75,71 +97,109 @@ async function itemAt(placed, x, y) {
 }
 
 /**
- * Adds the event, and the spans around it.
- * @param {Found} found @param {AbortSignal} signal
+ * Adds the event, the spans around it, and where it leads.
+ * @param {Selection} found @param {AbortSignal} signal @returns {Promise<Selection>}
  */
 async function completed(found, signal) {
-  const {lane, row, when} = found;
-  if (found.arrow || found.loss || row === 'running') return found;
-  const position = when.begin;
-  const event =
-    found.event ?? (await ask('event', {lane, position, ...(row === 'marks' ? {name: found.name} : {row})}, signal));
+  const {lane, row, when, nth, span} = found;
+  if (found.arrow || found.loss || (typeof row === 'string' && row !== 'marks' && row !== 'running')) return found;
+  const depth = typeof row === 'number' ? row : undefined;
+  const turn = span?.label.kind === 'running' ? 1 : undefined;
+  const links = span && (await ask('links', {lane, ...when, row: depth, turn}, signal));
+  if (row === 'running') return {...found, links};
+  const event = found.event ?? (await ask('event', {lane, position: when.begin, row: depth, nth}, signal));
   const {spans} = await ask('at', {lane, position: (when.begin + when.end) / 2n}, signal);
-  const inside = spans.slice(0, row === 'marks' ? undefined : row).flatMap(span => (span ? [span.label.name] : []));
-  return {...found, event: event ?? undefined, inside};
+  const inside = spans.slice(0, depth).flatMap(outer => (outer ? [outer.label.name] : []));
+  return {...found, event: event ?? undefined, inside, links};
 }
 
-/** @param {(signal: AbortSignal) => Promise<Found | null>} find */
+/**
+ * The events of an MPI call's lane, from its first up to the next that begins or ends a span.
+ * @param {Selection} selection @param {AbortSignal} signal
+ */
+async function notesOf({lane, row, when, nth, span}, signal) {
+  if (typeof row !== 'number' || !span?.label.name.startsWith('MPI_')) return [];
+  const first = await ask('event', {lane, position: when.begin, row, nth}, signal);
+  const notes = [];
+  // One more than is shown tells that there are more.
+  for (let from = first && first.number + 1; from !== null && notes.length <= mostNotes;) {
+    const answer = await ask('events', {...when, lane, from, count: mostNotes + 1}, signal);
+    const edge = answer.events.findIndex(event => event.begins || event.ends);
+    notes.push(...answer.events.slice(0, edge < 0 ? undefined : edge));
+    from = edge < 0 ? answer.next : null;
+  }
+  return notes;
+}
+
+/** @param {(signal: AbortSignal) => Promise<Selection | null>} find */
 export function select(find) {
   return selecting.run(async signal => {
     const found = await find(signal);
     const selection = found && (await completed(found, signal));
-    if (!signal.aborted) update({selection});
+    if (signal.aborted) return;
+    update({selection});
+    // A long call takes a while to read through.
+    const notes = selection && !selection.notes ? await notesOf(selection, signal) : [];
+    if (selection && notes.length > 0 && state.selection === selection) update({selection: {...selection, notes}});
   });
 }
 
 /**
- * The span that an event begins or ends, if it does.
- * @param {TraceEvent} event @param {AbortSignal} signal
+ * The `nth` item that begins at a position.
+ * @param {number} lane @param {Row} row @param {bigint} position @param {number} nth @param {AbortSignal} signal
  */
-async function spanOf({lane, position, begins, ends, fields}, signal) {
-  if (!begins && !ends) return null;
-  const inside = BigInt(position) - (begins || position === '0' ? 0n : 1n);
-  const column = await ask('at', {lane, position: inside}, signal);
-  const candidates = column.spans.flatMap((span, row) =>
-    (begins ? span?.begin : span?.end) === position ? [row] : [],
-  );
-  // Several may begin or end at one time.
-  const isNamed = (/** @type {number} */ row) =>
-    fields.some(([, value]) => value === JSON.stringify(column.spans[row]?.label.name));
-  const row = candidates.find(isNamed) ?? candidates.at(-1);
-  return row === undefined ? null : foundIn(lane, row, column);
+export async function findExactly(lane, row, position, nth, signal) {
+  const exact = foundIn(lane, row, await ask('at', {lane, position, nth, seek: 'exact'}, signal));
+  // A span that is still open is not yet among them.
+  const found = exact ?? foundIn(lane, row, await ask('at', {lane, position}, signal));
+  return found?.when.begin === position ? found : null;
 }
 
-/** @param {TraceEvent} event */
+/**
+ * With the span that it begins, ends or annotates, if there is one.
+ * @param {TraceEvent} event
+ */
 export function selectEvent(event, isRestored = false) {
+  const {lane, number} = event;
   const position = BigInt(event.position);
   /** @type {Selection} */
-  const selection = {lane: event.lane, row: 'marks', when: {begin: position, end: position}, event, isRestored};
+  const selection = {lane, row: 'marks', when: {begin: position, end: position}, event, isRestored};
   update({selection});
-  return select(async signal => ({...((await spanOf(event, signal)) ?? selection), event, isRestored}));
+  return select(async signal => {
+    const home = await ask('home', {lane, position, number}, signal);
+    const found = home && (await findExactly(lane, home.row, BigInt(home.begin), home.nth, signal));
+    return {...(found ?? selection), event, isRestored};
+  });
 }
 
-/** @param {number} lane @param {Row} row @param {bigint} position */
-export function restoreSpan(lane, row, position) {
-  return select(async signal => {
-    const found = foundIn(lane, row, await ask('at', {lane, position}, signal));
-    return found && {...found, isRestored: true};
-  });
+/**
+ * @param {{from: number, to: number, sent: string, received: string}} wanted @param {number} tag
+ * @param {AbortSignal} signal
+ */
+export async function findArrow({from, to, sent, received}, tag, signal) {
+  const scene = await ask('scene', {begin: sent, end: BigInt(sent) + 1n, columns: 100, lanes: from}, signal);
+  const alike = [...scene.arrows, ...scene.flows].filter(
+    arrow => arrow.from === from && arrow.to === to && arrow.sent === sent && arrow.received === received,
+  );
+  const arrow = alike.find(candidate => candidate.tag === tag);
+  return arrow ? foundArrow(scene, arrow) : null;
+}
+
+/** @param {number} lane @param {Interval} when @param {AbortSignal} signal @returns {Promise<Selection | null>} */
+export async function findLoss(lane, {begin, end}, signal) {
+  // Its ends are left out, where its neighbours may touch it.
+  const range = end - begin > 2n ? {begin: begin + 1n, end: end - 1n} : {begin, end: end + 1n};
+  const [loss] = (await ask('scene', {...range, columns: 1, lanes: lane}, signal)).lanes[0].losses;
+  return loss ? {lane, row: 'marks', when: intervalOf(loss), loss} : null;
 }
 
 /** @param {'before' | 'after'} seek */
 export function selectInRow(seek) {
   const {selection} = state;
   if (!selection) return selectInNextRow(1);
-  const {lane, row, when} = selection;
+  const {lane, row, when, nth} = selection;
   return select(async signal => {
-    const found = foundIn(lane, row, await ask('at', {lane, position: when.begin, seek}, signal));
+    const found = foundIn(lane, row, await ask('at', {lane, position: when.begin, nth, seek}, signal));
     if (found) bringIntoView(found.when);
     return found ?? selection;
   });

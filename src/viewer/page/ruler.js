@@ -1,11 +1,13 @@
 // The time axis above the lanes. Dragging on it selects a range.
 
-import {blankCanvas, byId, onDrag, themeColors} from './dom.js';
+import {blankCanvas, byId, onDrag} from './dom.js';
 import {duration, roughDuration, tickLabel} from './format.js';
 import {layout, positionOf, xOf} from './layout.js';
+import {themeColors} from './look.js';
 import {state, update} from './state.js';
 import {between, lengthOf, view} from './view.js';
 
+const rangeTabs = ['statistics', 'tree', 'durations', 'messages'];
 const height = 24;
 const leastTickSpacing = 130;
 
@@ -60,7 +62,10 @@ export function selectRangeFrom(x) {
   const anchor = positionOf(x);
   return {
     move: (/** @type {number} */ dx) =>
-      update({range: between(anchor, positionOf(x + dx)), tab: state.tab === 'messages' ? 'messages' : 'statistics'}),
+      update({
+        range: between(anchor, positionOf(x + dx)),
+        tab: rangeTabs.includes(state.tab) ? state.tab : 'statistics',
+      }),
     click: () => update({range: null}),
   };
 }

@@ -2,13 +2,15 @@
 
 import {ask} from './api.js';
 import {bandOf, lanesBetween, layout, xOf} from './layout.js';
+import {look} from './look.js';
 import {colorOf, state} from './state.js';
 import {view} from './view.js';
 
 /**
  * @import {Arrow, Loss, Scene} from './api.js'
  * @import {Interval} from './state.js'
- * @typedef {Scene & {range: Interval, columns: number, strips: OffscreenCanvas | null}} FetchedScene
+ * @typedef {Scene & {range: Interval, columns: number, edition: number,
+ *                   strips: OffscreenCanvas | null}} FetchedScene
  */
 
 export const boxParts = 8;
@@ -18,7 +20,6 @@ const marginPixels = 100;
 const mostLanes = 4096;
 const mostColumns = 8192;
 const mostCompactCells = 500_000;
-const leastLossWidth = 4;
 
 /**
  * Such as `3,8-11`.
@@ -41,13 +42,14 @@ function asRanges(ids) {
  */
 function paintStrips(scene, columns) {
   const image = new ImageData(columns, scene.lanes.length);
-  const colors = state.summary.palette.map((_, color) => parseInt(colorOf(color).slice(1), 16) * 256 + 255);
+  const colors = state.summary.palette.map((_, color) => parseInt(colorOf(color).slice(1), 16) * 256);
   const pixels = new DataView(image.data.buffer);
   const firstColor = '0'.charCodeAt(0);
-  scene.lanes.forEach(({strip}, row) => {
+  scene.lanes.forEach(({strip, fill}, row) => {
     for (let column = 0; column < columns; ++column) {
       const color = strip.charCodeAt(column) - firstColor;
-      if (color >= 0) pixels.setUint32(4 * (row * columns + column), colors[color]);
+      const strength = fill ? look.crowdOpacity + ((1 - look.crowdOpacity) * (Number(fill[column]) - 1)) / 7 : 1;
+      if (color >= 0) pixels.setUint32(4 * (row * columns + column), colors[color] + Math.round(255 * strength));
     }
   });
   const canvas = new OffscreenCanvas(image.width, image.height);
@@ -59,6 +61,7 @@ function paintStrips(scene, columns) {
 export async function fetchScene(scrollTop) {
   const range = view();
   const {compact} = layout;
+  const {edition} = state;
   const lanes = lanesBetween(scrollTop - marginPixels, scrollTop + layout.visibleHeight + marginPixels);
   const ids = lanes.slice(0, mostLanes).map(placed => placed.lane.id);
   const columns = Math.floor(Math.min(layout.plotWidth, mostColumns, mostCompactCells / ids.length));
@@ -72,7 +75,16 @@ export async function fetchScene(scrollTop) {
   // The server has had the ids in ascending order.
   const places = new Map(ids.map((id, place) => [id, place]));
   scene.lanes.sort((a, b) => (places.get(a.id) ?? 0) - (places.get(b.id) ?? 0));
-  return {...scene, range, columns, strips: compact && ids.length > 0 ? paintStrips(scene, columns) : null};
+  const isShown = (/** @type {Arrow} */ arrow) => layout.byId.has(arrow.from) && layout.byId.has(arrow.to);
+  return {
+    ...scene,
+    arrows: scene.arrows.filter(isShown),
+    flows: scene.flows.filter(isShown),
+    range,
+    columns,
+    edition,
+    strips: compact && ids.length > 0 ? paintStrips(scene, columns) : null,
+  };
 }
 
 /**
@@ -90,7 +102,7 @@ export function placementOf(scene) {
  */
 export function extentOfLoss(scene, loss) {
   const {left, columnWidth} = placementOf(scene);
-  const width = Math.max(((loss.right - loss.left) / boxParts) * columnWidth, leastLossWidth);
+  const width = Math.max(((loss.right - loss.left) / boxParts) * columnWidth, look.leastLossWidth);
   return {x: left + (loss.left / boxParts) * columnWidth, width};
 }
 

@@ -1,15 +1,21 @@
 // All that the parts of the page share. Each part changes it through update(), and watches what it shows.
 
 /**
- * @import {Arrow, Item, Lane, Loss, Summary, TraceEvent} from './api.js'
+ * @import {Arrow, Item, Lane, Links, Loss, Summary, TraceEvent} from './api.js'
  * @typedef {{begin: bigint, end: bigint}} Interval
- * @typedef {number | 'running' | 'marks'} Row a number is a depth
+ * @typedef {number | 'running' | 'marks' | 'plot' | `stack-${number}`} Row a number is a depth
  *
  * @typedef {object} Selection a span with the event that begins it, an event, a message or a loss
  * @property {number} lane
  * @property {Row} row
  * @property {Interval} when
+ * @property {number} [nth] as in an Item
  * @property {Item} [span]
+ * @property {string} [name] of a mark, whose event is not known until it is selected
+ * @property {string} [value] of a counter
+ * @property {Links} [links]
+ * @property {TraceEvent[]} [notes] the events that annotate the span
+ * @property {string} [flow] the name of the arrow, unless it is an MPI message
  * @property {TraceEvent} [event]
  * @property {string[]} [inside] the names of the spans around it
  * @property {Arrow} [arrow]
@@ -17,11 +23,16 @@
  * @property {boolean} [isRestored] from a link, which also says where the lanes are scrolled to
  */
 
-export const tabs = ['events', 'statistics', 'messages', 'problems'];
+export const tabs = ['findings', 'events', 'statistics', 'tree', 'durations', 'messages', 'problems'];
 
 export const state = {
   /** Set before any part starts. */
   summary: /** @type {Summary} */ ({}),
+  /** These three are the summary's, for those who watch nothing else of it. */
+  edition: 0,
+  isRead: false,
+  hasInsights: false,
+  /** With the counters. */
   lanesById: /** @type {Map<number, Lane>} */ (new Map()),
   /** Null shows the whole trace, also while that grows. */
   zoom: /** @type {Interval | null} */ (null),
@@ -33,9 +44,19 @@ export const state = {
   /** Null leaves it to the number of lanes. */
   compact: /** @type {boolean | null} */ (null),
   arrows: true,
+  critical: true,
+  search: '',
+  pinned: /** @type {number[]} */ ([]),
+  grouped: false,
+  /** Empty for the server's order, `name`, or a measure. */
+  sort: '',
+  /** By the lane's id. */
+  measures: /** @type {string[] | null} */ (null),
+  /** Whose durations are shown. */
+  spanName: /** @type {{name: string, kind: string} | null} */ (null),
   /** The id of the lane at the top. */
   topLane: /** @type {number | null} */ (null),
-  tab: 'events',
+  tab: 'findings',
   theme: '',
 };
 
@@ -71,10 +92,4 @@ export function laneName(id) {
 /** @param {number} color */
 export function colorOf(color) {
   return state.summary.palette[color];
-}
-
-/** CPUs come first and say most by their labels, so a kernel's many threads do not make the lanes compact. */
-export function isCompact() {
-  const {lanes} = state.summary;
-  return state.compact ?? (lanes.length > 48 && !lanes.some(lane => lane.cpu));
 }

@@ -1,7 +1,10 @@
-// What `weft stats` says of the selected range, or else of the visible one: the tabs for statistics and for messages.
+// What `weft stats` says of the selected range, or else of the visible one: the tabs for statistics, the call tree and
+// messages.
 
-import {ask, Overtaken} from './api.js';
-import {byId, fill, make} from './dom.js';
+import {ask, Overtaken, Refusal} from './api.js';
+import {describeTree} from './call_tree.js';
+import {byId, fill, make, prose} from './dom.js';
+import {showDurations} from './durations.js';
 import {countOf, duration, grouped, percent, place} from './format.js';
 import {describeJob} from './messages.js';
 import {state, update, watch} from './state.js';
@@ -12,9 +15,13 @@ import {lengthOf, zoomTo} from './view.js';
 /** @import {Statistics} from './api.js' */
 
 const settleMs = 150;
+const ownTabs = ['statistics', 'tree', 'messages'];
 const loading = new LatestTask();
+// The server drops a question for a later one of the same asker, and not for that of another page.
+const asker = Math.random().toString(36).slice(2);
+let loads = 0;
 
-/** @type {{question: string, totals: Statistics} | null} */
+/** @type {{question: string, edition: number, totals: Statistics} | null} */
 let known = null;
 
 function scope() {
@@ -50,7 +57,7 @@ function describeSpans({stats, spanColors}) {
   const most = Math.max(...spans.map(span => Number(span.inclusive_ns)));
   const isBalanced = spans.some(span => span.imbalance !== null);
   return tableOf(spans, [
-    ['Span', span => nameCell(span.name, span.color)],
+    ['Span', span => nameCell(span.name, span.color, hasClock ? () => showDurations(span) : undefined)],
     spans.some(span => span.kind !== spans[0].kind) && ['Kind', span => make('td', {className: 'faint'}, span.kind)],
     ['Calls', span => numberCell(grouped(span.calls))],
     spans.some(span => span.incomplete > 0) && [
@@ -79,8 +86,8 @@ function describeNames({stats, nameColors}) {
 
 /** @param {Statistics} totals */
 function render(totals) {
-  const empty = (/** @type {string} */ text) => make('p', {className: 'empty'}, text);
-  const {stats, matrices, namesLeftOut} = totals;
+  const empty = (/** @type {string} */ text) => make('p', {className: 'empty'}, ...prose(text));
+  const {stats, namesLeftOut} = totals;
   fill(
     byId('statistics'),
     describeScope(totals),
@@ -92,12 +99,18 @@ function render(totals) {
     ),
     namesLeftOut > 0 && empty(`${countOf(namesLeftOut, 'more name')}; \`weft stats --all\` lists every one.`),
   );
-  const jobs = stats.mpi.filter(job => job.messages > 0 || job.waits.length > 0);
+  fill(byId('tree'), describeScope(totals), state.tab === 'tree' && describeTree(totals, showDurations));
+  const jobs = stats.mpi.filter(job => job.messages + job.waits.length + job.unmatched.length > 0);
   fill(
     byId('messages'),
     describeScope(totals),
-    ...jobs.map(job => describeJob(job, matrices[stats.mpi.indexOf(job)], jobs.length > 1)),
-    jobs.length === 0 && empty('No MPI messages were sent in this range.'),
+    ...jobs.map(job => describeJob(job, totals.jobs[stats.mpi.indexOf(job)], jobs.length > 1)),
+    jobs.every(job => job.messages === 0) &&
+      empty(
+        state.where
+          ? 'The filter selects no sends in this range.'
+          : 'No point-to-point messages were sent in this range.',
+      ),
   );
 }
 
@@ -108,29 +121,40 @@ function render(totals) {
  * @returns {Promise<Statistics>}
  */
 function askForTotals(parameters, signal) {
-  const once = () => ask('statistics', parameters, signal);
+  const once = () => ask('statistics', {...parameters, asker}, signal);
   return once().catch(error => (error instanceof Overtaken ? once() : Promise.reject(error)));
 }
 
 function refresh() {
-  if (state.tab !== 'statistics' && state.tab !== 'messages') return loading.cancel();
+  if (!ownTabs.includes(state.tab)) return loading.cancel();
   const parameters = {...scope(), where: state.where};
   const question = Object.values(parameters).join();
-  const panels = [byId('statistics'), byId('messages')];
+  const isNew = known?.question !== question;
+  const panels = ownTabs.map(byId);
   for (const panel of panels) {
-    panel.classList.add('stale');
+    panel.classList.toggle('stale', isNew);
     if (!panel.hasChildNodes()) fill(panel, make('p', {className: 'empty'}, 'Adding up…'));
   }
-  loading.run(
-    async signal => {
-      if (known?.question !== question) known = {question, totals: await askForTotals(parameters, signal)};
-      render(known.totals);
-      for (const panel of panels) panel.classList.remove('stale');
-    },
-    known && known.question !== question ? settleMs : 0,
-  );
+  const work = async (/** @type {AbortSignal} */ signal) => {
+    const {edition} = state;
+    try {
+      if (known?.question !== question || known.edition !== edition)
+        known = {question, edition, totals: await askForTotals(parameters, signal)};
+    } catch (error) {
+      if (signal.aborted || !(error instanceof Refusal)) throw error;
+      known = null;
+      for (const panel of panels) fill(panel, make('p', {className: 'empty error'}, ...prose(error.message)));
+    }
+    if (known) render(known.totals);
+    for (const panel of panels) panel.classList.remove('stale');
+  };
+  const {edition} = state;
+  ++loads;
+  loading.run(work, known && isNew ? settleMs : 0).then(() => --loads === 0 && edition !== state.edition && refresh());
 }
 
 export function startStatistics() {
   watch(['tab', 'range', 'zoom', 'where', 'theme'], refresh);
+  // A new edition waits its turn. Otherwise a trace that grows quickly would never get an answer.
+  watch(['edition'], () => loads === 0 && refresh());
 }

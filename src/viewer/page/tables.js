@@ -6,9 +6,14 @@ import {colorOf} from './state.js';
 
 /** @import {Child} from './dom.js' */
 
-/** @param {string} name @param {number} color */
-export function nameCell(name, color) {
-  return make('td', {title: name}, swatch(colorOf(color)), name);
+/** @param {string} text @param {() => unknown} onclick */
+export function linkButton(text, onclick) {
+  return make('button', {className: 'link', onclick}, text);
+}
+
+/** @param {string} name @param {number} color @param {() => unknown} [onclick] */
+export function nameCell(name, color, onclick) {
+  return make('td', {title: name}, swatch(colorOf(color)), onclick ? linkButton(name, onclick) : name);
 }
 
 /** @param {Child} text @param {number} [share] of the cell that a bar behind the text fills */

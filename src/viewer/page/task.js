@@ -2,6 +2,9 @@
 
 import {showMessage} from './dom.js';
 
+/** The question was about an earlier edition of the trace. The new one has everything asked again. */
+export class Outdated extends Error {}
+
 let unfinished = 0;
 
 /** @param {number} change */
@@ -36,7 +39,8 @@ export class LatestTask {
       if (delayMs > 0) await sleep(delayMs);
       if (!signal.aborted) await work(signal);
     } catch (error) {
-      if (!signal.aborted) showFailure(error instanceof Error ? error.message : String(error));
+      if (!signal.aborted && !(error instanceof Outdated))
+        showFailure(error instanceof Error ? error.message : String(error));
     } finally {
       countUnfinished(-1);
     }
@@ -64,7 +68,7 @@ export function coalesced(work) {
       try {
         while (isWanted) {
           isWanted = false;
-          await work();
+          await work().catch(error => (error instanceof Outdated ? undefined : Promise.reject(error)));
         }
       } finally {
         isRunning = false;

@@ -8,7 +8,7 @@
 namespace weft::viewer {
 namespace {
 
-constexpr std::size_t legend_labels = 12, most_arrows = 1200, most_thinned_arrows = 20'000;
+constexpr std::size_t legend_labels = 12, most_arrows = 1200, most_wakeups = 150, most_thinned_arrows = 20'000;
 constexpr unsigned most_threads = 4;  // the host may be a shared one
 constexpr double narrowest_span_columns = 2, arrow_spacing_columns = 16;
 
@@ -107,33 +107,49 @@ public:
           room_(index.labels.size()) {}
 
     LaneScene lane(LaneId id, const Series* matches) {
+        if (const CounterPlot* counter = index_.counter_of(id)) return {.id = id, .plot = plot(counter->plot)};
         const Lane& lane = index_.lanes[id];
+        const LaneInsights& more = index_.insights_of(id);
         LaneScene scene{.id = id, .losses = losses(lane)};
         if (matches != nullptr) scene.matches = marks(*matches, 0);
         if (viewport_.is_compact) {
-            scene.strip = strip(lane);
+            add_strip(lane, scene);
             return scene;
         }
-        for (const Row& row : lane.rows) scene.rows.push_back(boxes(row, 1));
-        scene.running = boxes(lane.running, 0);
+        for (const Row& row : lane.rows) scene.rows.push_back(boxes(row.closed, row.open, 1));
+        for (const Series& row : more.stacks) scene.stacks.push_back(boxes(row, std::nullopt, 0));
+        scene.running = boxes(more.states, std::nullopt, 0);
+        std::ranges::copy(boxes(lane.running.closed, lane.running.open, 0), std::back_inserter(scene.running));
+        scene.critical = boxes(more.critical, std::nullopt, 0);
+        add_waits(lane, more.waits, scene);
         scene.marks = marks(lane.marks, lane.rows.empty() ? 1 : 0.01F);
         return scene;
     }
 
     void add_arrows(Scene& scene) const {
-        std::vector<bool> is_shown(index_.lanes.size());
+        std::vector<bool> is_shown(index_.lane_count());
         for (const LaneId id : viewport_.lanes) is_shown[id] = true;
-        const auto found = index_.messages.find(viewport_.range, is_shown, most_thinned_arrows);
-        std::vector<Arrow> arrows = found ? thinned(*found) : std::vector<Arrow>{};
-        if (arrows.size() > most_arrows) arrows.clear();
-        scene.hides_arrows = !found || arrows.size() < found->size();
-        for (const Arrow& arrow : arrows) {
-            // A message is received as its call ends, where the next span may begin.
-            scene.arrows.push_back(
-                {arrow, scale_.column(arrow.sent), scale_.column(arrow.received),
-                 depth_at(index_, index_.lanes[arrow.from], arrow.sent),
-                 depth_at(index_, index_.lanes[arrow.to], std::max<Position>(arrow.received, 1) - 1)});
-        }
+        // Says whether it has left any out.
+        const auto add = [&](const MessageLog& log, std::size_t most, std::vector<ArrowLine>& lines) {
+            const auto found = log.find(viewport_.range, is_shown, most_thinned_arrows);
+            std::vector<Arrow> arrows = found ? thinned(*found) : std::vector<Arrow>{};
+            if (arrows.size() > most) arrows.clear();
+            for (const Arrow& arrow : arrows) {
+                // A message is received as its call ends, where the next span may begin.
+                const Position inside = arrow.received - (&log == &index_.messages && arrow.received != 0);
+                lines.push_back({arrow, scale_.column(arrow.sent), scale_.column(arrow.received),
+                                 depth_at(index_, index_.lanes[arrow.from], arrow.sent),
+                                 depth_at(index_, index_.lanes[arrow.to], inside)});
+            }
+            return !found || arrows.size() < found->size();
+        };
+        scene.hides_arrows = add(index_.messages, most_arrows, scene.arrows);
+        if (!index_.insights) return;
+        scene.hides_flows = add(index_.insights->flows, most_arrows, scene.flows);
+        scene.hides_flows |= add(index_.insights->wakeups, most_wakeups, scene.flows);
+        if (viewport_.is_compact) return;
+        if (auto steps = index_.insights->critical_steps.find(viewport_.range, is_shown, viewport_.columns / 12))
+            scene.critical_steps = std::move(*steps);
     }
 
     void add_to_legend(const Composer& other) {
@@ -184,10 +200,10 @@ private:
     }
 
     // Crowds come first, so that spans are drawn over them.
-    std::vector<Box> boxes(const Row& row, float legend_weight) {
+    std::vector<Box> boxes(const Series& series, const std::optional<Item>& open, float legend_weight) {
         std::vector<Box> crowds, spans;
-        if (!row.open && row.closed.empty()) return crowds;
-        gather(row.closed, row.open, columns_, [&](const Item& item) {
+        if (!open && series.empty()) return crowds;
+        gather(series, open, columns_, [&](const Item& item) {
             if (static_cast<double>(item.when.length()) * scale_.per_position() < narrowest_span_columns) return false;
             spans.push_back({scale_.edge(item.when.begin), scale_.edge(item.when.end), label_of(item.value),
                              is_incomplete(item.value) ? Box::incomplete_span : Box::span});
@@ -195,8 +211,8 @@ private:
         });
         std::int32_t left = 0;
         for (const Columns::Cell& cell : columns_.cells()) {
-            const auto quarters = static_cast<std::uint8_t>(std::clamp(4 * cell.busy + 0.9F, 1.0F, 4.0F));
-            const Box box{left, left + Box::parts, label_of(cell.vote.value), quarters};
+            const auto share = static_cast<std::uint8_t>(std::clamp(16 * cell.busy + 0.5F, 1.0F, 16.0F));
+            const Box box{left, left + Box::parts, label_of(cell.vote.value), share};
             left = box.right;
             if (!cell.is_used) continue;
             const Box* const last = crowds.empty() ? nullptr : &crowds.back();
@@ -206,16 +222,46 @@ private:
                 crowds.push_back(box);
             }
         }
-        // A sliver that stands alone would be too faint to be noticed.
-        for (std::size_t i = 0; i < crowds.size(); ++i) {
-            const bool is_alone = (i == 0 || crowds[i - 1].right < crowds[i].left) &&
-                                  (i + 1 == crowds.size() || crowds[i].right < crowds[i + 1].left);
-            if (is_alone && crowds[i].right - crowds[i].left <= 2 * Box::parts) crowds[i].style = Box::full_crowd;
-        }
         crowds.insert(crowds.end(), spans.begin(), spans.end());
+        if (legend_weight == 0) return crowds;
         for (const Box& box : crowds)
             room_[box.label] += legend_weight * static_cast<float>(box.right - box.left) / Box::parts;
         return crowds;
+    }
+
+    // Their values are no labels, so all get the same.
+    void add_waits(const Lane& lane, const Series& waits, LaneScene& scene) {
+        if (waits.empty() || !index_.insights) return;
+        for (Box box : boxes(waits, std::nullopt, 0)) {
+            box.label = index_.insights->waiting_label;
+            if (box.style == Box::incomplete_span) box.style = Box::span;
+            scene.running.push_back(box);
+        }
+        const auto on_wait = [&](const Item& wait) {
+            if (static_cast<double>(wait.when.length()) * scale_.per_position() < narrowest_span_columns) return;
+            const int row = depth_at(index_, lane, wait.when.begin + wait.when.length() / 2);
+            if (row >= 0) scene.waits.push_back({scale_.edge(wait.when.begin), scale_.edge(wait.when.end), row});
+        };
+        waits.visit(viewport_.range, grain_, on_wait, [](const Cluster& /*cluster*/) {});
+    }
+
+    std::vector<std::int16_t> plot(const Plot& values) const {
+        const double floor = floor_of(values), height = values.extent().most - floor;
+        const auto level = [&](double value) {
+            return static_cast<std::int16_t>(height > 0 ? std::lround(255 * ((value - floor) / height)) : 0);
+        };
+        const auto edge = [&](std::uint32_t column) {
+            return viewport_.range.begin +
+                   static_cast<Position>(UInt128{viewport_.range.length()} * column / viewport_.columns);
+        };
+        std::vector<std::int16_t> levels(std::size_t{2} * viewport_.columns, -1);
+        for (std::uint32_t column = 0; column < viewport_.columns; ++column) {
+            const Plot::Extent extent = values.extent({edge(column), std::max(edge(column + 1), edge(column) + 1)});
+            if (extent.empty()) continue;
+            levels[std::size_t{2} * column] = level(extent.least);
+            levels[std::size_t{2} * column + 1] = level(extent.most);
+        }
+        return levels;
     }
 
     std::vector<Marks> marks(const Series& series, float legend_weight) {
@@ -235,7 +281,7 @@ private:
     }
 
     // From the innermost row out, since a row's own time is what the next leaves of it.
-    std::string strip(const Lane& lane) {
+    void add_strip(const Lane& lane, LaneScene& scene) {
         winners_.assign(viewport_.columns, {0, -1});
         inner_.clear();
         for (auto row = lane.rows.rbegin(); row != lane.rows.rend(); ++row) {
@@ -253,6 +299,14 @@ private:
             for (std::size_t i = 0; i < winners_.size(); ++i) {
                 if (columns_.cells()[i].is_used) winners_[i] = {columns_.cells()[i].vote.value, 0};
             }
+        } else {
+            // `inner_` has the outermost row now.
+            scene.fill.assign(viewport_.columns, '8');
+            for (std::size_t i = 0; i < winners_.size(); ++i) {
+                const float eighths = std::clamp(8 * inner_.cells()[i].busy + 0.9F, 1.0F, 8.0F);
+                if (!is_idle(winners_[i])) scene.fill[i] = static_cast<char>('0' + static_cast<int>(eighths));
+            }
+            if (scene.fill.find_first_not_of('8') == std::string::npos) scene.fill.clear();
         }
         std::string letters(viewport_.columns, LaneScene::idle);
         for (std::size_t i = 0; i < letters.size(); ++i) {
@@ -261,7 +315,7 @@ private:
             letters[i] = static_cast<char>(LaneScene::first_color + index_.labels[label].color);
             ++room_[label];
         }
-        return letters;
+        scene.strip = std::move(letters);
     }
 
     std::vector<LossBox> losses(const Lane& lane) const {
@@ -315,17 +369,6 @@ Scene compose(const Index& index, const Viewport& viewport, const std::vector<Se
     composer.add_arrows(scene);
     scene.legend = composer.legend();
     return scene;
-}
-
-std::optional<Item> span_near(const Index& index, const Row& row, Position position, Position reach) {
-    if (row.open && row.open->when.begin <= position && position <= index.now)
-        return Item{{row.open->when.begin, index.now}, row.open->value};
-    return row.closed.nearest(position, reach);
-}
-
-int depth_at(const Index& index, const Lane& lane, Position position) {
-    const auto holds = [&](const Row& row) { return span_near(index, row, position, 0).has_value(); };
-    return static_cast<int>(std::ranges::find_if_not(lane.rows, holds) - lane.rows.begin()) - 1;
 }
 
 }  // namespace weft::viewer

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "viewer/index/index.hpp"
+#include "viewer/index/lookup.hpp"
 
 namespace weft::viewer {
 
@@ -22,8 +22,8 @@ struct Viewport {
 struct Box {
     static constexpr std::int32_t parts = 8;
     // Spans too narrow to be told apart are a crowd, which is named after the span that has most of their time. Its
-    // style is in how many quarters of the time there is a span.
-    enum Style : std::uint8_t { span = 0, full_crowd = 4, incomplete_span };
+    // style is in how many sixteenths of the time there is a span.
+    enum Style : std::uint8_t { span = 0, full_crowd = 16, incomplete_span };
 
     std::int32_t left = 0, right = 0;
     LabelId label = 0;
@@ -41,6 +41,12 @@ struct LossBox {
     Loss loss;                         // the sum of those that touch
 };
 
+// A wait that is wide enough to be drawn over its call.
+struct WaitBox {
+    std::int32_t left = 0, right = 0;  // as in a Box
+    int row = 0;
+};
+
 struct LaneScene {
     // A compact lane has only its strip: a letter for each column, which is `idle` or stands for the colour of the
     // innermost span that has most of the time. Where there is no span, the events give the colour.
@@ -48,9 +54,15 @@ struct LaneScene {
 
     LaneId id = 0;
     std::vector<std::vector<Box>> rows;
-    std::vector<Box> running;
+    std::vector<std::vector<Box>> stacks;
+    std::vector<Box> running;  // with the other states of its thread, and its waits
+    std::vector<Box> critical;
+    std::vector<WaitBox> waits;
     std::vector<Marks> marks, matches;
     std::string strip;
+    std::string fill;  // in how many eighths of each column there is a span, as a digit; empty if that is always 8
+    // Of a counter: each column's least and most, in 255ths of the way from floor_of() to the most; else -1.
+    std::vector<std::int16_t> plot;
     std::vector<LossBox> losses;
 };
 
@@ -63,6 +75,9 @@ struct ArrowLine {
 struct Scene {
     std::vector<LaneScene> lanes;
     std::vector<ArrowLine> arrows;
+    std::vector<ArrowLine> flows;  // with the wake-ups; the tag of each is a label
+    std::vector<Arrow> critical_steps;
+    bool hides_flows = false;
     bool hides_arrows = false;    // some or all, since they would hide everything else
     std::vector<LabelId> legend;  // what takes the most room, first
 };
@@ -71,9 +86,7 @@ struct Scene {
 Scene compose(const Index& index, const Viewport& viewport, const std::vector<Series>* matches = nullptr,
               unsigned jobs = 1);
 
-// The span that holds a position or is nearest to it, be it still open.
-std::optional<Item> span_near(const Index& index, const Row& row, Position position, Position reach);
-// The depth of the innermost span at a position, or -1.
-int depth_at(const Index& index, const Lane& lane, Position position);
+// Where the plot of a counter starts.
+inline double floor_of(const Plot& plot) { return std::min(plot.extent().least, 0.0); }
 
 }  // namespace weft::viewer

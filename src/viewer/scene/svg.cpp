@@ -8,32 +8,45 @@
 #include "output/lines/quote.hpp"
 #include "reader/problem_log.hpp"
 #include "support/count_text.hpp"
+#include "viewer/scene/look.hpp"
 #include "viewer/scene/scene.hpp"
 
 namespace weft::viewer {
 namespace {
 
-// In pixels. A lane's parts are as high as on the page.
-constexpr int picture_width = 1200, margin = 12, top = 58, legend_line = 18;
-constexpr int row_height = 18, marks_height = 8, running_height = 5, lane_padding = 3;
-constexpr int most_nested_height = 2400, compact_height = 1024;
-constexpr int counter_height = 28;
-constexpr std::size_t most_counters = 32;
-constexpr double letter_width = 6.6, least_loss_width = 4;
+using look::lane_padding;
+using look::marks_height;
+using look::row_height;
+using look::stack_height;
+using look::state_height;
 
-constexpr std::string_view style = R"svg(<style>
-text{font:11px system-ui,sans-serif;fill:#1c2128}.title{font-size:14px;font-weight:600}.faint{fill:#59636e}
-.grid{stroke:#d8dde3}.arrow{stroke:#1c2128;marker-end:url(#head)}
-.loss{fill:url(#hatch);stroke:#c4161c}.incomplete{stroke:#1c2128;stroke-dasharray:3 2;fill-opacity:.6}
+// In pixels.
+constexpr int picture_width = 1200, margin = 12, top = 58, legend_line = 18;
+constexpr int most_nested_height = 2400, compact_height = 1024;
+constexpr int counter_height = look::plot_height;
+constexpr std::size_t most_counters = 32;
+constexpr double letter_width = 6.6;
+
+std::string picture_style() {
+    return fmt::format(R"svg(<style>
+text{{font:11px system-ui,sans-serif;fill:{0}}}.title{{font-size:14px;font-weight:600}}.faint{{fill:{1}}}
+.grid{{stroke:{2}}}.arrow{{stroke:{0};marker-end:url(#head)}}.panel{{fill:{3}}}.plot{{fill:{4}}}
+.loss{{fill:url(#hatch);stroke:{5}}}.incomplete{{stroke:{0};stroke-dasharray:3 2;fill-opacity:.6}}
+.waiting{{fill:url(#stripes)}}.critical{{fill:{6}}}
 </style>
 <defs>
 <marker id="head" viewBox="0 0 6 6" refX="6" refY="3" markerWidth="6" markerHeight="6" orient="auto">
-<path d="M0 .5L6 3L0 5.5z" fill="#1c2128"/></marker>
+<path d="M0 .5L6 3L0 5.5z" fill="{0}"/></marker>
 <pattern id="hatch" width="6" height="6" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">
-<rect width="6" height="6" fill="#fff" opacity=".3"/><rect width="1.5" height="6" fill="#c4161c"/></pattern>
+<rect width="6" height="6" fill="{7}" opacity=".3"/><rect width="1.5" height="6" fill="{5}"/></pattern>
+<pattern id="stripes" width="4" height="4" patternUnits="userSpaceOnUse">
+<rect width="2" height="4" fill="#fff" opacity=".5"/></pattern>
 </defs>
-<rect width="100%" height="100%" fill="#fff"/>
-)svg";
+<rect width="100%" height="100%" fill="{7}"/>
+)svg",
+                       look::text.light, look::faint.light, look::line.light, look::panel.light, look::density.light,
+                       look::loss.light, look::critical.light, look::page.light);
+}
 
 // Text that XML can hold, cut to a width, with the number of its letters.
 std::pair<std::string, std::size_t> fitted(std::string_view text, double width) {
@@ -85,7 +98,7 @@ public:
         int nested_height = 0;
         std::size_t letters = 0;
         for (const LaneId id : viewport_.lanes) {
-            nested_height += height_of(index.lanes[id]);
+            nested_height += height_of(id);
             letters = std::max(letters, lane_name(id).second);
         }
         viewport_.is_compact = nested_height > most_nested_height;
@@ -95,7 +108,7 @@ public:
         viewport_.columns = static_cast<std::uint32_t>(width_ / (viewport_.lanes.size() > 256 ? 3 : 1));
         for (const LaneId id : viewport_.lanes) {
             tops_[id] = bottom_;
-            bottom_ += height_of(index.lanes[id]);
+            bottom_ += height_of(id);
         }
     }
 
@@ -110,6 +123,7 @@ public:
             viewport_.is_compact ? draw_strip(lane) : draw_nested(lane);
             draw_losses(lane);
         }
+        for (const Arrow& step : scene.critical_steps) draw_critical_step(step);
         draw_arrows(scene.arrows, scene.hides_arrows);
         put("</g>");
         for (const analysis::CounterTotals& counter : counters.first(std::min(counters.size(), most_counters)))
@@ -122,7 +136,7 @@ public:
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\" "
             "role=\"img\">\n"
             "<title>Timeline of {2}</title>\n{3}{4}</svg>\n",
-            picture_width, height, fitted(title, 600).first, style, body_);
+            picture_width, height, fitted(title, 600).first, picture_style(), body_);
     }
 
 private:
@@ -146,15 +160,17 @@ private:
 
     double x_of(double column) const { return left_ + column * width_ / viewport_.columns; }
     double x_of_edge(std::int32_t edge) const { return x_of(static_cast<double>(edge) / Box::parts); }
-    static int rows_top(const Lane& lane) { return lane_padding + (lane.has_running() ? running_height : 0); }
-    static int marks_top(const Lane& lane) { return rows_top(lane) + row_height * static_cast<int>(lane.rows.size()); }
-    int height_of(const Lane& lane) const {
+    int rows_top(LaneId id) const { return lane_padding + (index_.has_states(id) ? state_height : 0); }
+    int stacks_top(LaneId id) const {
+        return rows_top(id) + row_height * static_cast<int>(index_.lanes[id].rows.size());
+    }
+    int marks_top(LaneId id) const {
+        return stacks_top(id) + stack_height * static_cast<int>(index_.insights_of(id).stacks.size());
+    }
+    int height_of(LaneId id) const {
+        const Lane& lane = index_.lanes[id];
         if (viewport_.is_compact) return std::clamp(compact_height / static_cast<int>(viewport_.lanes.size()), 1, 14);
-        return marks_top(lane) +
-               (lane.rows.empty()    ? row_height
-                : lane.marks.empty() ? 0
-                                     : marks_height) +
-               lane_padding;
+        return marks_top(id) + (lane.rows.empty() ? row_height : lane.marks.empty() ? 0 : marks_height) + lane_padding;
     }
 
     void draw_heading(std::string_view title, const Scene& scene) {
@@ -180,9 +196,9 @@ private:
         int free_from = 0;
         bool is_shaded = false;
         for (const LaneId id : viewport_.lanes) {
-            const int y = tops_[id], height = height_of(index_.lanes[id]);
+            const int y = tops_[id], height = height_of(id);
             if ((is_shaded = !is_shaded) && height > 8)
-                put_rectangle(margin, y, picture_width - 2 * margin, height, R"(fill="#f4f6f8")");
+                put_rectangle(margin, y, picture_width - 2 * margin, height, R"(class="panel")");
             if (y < free_from) continue;
             put(R"(<text x="{}" y="{}">{}</text>)", margin + 4, y + std::min(height / 2 + 4, 16), lane_name(id).first);
             free_from = y + (height < 12 ? 32 : 0);
@@ -202,65 +218,97 @@ private:
         }
     }
 
-    void draw_box(const Box& box, double y, double height) {
+    void draw_box(const Box& box, double y, double height, std::span<const WaitBox> waits = {}) {
         const double x = x_of_edge(box.left), width = x_of_edge(box.right) - x;
         const bool is_crowd = box.style != Box::span && box.style != Box::incomplete_span;
-        const std::string look = box.style == Box::incomplete_span ? R"( class="incomplete")"
-                                 : is_crowd ? fmt::format(R"( opacity="{:g}")", 0.36 + 0.16 * box.style)
-                                            : "";
-        put_rectangle(x, y, is_crowd ? width : width - 0.5, height, fill(box.label) + look);
+        if (is_crowd) {
+            const double filled = std::max(height * box.style / int{Box::full_crowd}, 1.0);
+            if (filled < height)
+                put_rectangle(x, y, width, height,
+                              fmt::format(R"({} opacity="{:g}")", fill(box.label), look::crowd_opacity));
+            return put_rectangle(x, y + height - filled, width, filled, fill(box.label));
+        }
+        put_rectangle(x, y, width - 0.5, height,
+                      fill(box.label) + (box.style == Box::incomplete_span ? R"( class="incomplete")" : ""));
+        for (const WaitBox& wait : waits) {
+            if (wait.left < box.left || wait.right > box.right) continue;
+            put_rectangle(x_of_edge(wait.left), y, x_of_edge(wait.right) - x_of_edge(wait.left), height,
+                          R"(class="waiting")");
+        }
         const std::string name = fitted(index_.labels[box.label].text, width - 6).first;
-        if (!is_crowd && height > running_height && !name.empty())
-            put(R"(<text x="{:.1f}" y="{:g}">{}</text>)", x + 4, y + 12.5, name);
+        if (height > state_height && !name.empty())
+            put(R"(<text x="{:.1f}" y="{:g}">{}</text>)", x + 4, y + height / 2 + 4, name);
     }
 
     void draw_nested(const LaneScene& scene) {
         const Lane& lane = index_.lanes[scene.id];
         const int y = tops_[scene.id];
-        for (const Box& box : scene.running) draw_box(box, y + lane_padding, running_height - 1);
+        for (const Box& box : scene.running) draw_box(box, y + lane_padding, state_height - 1);
         for (int depth = 0; depth < std::ssize(scene.rows); ++depth) {
+            std::vector<WaitBox> waits = scene.waits;
+            std::erase_if(waits, [&](const WaitBox& wait) { return wait.row != depth; });
             for (const Box& box : scene.rows[depth])
-                draw_box(box, y + rows_top(lane) + depth * row_height, row_height - 1);
+                draw_box(box, y + rows_top(scene.id) + depth * row_height, row_height - 1, waits);
         }
+        for (int depth = 0; depth < std::ssize(scene.stacks); ++depth) {
+            for (const Box& box : scene.stacks[depth])
+                draw_box(box, y + stacks_top(scene.id) + depth * stack_height, stack_height - 1);
+        }
+        for (const Box& box : scene.critical) {
+            const double share = box.style == Box::span ? 1 : box.style / double{Box::full_crowd};
+            put_rectangle(x_of_edge(box.left), y, x_of_edge(box.right) - x_of_edge(box.left), lane_padding,
+                          fmt::format(R"(class="critical" opacity="{:g}")", share));
+        }
+        has_waits_ |= !index_.insights_of(scene.id).waits.empty();
         // An event is a diamond, and a run of them is one that is drawn out.
         const double half = lane.rows.empty() ? 5 : 3.5;
-        const double middle = y + marks_top(lane) + (lane.rows.empty() ? row_height : marks_height) / 2.0;
+        const double middle = y + marks_top(scene.id) + (lane.rows.empty() ? row_height : marks_height) / 2.0;
         for (const Marks& run : scene.marks) {
             put(R"(<path d="M{0:g} {1:g}h{2:g}l{3:g} {4:g}-{3:g} {4:g}h-{2:g}l-{3:g}-{4:g}z" {5}/>)", x_of(run.first),
                 middle - half, x_of(run.last) - x_of(run.first), 0.7 * half, half, fill(run.label));
         }
     }
 
-    // One path for each colour.
+    // One path for each colour and strength.
     void draw_strip(const LaneScene& scene) {
-        const int height = height_of(index_.lanes[scene.id]), thickness = height > 4 ? height - 1 : height;
-        std::map<char, std::string> paths;
+        const int height = height_of(scene.id), thickness = height > 4 ? height - 1 : height;
+        std::map<std::pair<char, char>, std::string> paths;
+        const auto fill_at = [&](std::size_t column) { return scene.fill.empty() ? '8' : scene.fill[column]; };
         for (std::size_t first = 0, end = 0; first < scene.strip.size(); first = end) {
             const char letter = scene.strip[first];
-            end = std::min(scene.strip.find_first_not_of(letter, first), scene.strip.size());
-            if (letter != LaneScene::idle) paths[letter] += fmt::format("M{} 0H{}", first, end);
+            while (end < scene.strip.size() && scene.strip[end] == letter && fill_at(end) == fill_at(first)) ++end;
+            if (letter != LaneScene::idle) paths[{letter, fill_at(first)}] += fmt::format("M{} 0H{}", first, end);
         }
         put(R"svg(<g transform="translate({:g} {:g})scale({:g} {})" shape-rendering="crispEdges">)svg", left_,
             tops_[scene.id] + thickness / 2.0, width_ / viewport_.columns, thickness);
-        for (const auto& [letter, path] : paths)
-            put(R"(<path stroke="{}" d="{}"/>)", palette[letter - LaneScene::first_color], path);
+        for (const auto& [kind, path] : paths) {
+            put(R"(<path stroke="{}" opacity="{:g}" d="{}"/>)", palette[kind.first - LaneScene::first_color],
+                look::crowd_opacity + (1 - look::crowd_opacity) * (kind.second - '1') / 7, path);
+        }
         put("</g>");
     }
 
     void draw_losses(const LaneScene& scene) {
         for (const LossBox& box : scene.losses) {
-            const double width = std::max(x_of_edge(box.right) - x_of_edge(box.left), least_loss_width);
+            const double width = std::max(x_of_edge(box.right) - x_of_edge(box.left), double{look::least_loss_width});
             put_rectangle(std::min(x_of_edge(box.left), left_ + width_ - width), tops_[scene.id], width,
-                          height_of(index_.lanes[scene.id]), R"(class="loss")");
+                          height_of(scene.id), R"(class="loss")");
             has_losses_ = true;
         }
     }
 
     double y_of(LaneId id, int row) {
-        const Lane& lane = index_.lanes[id];
         if (!tops_.contains(id)) return bottom_;
-        if (viewport_.is_compact || row < 0) return tops_[id] + height_of(lane) / 2.0;
-        return tops_[id] + rows_top(lane) + (row + 0.5) * row_height;
+        if (viewport_.is_compact || row < 0) return tops_[id] + height_of(id) / 2.0;
+        return tops_[id] + rows_top(id) + (row + 0.5) * row_height;
+    }
+
+    void draw_critical_step(const Arrow& step) {
+        if (!tops_.contains(step.from) || !tops_.contains(step.to)) return;
+        const double share =
+            static_cast<double>(step.sent - viewport_.range.begin) / static_cast<double>(viewport_.range.length());
+        const auto [upper, lower] = std::minmax(tops_[step.from], tops_[step.to]);
+        put_rectangle(left_ + width_ * share - 0.75, upper, 1.5, lower - upper + lane_padding, R"(class="critical")");
     }
 
     // The more there are, the fainter.
@@ -282,7 +330,7 @@ private:
                                               counter.owner == "all" ? "" : " of " + counter.owner, least, most);
         put(R"(<text x="{:g}" y="{}">{}</text>)", left_, bottom_ + legend_line - 4, fitted(label, width_).first);
         bottom_ += legend_line + counter_height;
-        put_rectangle(left_, bottom_ - counter_height, width_, counter_height, R"(fill="#f4f6f8")");
+        put_rectangle(left_, bottom_ - counter_height, width_, counter_height, R"(class="panel")");
         const Interval range = viewport_.range;
         const auto x_at = [&](std::size_t step) {
             const Position at =
@@ -293,7 +341,7 @@ private:
             const double share = (counter.course[step].value_or(floor) - floor) / (most - floor);
             if (share > 0)
                 put_rectangle(x_at(step), bottom_ - counter_height * share, x_at(step + 1) - x_at(step),
-                              counter_height * share, R"(fill="#6cb6e0")");
+                              counter_height * share, R"(class="plot")");
         }
     }
 
@@ -313,6 +361,9 @@ private:
             x += width;
         };
         for (const LabelId label : scene.legend) add(index_.labels[label].text, fill(label));
+        if (has_waits_) add("waiting", fmt::format(R"(fill="{}")", palette[waiting_color]));
+        if (!viewport_.is_compact && index_.insights && index_.insights->has_critical_path)
+            add("critical path", R"(class="critical")");
         if (has_losses_) add("events are missing", R"(class="loss")");
         return y + 10 + margin;
     }
@@ -323,7 +374,7 @@ private:
     double left_ = 0, width_ = 0;
     std::map<LaneId, int> tops_;
     int bottom_ = top;
-    bool has_losses_ = false;
+    bool has_losses_ = false, has_waits_ = false;
     std::string body_;
 };
 

@@ -37,10 +37,14 @@ void follow(reader::Rounds& rounds, const std::function<Reader()>& open, Source 
                 ++source.edition;
                 const auto edition = std::make_shared<Edition>(open(), source, should_stop);
                 edition->session.build_index([](std::uint64_t /*events*/) {});
+                // Otherwise each edition would be without them for a moment.
+                edition->session.find_insights();
                 server.show({edition, &edition->session});
                 is_stale = false;
             } catch (const ReadError&) {
                 // The folder is being made anew.
+            } catch (const Abandoned&) {
+                return;
             }
             due = Clock::now() + std::max<Clock::duration>(4 * (Clock::now() - start), std::chrono::milliseconds{500});
         }

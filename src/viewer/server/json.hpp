@@ -8,7 +8,7 @@
 #include <string>
 
 #include "output/lines/quote.hpp"
-#include "viewer/index/series.hpp"
+#include "viewer/index/index.hpp"
 
 namespace weft::viewer::json {
 
@@ -27,6 +27,10 @@ inline std::string text(std::string_view words) { return output::json_string(sho
 
 // The members `begin` and `end`.
 inline std::string ends(Interval when) { return fmt::format(R"("begin":"{}","end":"{}")", when.begin, when.end); }
+
+inline std::string label(const Label& label) {
+    return fmt::format(R"({{"name":{},"kind":"{}","color":{}}})", text(label.text), label.kind, label.color);
+}
 
 // `describe` gives an element's text, for up to `most` of them.
 template <typename List, typename Describe>

@@ -10,6 +10,7 @@
 #include <future>
 #include <sstream>
 
+#include "viewer/scene/look.hpp"
 #include "viewer/server/answers.hpp"
 #include "viewer/server/page.hpp"
 
@@ -23,9 +24,19 @@ constexpr const char* loopback = "127.0.0.1";
 constexpr std::size_t threads = 16;  // a browser keeps six connections, and each keeps a thread
 
 constexpr std::pair<std::string_view, std::string (*)(Session&, const Query&)> answers[] = {
-    {"api/summary", answer_summary},      {"api/scene", answer_scene}, {"api/at", answer_at},
-    {"api/events", answer_events},        {"api/event", answer_event}, {"api/search", answer_search},
-    {"api/statistics", answer_statistics}};
+    {"api/summary", answer_summary},
+    {"api/scene", answer_scene},
+    {"api/at", answer_at},
+    {"api/events", answer_events},
+    {"api/event", answer_event},
+    {"api/search", answer_search},
+    {"api/statistics", answer_statistics},
+    {"api/insights", answer_insights},
+    {"api/links", answer_links},
+    {"api/durations", answer_durations},
+    {"api/measure", answer_measure},
+    {"api/earlier", answer_earlier},
+    {"api/home", answer_home}};
 
 constexpr std::pair<std::string_view, const char*> media_types[] = {{".html", "text/html; charset=utf-8"},
                                                                     {".css", "text/css; charset=utf-8"},
@@ -156,7 +167,10 @@ private:
         if (lacks_slash || (request.path == owner_path && is_from_own_user(request, port)))
             return response.set_redirect(root);
         if (!starts_with_secret(request.path, root))
-            return refuse(request, response, 403, "Open the whole address that `weft view` has printed.");
+            return refuse(
+                request, response, 403,
+                "Open the whole address that weft view has printed. Each run has a new one. To get an earlier view "
+                "back, add the part of its address from # on.");
         if (request.method != "GET" && request.method != "HEAD")
             return refuse(request, response, 405, "Nothing here can be changed.");
         if (!request.ranges.empty()) return refuse(request, response, 416, "Answers come whole.");
@@ -179,8 +193,13 @@ private:
                 return session;
             }();
             if (!current) return refuse(request, response, 503, "There is no trace yet.");
-            return send(request, response, 200, "application/json", answer(*current, Query{request.params}));
+            // Lanes and events have other numbers in each edition.
+            const Query query{request.params};
+            if (query.has("edition") && query.number("edition") != current->edition())
+                return refuse(request, response, 410, "There is a newer edition of the trace.");
+            return send(request, response, 200, "application/json", answer(*current, query));
         }
+        if (name == "look.css") return send(request, response, 200, "text/css; charset=utf-8", look::style_sheet());
         for (const EmbeddedFile& file : page_files()) {
             if (file.name != (name.empty() ? "index.html" : name)) continue;
             for (const auto& [ending, type] : media_types) {

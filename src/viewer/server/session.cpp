@@ -6,6 +6,7 @@
 #include "reader/select/expression.hpp"
 #include "reader/select/selection_text.hpp"
 #include "support/count_text.hpp"
+#include "viewer/insights/insight_finder.hpp"
 
 namespace weft::viewer {
 
@@ -97,28 +98,80 @@ void Session::search(const std::string& where, Replay::Deadline deadline,
     use(searches_.front());
 }
 
-void Session::add_up(std::optional<Interval> range, const std::string& where,
-                     const std::function<void(analysis::Totals)>& use) {
+std::string Session::changed_file() const {
+    if (source_.edition != 0) return "";
+    const reader::File* last = nullptr;
+    for (const reader::Lane& lane : catalog_of(reader_).lanes) {
+        for (const reader::PacketRun& run : lane.runs) {
+            if (std::exchange(last, run.file) == run.file || run.file->stored) continue;
+            std::error_code error;
+            if (std::filesystem::file_size(run.file->path, error) < run.file->size || error) return run.file->path;
+        }
+    }
+    return "";
+}
+
+void Session::require_same_files() const {
+    if (const std::string file = changed_file(); !file.empty())
+        throw std::runtime_error{file + " has shrunk or gone since it was read; start `weft view` again"};
+}
+
+void Session::start_reading_again(const Selection& selection, const std::function<bool()>& is_abandoned) {
+    require_same_files();
+    pass_of(sum_reader_).on_read([this, is_abandoned](std::size_t /*bytes*/) {
+        if (is_abandoned() || should_stop_()) throw Abandoned{};
+    });
+    if (index_.has_clock && std::ranges::none_of(reader_.streams(), &StreamInfo::clock))
+        pass_of(sum_reader_).apply_range_to_field_times();
+    reader::TypedSelection::apply(selection, sum_reader_);
+}
+
+// It waits for any statistics, since the two together would take twice the memory.
+void Session::find_insights() {
+    const std::lock_guard alone{adding_up_};
+    auto turn = take_turn();
+    if (should_stop_()) throw Abandoned{};
+    if (!is_done_) throw std::invalid_argument{"the trace is still being read"};
+    if (index_.insights || !failure_.empty()) return;
+    start_reading_again(pass_of(reader_).selection(), [] { return false; });
+    InsightFinder finder{pass_of(sum_reader_), source_.pairs, index_, source_.jobs};
+    turn.unlock();
+    finder.run();
+    turn.lock();
+    finder.add_to(index_);
+}
+
+std::string Session::add_up(std::optional<Interval> range, const std::string& where, const std::string& asker,
+                            const std::function<std::string(analysis::Totals)>& describe) {
+    const bool is_whole = !range && where.empty();
     Selection selection = pass_of(reader_).selection();
-    if (const auto turn = take_turn(); range && index_.has_clock) {
+    auto turn = take_turn();
+    if (is_whole && !whole_totals_.empty()) return whole_totals_;
+    const bool is_final = is_done_;  // the answer names lanes, which may not be there yet
+    if (range && index_.has_clock) {
         const Int128 begin = index_.origin_ns + range->begin, end = index_.origin_ns + range->end;
         selection.begin_ns = std::max(begin, selection.begin_ns.value_or(begin));
         selection.end_ns = std::min(end, selection.end_ns.value_or(end));
     }
+    turn.unlock();
     if (!where.empty()) {
         reader::parse_expression(where);  // by itself, so that it cannot reach out of its brackets
         selection.where = selection.where.empty() ? where : fmt::format("({}) and ({})", selection.where, where);
     }
 
-    const std::uint64_t own = ++latest_sum_;
+    const auto is_abandoned = std::make_shared<std::atomic<bool>>(false);
+    if (const std::lock_guard lock{asking_}; !asker.empty()) {
+        std::erase_if(askers_, [](const auto& entry) { return entry.second.expired(); });
+        if (const auto earlier = std::exchange(askers_[asker], is_abandoned).lock()) *earlier = true;
+    }
     const std::lock_guard alone{adding_up_};
-    pass_of(sum_reader_).on_read([this, own](std::size_t /*bytes*/) {
-        if (latest_sum_ != own || should_stop_()) throw Abandoned{};
-    });
-    if (index_.has_clock && std::ranges::none_of(reader_.streams(), &StreamInfo::clock))
-        pass_of(sum_reader_).apply_range_to_field_times();
-    reader::TypedSelection::apply(selection, sum_reader_);
-    use(analysis::add_up(sum_reader_, source_.pairs, source_.jobs, false));
+    if (is_whole && !whole_totals_.empty()) return whole_totals_;
+    start_reading_again(selection, [is_abandoned] { return is_abandoned->load(); });
+    std::string answer = describe(analysis::add_up(sum_reader_, source_.pairs, source_.jobs, false));
+    require_same_files();
+    turn.lock();
+    if (is_whole && is_final) whole_totals_ = answer;
+    return answer;
 }
 
 }  // namespace weft::viewer

@@ -63,9 +63,14 @@ public:
     void throw_if_failed() const;
 
     // What `weft stats` makes of a range and a filter, without the lists of owners. It has a reader of its own, and
-    // needs no turn. A later call makes it throw Abandoned. `use` may look at the totals only while it runs.
-    void add_up(std::optional<Interval> range, const std::string& where,
-                const std::function<void(analysis::Totals)>& use);
+    // needs no turn. A later call of the same asker makes it throw Abandoned. It returns what `describe` makes of the
+    // totals, and keeps that of the whole trace.
+    std::string add_up(std::optional<Interval> range, const std::string& where, const std::string& asker,
+                       const std::function<std::string(analysis::Totals)>& describe);
+    // Reads the trace again, unless the index has its insights. It takes its own turns.
+    void find_insights();
+    // One that has shrunk or gone since the trace was opened, or empty. Files that grow are read anew anyway.
+    std::string changed_file() const;
     // Takes a search a step further. It takes its own turn, during which `use` is called.
     void search(const std::string& where, Replay::Deadline deadline, const std::function<void(const Search&)>& use);
 
@@ -90,6 +95,8 @@ private:
     static constexpr std::size_t kept_searches = 4;
 
     void pause();
+    void require_same_files() const;
+    void start_reading_again(const Selection& selection, const std::function<bool()>& is_abandoned);
 
     Reader& reader_;
     const Source source_;
@@ -106,8 +113,11 @@ private:
     std::mutex searching_;        // taken before the turn
     std::list<Search> searches_;  // the latest first
 
-    std::mutex adding_up_;
-    std::atomic<std::uint64_t> latest_sum_ = 0;
+    std::mutex asking_;  // for the next member
+    std::map<std::string, std::weak_ptr<std::atomic<bool>>>
+        askers_;                // whether the latest question of each is abandoned
+    std::mutex adding_up_;      // for the rest; taken before the turn
+    std::string whole_totals_;  // it changes only during a turn as well
     Reader sum_reader_ = reader_.clone();
 };
 

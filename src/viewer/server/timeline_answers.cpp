@@ -1,7 +1,6 @@
 #include <fmt/compile.h>
 
 #include <cmath>
-#include <set>
 
 #include "reader/select/selection_text.hpp"
 #include "viewer/scene/scene.hpp"
@@ -13,26 +12,68 @@ namespace {
 
 constexpr std::size_t overview_parts = 1024;
 
-std::string describe(const Label& label) {
-    return fmt::format(R"({{"name":{},"kind":"{}","color":{}}})", json::text(label.text), label.kind, label.color);
+// A field and a constant, for a filter that selects the lane's events. Null if there is none.
+std::string condition_for(const Session& session, const analysis::Track& track) {
+    using Kind = analysis::Track::Kind;
+    const auto condition = [](std::string_view field, const std::vector<std::string>& values) {
+        return fmt::format(R"({{"field":"{}","values":{}}})", field,
+                           json::array(values, [](const std::string& value) { return output::json_string(value); }));
+    };
+    if (track.kind == Kind::stream && track.stream_index) {
+        std::vector<std::string> files = session.reader().streams()[*track.stream_index].files;
+        for (std::string& file : files) file = output::json_string(file);
+        return condition("event.file", files);
+    }
+    if (track.kind != Kind::thread || !track.thread) return "null";
+    const std::int64_t id = (*session.index().threads)[*track.thread].id.value_or(0);
+    return id > 0 ? condition("thread.id", {std::to_string(id)}) : "null";
 }
 
-std::string describe_lane(const Index& index, LaneId id) {
+std::string describe_lane(const Session& session, LaneId id) {
+    const Index& index = session.index();
     const Lane& lane = index.lanes[id];
+    const LaneInsights& more = index.insights_of(id);
     const analysis::Track& track = index.track(id);
-    return fmt::format(R"({{"id":{},"name":{},"rows":{},"marks":{},"running":{},"cpu":{},"tooDeep":{}}})", id,
-                       json::text(index.lane_name(id)), lane.rows.size(), !lane.marks.empty(), lane.has_running(),
-                       track.kind == analysis::Track::Kind::cpu, lane.spans_too_deep);
+    const analysis::Thread* const thread = track.thread ? &(*index.threads)[*track.thread] : nullptr;
+    const analysis::Host& host =
+        thread != nullptr ? index.threads->host(*thread) : index.threads->host_of(track.origin);
+    const std::int64_t process = thread != nullptr ? thread->process_id.value_or(0) : 0;
+    return fmt::format(
+        R"({{"id":{},"name":{},"rows":{},"stacks":{},"marks":{},"running":{},"cpu":{},"tooDeep":{},"host":{},)"
+        R"("rank":{},"process":{},"condition":{}}})",
+        id, json::text(index.lane_name(id)), lane.rows.size(), more.stacks.size(), !lane.marks.empty(),
+        index.has_states(id), track.kind == analysis::Track::Kind::cpu, lane.spans_too_deep,
+        json::text(more.host.empty() ? host.name.value_or("") : more.host),
+        track.rank ? std::to_string(*track.rank) : "null", process > 0 ? std::to_string(process) : "null",
+        condition_for(session, track));
 }
 
-// The parts of the overview in which a loss ends.
-std::set<std::size_t> lossy_parts(const Index& index, Interval axis) {
-    std::set<std::size_t> parts;
+std::string describe_counters(const Index& index) {
+    if (!index.insights) return "[]";
+    std::size_t id = index.lanes.size();
+    return json::array(index.insights->counters, [&](const CounterPlot& counter) {
+        return fmt::format(R"({{"id":{},"name":{},"floor":{},"most":{}}})", id++,
+                           json::text(counter.name + (counter.owner == "all" ? "" : " of " + counter.owner)),
+                           floor_of(counter.plot), counter.plot.extent().most);
+    });
+}
+
+// The parts of the overview in which events are missing.
+std::vector<std::size_t> lossy_parts(const Index& index, Interval axis) {
+    const auto part_of = [&](Position position) {
+        const Position offset = std::clamp(position, axis.begin, axis.end) - axis.begin;
+        return static_cast<std::size_t>(UInt128{offset} * overview_parts / (axis.length() + 1));
+    };
+    std::vector<std::size_t> ends(overview_parts), parts;  // of the longest loss that begins in each
     for (const Lane& lane : index.lanes) {
         for (const Loss& loss : lane.losses) {
-            const Position offset = std::clamp(loss.when.end, axis.begin, axis.end) - axis.begin;
-            parts.insert(static_cast<std::size_t>(UInt128{offset} * overview_parts / (axis.length() + 1)));
+            std::size_t& end = ends[part_of(loss.when.begin)];
+            end = std::max(end, part_of(loss.when.end) + 1);
         }
+    }
+    for (std::size_t part = 0, end = 0; part < overview_parts; ++part) {
+        end = std::max(end, ends[part]);
+        if (part < end) parts.push_back(part);
     }
     return parts;
 }
@@ -45,8 +86,8 @@ Viewport viewport_of(const Query& query, const Index& index) {
     if (query.text("lanes").empty()) return viewport;
     for (const std::string& item : reader::split_at_commas(query.text("lanes"))) {
         const std::size_t dash = item.find('-');
-        const std::uint64_t first = Query::parse("lanes", item.substr(0, dash), index.lanes.size());
-        const std::uint64_t last = Query::parse("lanes", item.substr(dash + 1), index.lanes.size());
+        const std::uint64_t first = Query::parse("lanes", item.substr(0, dash), index.lane_count());
+        const std::uint64_t last = Query::parse("lanes", item.substr(dash + 1), index.lane_count());
         for (std::uint64_t id = first; id <= last; ++id) viewport.lanes.push_back(static_cast<LaneId>(id));
         if (viewport.lanes.size() > Viewport::most_lanes)
             throw std::invalid_argument{fmt::format("a view has at most {} lanes", Viewport::most_lanes)};
@@ -62,14 +103,21 @@ public:
     std::string write(const Scene& scene) {
         const std::string lanes = json::array(scene.lanes, [&](const LaneScene& lane) { return describe_lane(lane); });
         for (const LabelId label : scene.legend) use(label);
+        for (const ArrowLine& flow : scene.flows) use(flow.arrow.tag);
         std::string labels;
         for (LabelId label = 0; label < is_used_.size(); ++label) {
             if (is_used_[label])
-                labels += fmt::format(R"({}"{}":{})", labels.empty() ? "" : ",", label, describe(index_.labels[label]));
+                labels +=
+                    fmt::format(R"({}"{}":{})", labels.empty() ? "" : ",", label, json::label(index_.labels[label]));
         }
-        return fmt::format(R"({{"lanes":{},"arrows":{},"hidesArrows":{},"legend":[{}],"labels":{{{}}}}})", lanes,
-                           json::array(scene.arrows, describe_arrow), scene.hides_arrows, fmt::join(scene.legend, ","),
-                           labels);
+        const auto describe_step = [](const Arrow& step) {
+            return fmt::format(R"({{"from":{},"to":{},"position":"{}"}})", step.from, step.to, step.sent);
+        };
+        return fmt::format(R"({{"lanes":{},"arrows":{},"hidesArrows":{},"flows":{},"hidesFlows":{},"criticalSteps":{},)"
+                           R"("legend":[{}],"labels":{{{}}}}})",
+                           lanes, json::array(scene.arrows, describe_arrow), scene.hides_arrows,
+                           json::array(scene.flows, describe_arrow), scene.hides_flows,
+                           json::array(scene.critical_steps, describe_step), fmt::join(scene.legend, ","), labels);
     }
 
 private:
@@ -93,9 +141,15 @@ private:
         };
         // The letters of a strip end before the backslash, so they need no escapes.
         static_assert(LaneScene::first_color > '"' && LaneScene::first_color + palette.size() <= '\\');
-        return fmt::format(R"({{"id":{},"rows":{},"running":{},"marks":{},"matches":{},"strip":"{}","losses":{}}})",
-                           lane.id, json::array(lane.rows, boxes), boxes(lane.running), json::array(lane.marks, marks),
-                           json::array(lane.matches, matches), lane.strip, json::array(lane.losses, describe_loss));
+        const auto waits = [](const WaitBox& box) {
+            return fmt::format(FMT_COMPILE("{},{},{}"), box.left, box.right - box.left, box.row);
+        };
+        return fmt::format(R"({{"id":{},"rows":{},"stacks":{},"running":{},"critical":{},"waits":{},"marks":{},)"
+                           R"("matches":{},"strip":"{}","fill":"{}","plot":[{}],"losses":{}}})",
+                           lane.id, json::array(lane.rows, boxes), json::array(lane.stacks, boxes), boxes(lane.running),
+                           boxes(lane.critical), json::array(lane.waits, waits), json::array(lane.marks, marks),
+                           json::array(lane.matches, matches), lane.strip, lane.fill, fmt::join(lane.plot, ","),
+                           json::array(lane.losses, describe_loss));
     }
 
     static std::string describe_loss(const LossBox& box) {
@@ -122,6 +176,7 @@ std::string answer_summary(Session& session, const Query& /*query*/) {
     const auto turn = session.take_turn();
     const Index& index = session.index();
     const Interval axis = session.axis().value_or(Interval{});
+    const Insights* const insights = index.insights ? &*index.insights : nullptr;
     const bool is_dated = std::ranges::all_of(session.reader().streams(), [](const StreamInfo& stream) {
         return stream.clock == nullptr || stream.clock->origin_is_unix_epoch;
     });
@@ -131,13 +186,17 @@ std::string answer_summary(Session& session, const Query& /*query*/) {
     return fmt::format(
         R"({{"title":{},"hasClock":{},"isDated":{},"origin":{},{},"events":{},"eventsRead":{},"untimedEvents":{},)"
         R"("messages":{},"done":{},"share":{:.3f},"failure":{},"palette":["{}"],"lanes":{},"density":[{:.4g}],)"
-        R"("lossyParts":[{}],"problems":{},"edition":{}}})",
+        R"("lossyParts":[{}],"problems":{},"edition":{},"changedFile":{},"hasMpi":{},"counters":{},"hasInsights":{},)"
+        R"("hasWaits":{},"hasCriticalPath":{},"hasFlows":{}}})",
         json::text(session.title()), index.has_clock, is_dated, json::exact(index.origin_ns), json::ends(axis),
         index.selected_events(), index.events, index.untimed_events, index.messages.size(), session.is_done(),
         session.share_done(), json::text(session.failure()), fmt::join(palette, R"(",")"),
-        json::array(index.lane_order(), [&](LaneId id) { return describe_lane(index, id); }),
+        json::array(index.lane_order(), [&](LaneId id) { return describe_lane(session, id); }),
         fmt::join(index.density.resample(axis, overview_parts), ","), fmt::join(lossy_parts(index, axis), ","),
-        json::array(session.reader().problems(), describe_problem), session.edition());
+        json::array(session.reader().problems(), describe_problem), session.edition(),
+        json::text(session.changed_file()), index.plans->has_mpi(), describe_counters(index), insights != nullptr,
+        insights != nullptr && !insights->reasons.empty(), insights != nullptr && insights->has_critical_path,
+        insights != nullptr && insights->flows.size() + insights->wakeups.size() != 0);
 }
 
 std::string answer_scene(Session& session, const Query& query) {
@@ -147,27 +206,9 @@ std::string answer_scene(Session& session, const Query& query) {
         compose(index, viewport_of(query, index), session.matches(query.text("where")), session.jobs()));
 }
 
-std::string answer_at(Session& session, const Query& query) {
-    const auto turn = session.take_turn();
-    const Index& index = session.index();
-    const Lane& lane = index.lanes[query.number("lane", index.lanes.size())];
-    const Position position = query.number("position"), reach = query.has("reach") ? query.number("reach") : 0;
-    const std::string seek = query.text("seek");
-    const auto find = [&](const Series& series) {
-        return seek == "after"    ? series.after(position)
-               : seek == "before" ? series.before(position)
-                                  : series.nearest(position, reach);
-    };
-    const auto describe_item = [&](const std::optional<Item>& item) -> std::string {
-        if (!item) return "null";
-        return fmt::format(R"({{{},"incomplete":{},"label":{}}})", json::ends(item->when), is_incomplete(item->value),
-                           describe(index.labels[label_of(item->value)]));
-    };
-    const auto describe_span = [&](const Row& row) {
-        return describe_item(seek.empty() ? span_near(index, row, position, reach) : find(row.closed));
-    };
-    return fmt::format(R"({{"spans":{},"running":{},"mark":{}}})", json::array(lane.rows, describe_span),
-                       describe_span(lane.running), describe_item(find(lane.marks)));
+std::string answer_insights(Session& session, const Query& /*query*/) {
+    session.find_insights();
+    return "null";
 }
 
 }  // namespace weft::viewer

@@ -28,6 +28,9 @@ class Row:
     first_picture_seconds: float
     peak_megabytes: float
     answer_seconds: list[tuple[float, float]]  # the median and the slowest, for each of QUESTIONS
+    findings_seconds: float  # from the start, as the next
+    insights_seconds: float
+    statistics_seconds: float  # of the middle hundredth
 
 
 class Client:
@@ -104,12 +107,19 @@ def run_once(weft: Path, trace: Path) -> tuple[Row, list[list[float]]]:
             while not client.summary()["done"]:
                 time.sleep(POLL_SECONDS)
             ready_seconds = time.perf_counter() - start
+            client.fetch("statistics")
+            findings_seconds = time.perf_counter() - start
+            client.fetch("insights")
+            insights_seconds = time.perf_counter() - start
             zooms = zoom_through(client)
+            end = int(client.summary()["end"])
+            statistics_seconds = client.seconds_for("statistics", begin=end // 2, end=end // 2 + end // 100)
             peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{server.pid}/status").read_text())
             assert peak is not None
         finally:
             server.terminate()
-    return Row(check_seconds, ready_seconds, first_picture_seconds, int(peak[1]) * 1024 / 1e6, []), zooms
+    return Row(check_seconds, ready_seconds, first_picture_seconds, int(peak[1]) * 1024 / 1e6, [],
+               findings_seconds, insights_seconds, statistics_seconds), zooms
 
 
 def measure(weft: Path, trace: Path, rounds: int) -> Row:
@@ -118,4 +128,6 @@ def measure(weft: Path, trace: Path, rounds: int) -> Row:
     best = [[min(seconds[question] for seconds in zoom) for zoom in zip(*zooms)] for question in range(len(QUESTIONS))]
     return Row(min(row.check_seconds for row in rows), min(row.ready_seconds for row in rows),
                min(row.first_picture_seconds for row in rows), max(row.peak_megabytes for row in rows),
-               [(statistics.median(seconds), max(seconds)) for seconds in best])
+               [(statistics.median(seconds), max(seconds)) for seconds in best],
+               min(row.findings_seconds for row in rows), min(row.insights_seconds for row in rows),
+               min(row.statistics_seconds for row in rows))

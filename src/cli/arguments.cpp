@@ -281,6 +281,8 @@ void declare_view(CLI::App& app, Arguments& arguments) {
         ->check(CLI::Validator{check_name, ""})
         ->excludes(port);
     add_follow_options(view, arguments, "Keep up with the trace as it is written");
+    view.add_flag("--compare", arguments.compares, "Show two runs one above the other, with what has changed")
+        ->excludes("--output", "--follow");
     add_pairs(view, arguments);
     add_reading_options(view, arguments);
 }
@@ -472,10 +474,13 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
     refuse_leftovers(command);
     if (arguments.command == Command::compare && arguments.traces.size() != 2)
         throw std::invalid_argument{"`weft compare` needs two folders: BEFORE and AFTER"};
+    if (arguments.compares && arguments.traces.size() != 2)
+        throw std::invalid_argument{"--compare needs two folders: BEFORE and AFTER"};
     if (arguments.traces.empty())
         throw std::invalid_argument{fmt::format("`weft {}` needs a trace's folder", command.get_name())};
     if (arguments.command == Command::convert) settle_output(command, arguments);
-    if (arguments.command == Command::view && arguments.output.path.empty()) settle_following(arguments);
+    if (arguments.command == Command::view && arguments.output.path.empty() && !arguments.compares)
+        settle_following(arguments);
     if (arguments.command == Command::view && arguments.follow && !arguments.output.path.empty())
         throw std::invalid_argument{"a picture cannot follow a trace"};
     return arguments;

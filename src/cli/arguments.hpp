@@ -51,7 +51,7 @@ struct Arguments {
     std::string place, critical_thread;
 
     std::uint16_t port = 0;
-    bool no_open = false;
+    bool no_open = false, compares = false;
 };
 
 // The jobs whose libraries take longer to load than most commands take to run. Each is null in all programs but one.
@@ -59,9 +59,10 @@ struct Extras {
     output::OutputOptions::MakeTables make_parquet = nullptr;
     output::OutputOptions::MakeArchive make_otf2 = nullptr;
     import::ImportFunction import_otf2 = nullptr;
-    // See view_main.cpp for these two.
+    // See view_main.cpp for these three.
     void (*view)(const Arguments&, Reader&, const std::function<void(std::uint64_t)>&) = nullptr;
     void (*view_growing)(const Arguments&, reader::Rounds&, const std::function<Reader()>&) = nullptr;
+    void (*view_both)(const Arguments&, Reader& before, Reader& after, const std::function<void()>&) = nullptr;
 };
 
 // None after --help, --version and their like, which it has printed. Throws std::invalid_argument.

@@ -216,6 +216,22 @@ ExitStatus compare(const Arguments& arguments) {
     return std::ranges::any_of(readers, &Reader::has_errors) ? damaged : nothing_lost;
 }
 
+ExitStatus view_both(const Arguments& arguments, const Extras& extras) {
+    const reader::TypedSelection selection{arguments.selection};
+    std::deque<Reader> readers;
+    for (const std::filesystem::path& trace : arguments.traces)
+        prepare(arguments, selection, readers.emplace_back(open(arguments, {&trace, 1})));
+    const auto show_all_problems = [&] {
+        for (const Reader& reader : readers) show_problems(reader.problems(), false, false);
+    };
+    if (readers[0].traces().empty() || readers[1].traces().empty()) {
+        show_all_problems();
+        return damaged;
+    }
+    extras.view_both(arguments, readers[0], readers[1], show_all_problems);
+    return std::ranges::any_of(readers, &Reader::has_errors) ? damaged : nothing_lost;
+}
+
 }  // namespace
 
 ExitStatus run(const Arguments& arguments, const Extras& extras) {
@@ -229,6 +245,7 @@ ExitStatus run(const Arguments& arguments, const Extras& extras) {
     if (arguments.follow)
         return arguments.command == Command::view ? view_growing(arguments, extras) : follow(arguments);
     if (arguments.command == Command::compare) return compare(arguments);
+    if (arguments.compares) return view_both(arguments, extras);
     const reader::TypedSelection selection{arguments.selection};
     Reader reader = open(arguments, arguments.traces);
     prepare(arguments, selection, reader);

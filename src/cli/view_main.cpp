@@ -67,6 +67,27 @@ void view(const Arguments& arguments, Reader& reader, const std::function<void(s
     session->throw_if_failed();
 }
 
+// `when_read` is called once the problems of both readers are final.
+void view_both(const Arguments& arguments, Reader& before, Reader& after, const std::function<void()>& when_read) {
+    catch_one_interrupt();
+    const auto session_of = [&](Reader& reader, std::size_t place) {
+        viewer::Source source = source_of(arguments);
+        source.folders = {arguments.traces[place]};
+        return std::make_shared<viewer::Session>(reader, std::move(source), is_interrupted);
+    };
+    const auto earlier = session_of(before, 0), later = session_of(after, 1);
+    viewer::Server server{arguments.port};
+    server.show(later, earlier);
+    announce(arguments, server);
+    for (const auto& session : {earlier, later}) session->build_index([](std::uint64_t /*events*/) {});
+    {
+        const auto first_turn = earlier->take_turn(), second_turn = later->take_turn();
+        when_read();
+    }
+    await_interrupt();
+    for (const auto& session : {earlier, later}) session->throw_if_failed();
+}
+
 void view_growing(const Arguments& arguments, reader::Rounds& rounds, const std::function<Reader()>& open) {
     catch_one_interrupt();
     viewer::Server server{arguments.port};
@@ -80,5 +101,7 @@ void view_growing(const Arguments& arguments, reader::Rounds& rounds, const std:
 }  // namespace weft::cli
 
 int main(int argc, char** argv) {
-    return weft::cli::run_program(argc, argv, {.view = weft::cli::view, .view_growing = weft::cli::view_growing});
+    return weft::cli::run_program(
+        argc, argv,
+        {.view = weft::cli::view, .view_growing = weft::cli::view_growing, .view_both = weft::cli::view_both});
 }

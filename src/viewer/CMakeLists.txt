@@ -9,8 +9,8 @@ weft_layer(viewer
     index/replay.cpp index/series.cpp
     insights/insight_finder.cpp insights/waits.cpp
     scene/look.cpp scene/scene.cpp scene/svg.cpp
-    server/browser.cpp server/event_answers.cpp server/findings.cpp server/following.cpp server/item_answers.cpp
-    server/server.cpp server/session.cpp server/span_answers.cpp server/statistics_answer.cpp
+    server/browser.cpp server/comparison_answer.cpp server/event_answers.cpp server/findings.cpp server/following.cpp
+    server/item_answers.cpp server/server.cpp server/session.cpp server/span_answers.cpp server/statistics_answer.cpp
     server/timeline_answers.cpp
   USES weft_inspect weft_output)
 target_link_libraries(weft_viewer PRIVATE PkgConfig::httplib Threads::Threads ZLIB::ZLIB)

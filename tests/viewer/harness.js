@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import {spawn, spawnSync} from 'node:child_process';
 import {once} from 'node:events';
 import {mkdtempSync, rmSync} from 'node:fs';
+import {connect, createServer} from 'node:net';
 import {tmpdir} from 'node:os';
 import {join} from 'node:path';
 import {createInterface} from 'node:readline';
@@ -58,7 +59,9 @@ export function eventsOf(...words) {
  * @param {string[]} words
  * @returns {{events: number,
  *            spans: {name: string, kind: string, calls: number, inclusive_ns: number, max_ns: number}[],
- *            mpi: {matched: number, traffic: {from: number, to: number, messages: number, bytes: number}[]}[]}}
+ *            tree: {path: string[], calls: number, inclusive_ns: number, least_ns: number, most_ns: number}[],
+ *            mpi: {matched: number, ranks: {wait_ns: number}[],
+ *                  traffic: {from: number, to: number, messages: number, bytes: number}[]}[]}}
  */
 export function statsOf(...words) {
   return JSON.parse(weft(['stats', '--json', ...words]).stdout);
@@ -84,4 +87,40 @@ export async function serve(test, words, environment = {}) {
   const {value: address} = await createInterface(child.stdout)[Symbol.asyncIterator]().next();
   assert.ok(address, messages);
   return {address: String(address), stop};
+}
+
+/**
+ * A tunnel to the server that can be cut, or that holds its answers back.
+ * @param {TestContext} test @param {string} address
+ */
+export async function tunnelTo(test, address) {
+  const url = new URL(address);
+  const serverPort = Number(url.port);
+  /** @type {Set<[import('node:net').Socket, import('node:net').Socket]>} */
+  const pairs = new Set();
+  let mode = 'open';
+  const tunnel = createServer(client => {
+    if (mode === 'cut') return client.destroy();
+    const server = connect(serverPort, url.hostname);
+    pairs.add([client, server]);
+    for (const socket of [client, server]) socket.on('error', () => [client, server].forEach(end => end.destroy()));
+    client.pipe(server);
+    if (mode === 'open') server.pipe(client);
+  });
+  /** @param {'open' | 'cut' | 'stalled'} next */
+  function set(next) {
+    mode = next;
+    for (const [client, server] of pairs) {
+      server.unpipe(client);
+      if (mode === 'open') server.pipe(client);
+      if (mode === 'cut') [client, server].forEach(end => end.destroy());
+    }
+  }
+  test.after(() => {
+    set('cut');
+    tunnel.close();
+  });
+  await once(tunnel.listen(0, url.hostname), 'listening');
+  url.port = String(/** @type {import('node:net').AddressInfo} */ (tunnel.address()).port);
+  return {address: url.href, set};
 }

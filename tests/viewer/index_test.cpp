@@ -5,6 +5,7 @@
 
 #include "reader/pass.hpp"
 #include "reader/scripted_job.hpp"
+#include "viewer/insights/insight_finder.hpp"
 #include "viewer/scene/scene.hpp"
 #include "viewer/scene/svg.hpp"
 #include "viewer/server/answers.hpp"
@@ -125,6 +126,78 @@ TEST(Scene, ThinsArrowsThatWouldBeABlot) {
     EXPECT_FALSE(near.hides_arrows);
     EXPECT_EQ(far.arrows.size(), 10);
     EXPECT_TRUE(far.hides_arrows);
+}
+
+TEST(Scene, ALaneThatIsSeldomBusyIsFaint) {
+    std::vector<ScriptedEvent> events;
+    for (std::uint64_t ns = 0; ns < 1'000'000; ns += 2000) {
+        events.push_back({0, ns, "region_enter", {{"name", "brief"}}});
+        events.push_back({0, ns + 8, "region_exit", {{"name", "brief"}}});
+    }
+    const Indexed indexed{scripted_trace(events, true)};
+    const Scene scene = indexed.scene({0, 1'000'000}, 1000);
+    EXPECT_THAT(scene.lanes.at(0).rows.at(0),
+                testing::AllOf(testing::Not(IsEmpty()), testing::Each(testing::Field(&Box::style, 1))));
+    const LaneScene compact = indexed.scene({0, 1'000'000}, 1000, true).lanes.at(0);
+    for (std::size_t column = 0; column < 1000; ++column)
+        EXPECT_EQ(compact.fill.at(column), compact.strip[column] == LaneScene::idle ? '8' : '1');
+}
+
+TEST(Palette, TellsApartTheCallsOfAHaloExchange) {
+    std::set<Color> colors;
+    for (const char* call : {"Send", "Recv", "Isend", "Irecv", "Wait", "Sendrecv", "Allreduce", "Barrier", "Bcast"})
+        colors.insert(color_of(std::string{"MPI_"} + call));
+    EXPECT_EQ(colors.size(), 9);
+}
+
+TEST(Index, SortsNumbersInNamesAsNumbers) {
+    std::vector<std::string> names{"rank 10", "rank 9 b", "rank", "rank 9 a", "cpu 100"};
+    std::ranges::sort(names, {}, [](const std::string& name) { return natural_key(name); });
+    EXPECT_THAT(names, ElementsAre("cpu 100", "rank", "rank 9 a", "rank 9 b", "rank 10"));
+}
+
+TEST(Plot, HasTheExtentOfAnyRange) {
+    Plot plot;
+    const auto value_of = [](Position step) { return static_cast<double>(step * 7919 % 1009); };
+    for (Position step = 0; step < 1000; ++step) plot.add({{10 * step, 10 * step + 10}, value_of(step)});
+    for (Position begin = 0; begin < 10'000; begin += 370) {
+        for (Position end = begin + 1; end <= 10'000; end += 433) {
+            Plot::Extent expected;
+            for (Position step = begin / 10; 10 * step < end; ++step)
+                expected.include({value_of(step), value_of(step)});
+            const Plot::Extent found = plot.extent({begin, end});
+            ASSERT_EQ(std::pair(found.least, found.most), std::pair(expected.least, expected.most));
+        }
+    }
+    EXPECT_EQ(plot.at(20).value_or(Plot::Value{}).value, value_of(2));
+    EXPECT_FALSE(plot.at(10'001));
+}
+
+// In milliseconds, by lane.
+std::vector<std::string> times_in(const Index& index, Series LaneInsights::*series) {
+    std::vector<std::string> lanes;
+    for (const LaneId id : index.lane_order()) {
+        std::string& text = lanes.emplace_back();
+        visit_items(index.insights_of(id).*series, {0, last_position}, [&](const Item& item) {
+            text += std::to_string(item.when.begin / 1'000'000) + '-' + std::to_string(item.when.end / 1'000'000) + ' ';
+        });
+    }
+    return lanes;
+}
+
+TEST(Insights, HaveTheWaitsAndTheCriticalPath) {
+    Indexed job{late_rank().files()};
+    add_insights_for_picture(job.reader, {}, 2, job.index);
+    EXPECT_THAT(times_in(job.index, &LaneInsights::waits), ElementsAre("20-70 81-90 ", "", "34-90 "));
+    EXPECT_THAT(times_in(job.index, &LaneInsights::critical), ElementsAre("90-110 ", "10-90 ", ""));
+    EXPECT_TRUE(job.index.lanes[0].marks.empty());
+}
+
+TEST(Insights, DrawNoCriticalPathThatTheSelectionHasBroken) {
+    Indexed job{late_rank().files(), {.stream_files = {"rank-0", "rank-2"}}};
+    add_insights_for_picture(job.reader, {}, 2, job.index);
+    EXPECT_THAT(times_in(job.index, &LaneInsights::waits), ElementsAre("20-70 81-90 ", "34-90 "));
+    EXPECT_THAT(times_in(job.index, &LaneInsights::critical), ElementsAre("", ""));
 }
 
 TEST(Index, CountsSpansThatAreTooDeepAndMarksThoseWithoutAnEnd) {

@@ -5,6 +5,7 @@ import {existsSync} from 'node:fs';
 import {join} from 'node:path';
 import {test} from 'node:test';
 
+import {checkStatistics, checkTable, grouped, nsIn, numberIn, optionsFor} from './checks.js';
 import {eventsOf, program, statsOf, weft, withMpi} from './harness.js';
 import {ViewerPage, launchBrowser} from './viewer_page.js';
 
@@ -14,57 +15,6 @@ const browser = await launchBrowser();
 
 /** @param {TestContext} t @param {string[]} words */
 const open = (t, ...words) => ViewerPage.open(t, browser, ...words);
-const grouped = (/** @type {number} */ count) => count.toLocaleString('en-US');
-const numberIn = (/** @type {string} */ text) => BigInt(text.replace(/\D/g, ''));
-
-/**
- * Of a duration such as `1.5 ms`.
- * @param {string} text
- */
-function nsIn(text) {
-  const [, whole, fraction = '', unit] = /^(\d+)(?:\.(\d+))? (\S+)$/.exec(text.replaceAll('\u202f', '')) ?? [];
-  return BigInt(whole + fraction.padEnd(3 * ['ns', 'µs', 'ms', 's'].indexOf(unit), '0'));
-}
-
-/** @param {ViewerPage} viewer @param {{begin: bigint, end: bigint} | null} [range] by default the visible one */
-async function optionsFor(viewer, range = null) {
-  const state = await viewer.state();
-  const {begin, end} = range ?? state;
-  return ['--begin', `${state.origin + begin}ns`, '--end', `${state.origin + end}ns`];
-}
-
-/**
- * The table has the first events of the visible range.
- * @param {ViewerPage} viewer @param {string[]} words
- */
-async function checkTable(viewer, ...words) {
-  const {origin} = await viewer.state();
-  const expected = eventsOf(...(await optionsFor(viewer)), ...words);
-  const rows = await viewer.cells();
-  assert.ok(rows.length > 0 && rows.length >= Math.min(expected.length, 100));
-  assert.deepEqual(
-    rows.map(([time, , name]) => [origin + numberIn(time), name]),
-    expected.slice(0, rows.length).map(({ns, name}) => [ns, name]),
-  );
-  return expected;
-}
-
-/** @param {ViewerPage} viewer @param {string[]} words */
-async function checkStatistics(viewer, ...words) {
-  const {events, spans} = statsOf(...words);
-  assert.ok((await viewer.text('#statistics .scope')).includes(`${grouped(events)} event`));
-  const shown = await viewer.page.$$eval('#statistics table:has(th:text-is("Span")) tbody tr', rows =>
-    rows.map(row => [
-      row.querySelector('td')?.title,
-      row.querySelector('.number')?.textContent,
-      row.querySelector('td.share')?.getAttribute('title'),
-    ]),
-  );
-  assert.deepEqual(
-    shown.map(([name, calls, inclusive]) => `${name} ${calls} ${nsIn(inclusive ?? '')}`).sort(),
-    spans.map(span => `${span.name} ${grouped(span.calls)} ${span.inclusive_ns}`).sort(),
-  );
-}
 
 /**
  * Loads, filters, clicks a row, zooms, and adds up.
@@ -128,6 +78,24 @@ await test('the MPI demo', async t => {
   const [{matched, traffic}] = statsOf('halo').mpi;
   assert.ok((await viewer.text('#facts')).includes(`${matched} messages`));
 
+  // A fixed sequence that looks random. The trace's times differ from run to run anyway.
+  const {begin: first, end: last, origin} = await viewer.state();
+  for (let round = 1n; round <= 3n; ++round) {
+    const begin = first + ((last - first) * ((round * 389n) % 700n)) / 1000n;
+    const range = {begin, end: begin + ((last - first) * (((round * 173n) % 290n) + 1n)) / 1000n};
+    const options = await optionsFor(viewer, range);
+    await viewer.go(`view=${range.begin}-${range.end}&tab=statistics`);
+    await checkStatistics(viewer, ...options, 'halo');
+    const picture = weft(['view', '--output', '-', ...options, 'halo']).stdout;
+    const expected = statsOf(...options, 'halo');
+    assert.ok(picture.includes(`>${grouped(expected.events)} event`), `${origin} ${options}`);
+    const waited = await viewer.answer('measure', {measure: 'waiting', ...range});
+    const sum = (/** @type {(string | number)[]} */ times) =>
+      times.reduce((/** @type {number} */ all, ns) => all + Number(ns), 0);
+    assert.equal(sum(waited), sum(expected.mpi.flatMap(job => job.ranks.map(rank => rank.wait_ns))));
+  }
+  await viewer.go('tab=events');
+
   await viewer.click('#tab-messages');
   const box = await viewer.page.locator('.matrix canvas').boundingBox();
   assert.ok(box);
@@ -177,7 +145,7 @@ await test('a damaged trace', async t => {
   await viewer.click('#tab-problems');
   assert.deepEqual(
     await viewer.page.locator('#problems p').allTextContents(),
-    weft(['check', 'damaged']).stderr.trim().split('\n'),
+    weft(['check', 'damaged']).stderr.replaceAll('`', '').trim().split('\n'),
   );
 });
 
@@ -241,7 +209,7 @@ await test('spans are drawn in their colours, and the table and the timeline fol
   await viewer.filter('nme == 1');
   assert.equal(
     `weft: ${await viewer.text('#filter-error')}`,
-    weft(['--where', 'nme == 1', 'steps']).stderr.split('\n')[0],
+    weft(['--where', 'nme == 1', 'steps']).stderr.replaceAll('`', '').split('\n')[0],
   );
   await checkTable(viewer, 'steps');
 });

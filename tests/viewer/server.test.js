@@ -67,6 +67,9 @@ test('a bad question gets its cause', async t => {
     ['at?lane=0&position=99999999999999999999', '`position` must be'],
     ['event?lane=0&position=0&row=2', '`row` must be a whole number below 2'],
     ['events?begin=0&end=9&from=0&count=1&where=nme', 'did you mean `name`'],
+    ['measure?measure=luck', '`measure` must be'],
+    ['links?lane=3&begin=0&end=9', '`lane` must be a whole number below 3'],
+    ['earlier?begin=0&end=9&until=99&count=1', '`until` must be a whole number below 38'],
     ['search?where=%28', 'expected'],
     ['statistics?where=nme', 'did you mean `name`'],
   ]) {
@@ -81,6 +84,19 @@ test('statistics have the form and the figures of `weft stats --json`', async t 
   const expected = statsOf('steps');
   assert.ok(expected.spans.length > 0 && spanColors.length === expected.spans.length);
   assert.deepEqual(stats, {...expected, spans: expected.spans.map(span => ({...span, by_owner: []}))});
+});
+
+test('pages that ask for statistics at once all get them, while the insights are found', async t => {
+  const {address} = await serve(t, ['slow']);
+  await summaryWhenDone(address);
+  const ends = [5_000_000, 20_000_000, 45_000_000, 70_000_000];
+  const questions = ends.map(end => `statistics?begin=0&end=${end}&asker=${end}`);
+  const answers = await Promise.all([...questions, 'insights'].map(question => get(`${address}api/${question}`)));
+  assert.deepEqual(
+    ends.map((_, index) => JSON.parse(answers[index].body).stats.events),
+    ends.map(end => statsOf('--end', `+${end}ns`, 'slow').events),
+  );
+  assert.ok((await summaryWhenDone(address)).hasWaits);
 });
 
 test('--port is used, and refused if it is taken', async t => {
@@ -166,6 +182,8 @@ test('a mistake ends the command before it serves', () => {
     [2, ['--where', 'nme', 'steps']],
     [2, ['--span', 'a,b', 'steps']],
     [2, ['--output', 'picture.png', 'steps']],
+    [2, ['--compare', 'steps']],
+    [2, ['--compare', '--output', 'p.svg', 'steps', 'steps']],
     [2, ['--output', 'p.svg', '--port', '1', 'steps']],
   ])) {
     const result = weft(['view', ...words]);
@@ -183,6 +201,7 @@ test('a picture has the lanes, spans, messages and losses', () => {
     [1, 7, 7, 1],
   );
   assert.equal(count(picture('late'), 'class="arrow"'), statsOf('late').mpi[0].matched);
+  assert.equal(count(picture('late'), 'class="waiting"'), 3);
   assert.equal(count(picture('damaged'), 'class="loss"'), 3);
   assert.match(picture('empty'), />0 events</);
   assert.match(picture('clockless'), /no clock/);

@@ -63,6 +63,82 @@ std::vector<ScriptedEvent> many_ranks() {
     return events;
 }
 
+// Rank 2 is slow, and rank 0 waits for it by way of rank 1. One message is never received.
+ScriptedJob chained_waits() {
+    constexpr std::uint64_t ms = 1'000'000;
+    ScriptedJob job;
+    for (int rank = 0; rank < 3; ++rank) job.enter(rank, 0, "MPI_Init").leave(rank, ms, "MPI_Init");
+    job.receive(0, 2 * ms, 83 * ms, 1, 0).receive(1, 3 * ms, 81 * ms, 2, 0);
+    job.send(2, 80 * ms, 1, 0).send(1, 82 * ms, 0, 0).send(2, 84 * ms, 0, 9);
+    for (int rank = 0; rank < 3; ++rank)
+        job.enter(rank, (90 - rank) * ms, "MPI_Finalize").leave(rank, 91 * ms, "MPI_Finalize");
+    return job;
+}
+
+// Only collectives, to which rank 317 is always late.
+ScriptedJob slow_among_500() {
+    ScriptedJob job;
+    for (int rank = 0; rank < 500; ++rank) {
+        for (int step = 0; step < 2; ++step) {
+            const std::uint64_t start = std::uint64_t{50'000'000} * step;
+            job.collective(rank, start + (rank == 317 ? 40'000'000 : 10'000'000 + rank), start + 41'000'000,
+                           "MPI_Barrier", step, ScriptedJob::all_to_all, -1);
+        }
+    }
+    return job;
+}
+
+// Spans and marks that share their times, and values that are hard to show.
+std::vector<ScriptedEvent> awkward() {
+    const auto edge = [](std::uint64_t ns, const char* event, const char* name) {
+        return ScriptedEvent{0, ns, event, {{"name", name}}};
+    };
+    const auto note = [](std::uint64_t ns, const std::string& text) {
+        return ScriptedEvent{0, ns, "note", {{"text", text}}};
+    };
+    return {edge(100, "region_enter", "same"),
+            edge(100, "region_enter", "same"),
+            edge(300, "region_exit", "same"),
+            edge(400, "region_exit", "same"),
+            edge(500, "region_enter", "one"),
+            edge(500, "region_exit", "one"),
+            edge(500, "region_enter", "two"),
+            edge(500, "region_exit", "two"),
+            edge(500, "region_enter", "three"),
+            edge(600, "region_exit", "three"),
+            note(700, "a   b"),
+            note(700, "left\xE2\x80\xAEright\xE2\x80\xAC"),
+            note(700, "two\nlines"),
+            note(900, std::string(3000, 'x') + "end")};
+}
+
+// One thread wakes another, which then waits for the CPU.
+std::vector<ScriptedEvent> wakeup() {
+    const auto change = [](std::uint64_t ns, std::int64_t from, std::int64_t to) {
+        constexpr const char* names[] = {"swapper", "reader", "writer"};
+        return ScriptedEvent{0,
+                             ns,
+                             "sched_switch",
+                             {{"prev_comm", names[from]},
+                              {"prev_tid", from},
+                              {"prev_state", 1},
+                              {"next_comm", names[to]},
+                              {"next_tid", to}}};
+    };
+    return {change(1000, 0, 1),
+            change(2000, 1, 2),
+            {0, 5000, "sched_waking", {{"comm", "reader"}, {"tid", 1}}},
+            change(7000, 2, 1),
+            change(9000, 1, 0)};
+}
+
+std::vector<ScriptedEvent> queue_depths() {
+    const auto depth = [](std::uint64_t ns, std::int64_t value) {
+        return ScriptedEvent{0, ns, "counter", {{"name", "depth"}, {"value", value}}};
+    };
+    return {depth(0, 3), depth(1000, 9'007'199'254'740'993), depth(2000, 5), depth(3000, 5)};
+}
+
 Files all_traces() {
     Bytes counts;
     for (int n = 0; n < 50; ++n) counts.u32(n * n);
@@ -74,6 +150,12 @@ Files all_traces() {
     files.merge(scripted_trace(markup(), true, "", "<i>markup/"));
     files.merge(scripted_trace(many_ranks(), true, "", "many/"));
     files.merge(late_rank().files("late/"));
+    files.merge(late_rank(true).files("mended/"));
+    files.merge(chained_waits().files("chain/"));
+    files.merge(slow_among_500().files("slow/"));
+    files.merge(scripted_trace(awkward(), true, "", "awkward/"));
+    files.merge(scripted_trace(wakeup(), false, "", "wakeup/"));
+    files.merge(scripted_trace(queue_depths(), true, "", "queue/"));
     files.merge(damaged());
     return files;
 }

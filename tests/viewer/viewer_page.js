@@ -1,4 +1,4 @@
-// The page in headless Chromium, worked with the mouse and the keys.
+// The page in headless Chromium or Firefox, worked with the mouse and the keys.
 
 import assert from 'node:assert/strict';
 import {createRequire} from 'node:module';
@@ -7,15 +7,21 @@ import {serve} from './harness.js';
 
 /**
  * @import {TestContext} from 'node:test'
- * @import {Browser, Page} from 'playwright-core'
+ * @import {Browser, BrowserType, Page} from 'playwright-core'
  * @import {Row} from '../../src/viewer/page/state.js'
  */
 
 // Only `require` looks in NODE_PATH.
-const {chromium} = /** @type {import('playwright-core')} */ (createRequire(import.meta.url)('playwright-core'));
+const playwright = /** @type {import('playwright-core')} */ (createRequire(import.meta.url)('playwright-core'));
 
 export function launchBrowser() {
-  return chromium.launch({executablePath: process.env.WEFT_CHROMIUM, args: ['--disable-gpu', '--disable-quic']});
+  // Playwright's `firefox` takes only its own build. This one speaks WebDriver BiDi, as any Firefox does.
+  const {_bidiFirefox: firefox} = /** @type {{_bidiFirefox: BrowserType}} */ (/** @type {unknown} */ (playwright));
+  if (process.env.WEFT_BROWSER === 'firefox') return firefox.launch({executablePath: process.env.WEFT_FIREFOX});
+  return playwright.chromium.launch({
+    executablePath: process.env.WEFT_CHROMIUM,
+    args: ['--disable-gpu', '--disable-quic'],
+  });
 }
 
 export class ViewerPage {
@@ -25,10 +31,21 @@ export class ViewerPage {
   }
 
   /**
-   * Fails the test if the page has an error, or asks any other server.
+   * With the tab of events in front.
    * @param {TestContext} test @param {Browser} browser @param {string[]} words
    */
   static async open(test, browser, ...words) {
+    const viewer = await ViewerPage.visit(test, browser, () => serve(test, ['--no-open', ...words]), '#tab=events');
+    await viewer.settle();
+    return viewer;
+  }
+
+  /**
+   * Fails the test if the page has an error, or asks any other server.
+   * @param {TestContext} test @param {Browser} browser
+   * @param {() => Promise<{address: string}>} start a server. It is stopped after the page, whose connections would delay that
+   */
+  static async visit(test, browser, start, fragment = '') {
     const page = await browser.newPage({viewport: {width: 1200, height: 800}});
     page.setDefaultTimeout(120_000);
     /** @type {string[]} */
@@ -37,14 +54,47 @@ export class ViewerPage {
       await page.close();
       assert.deepEqual(faults, []);
     });
-    const {address} = await serve(test, ['--no-open', ...words]);
+    const {address} = await start();
     page.on('pageerror', error => faults.push(String(error.stack)));
     page.on('request', request => request.url().startsWith(address) || faults.push(request.url()));
     page.on('console', message => message.text().includes('Content Security Policy') && faults.push(message.text()));
-    await page.goto(address);
-    const viewer = new ViewerPage(page);
-    await viewer.settle();
-    return viewer;
+    await page.goto(address + fragment);
+    return new ViewerPage(page);
+  }
+
+  /** @param {string} fragment of the address, without its `#` */
+  async go(fragment) {
+    await this.page.evaluate(hash => (location.hash = hash), fragment);
+    await this.settle();
+  }
+
+  async reload() {
+    await this.page.reload();
+    await this.settle();
+  }
+
+  /** @param {string} selector @param {string} text that it is to have, sooner or later */
+  async waitFor(selector, text) {
+    await this.page.waitForFunction(
+      ([where, wanted]) => document.querySelector(where)?.textContent.includes(wanted),
+      [selector, text],
+    );
+  }
+
+  /** @param {string} name @param {Record<string, string | number | bigint>} parameters */
+  async answer(name, parameters) {
+    const query = new URLSearchParams(Object.entries(parameters).map(([key, value]) => [key, String(value)]));
+    return (await fetch(new URL(`api/${name}?${query}`, this.page.url()))).json();
+  }
+
+  /** The names of the lanes that are shown, from the top. */
+  shownLanes() {
+    return this.page.evaluate(async () => {
+      const {layout} = /** @type {typeof import('../../src/viewer/page/layout.js')} */ (
+        await import(new URL('layout.js', location.href).href)
+      );
+      return layout.lanes.flatMap(({heading, lane}) => (heading ? [`${heading}:`, lane.name] : [lane.name]));
+    });
   }
 
   /** Until nothing has been asked of the server for two frames. */

@@ -74,7 +74,7 @@ void Index::take_arrows(std::vector<Arrow>& arrows) {
 // In each origin the CPUs come first, each with its interrupts, and then the ranks, each with its threads.
 std::vector<LaneId> Index::lane_order() const {
     using Kind = analysis::Track::Kind;
-    using Key = std::tuple<std::string, std::size_t, int, std::string, std::size_t, Kind, std::int64_t>;
+    using Key = std::tuple<std::string, std::size_t, int, std::string, std::size_t, Kind, std::int64_t, std::string>;
     std::vector<LaneId> order;
     std::vector<Key> keys(lanes.size());
     for (LaneId id = 0; id < lanes.size(); ++id) {
@@ -91,7 +91,8 @@ std::vector<LaneId> Index::lane_order() const {
                     natural_key(group == 1 ? track.owner : std::to_string(track.order)),
                     track.stream_index.value_or(0),
                     track.kind,
-                    track.order};
+                    track.order,
+                    natural_key(track.name)};
     }
     std::ranges::stable_sort(order, {}, [&](LaneId id) -> const Key& { return keys[id]; });
     return order;

@@ -18,7 +18,7 @@ struct WaitReason {
 };
 
 struct LaneInsights {
-    static constexpr std::size_t most_stack_rows = 10;
+    static constexpr std::size_t most_stack_rows = 4;  // the innermost functions
 
     Series waits;                // an item's value is an index into Insights::reasons
     Series states;               // when its thread was ready or blocked

@@ -122,10 +122,14 @@ import {Outdated} from './task.js';
  * @property {TreeNode[]} tree
  * @property {number} nodesLeftOut
  *
+ * @typedef {{verdict: string, changes: {place: string, before: string, after: string}[],
+ *            changesLeftOut: number}} Comparison
+ *
  * @typedef {object} Answers answers.hpp has the parameters of each
  * @property {Summary} summary
  * @property {Scene} scene
  * @property {Column} at
+ * @property {Comparison} comparison
  * @property {null} insights
  * @property {Links} links
  * @property {Durations} durations

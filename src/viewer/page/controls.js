@@ -9,6 +9,7 @@ import {selectInNextRow, selectInRow} from './picking.js';
 import {state, tabs, update, watch} from './state.js';
 import {showFailure, sleep} from './task.js';
 import {zoomPivot} from './timeline.js';
+import {startTwin} from './twin.js';
 import {lengthOf, panBy, view, zoomBy, zoomTo} from './view.js';
 
 const zoomStep = 1.5;
@@ -162,4 +163,5 @@ export function startControls() {
   });
   startTabs();
   startSplitter();
+  startTwin(theme => setTheme(theme === 'dark'));
 }

@@ -13,6 +13,11 @@ import {lengthOf, zoomTo} from './view.js';
 /** @import {Finding, Statistics} from './api.js' */
 
 const mostRows = 10;
+const scopeNote = make(
+  'div',
+  {className: 'scope faint'},
+  'These are of the whole trace, without the range or the filter.',
+);
 const going = new LatestTask();
 
 /** @param {Finding} finding */
@@ -106,6 +111,7 @@ export async function loadFindings() {
   const isBare = totals.findings.length === 0 && !tables.some(Boolean);
   fill(
     byId('findings'),
+    scopeNote,
     ...totals.findings.map(describeFinding),
     make('div', {className: 'side-by-side'}, ...tables),
     isBare && make('p', {className: 'empty'}, ...prose('Nothing here has a duration. `--span` makes spans of events.')),
@@ -114,6 +120,7 @@ export async function loadFindings() {
 
 export function startFindings() {
   fill(byId('findings'), make('p', {className: 'empty'}, 'Looking for what is slow…'));
+  watch(['where', 'range'], () => (scopeNote.hidden = !state.where && !state.range));
   const reload = coalesced(loadFindings);
   watch(['edition', 'tab'], () => state.tab === 'findings' && shownEdition >= 0 && reload());
   watch(['edition'], () => state.edition > 0 && shownEdition < 0 && reload());

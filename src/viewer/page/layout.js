@@ -15,7 +15,7 @@ import {positionAt, shareAt, view} from './view.js';
 
 export const headingHeight = 18;
 export const measureWidth = 76;
-const mostStretch = 3;
+const mostStretch = 4;
 const leastCompactHeight = 0.3;
 const mostCompactHeight = 40;
 
@@ -56,7 +56,8 @@ export function bandOf(placed, row) {
   if (layout.compact) return placed;
   const {lane} = placed;
   const stretched = (/** @type {number} */ height) => Math.floor(height * layout.stretch);
-  const [rowHeight, stackHeight, stateHeight] = [look.rowHeight, look.stackHeight, look.stateHeight].map(stretched);
+  const [rowHeight, stackHeight] = [look.rowHeight, look.stackHeight].map(stretched);
+  const stateHeight = Math.min(stretched(look.stateHeight), 2 * look.stateHeight);
   const top = placed.top + stretched(look.padding);
   if (lane.plot) return {top, height: stretched(look.plotHeight)};
   if (row === 'running') return {top, height: stateHeight};
@@ -92,7 +93,7 @@ export function arrangeLanes() {
   const ordered = orderedLanes();
   layout.compact = areCompact(ordered.map(({lane}) => lane));
   const lanes = ordered.filter(({lane}) => !(layout.compact && lane.plot));
-  const longestName = lanes.reduce((most, {lane}) => Math.max(most, lane.name.length), 0);
+  const longestName = lanes.reduce((most, {lane}) => Math.max(most, lane.name.length), state.twin?.longestName ?? 0);
   layout.gutter = Math.round(Math.max(Math.min(24 + 6.6 * longestName, 240, clientWidth / 3), 104));
   if (state.measures) layout.gutter += measureWidth;
   layout.plotWidth = Math.max(clientWidth - layout.gutter, 1);

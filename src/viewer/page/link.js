@@ -73,6 +73,7 @@ function restoreSelection() {
   // An event is there as soon as the trace is read, and the rest may be one of the insights.
   if (!link || !state.isRead || !(link.has('event') || state.hasInsights)) return;
   awaited = null;
+  if (state.selection) return; // the user has not waited
   const parts = (/** @type {string} */ key, /** @type {RegExp} */ form) => {
     const found = form.exec(link.get(key) ?? '');
     return found && state.lanesById.has(Number(found[1])) ? found.slice(1) : null;

@@ -33,8 +33,10 @@ export function paintOverview() {
   context.fillText('Whole trace', 12, height / 2);
 
   const {density, lossyParts} = state.summary;
-  const partWidth = (xOnOverview(intervalOf(state.summary).end + 1n) - layout.gutter) / density.length;
-  const edge = (/** @type {number} */ part) => layout.gutter + Math.round(Math.min(part * partWidth, layout.plotWidth));
+  const {begin, end} = intervalOf(state.summary);
+  const partWidth = (xOnOverview(end + 1n) - xOnOverview(begin)) / density.length;
+  const edge = (/** @type {number} */ part) =>
+    Math.round(Math.min(xOnOverview(begin) + part * partWidth, layout.gutter + layout.plotWidth));
   // A square root keeps a quiet time visible beside a burst.
   const most = Math.sqrt(Math.max(...density));
   density.forEach((events, part) => {

@@ -39,6 +39,8 @@ export function paintRuler() {
   context.fillStyle = colors.faint;
   context.fillText(`↔ ${roughDuration(lengthOf(view()))}`, 12, height / 2 + 1, layout.gutter - 16);
 
+  byId('ruler').title = `${roughDuration(lengthOf(view()))} in view`;
+
   if (!state.range) return;
   const [from, to] = [Math.max(xOf(state.range.begin), layout.gutter), Math.min(xOf(state.range.end), right)];
   if (from > to) return;

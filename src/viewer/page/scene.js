@@ -10,7 +10,7 @@ import {view} from './view.js';
  * @import {Arrow, Loss, Scene} from './api.js'
  * @import {Interval} from './state.js'
  * @typedef {Scene & {range: Interval, columns: number, edition: number,
- *                   strips: OffscreenCanvas | null}} FetchedScene
+ *                   lanesById: typeof state.lanesById, strips: OffscreenCanvas | null}} FetchedScene
  */
 
 export const boxParts = 8;
@@ -61,7 +61,7 @@ function paintStrips(scene, columns) {
 export async function fetchScene(scrollTop) {
   const range = view();
   const {compact} = layout;
-  const {edition} = state;
+  const {edition, lanesById} = state;
   const lanes = lanesBetween(scrollTop - marginPixels, scrollTop + layout.visibleHeight + marginPixels);
   const ids = lanes.slice(0, mostLanes).map(placed => placed.lane.id);
   const columns = Math.floor(Math.min(layout.plotWidth, mostColumns, mostCompactCells / ids.length));
@@ -83,6 +83,7 @@ export async function fetchScene(scrollTop) {
     range,
     columns,
     edition,
+    lanesById,
     strips: compact && ids.length > 0 ? paintStrips(scene, columns) : null,
   };
 }

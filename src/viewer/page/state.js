@@ -58,6 +58,8 @@ export const state = {
   topLane: /** @type {number | null} */ (null),
   tab: 'findings',
   theme: '',
+  /** Of the other trace in a comparison. */
+  twin: /** @type {(Interval & {longestName: number}) | null} */ (null),
 };
 
 /** @type {{keys: string[], listener: () => void}[]} */

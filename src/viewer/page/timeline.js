@@ -10,7 +10,7 @@ import {Painter} from './painter.js';
 import {findAt, select} from './picking.js';
 import {paintRuler, selectRangeFrom} from './ruler.js';
 import {fetchScene} from './scene.js';
-import {colorOf, state, update, watch} from './state.js';
+import {colorOf, laneName, state, update, watch} from './state.js';
 import {coalesced, showFailure} from './task.js';
 import {panBy, shareAt, view, zoomBy, zoomTo} from './view.js';
 
@@ -30,7 +30,16 @@ let scene = null;
  */
 let pointer = null;
 
+/**
+ * In a new edition, an id may be another lane's.
+ * @param {FetchedScene} old
+ */
+function fitsLanes({edition, lanes, lanesById}) {
+  return edition === state.edition || lanes.every(({id}) => lanesById.get(id)?.name === laneName(id));
+}
+
 function paint() {
+  if (scene && !fitsLanes(scene)) scene = null;
   const context = blankCanvas(canvas, layout.gutter + layout.plotWidth, layout.visibleHeight);
   new Painter(context, scroller.scrollTop).paint(scene);
   paintRuler();
@@ -203,7 +212,7 @@ function startDrag(press) {
 export function startTimeline() {
   // A failure stays until the user goes elsewhere.
   watch(['zoom', 'where', 'edition'], () => showFailure(''));
-  watch(['summary', 'compact', 'search', 'pinned', 'grouped', 'sort', 'measures'], rearrange);
+  watch(['summary', 'compact', 'search', 'pinned', 'grouped', 'sort', 'measures', 'twin'], rearrange);
   watch(['zoom', 'topLane'], hideTooltip);
   watch(['topLane'], scrollToTopLane);
   watch(['zoom', 'where', 'searchSteps', 'arrows', 'critical'], refresh);

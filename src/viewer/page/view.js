@@ -33,11 +33,13 @@ export function shareAt(interval, position) {
 }
 
 /**
- * The whole trace, and a little more, so that its last event is not on the edge.
+ * The whole trace, and a little more, so that its last event is not on the edge. In a comparison, both traces.
  * @returns {Interval}
  */
 export function axis() {
-  const {begin, end} = intervalOf(state.summary);
+  const own = intervalOf(state.summary);
+  const other = state.twin ?? own;
+  const [begin, end] = [between(own.begin, other.begin).begin, between(own.end, other.end).end];
   const length = end - begin;
   const padded = clamp(length < shortestView ? begin + shortestView : end + length / 200n, 0n, lastPosition);
   return {begin: clamp(begin, 0n, padded - shortestView), end: padded};

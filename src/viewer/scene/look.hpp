@@ -7,7 +7,7 @@
 namespace weft::viewer::look {
 
 // In pixels. From the top, a lane has its states, its spans, its sampled functions and its marks.
-inline constexpr int lane_padding = 3, state_height = 6, row_height = 18, stack_height = 14, marks_height = 8;
+inline constexpr int lane_padding = 3, state_height = 6, row_height = 18, stack_height = 13, marks_height = 8;
 inline constexpr int plot_height = 36, least_loss_width = 4;
 // Spans too narrow to be told apart are faint, but for a bar as high as their share of the time.
 inline constexpr double crowd_opacity = 0.22;

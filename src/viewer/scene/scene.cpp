@@ -133,6 +133,11 @@ public:
         const auto add = [&](const MessageLog& log, std::size_t most, std::vector<ArrowLine>& lines) {
             const auto found = log.find(viewport_.range, is_shown, most_thinned_arrows);
             std::vector<Arrow> arrows = found ? thinned(*found) : std::vector<Arrow>{};
+            // Within a lane, a short one would be only its head.
+            std::erase_if(arrows, [&](const Arrow& arrow) {
+                const double columns = static_cast<double>(arrow.when().length()) * scale_.per_position();
+                return &log != &index_.messages && arrow.from == arrow.to && columns < arrow_spacing_columns;
+            });
             if (arrows.size() > most) arrows.clear();
             for (const Arrow& arrow : arrows) {
                 // A message is received as its call ends, where the next span may begin.
@@ -221,6 +226,13 @@ private:
             } else {
                 crowds.push_back(box);
             }
+        }
+        // A few slivers would be too faint to be noticed, and cannot make the row look busy.
+        const auto is_sliver = [](const Box& box) { return box.right - box.left <= Box::parts; };
+        for (std::size_t i = 0; i < crowds.size() && crowds.size() <= viewport_.columns / 100; ++i) {
+            const bool is_alone = (i == 0 || crowds[i - 1].right < crowds[i].left) &&
+                                  (i + 1 == crowds.size() || crowds[i].right < crowds[i + 1].left);
+            if (is_alone && is_sliver(crowds[i])) crowds[i].style = Box::full_crowd;
         }
         crowds.insert(crowds.end(), spans.begin(), spans.end());
         if (legend_weight == 0) return crowds;

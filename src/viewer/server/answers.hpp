@@ -46,4 +46,7 @@ std::string answer_search(Session& session, const Query& query);
 // question of the same `asker` takes its place.
 std::string answer_statistics(Session& session, const Query& query);
 
+// What `weft compare` says of the two.
+std::string answer_comparison(Session& before, Session& after);
+
 }  // namespace weft::viewer

@@ -1,9 +1,9 @@
 #include "viewer/server/findings.hpp"
 
-#include <set>
 #include <sstream>
 
 #include "inspect/findings.hpp"
+#include "viewer/index/lookup.hpp"
 #include "viewer/insights/waits.hpp"
 #include "viewer/server/json.hpp"
 
@@ -59,6 +59,16 @@ public:
                            lane(waits.longest_rank, when), lane(waits.cause, {when.end, when.end}), waits.longest_rank,
                            waits.cause, json::text(waits.call), json::ends(when));
     }
+    // The call with which the rank that is to blame ends the longest. Empty if it enters none then.
+    std::string_view late_call(const analysis::WaitTotals& waits) const {
+        const Position end = longest_of(waits).end;
+        const std::optional<LaneId> id = lane_in_call(index_, ranks_, {origin_, waits.cause}, {end, end});
+        const int depth = id ? depth_at(index_, index_.lanes[*id], end) : -1;
+        if (!id || depth < 0) return {};
+        const std::optional<Item> call = span_near(index_, index_.lanes[*id].rows[depth], end, 0);
+        if (!call || call->when.begin != end) return {};
+        return index_.labels[label_of(call->value)].text;
+    }
 
 private:
     const Index& index_;
@@ -66,17 +76,28 @@ private:
     std::uint32_t origin_ = 0;
 };
 
-// A wait says which rank is to blame, but not which of its delays. So this takes the place where most is waited for
-// the delay's ranks, among those that no larger delay has taken.
-const analysis::WaitTotals* waits_for(const analysis::JobTotals& job, const analysis::Delay& delay,
-                                      std::set<const analysis::WaitTotals*>& taken) {
-    for (const analysis::WaitTotals& waits : job.waits) {
-        const auto has_cause = [&](const analysis::Delay::Part& part) {
-            return std::ranges::binary_search(part.ranks, waits.cause);
-        };
-        if (std::ranges::any_of(delay.parts, has_cause) && taken.insert(&waits).second) return &waits;
+// Whether a place such as `the code between MPI_Recv and MPI_Send` ends with that call.
+bool leads_to(std::string_view place, std::string_view call) {
+    for (const std::string_view word : {" and ", "before ", "calls of "}) {
+        if (const std::size_t found = place.rfind(word); found != place.npos) place.remove_prefix(found);
     }
-    return nullptr;
+    const std::size_t found = place.find(call), end = found + call.size();
+    return !call.empty() && found != place.npos && (end == place.size() || place[end] == ' ' || place[end] == ')');
+}
+
+// A wait says which rank is to blame, but not which of its delays. So this takes the place where most is waited for
+// the call after the delay, or else for the delay's ranks at all.
+const analysis::WaitTotals* waits_for(const analysis::JobTotals& job, const analysis::Delay& delay,
+                                      const JobLanes& lanes) {
+    const analysis::WaitTotals* first = nullptr;
+    for (const analysis::WaitTotals& waits : job.waits) {
+        for (const analysis::Delay::Part& part : delay.parts) {
+            if (!std::ranges::binary_search(part.ranks, waits.cause)) continue;
+            if (leads_to(part.place, lanes.late_call(waits))) return &waits;
+            if (first == nullptr) first = &waits;
+        }
+    }
+    return first;
 }
 
 }  // namespace
@@ -89,12 +110,11 @@ std::string describe_findings(const analysis::Totals& totals, const Index& index
     };
     for (const analysis::JobTotals& job : totals.jobs) {
         const JobLanes lanes{job, index, catalog};
-        std::set<const analysis::WaitTotals*> taken;
         for (const Paragraph& paragraph : paragraphs_of(inspect::findings_text(job, totals.jobs.size() > 1))) {
             const std::vector<analysis::Delay>& delays = job.diagnosis.delays;
             const bool is_delay = paragraph.number != 0 && paragraph.number <= delays.size();
             const analysis::WaitTotals* waits =
-                is_delay ? waits_for(job, delays[paragraph.number - 1], taken) : nullptr;
+                is_delay ? waits_for(job, delays[paragraph.number - 1], lanes) : nullptr;
             add(paragraph, waits != nullptr ? lanes.describe(*waits) : "null");
         }
     }

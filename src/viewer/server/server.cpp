@@ -123,7 +123,7 @@ public:
             fcntl(socket, F_SETFD, FD_CLOEXEC);
         });
         http_.set_tcp_nodelay(true).set_keep_alive_max_count(1000).set_keep_alive_timeout(2).set_payload_max_length(0);
-        http_.set_default_headers({{"Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'"},
+        http_.set_default_headers({{"Content-Security-Policy", "default-src 'self'; frame-ancestors 'self'"},
                                    {"Referrer-Policy", "no-referrer"},
                                    {"X-Content-Type-Options", "nosniff"},
                                    {"Cache-Control", "no-store"}});
@@ -156,8 +156,8 @@ public:
     const std::string root = '/' + make_secret() + '/';
     const std::string owner_path = "/open-" + make_secret();
     std::uint16_t port = 0;
-    std::mutex mutex;  // for the session
-    std::shared_ptr<Session> session;
+    std::mutex mutex;  // for the sessions
+    std::shared_ptr<Session> session, earlier;
 
 private:
     void handle(const Request& request, Response& response) {
@@ -186,12 +186,21 @@ private:
     }
 
     void route(const Request& request, Response& response, std::string_view name) {
+        auto [current, other] = [this] {
+            const std::lock_guard lock{mutex};
+            return std::pair{session, earlier};
+        }();
+        // Each of two traces has the whole page in a folder of its own.
+        if (other && (name.starts_with("before/") || name.starts_with("after/"))) {
+            if (name.starts_with("before/")) current = other;
+            name.remove_prefix(name.find('/') + 1);
+        } else if (other && name == "api/comparison") {
+            return send(request, response, 200, "application/json", answer_comparison(*other, *current));
+        } else if (other && name.empty()) {
+            name = "compare.html";
+        }
         for (const auto& [path, answer] : answers) {
             if (path != name) continue;
-            const std::shared_ptr<Session> current = [this] {
-                const std::lock_guard lock{mutex};
-                return session;
-            }();
             if (!current) return refuse(request, response, 503, "There is no trace yet.");
             // Lanes and events have other numbers in each edition.
             const Query query{request.params};
@@ -216,9 +225,10 @@ private:
 Server::Server(std::uint16_t port) : state_(std::make_unique<State>(port)) {}
 Server::~Server() = default;
 
-void Server::show(std::shared_ptr<Session> session) {
+void Server::show(std::shared_ptr<Session> session, std::shared_ptr<Session> earlier) {
     const std::lock_guard lock{state_->mutex};
     state_->session.swap(session);
+    state_->earlier.swap(earlier);
 }
 
 std::uint16_t Server::port() const { return state_->port; }

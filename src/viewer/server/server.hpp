@@ -19,7 +19,8 @@ public:
     Server& operator=(const Server&) = delete;
 
     // Later requests go to this session. Until the first, they are told to come back.
-    void show(std::shared_ptr<Session> session);
+    // With an `earlier` one, the page compares the two.
+    void show(std::shared_ptr<Session> session, std::shared_ptr<Session> earlier = nullptr);
 
     std::uint16_t port() const;
     // With the secret.

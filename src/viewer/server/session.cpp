@@ -141,6 +141,12 @@ void Session::find_insights() {
     finder.add_to(index_);
 }
 
+analysis::Totals Session::totals() {
+    const std::lock_guard alone{adding_up_};
+    start_reading_again(pass_of(reader_).selection(), [] { return false; });
+    return analysis::add_up(sum_reader_, source_.pairs, source_.jobs, false);
+}
+
 std::string Session::add_up(std::optional<Interval> range, const std::string& where, const std::string& asker,
                             const std::function<std::string(analysis::Totals)>& describe) {
     const bool is_whole = !range && where.empty();

@@ -67,6 +67,8 @@ public:
     // totals, and keeps that of the whole trace.
     std::string add_up(std::optional<Interval> range, const std::string& where, const std::string& asker,
                        const std::function<std::string(analysis::Totals)>& describe);
+    // Those of the whole selection, uncut. It needs no turn either.
+    analysis::Totals totals();
     // Reads the trace again, unless the index has its insights. It takes its own turns.
     void find_insights();
     // One that has shrunk or gone since the trace was opened, or empty. Files that grow are read anew anyway.

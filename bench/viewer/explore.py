@@ -18,7 +18,7 @@ RANKS = 1024
 POLL_SECONDS = 0.05
 # A full HD window. The page asks for at most 500,000 cells of compact lanes.
 COLUMNS, NESTED_LANES, COMPACT_COLUMNS = 1800, 16, 500_000 // RANKS
-QUESTIONS = ("All ranks, compact", f"{NESTED_LANES} ranks, nested", "Event table")
+QUESTIONS = ("All ranks, compact", f"{NESTED_LANES} ranks, nested", "Event table", "Calls and times")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,7 +83,8 @@ def zoom_through(client: Client) -> list[list[float]]:
         seconds.append([
             client.seconds_for("scene", **view, columns=COMPACT_COLUMNS, lanes=f"0-{len(lanes) - 1}", compact=1),
             client.seconds_for("scene", **view, columns=COLUMNS, lanes=",".join(map(str, lanes[top:][:NESTED_LANES]))),
-            client.seconds_for("events", **view, count=100, **{"from": 0})])
+            client.seconds_for("events", **view, count=100, **{"from": 0}),
+            client.seconds_for("preview", **view)])
         length = length * 2 // 3
     return seconds
 

@@ -81,6 +81,14 @@ await test('the page outlasts a cut and a stall, and pages both ways', async t =
   );
 });
 
+await test('statistics that take long start with what the index knows', async t => {
+  const viewer = await open(t, 'steps');
+  await viewer.page.route(/api\/statistics/, () => {});
+  await viewer.page.click('#tab-statistics');
+  await viewer.waitFor('#statistics', 'Adding up the rest');
+  assert.deepEqual((await viewer.cells('#statistics tbody tr'))[1], ['compute', '6', '2.400 ms', '600.000 µs']);
+});
+
 await test('files that have been emptied are reported', async t => {
   cpSync(join(folder, 'steps'), join(folder, 'emptied'), {recursive: true});
   const viewer = await open(t, 'emptied');

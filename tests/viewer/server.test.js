@@ -99,6 +99,39 @@ test('pages that ask for statistics at once all get them, while the insights are
   assert.ok((await summaryWhenDone(address)).hasWaits);
 });
 
+test('what the index knows of a range is what `weft stats` says', async t => {
+  const real = join(process.env.WEFT_CORPUS ?? '', 'babeltrace/lttng-tracefile-rotation/trace');
+  for (const trace of ['steps', 'kernel', 'awkward', 'chain', ...[real].filter(existsSync)]) {
+    const {address} = await serve(t, [trace]);
+    const {origin, end: last} = await summaryWhenDone(address);
+    for (const [from, to] of [
+      [0n, 100n],
+      [13n, 50n],
+      [37n, 38n],
+      [50n, 91n],
+    ]) {
+      const [begin, end] = [from, to].map(percent => (BigInt(last) * percent) / 100n);
+      const {spans} = statsOf('--begin', `${BigInt(origin) + begin}ns`, '--end', `${BigInt(origin) + end}ns`, trace);
+      /** @type {{label: {name: string}, calls: number, inclusive: string, longest: string}[]} */
+      const names = JSON.parse((await get(`${address}api/preview?begin=${begin}&end=${end}`)).body);
+      const saysAny = (/** @type {string} */ line) => !line.endsWith(' 0 0 0');
+      assert.deepEqual(
+        names
+          .map(({label, calls, inclusive, longest}) => `${label.name} ${calls} ${inclusive} ${longest}`)
+          .filter(saysAny)
+          .sort(),
+        spans
+          .map(span => `${span.name} ${span.calls} ${span.inclusive_ns} ${span.max_ns ?? 0}`)
+          .filter(saysAny)
+          .sort(),
+      );
+    }
+  }
+  const {address} = await serve(t, ['--begin', '+1ms', 'steps']);
+  await summaryWhenDone(address);
+  assert.equal((await get(`${address}api/preview`)).body, 'null');
+});
+
 test('--port is used, and refused if it is taken', async t => {
   assert.equal(weft(['view', '--port', '70000', 'steps']).status, 2);
   // Another program may take the port between the two servers.

@@ -217,7 +217,8 @@ void withhold_imbalance(Totals& totals) {
 
 }  // namespace
 
-Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs, bool lists_owners, bool lists_turns) {
+Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs, bool lists_owners, bool lists_turns,
+              std::size_t graph_budget_bytes) {
     reader::Pass& pass = pass_of(reader);
     Tallies tallies{pass.catalog()};
     const Needs everything{.threads = false,
@@ -226,6 +227,7 @@ Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs, boo
                            .counters = true,
                            .flows = true,
                            .files = true,
+                           .graph_budget_bytes = graph_budget_bytes,
                            .jobs = jobs};
     Tally& whole = *tallies.all.emplace_back(std::make_unique<Tally>(pass, pairs, everything));
     if (whole.timeline.keeps_streams_apart() && !whole.timeline.has_messages() && !whole.timeline.follows_processes() &&

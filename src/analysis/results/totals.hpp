@@ -62,8 +62,8 @@ struct Totals {
 
 // Adds up what the selection shows; the reader must be at its start. Throws std::invalid_argument for a pair that does
 // not fit the traces. Without `lists_owners`, each Balance::by_owner stays empty, which saves much with many threads.
-// So does leaving out the spans of the kind `running`, without `lists_turns`.
+// So does leaving out the spans of the kind `running`, without `lists_turns`. For the budget, see Needs.
 Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs = 1, bool lists_owners = true,
-              bool lists_turns = true);
+              bool lists_turns = true, std::size_t graph_budget_bytes = BlockStore::usual_budget_bytes);
 
 }  // namespace weft::analysis

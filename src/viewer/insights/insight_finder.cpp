@@ -9,9 +9,14 @@ InsightFinder::InsightFinder(reader::Pass& pass, const std::vector<analysis::Pai
     : index_(index),
       jobs_(jobs),
       ranks_(index.lanes_of_ranks()),
-      timeline_(
-          pass, pairs, *this,
-          {.waits = true, .names_of_turns = false, .counters = true, .flows = true, .wakers = true, .jobs = jobs}) {
+      timeline_(pass, pairs, *this,
+                {.waits = true,
+                 .names_of_turns = false,
+                 .counters = true,
+                 .flows = true,
+                 .wakers = true,
+                 .graph_budget_bytes = graph_budget_bytes,
+                 .jobs = jobs}) {
     for (LaneId id = 0; id < index.lanes.size(); ++id) {
         const analysis::Track& track = index.track(id);
         const auto [entry, is_new] = lanes_by_key_.try_emplace({track.origin, track.kind, track.name}, id);

@@ -11,6 +11,9 @@
 
 namespace weft::viewer {
 
+// For the graph of MPI calls. It is less than `weft stats` takes, since the index is in memory too.
+inline constexpr std::size_t graph_budget_bytes = std::size_t{64} << 20;
+
 // Its timeline numbers the tracks in a way of its own, so they are matched with the lanes by name, at the end.
 class InsightFinder final : analysis::Sink {
 public:

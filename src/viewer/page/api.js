@@ -132,6 +132,7 @@ import {Outdated} from './task.js';
  * @property {Comparison} comparison
  * @property {null} insights
  * @property {Links} links
+ * @property {{label: Label, calls: number, inclusive: string, longest: string}[] | null} preview
  * @property {Durations} durations
  * @property {string[] | null} measure
  * @property {{events: TraceEvent[], next: number | null, isChanged: boolean}} events

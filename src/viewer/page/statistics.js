@@ -15,6 +15,8 @@ import {lengthOf, zoomTo} from './view.js';
 /** @import {Statistics} from './api.js' */
 
 const settleMs = 150;
+const previewAfterMs = 350;
+const previewing = new LatestTask();
 const ownTabs = ['statistics', 'tree', 'messages'];
 const loading = new LatestTask();
 // The server drops a question for a later one of the same asker, and not for that of another page.
@@ -125,7 +127,30 @@ function askForTotals(parameters, signal) {
   return once().catch(error => (error instanceof Overtaken ? once() : Promise.reject(error)));
 }
 
+/**
+ * The totals take a reading of the whole trace. Until then, this shows what the index knows of them.
+ * @param {AbortSignal} signal
+ */
+async function showPreview(signal) {
+  const interval = scope();
+  const names = await ask('preview', {...interval}, signal);
+  if (!names?.length || signal.aborted) return;
+  const times = interval ? `${place(interval.begin)} to ${place(interval.end)}` : 'Whole trace';
+  fill(
+    byId('statistics'),
+    make('p', {className: 'scope'}, make('b', {}, times), make('span', {className: 'faint'}, 'Adding up the rest…')),
+    tableOf(names, [
+      ['Span', ({label}) => nameCell(label.name, label.color, () => showDurations(label))],
+      ['Calls', name => numberCell(grouped(name.calls))],
+      ['Inclusive', name => timeCell(name.inclusive, Number(names[0].inclusive))],
+      ['Longest', name => timeCell(name.calls > 0 ? name.longest : null)],
+    ]),
+  );
+  byId('statistics').classList.remove('stale');
+}
+
 function refresh() {
+  previewing.cancel();
   if (!ownTabs.includes(state.tab)) return loading.cancel();
   const parameters = {...scope(), where: state.where};
   const question = Object.values(parameters).join();
@@ -145,10 +170,12 @@ function refresh() {
       known = null;
       for (const panel of panels) fill(panel, make('p', {className: 'empty error'}, ...prose(error.message)));
     }
+    previewing.cancel();
     if (known) render(known.totals);
     for (const panel of panels) panel.classList.remove('stale');
   };
   const {edition} = state;
+  if (isNew && !state.where && state.tab === 'statistics') previewing.run(showPreview, previewAfterMs);
   ++loads;
   loading.run(work, known && isNew ? settleMs : 0).then(() => --loads === 0 && edition !== state.edition && refresh());
 }

@@ -18,9 +18,12 @@ export function showFailure(message) {
   showMessage('failure', message);
 }
 
-/** @param {number} milliseconds */
-export function sleep(milliseconds) {
-  return new Promise(resolve => setTimeout(resolve, milliseconds));
+/** @param {number} milliseconds @param {AbortSignal} [signal] ends it early */
+export function sleep(milliseconds, signal) {
+  return new Promise(resolve => {
+    setTimeout(resolve, milliseconds);
+    signal?.addEventListener('abort', resolve);
+  });
 }
 
 /** Each run cancels the one before it. */
@@ -36,7 +39,7 @@ export class LatestTask {
     const {signal} = (this.#controller = new AbortController());
     countUnfinished(1);
     try {
-      if (delayMs > 0) await sleep(delayMs);
+      if (delayMs > 0) await sleep(delayMs, signal);
       if (!signal.aborted) await work(signal);
     } catch (error) {
       if (!signal.aborted && !(error instanceof Outdated))

@@ -26,6 +26,9 @@ std::string answer_links(Session& session, const Query& query);
 // The histogram of the spans of a `name` and `kind` that begin from `begin` to `end`, and the slowest of those that
 // take from `least` to `most`.
 std::string answer_durations(Session& session, const Query& query);
+// The calls and the inclusive time of each name from `begin` to `end`, as the statistics will have them much later.
+// Null unless the index has every span whole.
+std::string answer_preview(Session& session, const Query& query);
 // A time for each lane, by its id: the `measure` from `begin` to `end`. Null while that needs the insights.
 std::string answer_measure(Session& session, const Query& query);
 

@@ -36,7 +36,8 @@ constexpr std::pair<std::string_view, std::string (*)(Session&, const Query&)> a
     {"api/durations", answer_durations},
     {"api/measure", answer_measure},
     {"api/earlier", answer_earlier},
-    {"api/home", answer_home}};
+    {"api/home", answer_home},
+    {"api/preview", answer_preview}};
 
 constexpr std::pair<std::string_view, const char*> media_types[] = {{".html", "text/html; charset=utf-8"},
                                                                     {".css", "text/css; charset=utf-8"},

@@ -144,7 +144,7 @@ void Session::find_insights() {
 analysis::Totals Session::totals() {
     const std::lock_guard alone{adding_up_};
     start_reading_again(pass_of(reader_).selection(), [] { return false; });
-    return analysis::add_up(sum_reader_, source_.pairs, source_.jobs, false);
+    return analysis::add_up(sum_reader_, source_.pairs, source_.jobs, false, true, graph_budget_bytes);
 }
 
 std::string Session::add_up(std::optional<Interval> range, const std::string& where, const std::string& asker,
@@ -173,7 +173,8 @@ std::string Session::add_up(std::optional<Interval> range, const std::string& wh
     const std::lock_guard alone{adding_up_};
     if (is_whole && !whole_totals_.empty()) return whole_totals_;
     start_reading_again(selection, [is_abandoned] { return is_abandoned->load(); });
-    std::string answer = describe(analysis::add_up(sum_reader_, source_.pairs, source_.jobs, false));
+    std::string answer =
+        describe(analysis::add_up(sum_reader_, source_.pairs, source_.jobs, false, true, graph_budget_bytes));
     require_same_files();
     turn.lock();
     if (is_whole && is_final) whole_totals_ = answer;

@@ -2,6 +2,7 @@
 #include <queue>
 
 #include "analysis/results/durations.hpp"
+#include "reader/pass.hpp"
 #include "viewer/index/lookup.hpp"
 #include "viewer/server/answers.hpp"
 #include "viewer/server/json.hpp"
@@ -9,7 +10,7 @@
 namespace weft::viewer {
 namespace {
 
-constexpr std::size_t most_slowest = 10;
+constexpr std::size_t most_slowest = 10, most_previewed_names = 500;
 
 Interval range_or_all(const Query& query) { return query.has("begin") ? query.range() : Interval{0, last_position}; }
 
@@ -37,14 +38,8 @@ struct SlowSpan {
     std::size_t row = 0;
 };
 
-// A recursive call's time counts once.
-Position time_in_spans(const Lane& lane, Interval range, const std::vector<bool>& is_named) {
-    std::vector<Interval> spans;
-    for (const Row& row : lane.rows) {
-        visit_items(row.closed, range, [&](const Item& item) {
-            if (is_named[label_of(item.value)] && !is_incomplete(item.value)) spans.push_back(item.when);
-        });
-    }
+// A recursive call's time counts once. All must overlap the range.
+Position covered_time(std::vector<Interval> spans, Interval range) {
     std::ranges::sort(spans, {}, &Interval::begin);
     Position sum = 0;
     for (const Interval& span : spans) {
@@ -53,6 +48,62 @@ Position time_in_spans(const Lane& lane, Interval range, const std::vector<bool>
         range.begin = std::min(span.end, range.end);
     }
     return sum;
+}
+
+Position time_in_spans(const Lane& lane, Interval range, const std::vector<bool>& is_named) {
+    std::vector<Interval> spans;
+    for (const Row& row : lane.rows) {
+        visit_items(row.closed, range, [&](const Item& item) {
+            if (is_named[label_of(item.value)] && !is_incomplete(item.value)) spans.push_back(item.when);
+        });
+    }
+    return covered_time(std::move(spans), range);
+}
+
+struct NameSums {
+    std::uint64_t calls = 0;
+    Int128 inclusive_ns = 0;
+    Position longest_ns = 0;
+    bool is_used = false;
+};
+
+void add_spans(const Lane& lane, Interval range, std::vector<NameSums>& sums) {
+    struct Own {
+        Position ns = 0;
+        std::size_t row = 0;
+        bool may_recur = false;  // it is in several rows
+    };
+    analysis::FlatMap<LabelId, Own> by_label;
+    for (std::size_t row = 0; row < lane.rows.size(); ++row) {
+        visit_items(lane.rows[row].closed, range, [&](const Item& item) {
+            if (is_incomplete(item.value)) return;
+            Own& own = by_label.try_emplace(label_of(item.value), Own{0, row}).first.value();
+            own.may_recur |= own.row != row;
+            own.ns += length_in(item.when, range);
+            if (item.when.begin < range.begin || lane.partial_spans.contains({row, item.when.begin, item.when.end}))
+                return;
+            NameSums& name = sums[label_of(item.value)];
+            ++name.calls;
+            name.longest_ns = std::max(name.longest_ns, item.when.length());
+        });
+    }
+    // Each of those in several rows, with its spans.
+    std::map<LabelId, std::vector<Interval>> recurring;
+    for (const auto& [label, own] : by_label) {
+        sums[label].is_used = true;
+        if (own.may_recur) {
+            recurring[label];
+        } else {
+            sums[label].inclusive_ns += own.ns;
+        }
+    }
+    for (std::size_t row = 0; row < lane.rows.size() && !recurring.empty(); ++row) {
+        visit_items(lane.rows[row].closed, range, [&](const Item& item) {
+            const auto found = recurring.find(label_of(item.value));
+            if (found != recurring.end() && !is_incomplete(item.value)) found->second.push_back(item.when);
+        });
+    }
+    for (auto& [label, spans] : recurring) sums[label].inclusive_ns += covered_time(std::move(spans), range);
 }
 
 Position time_in(const Series& series, Interval range) {
@@ -122,6 +173,30 @@ std::string answer_durations(Session& session, const Query& query) {
     return fmt::format(R"({{"calls":{},"partial":{},"median":"{}","bins":{},"slowest":{}}})", durations.count(),
                        partial, durations.count() != 0 ? durations.percentile(50) : 0,
                        json::array(durations.histogram(), describe_bin), json::array(listed, describe_span));
+}
+
+std::string answer_preview(Session& session, const Query& query) {
+    const auto turn = session.take_turn();
+    const Index& index = session.index();
+    const auto is_too_deep = [](const Lane& lane) { return lane.spans_too_deep != 0; };
+    if (!session.is_done() || !session.failure().empty() || !index.has_clock || index.untimed_events != 0 ||
+        !reader::takes_whole_streams(pass_of(session.reader()).selection()) ||
+        std::ranges::any_of(index.lanes, is_too_deep))
+        return "null";
+    const Interval range = range_or_all(query);
+    std::vector<NameSums> sums(index.labels.size());
+    for (const Lane& lane : index.lanes) add_spans(lane, range, sums);
+    std::vector<LabelId> labels;
+    for (LabelId label = 0; label < sums.size(); ++label) {
+        if (sums[label].is_used) labels.push_back(label);
+    }
+    std::ranges::stable_sort(labels, std::greater{}, [&](LabelId label) { return sums[label].inclusive_ns; });
+    const auto describe_name = [&](LabelId label) {
+        const NameSums& name = sums[label];
+        return fmt::format(R"({{"label":{},"calls":{},"inclusive":"{}","longest":"{}"}})",
+                           json::label(index.labels[label]), name.calls, name.inclusive_ns, name.longest_ns);
+    };
+    return json::array(labels, describe_name, most_previewed_names);
 }
 
 std::string answer_measure(Session& session, const Query& query) {

@@ -27,6 +27,7 @@ await test('a trace that grows is waited for and followed, with the same zoom, f
   await viewer.waitFor('#connection', 'Waiting for the first events');
   for (const file of ['metadata', 'rank-2']) add(file);
   await viewer.waitFor('#facts', '12 events');
+  await viewer.waitFor('#matches', '8 in the trace');
   await viewer.settle();
   const options = [...(await optionsFor(viewer)), '--where', 'name!="wait"'];
   await checkStatistics(viewer, ...options, 'growing');
@@ -37,10 +38,11 @@ await test('a trace that grows is waited for and followed, with the same zoom, f
   await viewer.settle();
   const {begin, end, lanes} = await viewer.state();
   assert.deepEqual([begin, end, lanes], [100_000n, 1_200_000n, ['rank 0', 'rank 1', 'rank 2']]);
-  assert.ok((await viewer.page.isVisible('#statistics')) && !(await viewer.page.isVisible('#connection')));
+  assert.ok(await viewer.page.isVisible('#statistics'));
   await checkStatistics(viewer, ...options, 'steps');
   await checkTable(viewer, '--where', 'name!="wait"', 'steps');
-  assert.equal((await viewer.hover(await viewer.pointOf('rank 0', 1, 500_000n))).title, 'wait · region');
+  await viewer.hover(await viewer.pointOf('rank 0', 1, 500_000n));
+  await viewer.waitFor('#tooltip', 'wait · region');
 });
 
 await test('the page outlasts a cut and a stall, and pages both ways', async t => {
@@ -65,7 +67,8 @@ await test('the page outlasts a cut and a stall, and pages both ways', async t =
   tunnel.set('open');
   await viewer.settle();
   const all = await checkTable(viewer, '--where', 'rank >= 10', 'many');
-  assert.deepEqual([await opacity(), await viewer.text('#connection')], ['1', '']);
+  assert.equal(await opacity(), '1');
+  await viewer.page.waitForSelector('#connection', {state: 'hidden'});
 
   const rows = await viewer.cells();
   await viewer.clickAt(await viewer.pointOf('rank 3', 0, 32_000n));

@@ -15,12 +15,17 @@ import {bringIntoView, zoomTo} from './view.js';
 const trail = [];
 
 /**
- * Pins them, unless all lanes are in full view anyway.
+ * Pins them, unless they are in full view anyway.
  * @param {(number | null)[]} lanes
  */
 function bringTogether(lanes) {
   const ids = [...new Set(lanes)].filter(id => id !== null);
-  const areInView = !layout.compact && layout.height <= layout.visibleHeight && ids.every(id => layout.byId.has(id));
+  const top = layout.byId.get(state.topLane ?? -1)?.top ?? 0;
+  const isInView = (/** @type {number} */ id) => {
+    const placed = layout.byId.get(id);
+    return placed && placed.top >= top && placed.top + placed.height <= top + layout.visibleHeight;
+  };
+  const areInView = !layout.compact && ids.every(isInView);
   if (ids.length > 1 && !areInView)
     update({pinned: [...ids, ...state.pinned.filter(id => !ids.includes(id))], compact: false, topLane: null});
 }

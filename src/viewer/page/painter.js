@@ -1,7 +1,7 @@
 // Draws the lanes.
 
 import {visible as readable} from './dom.js';
-import {roughDuration} from './format.js';
+import {grouped, roughDuration} from './format.js';
 import {measureOf} from './lanes.js';
 import {bandOf, headingHeight, lanesBetween, layout, measureWidth, xOf} from './layout.js';
 import {look, themeColors} from './look.js';
@@ -115,7 +115,8 @@ export class Painter {
       if (placed.heading && !layout.compact)
         this.write(placed.heading, 4, placed.top - headingHeight / 2 + 1, this.right);
       const {plot} = placed.lane;
-      const brief = (/** @type {number} */ value) => value.toLocaleString('en-US', {maximumSignificantDigits: 6});
+      const brief = (/** @type {number} */ value) =>
+        Number.isSafeInteger(value) ? grouped(value) : value.toPrecision(4);
       if (plot) this.write(`${brief(plot.floor)} to ${brief(plot.most)}`, 12, placed.top + 28, layout.gutter - 20);
       if (layout.compact && every > 1) this.fill(this.colors.faint, layout.gutter - 6, placed.top, 5, 1);
     }
@@ -299,7 +300,7 @@ export class Painter {
       context.globalAlpha = strength;
       this.fill(colorOf(label.color), x, top, width - (width > 6 ? 1 : 0.5), height - 1);
       if (style === incompleteStyle) this.fray(x + width, top, Math.min(width / 2, 24), height);
-      if (width >= 24 && height >= 12 && label.kind !== 'state') names.push({name: label.name, x, width});
+      if (width >= 24 && height >= 12 && label.kind !== 'state') names.push({label, x, width});
     }
     context.globalAlpha = this.opacity / 2;
     for (let i = 0; i < waits.length; i += 2) {
@@ -309,7 +310,9 @@ export class Painter {
     }
     context.fillStyle = state.where ? this.colors.text : this.colors.ink;
     context.globalAlpha = state.where ? 0.7 : 1;
-    for (const {name, x, width} of names) this.write(name, x + 5, top + height / 2, width - 9);
+    // The functions of one program differ at their ends.
+    for (const {label, x, width} of names)
+      this.write(label.name, x + 5, top + height / 2, width - 9, label.kind === 'sampled');
   }
 
   /**

@@ -25,7 +25,8 @@ function carriedOver(summary, lanes) {
   if (state.edition === summary.edition || state.edition === 0) return {};
   const ids = new Map(lanes.map(lane => [lane.name, lane.id]));
   const newId = (/** @type {number | null} */ id) => ids.get(state.lanesById.get(id ?? -1)?.name ?? '') ?? null;
-  const shift = BigInt(state.summary.origin) - BigInt(summary.origin);
+  // An edition without events has no zero to speak of.
+  const shift = state.summary.events > 0 ? BigInt(state.summary.origin) - BigInt(summary.origin) : 0n;
   const moved = (/** @type {import('./state.js').Interval | null} */ interval) =>
     shift === 0n || !interval
       ? interval

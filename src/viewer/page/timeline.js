@@ -78,6 +78,8 @@ const refreshScene = coalesced(async () => {
   scene = await fetchScene(scroller.scrollTop);
   showLegend(scene);
   paint();
+  // What lies under a resting pointer may have changed with the trace.
+  if (state.edition > 0) refreshTooltip();
 });
 
 function refresh() {

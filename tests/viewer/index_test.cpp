@@ -200,6 +200,22 @@ TEST(Insights, DrawNoCriticalPathThatTheSelectionHasBroken) {
     EXPECT_THAT(times_in(job.index, &LaneInsights::critical), ElementsAre("", ""));
 }
 
+TEST(Index, ShowsALossThatOutlastsTheRange) {
+    std::vector<ScriptedEvent> events = uneven_steps();
+    const auto is_lost = [](const ScriptedEvent& event) {
+        return event.stream == 1 && event.ns > 1'100'000 && event.ns < 2'600'000;
+    };
+    std::erase_if(events, is_lost);
+    std::ranges::find_if(events, [](const ScriptedEvent& event) {
+        return event.stream == 1 && event.ns >= 2'600'000;
+    })->discarded_before = 5;
+    const Indexed indexed{scripted_trace(events, true), {.begin_ns = 1'400'000, .end_ns = 2'100'000}};
+    const Scene scene = indexed.scene({400'000, 1'100'000}, 70);
+    ASSERT_EQ(scene.lanes.size(), 3);
+    ASSERT_EQ(scene.lanes[1].losses.size(), 1);
+    EXPECT_EQ(scene.lanes[1].losses[0].loss.when, (Interval{400'000, 1'100'000}));
+}
+
 TEST(Index, CountsSpansThatAreTooDeepAndMarksThoseWithoutAnEnd) {
     std::vector<ScriptedEvent> events;
     for (std::uint64_t depth = 0; depth < 70; ++depth) events.push_back({0, depth, "region_enter", {{"name", "f"}}});

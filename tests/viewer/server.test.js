@@ -241,6 +241,36 @@ test('a picture has the lanes, spans, messages and losses', () => {
   assert.match(picture('many'), />rank 0<.*>rank 196</s);
 });
 
+test('the picture of a range has the lanes, spans and arrows that the page has', async t => {
+  const {address} = await serve(t, ['late']);
+  await summaryWhenDone(address);
+  for (const [from, to] of [
+    [30, 33],
+    [21, 75],
+    [5, 21],
+    [71, 100],
+  ]) {
+    const question = `scene?begin=${from * 1e6 - 1e5}&end=${to * 1e6 - 1e5}&columns=1000&lanes=0-2`;
+    /** @type {import('../../src/viewer/page/api.js').Scene} */
+    const scene = JSON.parse((await get(`${address}api/${question}`)).body);
+    const picture = weft([
+      'view',
+      '--output',
+      '-',
+      '--begin',
+      `+${from * 1000 - 100}us`,
+      '--end',
+      `+${to * 1000 - 100}us`,
+      'late',
+    ]).stdout;
+    const legend = [...picture.matchAll(/height="10" [^>]*>\n<text[^>]*>(MPI_\w+)/g)].map(([, name]) => name);
+    assert.deepEqual(
+      [picture.match(/>rank \d</g)?.length, picture.split('class="arrow"').length - 1, legend.sort()],
+      [3, scene.arrows.length, scene.legend.map(label => scene.labels[label].name).sort()],
+    );
+  }
+});
+
 test('a picture replaces a file only with --force, and never goes into the trace', () => {
   const path = join(folder, 'picture.svg');
   writeFileSync(path, 'mine');

@@ -79,7 +79,7 @@ std::vector<LaneId> Index::lane_order() const {
     std::vector<Key> keys(lanes.size());
     for (LaneId id = 0; id < lanes.size(); ++id) {
         const Lane& lane = lanes[id];
-        if (lane.rows.empty() && !lane.has_arrows && lane.marks.empty() && lane.losses.empty() && !lane.has_running())
+        if (lane.rows.empty() && !lane.is_kept && lane.marks.empty() && lane.losses.empty() && !lane.has_running())
             continue;
         order.push_back(id);
         const analysis::Track& track = threads->track(id);

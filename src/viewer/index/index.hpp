@@ -61,7 +61,7 @@ struct Lane {
     std::set<std::tuple<std::size_t, Position, Position>> partial_spans;
     std::optional<Item> first_call, last_call;  // of MPI
     std::uint64_t spans_too_deep = 0;
-    bool has_arrows = false;
+    bool is_kept = false;  // even if it is empty: an arrow ends in it, or only the selected range has nothing of it
 
     bool has_running() const { return running.open || !running.closed.empty(); }
 };

@@ -67,6 +67,19 @@ void Indexer::run(unsigned jobs, const std::function<void()>& pause) {
     }
     position_ = index_.now;
     timeline_.finish();
+    keep_quiet_ranks();
+}
+
+// A rank that computes through the whole range has no event in it, and may be the one that matters.
+void Indexer::keep_quiet_ranks() {
+    const Selection& selection = pass_of(reader_).selection();
+    if (!index_.when || !reader::selects_by_time(selection) || !selection.where.empty()) return;
+    for (const std::size_t stream : pass_of(reader_).selected_streams()) {
+        for (const LaneId id : timeline_.threads().tracks_of_stream(stream)) {
+            if (const analysis::Track& track = index_.track(id); track.rank && !track.is_for_pairs)
+                lane(id).is_kept = true;
+        }
+    }
 }
 
 void Indexer::take_in_order(unsigned jobs, const std::function<void()>& pause) {
@@ -252,7 +265,7 @@ void Indexer::lost(const analysis::Loss& loss, const EventView* next) {
 
 void Indexer::matched(const analysis::Message& message) {
     if (!index_.has_clock || !message.is_shown) return;
-    for (const LaneId end : {message.sent.track, message.received.track}) lane(end).has_arrows = true;
+    for (const LaneId end : {message.sent.track, message.received.track}) lane(end).is_kept = true;
     index_.messages.add(index_.arrow_of(message, message.sent.track, message.received.track));
 }
 

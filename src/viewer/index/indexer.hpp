@@ -31,6 +31,7 @@ private:
     void set_axis();
     void take_in_order(unsigned jobs, const std::function<void()>& pause);
     void take_by_stream(unsigned jobs, const std::function<void()>& pause);
+    void keep_quiet_ranks();
     void add_stretch(reader::SliceBounds slice);
     bool take(const EventView& event, std::optional<Position> position);
     bool annotates(const EventView& event, const Lane& home);

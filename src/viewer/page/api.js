@@ -16,7 +16,7 @@ import {Outdated} from './task.js';
  * @property {number} stacks rows of sampled functions
  * @property {boolean} marks
  * @property {boolean} running whether it has turns on a CPU, other states or waits
- * @property {boolean} cpu
+ * @property {boolean} cpu whether it is of a CPU, or of its interrupts
  * @property {number} tooDeep
  * @property {string} host
  * @property {number | null} rank

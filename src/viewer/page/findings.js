@@ -111,9 +111,9 @@ export async function loadFindings() {
   const isBare = totals.findings.length === 0 && !tables.some(Boolean);
   fill(
     byId('findings'),
-    scopeNote,
     ...totals.findings.map(describeFinding),
     make('div', {className: 'side-by-side'}, ...tables),
+    scopeNote,
     isBare && make('p', {className: 'empty'}, ...prose('Nothing here has a duration. `--span` makes spans of events.')),
   );
 }

@@ -37,12 +37,14 @@ std::string describe_lane(const Session& session, LaneId id) {
     const analysis::Thread* const thread = track.thread ? &(*index.threads)[*track.thread] : nullptr;
     const analysis::Host& host =
         thread != nullptr ? index.threads->host(*thread) : index.threads->host_of(track.origin);
+    using Kind = analysis::Track::Kind;
+    const bool is_of_cpu = track.kind == Kind::cpu || track.kind == Kind::interrupts;
     const std::int64_t process = thread != nullptr ? thread->process_id.value_or(0) : 0;
     return fmt::format(
         R"({{"id":{},"name":{},"rows":{},"stacks":{},"marks":{},"running":{},"cpu":{},"tooDeep":{},"host":{},)"
         R"("rank":{},"process":{},"condition":{}}})",
         id, json::text(index.lane_name(id)), lane.rows.size(), more.stacks.size(), !lane.marks.empty(),
-        index.has_states(id), track.kind == analysis::Track::Kind::cpu, lane.spans_too_deep,
+        index.has_states(id), is_of_cpu, lane.spans_too_deep,
         json::text(more.host.empty() ? host.name.value_or("") : more.host),
         track.rank ? std::to_string(*track.rank) : "null", process > 0 ? std::to_string(process) : "null",
         condition_for(session, track));

@@ -71,7 +71,7 @@ await test('a chain of waits leads to its cause, and a receive to its send and b
   assert.match(await viewer.text('#messages'), /The filter selects no sends/);
 });
 
-await test('the call tree is that of the range and the lanes, and a name leads to its slowest call', async t => {
+await test('the call tree follows the range and the lanes, and a name leads to its slowest call', async t => {
   const viewer = await open(t, 'steps');
   const checkTree = async (/** @type {string[]} */ ...options) => {
     const rows = await viewer.page.$$eval('#tree tbody tr', found =>

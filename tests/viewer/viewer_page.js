@@ -43,7 +43,8 @@ export class ViewerPage {
   /**
    * Fails the test if the page has an error, or asks any other server.
    * @param {TestContext} test @param {Browser} browser
-   * @param {() => Promise<{address: string}>} start a server. It is stopped after the page, whose connections would delay that
+   * @param {() => Promise<{address: string}>} start a server. It is stopped after the page, whose connections
+   *   would delay that
    */
   static async visit(test, browser, start, fragment = '') {
     const page = await browser.newPage({viewport: {width: 1200, height: 800}});

@@ -18,7 +18,7 @@ RANKS = 1024
 POLL_SECONDS = 0.05
 # A full HD window. The page asks for at most 500,000 cells of compact lanes.
 COLUMNS, NESTED_LANES, COMPACT_COLUMNS = 1800, 16, 500_000 // RANKS
-QUESTIONS = ("All ranks, compact", f"{NESTED_LANES} ranks, nested", "Event table")
+QUESTIONS = ("All ranks, compact", f"{NESTED_LANES} ranks, nested", "Event table", "Calls and times")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +28,9 @@ class Row:
     first_picture_seconds: float
     peak_megabytes: float
     answer_seconds: list[tuple[float, float]]  # the median and the slowest, for each of QUESTIONS
+    findings_seconds: float  # from the start, as the next
+    insights_seconds: float
+    statistics_seconds: float  # of the middle hundredth
 
 
 class Client:
@@ -80,7 +83,8 @@ def zoom_through(client: Client) -> list[list[float]]:
         seconds.append([
             client.seconds_for("scene", **view, columns=COMPACT_COLUMNS, lanes=f"0-{len(lanes) - 1}", compact=1),
             client.seconds_for("scene", **view, columns=COLUMNS, lanes=",".join(map(str, lanes[top:][:NESTED_LANES]))),
-            client.seconds_for("events", **view, count=100, **{"from": 0})])
+            client.seconds_for("events", **view, count=100, **{"from": 0}),
+            client.seconds_for("preview", **view)])
         length = length * 2 // 3
     return seconds
 
@@ -104,12 +108,19 @@ def run_once(weft: Path, trace: Path) -> tuple[Row, list[list[float]]]:
             while not client.summary()["done"]:
                 time.sleep(POLL_SECONDS)
             ready_seconds = time.perf_counter() - start
+            client.fetch("statistics")
+            findings_seconds = time.perf_counter() - start
+            client.fetch("insights")
+            insights_seconds = time.perf_counter() - start
             zooms = zoom_through(client)
+            end = int(client.summary()["end"])
+            statistics_seconds = client.seconds_for("statistics", begin=end // 2, end=end // 2 + end // 100)
             peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{server.pid}/status").read_text())
             assert peak is not None
         finally:
             server.terminate()
-    return Row(check_seconds, ready_seconds, first_picture_seconds, int(peak[1]) * 1024 / 1e6, []), zooms
+    return Row(check_seconds, ready_seconds, first_picture_seconds, int(peak[1]) * 1024 / 1e6, [],
+               findings_seconds, insights_seconds, statistics_seconds), zooms
 
 
 def measure(weft: Path, trace: Path, rounds: int) -> Row:
@@ -118,4 +129,6 @@ def measure(weft: Path, trace: Path, rounds: int) -> Row:
     best = [[min(seconds[question] for seconds in zoom) for zoom in zip(*zooms)] for question in range(len(QUESTIONS))]
     return Row(min(row.check_seconds for row in rows), min(row.ready_seconds for row in rows),
                min(row.first_picture_seconds for row in rows), max(row.peak_megabytes for row in rows),
-               [(statistics.median(seconds), max(seconds)) for seconds in best])
+               [(statistics.median(seconds), max(seconds)) for seconds in best],
+               min(row.findings_seconds for row in rows), min(row.insights_seconds for row in rows),
+               min(row.statistics_seconds for row in rows))

@@ -67,6 +67,9 @@ test('a bad question gets its cause', async t => {
     ['at?lane=0&position=99999999999999999999', '`position` must be'],
     ['event?lane=0&position=0&row=2', '`row` must be a whole number below 2'],
     ['events?begin=0&end=9&from=0&count=1&where=nme', 'did you mean `name`'],
+    ['measure?measure=luck', '`measure` must be'],
+    ['links?lane=3&begin=0&end=9', '`lane` must be a whole number below 3'],
+    ['earlier?begin=0&end=9&until=99&count=1', '`until` must be a whole number below 38'],
     ['search?where=%28', 'expected'],
     ['statistics?where=nme', 'did you mean `name`'],
   ]) {
@@ -81,6 +84,52 @@ test('statistics have the form and the figures of `weft stats --json`', async t 
   const expected = statsOf('steps');
   assert.ok(expected.spans.length > 0 && spanColors.length === expected.spans.length);
   assert.deepEqual(stats, {...expected, spans: expected.spans.map(span => ({...span, by_owner: []}))});
+});
+
+test('pages that ask for statistics at once all get them, while the insights are found', async t => {
+  const {address} = await serve(t, ['slow']);
+  await summaryWhenDone(address);
+  const ends = [5_000_000, 20_000_000, 45_000_000, 70_000_000];
+  const questions = ends.map(end => `statistics?begin=0&end=${end}&asker=${end}`);
+  const answers = await Promise.all([...questions, 'insights'].map(question => get(`${address}api/${question}`)));
+  assert.deepEqual(
+    ends.map((_, index) => JSON.parse(answers[index].body).stats.events),
+    ends.map(end => statsOf('--end', `+${end}ns`, 'slow').events),
+  );
+  assert.ok((await summaryWhenDone(address)).hasWaits);
+});
+
+test('what the index knows of a range is what `weft stats` says', async t => {
+  const real = join(process.env.WEFT_CORPUS ?? '', 'babeltrace/lttng-tracefile-rotation/trace');
+  for (const trace of ['steps', 'kernel', 'awkward', 'chain', ...[real].filter(existsSync)]) {
+    const {address} = await serve(t, [trace]);
+    const {origin, end: last} = await summaryWhenDone(address);
+    for (const [from, to] of [
+      [0n, 100n],
+      [13n, 50n],
+      [37n, 38n],
+      [50n, 91n],
+    ]) {
+      const [begin, end] = [from, to].map(percent => (BigInt(last) * percent) / 100n);
+      const {spans} = statsOf('--begin', `${BigInt(origin) + begin}ns`, '--end', `${BigInt(origin) + end}ns`, trace);
+      /** @type {{label: {name: string}, calls: number, inclusive: string, longest: string}[]} */
+      const names = JSON.parse((await get(`${address}api/preview?begin=${begin}&end=${end}`)).body);
+      const saysAny = (/** @type {string} */ line) => !line.endsWith(' 0 0 0');
+      assert.deepEqual(
+        names
+          .map(({label, calls, inclusive, longest}) => `${label.name} ${calls} ${inclusive} ${longest}`)
+          .filter(saysAny)
+          .sort(),
+        spans
+          .map(span => `${span.name} ${span.calls} ${span.inclusive_ns} ${span.max_ns ?? 0}`)
+          .filter(saysAny)
+          .sort(),
+      );
+    }
+  }
+  const {address} = await serve(t, ['--begin', '+1ms', 'steps']);
+  await summaryWhenDone(address);
+  assert.equal((await get(`${address}api/preview`)).body, 'null');
 });
 
 test('--port is used, and refused if it is taken', async t => {
@@ -166,6 +215,8 @@ test('a mistake ends the command before it serves', () => {
     [2, ['--where', 'nme', 'steps']],
     [2, ['--span', 'a,b', 'steps']],
     [2, ['--output', 'picture.png', 'steps']],
+    [2, ['--compare', 'steps']],
+    [2, ['--compare', '--output', 'p.svg', 'steps', 'steps']],
     [2, ['--output', 'p.svg', '--port', '1', 'steps']],
   ])) {
     const result = weft(['view', ...words]);
@@ -183,10 +234,41 @@ test('a picture has the lanes, spans, messages and losses', () => {
     [1, 7, 7, 1],
   );
   assert.equal(count(picture('late'), 'class="arrow"'), statsOf('late').mpi[0].matched);
+  assert.equal(count(picture('late'), 'class="waiting"'), 3);
   assert.equal(count(picture('damaged'), 'class="loss"'), 3);
   assert.match(picture('empty'), />0 events</);
   assert.match(picture('clockless'), /no clock/);
   assert.match(picture('many'), />rank 0<.*>rank 196</s);
+});
+
+test('the picture of a range has the lanes, spans and arrows that the page has', async t => {
+  const {address} = await serve(t, ['late']);
+  await summaryWhenDone(address);
+  for (const [from, to] of [
+    [30, 33],
+    [21, 75],
+    [5, 21],
+    [71, 100],
+  ]) {
+    const question = `scene?begin=${from * 1e6 - 1e5}&end=${to * 1e6 - 1e5}&columns=1000&lanes=0-2`;
+    /** @type {import('../../src/viewer/page/api.js').Scene} */
+    const scene = JSON.parse((await get(`${address}api/${question}`)).body);
+    const picture = weft([
+      'view',
+      '--output',
+      '-',
+      '--begin',
+      `+${from * 1000 - 100}us`,
+      '--end',
+      `+${to * 1000 - 100}us`,
+      'late',
+    ]).stdout;
+    const legend = [...picture.matchAll(/height="10" [^>]*>\n<text[^>]*>(MPI_\w+)/g)].map(([, name]) => name);
+    assert.deepEqual(
+      [picture.match(/>rank \d</g)?.length, picture.split('class="arrow"').length - 1, legend.sort()],
+      [3, scene.arrows.length, scene.legend.map(label => scene.labels[label].name).sort()],
+    );
+  }
 });
 
 test('a picture replaces a file only with --force, and never goes into the trace', () => {

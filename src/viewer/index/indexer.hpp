@@ -31,8 +31,10 @@ private:
     void set_axis();
     void take_in_order(unsigned jobs, const std::function<void()>& pause);
     void take_by_stream(unsigned jobs, const std::function<void()>& pause);
+    void keep_quiet_ranks();
     void add_stretch(reader::SliceBounds slice);
     bool take(const EventView& event, std::optional<Position> position);
+    bool annotates(const EventView& event, const Lane& home);
     std::uint64_t add_run_of_marks(reader::Merge& merge, std::size_t stream_index);
 
     void opened(const analysis::Span& span, const EventView* event) override;

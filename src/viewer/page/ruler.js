@@ -1,11 +1,13 @@
 // The time axis above the lanes. Dragging on it selects a range.
 
-import {blankCanvas, byId, onDrag, themeColors} from './dom.js';
+import {blankCanvas, byId, onDrag} from './dom.js';
 import {duration, roughDuration, tickLabel} from './format.js';
 import {layout, positionOf, xOf} from './layout.js';
+import {themeColors} from './look.js';
 import {state, update} from './state.js';
 import {between, lengthOf, view} from './view.js';
 
+const rangeTabs = ['statistics', 'tree', 'durations', 'messages'];
 const height = 24;
 const leastTickSpacing = 130;
 
@@ -37,6 +39,8 @@ export function paintRuler() {
   context.fillStyle = colors.faint;
   context.fillText(`↔ ${roughDuration(lengthOf(view()))}`, 12, height / 2 + 1, layout.gutter - 16);
 
+  byId('ruler').title = `${roughDuration(lengthOf(view()))} in view`;
+
   if (!state.range) return;
   const [from, to] = [Math.max(xOf(state.range.begin), layout.gutter), Math.min(xOf(state.range.end), right)];
   if (from > to) return;
@@ -60,7 +64,10 @@ export function selectRangeFrom(x) {
   const anchor = positionOf(x);
   return {
     move: (/** @type {number} */ dx) =>
-      update({range: between(anchor, positionOf(x + dx)), tab: state.tab === 'messages' ? 'messages' : 'statistics'}),
+      update({
+        range: between(anchor, positionOf(x + dx)),
+        tab: rangeTabs.includes(state.tab) ? state.tab : 'statistics',
+      }),
     click: () => update({range: null}),
   };
 }

@@ -2,6 +2,9 @@
 
 import {showMessage} from './dom.js';
 
+/** The question was about an earlier edition of the trace. The new one has everything asked again. */
+export class Outdated extends Error {}
+
 let unfinished = 0;
 
 /** @param {number} change */
@@ -15,9 +18,12 @@ export function showFailure(message) {
   showMessage('failure', message);
 }
 
-/** @param {number} milliseconds */
-export function sleep(milliseconds) {
-  return new Promise(resolve => setTimeout(resolve, milliseconds));
+/** @param {number} milliseconds @param {AbortSignal} [signal] ends it early */
+export function sleep(milliseconds, signal) {
+  return new Promise(resolve => {
+    setTimeout(resolve, milliseconds);
+    signal?.addEventListener('abort', resolve);
+  });
 }
 
 /** Each run cancels the one before it. */
@@ -33,10 +39,11 @@ export class LatestTask {
     const {signal} = (this.#controller = new AbortController());
     countUnfinished(1);
     try {
-      if (delayMs > 0) await sleep(delayMs);
+      if (delayMs > 0) await sleep(delayMs, signal);
       if (!signal.aborted) await work(signal);
     } catch (error) {
-      if (!signal.aborted) showFailure(error instanceof Error ? error.message : String(error));
+      if (!signal.aborted && !(error instanceof Outdated))
+        showFailure(error instanceof Error ? error.message : String(error));
     } finally {
       countUnfinished(-1);
     }
@@ -64,7 +71,7 @@ export function coalesced(work) {
       try {
         while (isWanted) {
           isWanted = false;
-          await work();
+          await work().catch(error => (error instanceof Outdated ? undefined : Promise.reject(error)));
         }
       } finally {
         isRunning = false;

@@ -10,6 +10,7 @@
 #include <future>
 #include <sstream>
 
+#include "viewer/scene/look.hpp"
 #include "viewer/server/answers.hpp"
 #include "viewer/server/page.hpp"
 
@@ -23,9 +24,20 @@ constexpr const char* loopback = "127.0.0.1";
 constexpr std::size_t threads = 16;  // a browser keeps six connections, and each keeps a thread
 
 constexpr std::pair<std::string_view, std::string (*)(Session&, const Query&)> answers[] = {
-    {"api/summary", answer_summary},      {"api/scene", answer_scene}, {"api/at", answer_at},
-    {"api/events", answer_events},        {"api/event", answer_event}, {"api/search", answer_search},
-    {"api/statistics", answer_statistics}};
+    {"api/summary", answer_summary},
+    {"api/scene", answer_scene},
+    {"api/at", answer_at},
+    {"api/events", answer_events},
+    {"api/event", answer_event},
+    {"api/search", answer_search},
+    {"api/statistics", answer_statistics},
+    {"api/insights", answer_insights},
+    {"api/links", answer_links},
+    {"api/durations", answer_durations},
+    {"api/measure", answer_measure},
+    {"api/earlier", answer_earlier},
+    {"api/home", answer_home},
+    {"api/preview", answer_preview}};
 
 constexpr std::pair<std::string_view, const char*> media_types[] = {{".html", "text/html; charset=utf-8"},
                                                                     {".css", "text/css; charset=utf-8"},
@@ -112,7 +124,7 @@ public:
             fcntl(socket, F_SETFD, FD_CLOEXEC);
         });
         http_.set_tcp_nodelay(true).set_keep_alive_max_count(1000).set_keep_alive_timeout(2).set_payload_max_length(0);
-        http_.set_default_headers({{"Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'"},
+        http_.set_default_headers({{"Content-Security-Policy", "default-src 'self'; frame-ancestors 'self'"},
                                    {"Referrer-Policy", "no-referrer"},
                                    {"X-Content-Type-Options", "nosniff"},
                                    {"Cache-Control", "no-store"}});
@@ -145,8 +157,8 @@ public:
     const std::string root = '/' + make_secret() + '/';
     const std::string owner_path = "/open-" + make_secret();
     std::uint16_t port = 0;
-    std::mutex mutex;  // for the session
-    std::shared_ptr<Session> session;
+    std::mutex mutex;  // for the sessions
+    std::shared_ptr<Session> session, earlier;
 
 private:
     void handle(const Request& request, Response& response) {
@@ -156,7 +168,10 @@ private:
         if (lacks_slash || (request.path == owner_path && is_from_own_user(request, port)))
             return response.set_redirect(root);
         if (!starts_with_secret(request.path, root))
-            return refuse(request, response, 403, "Open the whole address that `weft view` has printed.");
+            return refuse(
+                request, response, 403,
+                "Open the whole address that weft view has printed. Each run has a new one. To get an earlier view "
+                "back, add the part of its address from # on.");
         if (request.method != "GET" && request.method != "HEAD")
             return refuse(request, response, 405, "Nothing here can be changed.");
         if (!request.ranges.empty()) return refuse(request, response, 416, "Answers come whole.");
@@ -172,15 +187,29 @@ private:
     }
 
     void route(const Request& request, Response& response, std::string_view name) {
+        auto [current, other] = [this] {
+            const std::lock_guard lock{mutex};
+            return std::pair{session, earlier};
+        }();
+        // Each of two traces has the whole page in a folder of its own.
+        if (other && (name.starts_with("before/") || name.starts_with("after/"))) {
+            if (name.starts_with("before/")) current = other;
+            name.remove_prefix(name.find('/') + 1);
+        } else if (other && name == "api/comparison") {
+            return send(request, response, 200, "application/json", answer_comparison(*other, *current));
+        } else if (other && name.empty()) {
+            name = "compare.html";
+        }
         for (const auto& [path, answer] : answers) {
             if (path != name) continue;
-            const std::shared_ptr<Session> current = [this] {
-                const std::lock_guard lock{mutex};
-                return session;
-            }();
             if (!current) return refuse(request, response, 503, "There is no trace yet.");
-            return send(request, response, 200, "application/json", answer(*current, Query{request.params}));
+            // Lanes and events have other numbers in each edition.
+            const Query query{request.params};
+            if (query.has("edition") && query.number("edition") != current->edition())
+                return refuse(request, response, 410, "There is a newer edition of the trace.");
+            return send(request, response, 200, "application/json", answer(*current, query));
         }
+        if (name == "look.css") return send(request, response, 200, "text/css; charset=utf-8", look::style_sheet());
         for (const EmbeddedFile& file : page_files()) {
             if (file.name != (name.empty() ? "index.html" : name)) continue;
             for (const auto& [ending, type] : media_types) {
@@ -197,9 +226,10 @@ private:
 Server::Server(std::uint16_t port) : state_(std::make_unique<State>(port)) {}
 Server::~Server() = default;
 
-void Server::show(std::shared_ptr<Session> session) {
+void Server::show(std::shared_ptr<Session> session, std::shared_ptr<Session> earlier) {
     const std::lock_guard lock{state_->mutex};
     state_->session.swap(session);
+    state_->earlier.swap(earlier);
 }
 
 std::uint16_t Server::port() const { return state_->port; }

@@ -60,9 +60,7 @@ void define_following(py::module_& module) {
         const std::chrono::duration<double> delay{delay_s};
         return handle_to(std::make_shared<Following>(
             std::vector<std::filesystem::path>{paths.begin(), paths.end()},
-            reader::Rounds::Options{{},
-                                    select,
-                                    std::chrono::duration_cast<reader::Rounds::Clock::duration>(delay)},
+            reader::Rounds::Options{{}, select, std::chrono::duration_cast<reader::Rounds::Clock::duration>(delay)},
             selection.attr("labels").cast<bool>()));
     });
     module.def("next_events", [](py::handle following) { return from_handle<Following>(following)->next_events(); });

@@ -158,7 +158,7 @@ void add_text_options(CLI::App& app, Arguments& arguments, const std::string& gr
     const CLI::Validator formats = one_of({"text", "ctf", "dummy", "ctf-metadata"});
     const auto check_format = [formats](std::string& word) {
         const std::string typed = word, refusal = formats(word);
-        if (refusal.empty()) return refusal;
+        if (refusal.empty()) return std::string{};
         if (output::find_format(word) != nullptr)
             throw std::invalid_argument{
                 fmt::format("-o: {}; for that format, write `weft convert --to {}`", refusal, word)};

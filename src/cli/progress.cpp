@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -15,7 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-volatile std::sig_atomic_t caught_signal = 0;
+std::atomic<int> caught_signal = 0;  // any thread may run the handler
 
 bool has_terminal() {
     const char* terminal = std::getenv("TERM");
@@ -35,7 +36,7 @@ void catch_one_interrupt() {
 bool is_interrupted() { return caught_signal != 0; }
 
 void throw_if_interrupted() {
-    if (is_interrupted()) throw Interrupted{caught_signal};
+    if (is_interrupted()) throw Interrupted{caught_signal.load()};
 }
 
 Progress::Progress(Reader& reader, bool may_draw)

@@ -114,6 +114,7 @@ Json describe(const analysis::Delay& delay) {
             {"ranks", ranks},
             {"caused_ns", integer(delay.caused_ns)},
             {"saving_ns", integer(delay.saving_ns)},
+            {"saving_is_lower_bound", delay.is_lower_bound},
             {"parts", std::move(parts)}};
 }
 

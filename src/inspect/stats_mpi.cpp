@@ -68,7 +68,7 @@ std::string causes_table(const JobTotals& job) {
     for (const analysis::Delay& delay : job.diagnosis.delays) {
         for (const analysis::Delay::Part& part : delay.parts) {
             const bool is_first = &part == delay.parts.data();
-            rows.push_back({is_first ? duration_text(delay.saving_ns) : "",
+            rows.push_back({is_first ? (delay.is_lower_bound ? "at least " : "") + duration_text(delay.saving_ns) : "",
                             is_first ? duration_text(delay.caused_ns) : "with", duration_text(part.excess_ns),
                             ranks_text(part.ranks), short_place(part.place)});
         }

@@ -144,10 +144,9 @@ TEST(Command, DamageGivesEveryOtherEventAndStatusOne) {
 TEST(Command, AWrongCommandLineIsStatusTwoAndNamed) {
     const SampleTrace trace{host_files()};
     for (const auto& [options, expected] : std::initializer_list<std::pair<Words, std::string>>{
-             {{"--debug-info"}, "Babeltrace's `--debug-info` is not supported"},
-             {{"-c", "sink.text.details"}, "Babeltrace's `-c` is not supported"},
+             {{"-c", "sink.text.details"}, "sink.text.details"},
              {{"query"}, "Babeltrace's `query` is not supported"},
-             {{"-i", "lttng-live"}, "`lttng-live` is not supported"},
+             {{"-o", "csv"}, "write `weft convert --to csv`"},
              {{"prnt"}, "did you mean `print`?"},
              {{"veiw"}, "did you mean `view`?"},
              {{"--begn=5"}, "did you mean `--begin`?"},

@@ -36,6 +36,7 @@ struct Thread {
     std::uint16_t openmp_depth = 0;
     std::uint64_t next_look_ns = 0, last_look_ns = 0;
     std::uint64_t ready_ns = 0;
+    std::uint64_t timer_start_cpu_ns = 0;
     std::uint64_t cpu_ns = 0;       // at its last sample
     std::uint64_t deferred_ns = 0;  // of samples that its stream could not take
     void* timer = nullptr;
@@ -63,6 +64,10 @@ private:
     Value& variable_;
     Value before_;
 };
+
+// Of the threads that exist at start(), only those that exist now are sampled. Called before MPI starts threads of its
+// own, whose rare samples would give a rank further streams at random.
+WEFT_API void note_earlier_threads();
 
 // Starts sampling and all else. A process that has become a rank may start again. The next look says what the process
 // is.

@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "../installation.hpp"
 #include "system/posix.hpp"
@@ -27,6 +28,7 @@ constexpr std::uint64_t ns_in_second = 1'000'000'000;
 
 constinit std::atomic<std::uint64_t> sample_period_ns = 0;  // 0 while nothing is sampled
 constinit std::uint64_t tick_ns = 0;
+constinit std::vector<pid_t> earlier_threads;
 
 // Before, the signal was sent from the timer's interrupt, and could cut a poll() short that had just begun.
 bool kernel_defers_timers() {
@@ -55,11 +57,13 @@ unsigned choose_rate() {
     return 0;
 }
 
-// A thread's first sample stands for one tick, which is right on average even for threads that run for less.
+// A thread's first sample stands for one tick, which is right on average even for threads that run for less. On a
+// busy machine a thread can be off its CPU at many ticks in a row, and then it stands for more.
 void on_timer(const ucontext_t& context) {
     const std::uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), before_ns = std::exchange(thread.cpu_ns, cpu_ns);
     if (session.trace == nullptr || session.is_paused) return;
-    const std::uint64_t own_ns = before_ns != 0 ? cpu_ns - before_ns : tick_ns;
+    const std::uint64_t sampled_ns = thread.has_timer ? cpu_ns - thread.timer_start_cpu_ns : 0;
+    const std::uint64_t own_ns = before_ns != 0 ? cpu_ns - before_ns : std::max(tick_ns, sampled_ns);
     Unwinder stack{context};
     // A stack for signals is often no larger than the program's own handler needs.
     const bool is_on_signal_stack =
@@ -100,6 +104,15 @@ std::optional<timer_t> start_timer(pid_t thread_id) {
 
 }  // namespace
 
+void note_earlier_threads() {
+    if (!earlier_threads.empty()) return;
+    const int saved_errno = errno;
+    std::error_code ignored;
+    for (const auto& task : std::filesystem::directory_iterator{"/proc/self/task", ignored})
+        earlier_threads.push_back(static_cast<pid_t>(std::strtol(task.path().filename().c_str(), nullptr, 10)));
+    errno = saved_errno;
+}
+
 void start_sampling(bool takes_earlier) {
     const unsigned rate = WEFT_ENABLED(sample) ? choose_rate() : 0;
     if (rate == 0) return;
@@ -117,9 +130,8 @@ void start_sampling(bool takes_earlier) {
     start_sampling_thread();
     if (!thread.has_timer) session.front.report("no stacks are sampled, since the system refuses a timer");
     // The timers of these stay until the process ends.
-    std::error_code ignored;
-    for (const auto& task : std::filesystem::directory_iterator{"/proc/self/task", ignored}) {
-        const auto id = static_cast<pid_t>(std::strtol(task.path().filename().c_str(), nullptr, 10));
+    note_earlier_threads();
+    for (const pid_t id : std::exchange(earlier_threads, {})) {
         if (takes_earlier && id != gettid()) start_timer(id);
     }
 }
@@ -128,6 +140,7 @@ void start_sampling_thread() {
     if (sample_period_ns == 0 || thread.has_timer) return;
     const int saved_errno = errno;
     watch_thread_end();
+    thread.timer_start_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (const std::optional<timer_t> timer = start_timer(gettid())) {
         thread.timer = *timer;
         thread.has_timer = true;

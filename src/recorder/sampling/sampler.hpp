@@ -7,7 +7,7 @@
 
 namespace weft::recorder {
 
-// For the calling thread and those that start later, and with `takes_earlier` for all others too.
+// For the calling thread and those that start later, and with `takes_earlier` for those of note_earlier_threads() too.
 void start_sampling(bool takes_earlier);
 void start_sampling_thread();
 void stop_sampling_thread();

@@ -8,7 +8,8 @@ static inline double cpu_ms(void) {
 }
 
 static inline __attribute__((always_inline)) void spin(double ms) {
-    for (const double end = cpu_ms() + ms; cpu_ms() < end;) {
-        for (volatile int i = 0; i < 100000; i = i + 1) continue;
+    for (double left = ms, end = cpu_ms() + ms; left > 0; left = end - cpu_ms()) {
+        for (volatile int i = left > 20 ? 4000000 : 100000; i > 0; i = i - 1) continue;
     }
+    /* The clock is read seldom, since that can make a thread give up its core just before each tick. */
 }

@@ -9,6 +9,7 @@ namespace weft::mpi {
 struct Init {
     static int run(Name name, auto next, auto... all) {
         const auto entry = std::chrono::steady_clock::now();
+        recorder::note_earlier_threads();
         const int result = next(all...);
         if (result == MPI_SUCCESS) start_session(name, entry);
         return result;

@@ -12,7 +12,7 @@ import workloads
 from firmware import measure as firmware
 from mpi import overhead, programs
 from python import versus
-from reader import compare
+from reader import compare, sources
 from viewer import explore
 from writer import measure
 
@@ -65,6 +65,18 @@ def run_reader(build: Path, corpus: Path, events: int, rounds: int, scratch: Pat
     for trace in (corpus / name for name in REAL_TRACES):
         if trace.exists():
             print_rows(trace.name, compare.compare_on_real_trace(build, trace, 3 * rounds))
+
+
+def run_sources(build: Path, events: int, rounds: int, scratch: Path) -> None:
+    weft = build / "bin" / "weft"
+    print_heading(f"Printing a zip of {events:,} events: wall time, best of {rounds}",
+                  "Trace", "The zip, ms", "`unzip`, then the folder, ms", "Times as fast")
+    for name in workloads.SHAPES:
+        own, peer = sources.zip_seconds(weft, workload(build / "workloads", name, events)[0], scratch, rounds)
+        print_row(name, milliseconds(own), milliseconds(peer), f"{peer / own:.1f}")
+    workloads.write_trace(scratch / "wide", events, workloads.MANY_STREAMS)
+    share = sources.idle_share(weft, scratch / "wide", 4 * rounds)
+    print(f"\nFollowing the idle streams of `wide` takes {share:.1%} of a core.")
 
 
 def run_memory(build: Path, events: int, scratch: Path) -> None:
@@ -162,6 +174,7 @@ def run_firmware(build: Path, scratch: Path) -> None:
 def main() -> None:
     parts: dict[str, Callable[[Path], None]] = {
         "reader": lambda scratch: run_reader(arguments.build, arguments.corpus, arguments.events, rounds, scratch),
+        "sources": lambda scratch: run_sources(arguments.build, arguments.events, rounds, scratch),
         "memory": lambda scratch: run_memory(arguments.build, arguments.events, scratch),
         "growth": lambda _: run_growth(arguments.build, arguments.events, rounds),
         "python": lambda _: run_python(arguments.build, arguments.events),

@@ -41,7 +41,9 @@ def gromacs(bench: Bench, scale: float) -> Command:
         '#include "oplsaa.ff/forcefield.itp"\n#include "oplsaa.ff/spce.itp"\n[ system ]\nwater\n[ molecules ]\n')
     bench.run(["gmx", "solvate", "-box", "4", "-o", "water.gro", "-p", "water.top"])
     bench.run(["gmx", "grompp", "-f", "water.mdp", "-c", "water.gro", "-p", "water.top", "-o", "water.tpr"])
-    return [*"gmx_mpi -nobackup mdrun -s water.tpr -ntomp 1 -notunepme -nsteps".split(), str(round(10500 * scale))]
+    # Its load balancer would take the pauses between turns for imbalance, and then slow either run down by chance.
+    command = "gmx_mpi -nobackup mdrun -s water.tpr -ntomp 1 -notunepme -dlb no -nsteps"
+    return [*command.split(), str(round(10500 * scale))]
 
 
 @cache

@@ -172,8 +172,8 @@ TEST(Rules, APictureWithoutSpansHasTheCounters) {
     const SampleTrace trace{scripted_trace({set(0, 2), set(16, 8), set(32, 8)})};
     const std::string picture = run({weft_command, "view", "--output", "-", trace.path()}).out;
     EXPECT_THAT(picture, HasSubstr(">a&lt;b: 2 to 8<"));
-    for (const std::string height : {"7", "28"})
-        EXPECT_THAT(picture, HasSubstr("height=\"" + height + "\" fill=\"#6cb6e0\""));
+    for (const std::string height : {"9", "36"})
+        EXPECT_THAT(picture, HasSubstr("height=\"" + height + "\" class=\"plot\""));
 }
 
 TEST(Rules, MakeFlowsOnlyOfKeysThatAreSure) {

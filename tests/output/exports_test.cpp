@@ -305,7 +305,7 @@ TEST_F(Export, WhatIsNoPluginIsRefused) {
             run({"env", "PROBE_IS_FROM_THE_FUTURE=1", weft_command, "convert", "--to", plugin, trace.path()});
         return outcome.status == 2 ? outcome.err : "";
     };
-    EXPECT_THAT(refusal(probe), HasSubstr("is for version 2 of the plugin interface"));
+    EXPECT_THAT(refusal(probe), HasSubstr("is for version 3 of the plugin interface"));
     EXPECT_THAT(refusal(WEFT_BINARY_DIR "/lib/libweft-writer.so"), HasSubstr("does not export `weft_plugin_entry`"));
     EXPECT_THAT(refusal("libm.so"), HasSubstr("./libm.so: cannot open"));
     EXPECT_THAT(refusal("logfmt"), HasSubstr("or a plugin's path"));

@@ -188,7 +188,8 @@ def test_debug_info_is_that_of_babeltrace(lttng):
     root, debug = home / "root", home / "debug"
     (root / home.relative_to("/")).mkdir(parents=True)
     (debug / (root / home.relative_to("/")).relative_to("/")).mkdir(parents=True)
-    shutil.move(home / "linked", root / home.relative_to("/"))
+    for name in ("linked", "plug.so"):
+        shutil.move(home / name, root / home.relative_to("/"))
     shutil.move(home / "linked.debug", debug / (root / home.relative_to("/")).relative_to("/"))
     moved = same_as_babeltrace(trace, f"--debug-info-target-prefix={root}", f"--debug-info-dir={debug}",
                                "--debug-info-full-path")

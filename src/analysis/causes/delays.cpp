@@ -57,7 +57,8 @@ public:
                 delay.is_lower_bound |=
                     std::ranges::any_of(place.sites, [&](const SlowSite& site) { return is_shared(site); });
             delay.saving_ns = std::max<Ns>(delay.saving_ns, 0);
-            if (!delay.is_lower_bound && has_most_ranks(delay.places[0])) delay.even_saving_ns = even_saving_of(delay);
+            if (!delay.is_lower_bound && has_half_the_ranks(delay.places[0]))
+                delay.even_saving_ns = even_saving_of(delay);
         }
         std::ranges::stable_sort(delays, std::greater{}, &FoundDelay::saving_ns);
         return delays;
@@ -123,10 +124,10 @@ private:
         return std::llround(ns / static_cast<double>(graph_.rank_count));
     }
 
-    bool has_most_ranks(const SlowPlace& place) const {
+    bool has_half_the_ranks(const SlowPlace& place) const {
         std::set<std::int32_t> ranks;
         for (const SlowSite& site : place.sites) ranks.insert(graph_.threads[graph_.sites[site.id].thread].rank);
-        return 2 * ranks.size() > graph_.rank_count && ranks.size() < graph_.rank_count;
+        return 2 * ranks.size() >= graph_.rank_count && ranks.size() < graph_.rank_count;
     }
 
     // Each thread that has a part in a place's work gets their mean. Tasks are spread as it is.

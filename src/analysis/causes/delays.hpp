@@ -28,7 +28,7 @@ struct FoundDelay {
     std::vector<SlowPlace> places;  // several if each hides what mending the others would save
     Ns saving_ns = 0;
     bool is_lower_bound = false;  // work would change hands in a way that the replay cannot follow
-    Ns even_saving_ns = 0;        // of spreading the work instead, where most ranks but not all are slow
+    Ns even_saving_ns = 0;        // of spreading the work instead, where half the ranks or more are slow
 };
 
 // Those that would or may save at least `least_saving_ns`, the largest saving first. `critical_ns` is by site.

@@ -24,7 +24,7 @@ struct Delay {
     std::vector<Part> parts;  // several if they have to be mended together
     Int128 caused_ns = 0, saving_ns = 0;
     bool is_lower_bound = false;  // the saving is, since work would change hands in a way that the trace does not show
-    Int128 even_saving_ns = 0;    // of spreading the work instead, where most ranks but not all are slow
+    Int128 even_saving_ns = 0;    // of spreading the work instead, where half the ranks or more are slow
 };
 
 // The efficiencies of the POP centre. The first is the product of the others.

@@ -13,7 +13,7 @@ namespace weft::analysis {
 // Hands out blocks of zeros: from memory at first, and past a budget from a temporary file that has no name.
 class BlockStore {
 public:
-    static constexpr std::size_t usual_budget_bytes = std::size_t{256} << 20;
+    static constexpr std::size_t usual_budget_bytes = std::size_t{128} << 20;
 
     explicit BlockStore(std::size_t budget_bytes) : free_bytes_(budget_bytes) {}
     BlockStore(const BlockStore&) = delete;

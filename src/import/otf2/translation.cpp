@@ -167,17 +167,17 @@ void Translation::post_in_vain(const Record& post, const Record& end) {
 }
 
 void Translation::pass_message(const Record& record) {
-    using Kind = Record::Kind;
     const Record* partner = records_->partner_of(record);
-    if (record.kind == Kind::post && partner != nullptr && partner->kind != Kind::receive)
+    if (record.kind == Record::Kind::post && partner != nullptr && partner->kind != Record::Kind::receive)
         return post_in_vain(record, *partner);
-    if (record.kind == Kind::cancel && partner != nullptr && partner->kind == Kind::post)
+    if (record.kind == Record::Kind::cancel && partner != nullptr && partner->kind == Record::Kind::post)
         return put(Event::cancel, {request_of(record)});
-    const Record* message = record.kind == Kind::send || record.kind == Kind::receive ? &record : partner;
-    if (message == nullptr || (message->kind != Kind::send && message->kind != Kind::receive)) return;
+    const Record* message =
+        record.kind == Record::Kind::send || record.kind == Record::Kind::receive ? &record : partner;
+    if (message == nullptr || (message->kind != Record::Kind::send && message->kind != Record::Kind::receive)) return;
     const std::int32_t peer = definitions_.membership(message->subject, rank_).rank_at(message->peer);
     if (peer < 0) return;
-    if (message->kind == Kind::receive && !survey_.can_pair(*message, rank_)) {
+    if (message->kind == Record::Kind::receive && !survey_.can_pair(*message, rank_)) {
         if (message == &record) put(Event::unknown_done);
         return;
     }
@@ -185,10 +185,10 @@ void Translation::pass_message(const Record& record) {
     // A request whose other record is missing would never be over.
     const std::uint64_t request = partner != nullptr ? request_of(record) : 0;
     switch (record.kind) {
-        case Kind::send: return put(Event::send, {peer, message->tag, id, message->bytes, request});
-        case Kind::send_done: return put(Event::send_done, {request});
-        case Kind::cancel: return put(Event::send_failed, {peer, message->tag, id});
-        case Kind::post: return put(Event::post, {peer, message->tag, id, request});
+        case Record::Kind::send: return put(Event::send, {peer, message->tag, id, message->bytes, request});
+        case Record::Kind::send_done: return put(Event::send_done, {request});
+        case Record::Kind::cancel: return put(Event::send_failed, {peer, message->tag, id});
+        case Record::Kind::post: return put(Event::post, {peer, message->tag, id, request});
         default:
             if (partner == nullptr) put(Event::post, {peer, message->tag, id, 0});
             return put(Event::receive, {peer, message->tag, id, message->bytes, request});

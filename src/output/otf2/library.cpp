@@ -14,7 +14,7 @@ std::string first_error;
                                                         const char* format, va_list arguments) {
     if (!first_error.empty() || code <= OTF2_SUCCESS) return code;
     std::array<char, 1024> text{};
-    std::vsnprintf(text.data(), text.size(), format != nullptr ? format : "", arguments);
+    if (format != nullptr) std::vsnprintf(text.data(), text.size(), format, arguments);
     first_error = std::string{OTF2_Error_GetDescription(code)} + ": " + text.data();
     return code;
 }

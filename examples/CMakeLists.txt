@@ -19,6 +19,8 @@ endif()
 if(MPI_C_FOUND)
   add_executable(ring ring/ring.c)
   target_link_libraries(ring PRIVATE weft::writer MPI::MPI_C)
+  add_executable(pairs pairs/pairs.c)
+  target_link_libraries(pairs PRIVATE MPI::MPI_C m)
 endif()
 
 if(MPI_Fortran_FOUND AND MPI_Fortran_HAVE_F08_MODULE)

@@ -1,5 +1,6 @@
 /* A timer wakes a task that takes samples, and that wakes one that averages them. The idle task sends the trace over
- * the serial line that is the console too. Built with WEFT_RING, it sends nothing, and ends in a fault. */
+ * the serial line that is the console too. Built with WEFT_RING, it sends nothing, and ends in a fault. Built with
+ * WITH_FLASH, it takes some samples late; docs/tutorial-rtos.md finds out why. */
 #include <weft/firmware.h>
 
 #include "board.h"
@@ -26,6 +27,18 @@ static void sensor(void) {
     }
 }
 
+#ifdef WITH_FLASH
+/* Stands for a flash memory that takes 14 ms to write a page. */
+static void save_to_flash(void) {
+    task_lock_scheduler();
+    WEFT_RECORD(region_enter, "save to flash");
+    const uint32_t start = TRACE_TIMER_VALUE;
+    while (start - TRACE_TIMER_VALUE < BOARD_HZ / 1000 * 14) continue;
+    WEFT_RECORD(region_exit, "save to flash");
+    task_unlock_scheduler();
+}
+#endif
+
 static void filter(void) {
     for (;; task_sleep()) {
         WEFT_RECORD(region_enter, "average");
@@ -34,6 +47,9 @@ static void filter(void) {
         WEFT_RECORD(filtered, window, sum / WINDOW_SAMPLES);
         WEFT_RECORD(counter, "mean in mV", sum / WINDOW_SAMPLES);
         WEFT_RECORD(region_exit, "average");
+#ifdef WITH_FLASH
+        if (samples % 32 == 0) save_to_flash();
+#endif
     }
 }
 

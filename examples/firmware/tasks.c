@@ -14,6 +14,7 @@ static struct {
 } tasks[TASK_COUNT];
 
 static enum task running = TASK_IDLE;
+static volatile bool is_locked;
 
 void task_create(enum task task, const char* name, void (*body)(void)) {
     WEFT_RECORD(task_create, task, name);
@@ -35,8 +36,16 @@ void task_sleep(void) {
     board_request_switch();
 }
 
+void task_lock_scheduler(void) { is_locked = true; }
+
+void task_unlock_scheduler(void) {
+    is_locked = false;
+    board_request_switch();
+}
+
 /* Takes the stack of the task that ran, and gives that of the one to run. */
 __attribute__((used)) static uint32_t* choose_task(uint32_t* saved) {
+    if (is_locked) return saved;
     enum task next = TASK_COUNT - 1;
     while (next != TASK_IDLE && !tasks[next].is_ready) --next;
     if (next != running) WEFT_RECORD(task_switch, next, next == TASK_IDLE ? "idle" : tasks[next].name);

@@ -10,4 +10,8 @@ void task_create(enum task task, const char* name, void (*body)(void));
 void task_wake(enum task task);
 void task_sleep(void);
 
+/* Between these, the running task is not preempted. Interrupts are still served. */
+void task_lock_scheduler(void);
+void task_unlock_scheduler(void);
+
 #endif

@@ -133,6 +133,8 @@ TEST(Manual, ADumpFromGdb) {
     EXPECT_THAT(events.back(), HasSubstr(" fault: "));
 }
 
+TEST_F(Example, TheTutorialFindsTheLateTask) { expect_page_holds("tutorial-rtos.md", folder); }
+
 TEST(Manual, TheExampleHasTheLineForALinkerScript) {
     EXPECT_THAT(read_file(WEFT_SOURCE_DIR "/examples/firmware/mps2.ld"),
                 HasSubstr(block_with("firmware.md", "(INFO)")));

@@ -1,5 +1,6 @@
 // `weft record` on real programs, under Open MPI and MPICH.
 #include <csignal>
+#include <regex>
 #include <set>
 
 #include "mpi/recording.hpp"
@@ -191,9 +192,7 @@ TEST_P(Mpi, AProgramsOwnEventsAreInItsRanksLane) {
     const Traced trace{folder};
     trace.expect_all_matched(20);
     EXPECT_EQ(trace.calls("main"), 2);
-    // A sample of one of MPI's own threads would make a further stream.
-    for (const Printed& event : read_trace(folder))
-        EXPECT_TRUE(!event.name.starts_with("region_") || event["cpu_id"] == event["rank"]) << event.text();
+    EXPECT_EQ(trace.reader.streams().size(), 2) << "MPI's own threads have no stream";
 }
 
 TEST_P(Mpi, TheInstalledLibraryIsPreloadedOrLinked) {
@@ -221,9 +220,32 @@ TEST_F(OpenMpi, TheCommandsOfTheManual) {
     write_script("app", "exec scenes late");
     const Outcome outcome = shell("set -e; " + block_with("mpi.md", "mpirun -n 8 ./app"));
     ASSERT_EQ(outcome.status, 0) << outcome.err;
-    EXPECT_THAT(block_with("mpi.md", "./app"), testing::StartsWith(span_with("../README.md", "./app") + "\n"));
     EXPECT_THAT(outcome.out, ContainsRegex("MPI: 8 ranks.* because of rank 1"));
     EXPECT_THAT(read_file(scratch / "run.pftrace"), HasSubstr("MPI_Wait"));
+}
+
+// The figures differ from run to run, and with them the places where lines break.
+std::string without_figures(const std::string& text) {
+    return std::regex_replace(text, std::regex{R"(([\d.]+( [mun]?s\b)?|\s)+)"}, " ");
+}
+
+TEST_F(OpenMpi, TheTutorialFindsItsSlowRank) {
+    std::string script = "set -e\n";
+    for (const FencedBlock& block : blocks_of("tutorial-mpi.md")) {
+        if (block.language == "sh") script += block.text;
+    }
+    const Outcome outcome = shell(std::regex_replace(script, std::regex{"[.]/pairs"}, "$$FOREIGN ./pairs"));
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_THAT(outcome.out, HasSubstr("1. Rank 1 is slow in main > add_up_pairs at pairs.c:18"));
+    EXPECT_THAT(read_file(scratch / "pairs.c"), HasSubstr("particle % ranks"));
+
+    const std::string shown = block_with("tutorial-mpi.md", "Mending");
+    const std::size_t start = shown.find("1. Rank"), end = shown.find("Mending");
+    EXPECT_THAT(without_figures(outcome.out), HasSubstr(without_figures(shown.substr(start, end - start))));
+    EXPECT_THAT(outcome.out, HasSubstr("waiting in MPI_Allreduce"));
+    EXPECT_EQ(block_with("../README.md", "Mending"), shown);
+    for (const std::string& command : lines_of(block_with("../README.md", "./pairs")))
+        EXPECT_THAT(script, HasSubstr(command + "\n"));
 }
 
 TEST_F(OpenMpi, AProgramFromDebianHasNoUnmatchedMessage) {

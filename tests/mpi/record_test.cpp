@@ -242,7 +242,7 @@ TEST_F(OpenMpi, TheTutorialFindsItsSlowRank) {
     const std::string shown = block_with("tutorial-mpi.md", "Mending");
     const std::size_t start = shown.find("1. Rank"), end = shown.find("Mending");
     EXPECT_THAT(without_figures(outcome.out), HasSubstr(without_figures(shown.substr(start, end - start))));
-    EXPECT_THAT(outcome.out, HasSubstr("waiting in MPI_Allreduce"));
+    EXPECT_THAT(outcome.out, HasSubstr("waiting in main > MPI_Allreduce"));
     EXPECT_EQ(block_with("../README.md", "Mending"), shown);
     for (const std::string& command : lines_of(block_with("../README.md", "./pairs")))
         EXPECT_THAT(script, HasSubstr(command + "\n"));

@@ -8,7 +8,7 @@ import re
 import pytest
 
 import weft
-from support import BIN, MPIRUN, SOURCE, need, run
+from support import BIN, MPIRUN, SOURCE, need, run, unsanitized
 
 PROGRAMS = BIN.parent / "tests/mpi/openmpi"
 pytestmark = [pytest.mark.filterwarnings("ignore::weft.TraceWarning"),
@@ -65,7 +65,7 @@ def record(folder, ranks, *command):
     if not PROGRAMS.exists():
         pytest.skip("Open MPI is missing")
     run(MPIRUN[0], BIN / "weft", "record", "--output", folder / "run", "--", MPIRUN[1], "-n", str(ranks), *command,
-        cwd=folder)
+        cwd=folder, env=unsanitized() | {"PATH": f"{BIN}:{os.environ['PATH']}"})  # `scenes late` runs weft
     return folder / "run"
 
 

@@ -67,7 +67,7 @@ private:
         std::string counter;
     };
 
-    std::uint32_t process_of(analysis::TrackId track);
+    std::uint32_t process_of(analysis::TrackId id);
     std::uint32_t process_named(const std::string& name, const std::string& host);
     OTF2_StringRef text(std::string_view wanted);
     void write_locations(const Archive& archive);

@@ -68,6 +68,7 @@ public:
             cycles = std::min(cycles, stream.cycles);
         }
         std::vector<Progress> all;
+        all.reserve(least.size());
         for (const auto& [trace, cycles] : least) all.push_back({root() / trace->folder, cycles});
         return all;
     }

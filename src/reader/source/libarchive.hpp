@@ -20,9 +20,10 @@ class Libarchive {
     void* library_ = load();
 
 public:
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a member
 #define FUNCTION(name) \
     decltype(&archive_##name) name = reinterpret_cast<decltype(name)>(dlsym(library_, "archive_" #name))
+    // NOLINTEND(bugprone-macro-parentheses)
     FUNCTION(read_new);
     FUNCTION(read_free);
     FUNCTION(read_support_filter_by_code);

@@ -85,8 +85,7 @@ def test_a_round_trip_keeps_every_span_message_and_cause(tmp_path, ranks, comman
     original = weft.open(trace)
     assert spans_of(copy) == spans_of(original)
     before, after = original.stats(), copy.stats()
-    # Where threads share a channel, OTF2's order may pair two messages the other way round.
-    for key in {"messages", "matched"} if "threads" in command else before["mpi"][0].keys() - {"trace"}:
+    for key in before["mpi"][0].keys() - {"trace"}:
         assert after["mpi"][0][key] == before["mpi"][0][key], key
     assert after["tree"] == before["tree"]
     assert [(row["name"], row["owner"], row["max"]) for row in after["counters"]] == [

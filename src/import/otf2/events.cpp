@@ -23,7 +23,8 @@ Member choice(const char* name, std::initializer_list<const char*> labels) {
 std::vector<EventClass> make_classes() {
     const Member peer = integer("peer"), tag = integer("tag"), comm = hexadecimal("comm"), bytes = amount("bytes"),
                  request = amount("request"), caller = unsigned_member("caller", 32), name = text("name"),
-                 address = hexadecimal("address"), offset = unsigned_member("offset", 8);
+                 address = hexadecimal("address"), offset = unsigned_member("offset", 8),
+                 number = unsigned_member("number", 32);
     std::vector<EventClass> classes;
     const auto add = [&](const char* own_name, std::vector<Member> members) {
         classes.push_back({.id = classes.size(), .name = own_name, .payload = structure_class(std::move(members))});
@@ -39,11 +40,11 @@ std::vector<EventClass> make_classes() {
     add("thread:ready", {amount("ready_ns")});
     add("io:totals",
         {text("path"), amount("calls"), amount("read_bytes"), amount("written_bytes"), amount("inside_ns")});
-    add("mpi:send", {peer, tag, comm, bytes, request});
+    add("mpi:send", {peer, tag, comm, bytes, request, number});
     add("mpi:send_done", {request});
     add("mpi:send_failed", {peer, tag, comm});
     add("mpi:post", {peer, tag, comm, request});
-    add("mpi:receive", {peer, tag, comm, bytes, request});
+    add("mpi:receive", {peer, tag, comm, bytes, request, number});
     add("mpi:probe", {peer, tag, comm});
     add("mpi:cancel", {request});
     add("mpi:collective",
@@ -68,7 +69,7 @@ std::vector<EventClass> make_classes() {
     add("mpi:name", {comm, name});
     add("mpi:file", {comm, text("path")});
     add("mpi:unknown_done", {});
-    add("mpi:abandon", {request});
+    add("mpi:abandon", {request, number});
     return classes;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "reader/problem_log.hpp"
@@ -51,7 +52,7 @@ void Translation::write(const Records& records, OTF2_LocationRef location, Strea
     records_ = &records;
     stream_ = &stream;
     rank_ = definitions_.rank_of(location);
-    call_end_ = nullptr;
+    call_end_ = posted_receive_ = nullptr;
     defined_contexts_.clear();
     if (records.all().empty()) return;
     ns_ = records.all().front().ns;
@@ -130,6 +131,20 @@ void Translation::enter(const Record& record) {
     for (const Record* inner = &record; inner != end; ++inner) {
         if (is_told_at_entry(*inner)) take(*inner);
     }
+    post_blocking_receive(record, *end);
+}
+
+// MPI matches receives in the order of their posts, and OTF2 has only the end of one that blocks.
+void Translation::post_blocking_receive(const Record& entry, const Record& end) {
+    const auto is_blocking_receive = [](const Record& inner) {
+        return inner.kind == Record::Kind::receive && inner.partner == Definitions::none;
+    };
+    if (std::count_if(&entry, &end, is_blocking_receive) != 1) return;
+    const Record& receive = *std::find_if(&entry, &end, is_blocking_receive);
+    const std::int32_t peer = definitions_.membership(receive.subject, rank_).rank_at(receive.peer);
+    if (peer < 0 || !survey_.can_pair(receive, rank_)) return;
+    put(Event::post, {peer, receive.tag, communicator_id(receive.subject), 0});
+    posted_receive_ = &receive;
 }
 
 // Defines it first, with its callers, if this thread has not.
@@ -184,14 +199,15 @@ void Translation::pass_message(const Record& record) {
     const std::uint64_t id = communicator_id(message->subject);
     // A request whose other record is missing would never be over.
     const std::uint64_t request = partner != nullptr ? request_of(record) : 0;
+    const std::uint64_t number = records_->attribute(record, Attribute::number).value_or(0);
     switch (record.kind) {
-        case Record::Kind::send: return put(Event::send, {peer, message->tag, id, message->bytes, request});
+        case Record::Kind::send: return put(Event::send, {peer, message->tag, id, message->bytes, request, number});
         case Record::Kind::send_done: return put(Event::send_done, {request});
         case Record::Kind::cancel: return put(Event::send_failed, {peer, message->tag, id});
         case Record::Kind::post: return put(Event::post, {peer, message->tag, id, request});
         default:
-            if (partner == nullptr) put(Event::post, {peer, message->tag, id, 0});
-            return put(Event::receive, {peer, message->tag, id, message->bytes, request});
+            if (partner == nullptr && &record != posted_receive_) put(Event::post, {peer, message->tag, id, 0});
+            return put(Event::receive, {peer, message->tag, id, message->bytes, request, number});
     }
 }
 
@@ -274,7 +290,7 @@ void Translation::take_extra(const Record& record) {
                 {.code = OTF2_COLLECTIVE_OP_BARRIER, .has_request = request != 0, .request = request});
         case Extra::collective_done: return put(Event::collective_done, {request + 1});
         case Extra::cancel: return put(Event::cancel, {0});
-        case Extra::abandon: return put(Event::abandon, {request + 1});
+        case Extra::abandon: return put(Event::abandon, {request + 1, field(Attribute::number)});
         case Extra::ready: return put(Event::ready, {field(Attribute::ready_ns)});
     }
 }

@@ -28,6 +28,7 @@ private:
 
     std::uint64_t communicator_id(std::uint32_t communicator);
     void post_in_vain(const Record& post, const Record& end);
+    void post_blocking_receive(const Record& entry, const Record& end);
     void pass_message(const Record& record);
     void start_collective(const Record& begin, std::uint64_t id, std::uint32_t communicator, const Record& end);
     void use_window(const Record& record);
@@ -49,6 +50,7 @@ private:
     std::uint64_t ns_ = 0;
     std::string_view call_;  // the name of the MPI call that is open
     const Record* call_end_ = nullptr;
+    const Record* posted_receive_ = nullptr;
     std::set<std::uint64_t> defined_contexts_;
 };
 

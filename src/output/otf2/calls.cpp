@@ -139,6 +139,7 @@ void Calls::drop_request(const Transfer& transfer, OTF2_LocationRef location) {
     const bool is_send = sends_.erase({transfer.rank, transfer.request}) != 0;
     const auto post = receives_.extract({transfer.rank, transfer.request});
     if (transfer.action == Action::abandon && (is_send || post)) {
+        if (transfer.number != 0) archive_.attach(Attribute::number, transfer.number);
         write_envelope(Extra::abandon, post ? post.mapped() : transfer, location, ns);
     } else if (is_send || post) {
         archive_.write(location, ns, is_send ? OTF2_EvtWriter_MpiIsendComplete : OTF2_EvtWriter_MpiRequestCancelled,
@@ -166,6 +167,8 @@ void Calls::pass_message(const Transfer& transfer, OTF2_LocationRef location) {
     const std::uint32_t peer = communicator.place_of(transfer.peer);
     const auto tag = static_cast<std::uint32_t>(transfer.tag);
     if (is_send && id != Transfer::no_request) sends_.insert(request);
+    // Where threads share a route, the order of times is not always that of the messages.
+    if (transfer.number != 0) archive_.attach(Attribute::number, transfer.number);
     if (is_send ? id != Transfer::no_request : receives_.erase(request) != 0) {
         archive_.write(location, ns, is_send ? OTF2_EvtWriter_MpiIsend : OTF2_EvtWriter_MpiIrecv, peer, communicator.id,
                        tag, transfer.amount, id);

@@ -42,11 +42,12 @@ enum class Attribute : std::uint8_t {
     inside_ns,
     asleep_ns,
     ready_ns,
+    number,
 };
-inline constexpr std::array<std::string_view, 21> attribute_names{
-    "caller",    "team_size", "is_unfinished", "cpu_ns", "peer",      "tag",       "comm",
-    "request",   "sequence",  "pattern",       "root",   "member",    "size",      "bytes",
-    "is_source", "count",     "length_ns",     "age_ns", "inside_ns", "asleep_ns", "ready_ns"};
+inline constexpr std::array<std::string_view, 22> attribute_names{
+    "caller",    "team_size", "is_unfinished", "cpu_ns",    "peer",     "tag",   "comm",      "request",
+    "sequence",  "pattern",   "root",          "member",    "size",     "bytes", "is_source", "count",
+    "length_ns", "age_ns",    "inside_ns",     "asleep_ns", "ready_ns", "number"};
 
 // Each is a ParameterInt record, with the fields of Weft's event as attributes.
 enum class Extra : std::uint8_t {

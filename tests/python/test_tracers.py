@@ -5,6 +5,7 @@ import collections
 import errno
 import json
 import os
+import platform
 import subprocess
 from pathlib import Path
 
@@ -245,9 +246,8 @@ def test_each_tracer_is_understood_without_a_guess(folder, table, name):
     assert name in by_name(report[table]) and report["assumed"] == []
 
 
-def record_with_perf(folder, *options):
+def record_with_perf(folder, *options, script="for i in 1 2 3; do sleep 0.02; done; cat /no/such/file; true"):
     need("perf")
-    script = "for i in 1 2 3; do sleep 0.02; done; cat /no/such/file; true"
     recorded = subprocess.run(["perf", "record", "-o", folder / "perf.data", "-m", "8M", "--no-buildid",
                                "--no-buildid-cache", *options, "--", "sh", "-c", script],
                               capture_output=True, text=True)
@@ -278,6 +278,17 @@ def test_real_perf_of_one_command_gives_no_times_of_threads(tmp_path):
     assert report["cpus"] == [] and {thread["running_ns"] for thread in report["threads"]} == {None}
     assert any("perf record -a" in str(problem) for problem in trace.problems)
     assert by_name(report["spans"])["openat"]["errors"]["ENOENT"] >= 1
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is for x86")
+def test_real_perf_gives_the_calls_of_a_32_bit_program_no_wrong_name(tmp_path):
+    # In a 64-bit program, getpid's number is that of writev, and exit's that of write.
+    (tmp_path / "a.s").write_text(".globl _start\n_start: mov $20, %eax\nint $0x80\nmov $1, %eax\nint $0x80\n")
+    run("gcc", "-m32", "-nostdlib", "-static", "a.s", "-o", "old", cwd=tmp_path)
+    trace = record_with_perf(tmp_path, "-e", "raw_syscalls:*", script=f"{tmp_path}/old; true")
+    names = {span.name for span in trace.spans()}
+    assert {name for name in names if name.startswith("system call")} == {"system call 20", "system call 1"}
+    assert {"execve", "mmap"} <= names and not {"write", "writev"} & names
 
 
 PROGRAM = """

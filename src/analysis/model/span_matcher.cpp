@@ -61,10 +61,26 @@ NameId SpanMatcher::name_of(const Step& step, const TakenEvent& event) {
     return known != numbered_names_.end() ? known->second : numbered_names_[key] = spelled();
 }
 
+// A 32-bit program numbers its system calls otherwise, and the trace does not say which programs are such. So the
+// labels apply only once a process has passed a value of over 32 bits, which nearly every call of a 64-bit one does.
+NameId SpanMatcher::name_of_numbered_call(const Step& step, const TakenEvent& event) {
+    bool& is_64_bit = is_64_bit_[scope_of(Within::process, event, threads_)];
+    is_64_bit = is_64_bit || step[Input::arguments].union_of_bits(event.view) > UINT32_MAX;
+    if (!is_64_bit) {
+        std::string scratch;
+        return names_.intern(
+            step.kind, fmt::format("{} {}", to_string(step.kind), step.name.front().field.text(event.view, scratch)));
+    }
+    const NameId name = name_of(step, event);
+    is_64_bit = !names_[name].text.starts_with("execve");
+    return name;
+}
+
 bool SpanMatcher::begin(const Step& step, const TakenEvent& event) {
     if (!step.keys.empty()) return begin_keyed(step, event);
     if (!find_track(step, event)) return false;
-    const NameId name = name_of(step, event);
+    const NameId name =
+        step[Input::arguments] && !step.name.empty() ? name_of_numbered_call(step, event) : name_of(step, event);
     if (!step.component.empty() && names_[name].component.empty()) [[unlikely]]
         names_.set_component(name, definitions_.spell(step, step.component, event).value_or(""));
     // Nothing of a thread begins inside its system call, and no interrupt preempts itself.

@@ -32,6 +32,7 @@ private:
 
     bool find_track(const Step& step, const TakenEvent& event);
     NameId name_of(const Step& step, const TakenEvent& event);
+    NameId name_of_numbered_call(const Step& step, const TakenEvent& event);
     bool open(const Step& step, const TakenEvent& event, NameId name);
     bool close(const Step& step, const TakenEvent& event);
     bool close_inner_spans(const Step& step, const TakenEvent& event);
@@ -50,6 +51,7 @@ private:
 
     std::vector<std::optional<NameId>> fixed_names_;  // by step
     FlatMap<std::uint64_t, NameId> numbered_names_;   // by step and number
+    KeyMap<bool> is_64_bit_;                          // by process
     std::vector<KeyedFamily> keyed_;
     std::vector<std::uint32_t> losses_;  // by origin
     TrackId track_ = 0;

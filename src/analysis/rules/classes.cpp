@@ -168,10 +168,15 @@ Compiled compile(const Rule& rule, const Class& type, std::string_view stem) {
         if (rule.fields[i].name.empty()) continue;
         const auto input = static_cast<Input>(i);
         const bool takes_real = input == Input::value && is_of_counter(rule.action);
-        const FieldReader field = type.field(rule.fields[i].name, input == Input::build_id ? Also::bytes
-                                                                  : takes_real             ? Also::real
-                                                                                           : Also::nothing);
-        if (is_text(input) ? field.is_text() || field.is_bytes() : field.is_number()) step.inputs[i] = field;
+        const Also also = input == Input::build_id    ? Also::bytes
+                          : input == Input::arguments ? Also::integers
+                          : takes_real                ? Also::real
+                                                      : Also::nothing;
+        const FieldReader field = type.field(rule.fields[i].name, also);
+        const bool fits = is_text(input)           ? field.is_text() || field.is_bytes()
+                          : also == Also::integers ? field.is_integers()
+                                                   : field.is_number();
+        if (fits) step.inputs[i] = field;
         if (!step.inputs[i] && !rule.fields[i].is_optional) result.lacking_field = rule.fields[i].name;
     }
     for (const Condition& condition : rule.conditions) {

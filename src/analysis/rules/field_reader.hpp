@@ -17,7 +17,7 @@ namespace weft::analysis {
 class FieldReader {
 public:
     // Bytes are a blob or an array of integers.
-    enum class Also : std::uint8_t { nothing, bytes, real };
+    enum class Also : std::uint8_t { nothing, bytes, real, integers };
 
     FieldReader() = default;
     // Looks where EventView::find() does. Only an integer of up to 64 bits or a string counts, and what `also` adds.
@@ -25,7 +25,8 @@ public:
                 Also also = Also::nothing)
         : found_(detail::find_field(layout, packet_context, name)) {
         is_integer_ = *this && found_.node->kind <= FieldKind::bit_array && found_.node->type->length <= 64;
-        const bool is_extra = also == Also::bytes ? is_bytes() : also == Also::real && is_number();
+        const bool is_extra = (also == Also::bytes && is_bytes()) || (also == Also::real && is_number()) ||
+                              (also == Also::integers && is_integers());
         if (!is_integer() && !is_text() && !is_extra) found_ = {};
     }
 
@@ -40,6 +41,11 @@ public:
         const FieldClass& element = found_.node->type->members[0].type;
         return element.kind <= FieldKind::bit_array && element.length == 8;
     }
+    bool is_integers() const {
+        if (!*this || found_.node->kind != FieldKind::array) return false;
+        const FieldClass& element = found_.node->type->members[0].type;
+        return element.kind <= FieldKind::bit_array && element.length <= 64;
+    }
     bool has_labels() const { return *this && found_.node->type->mappings != nullptr; }
 
     [[gnu::always_inline]] std::optional<std::int64_t> integer(const EventView& event) const {
@@ -53,6 +59,13 @@ public:
         if (!is_integer_) return field.as<double>();
         if (field.kind() == FieldKind::signed_integer) return static_cast<std::int64_t>(field.bits());
         return field.bits();
+    }
+
+    // It must be an array of integers.
+    std::uint64_t union_of_bits(const EventView& event) const {
+        std::uint64_t bits = 0;
+        for (const FieldView element : view(event)) bits |= element.bits();
+        return bits;
     }
 
     // A string, an enumeration's label, or a number's digits; empty if there is no field. It may point into `scratch`.

@@ -155,8 +155,9 @@ enum class Input : std::uint8_t {
     read_bytes,
     written_bytes,
     inside,
+    arguments,  // an array: the registers of a system call
 };
-inline constexpr std::size_t input_count = static_cast<std::size_t>(Input::inside) + 1;
+inline constexpr std::size_t input_count = static_cast<std::size_t>(Input::arguments) + 1;
 inline bool is_text(Input input) { return input <= Input::path; }
 
 // A rule applies only to classes that have all its fields that are not optional.

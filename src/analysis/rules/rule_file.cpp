@@ -24,7 +24,7 @@ constexpr std::string_view input_words =
     "thread_name previous_name host command library build_id path id thread process previous_thread previous_state "
     "result linux_flags source target file_table sectors exponent is_relocated value cpu peer tag communicator bytes "
     "request number pending sequence pattern root member size step length age asleep caller address offset read_bytes "
-    "written_bytes inside";
+    "written_bytes inside arguments";
 constexpr std::string_view context_words =
     "thread kernel_thread pthread thread_name process kernel_process pid_namespace cpu rank host instruction time "
     "in_payload";

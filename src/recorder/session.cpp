@@ -28,6 +28,7 @@ pthread_key_t end_key;
 
 void end_thread(void* /*unused*/) {
     const Scoped busy{thread.is_busy, true};
+    record_missed_samples();
     stop_sampling_thread();
     release_paths();
 }
@@ -64,6 +65,7 @@ void record_what_is_left() {
     const std::uint64_t ns = weft_clock_now(&stream->clock);
     look_at_process(stream, ns);
     look_around(stream, ns);
+    record_missed_samples();
 }
 
 // The writer has been loaded just now, and may have something to say as soon as the events are registered.

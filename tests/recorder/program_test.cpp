@@ -173,8 +173,7 @@ TEST_F(Program, OpenMpHasRegionsAndIdleTimeWithOmptAndElseAdvice) {
     EXPECT_THAT(region.place, testing::StartsWith("main > uneven > omp parallel at teams.c:"));
     EXPECT_EQ(region.runs, 3);
     EXPECT_EQ(region.threads, 4);
-    // The sleeps take 120 ms, but on a busy machine one may begin before the first thread has entered the region.
-    EXPECT_GE(ms_of(region.ns), 80);
+    EXPECT_GE(ms_of(region.ns), 120);
     EXPECT_GT(region.idle_ns, region.ns / 3);
     EXPECT_LT(region.idle_ns, region.ns * 4 / 5);
     // The runtime tells the other threads of a region's end only after the sleep that follows it.

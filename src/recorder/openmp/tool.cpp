@@ -22,6 +22,7 @@ constexpr std::string_view parallel_name = "omp parallel", nested_name = "omp ne
 struct Team {
     std::uint32_t caller = 0;
     bool is_nested = false;
+    std::uint64_t begin_ns = 0;  // other threads may be at work before the first has entered the region
     // A runtime tells a thread that its region has ended only when it needs that thread again.
     std::atomic<std::uint64_t> end_ns = UINT64_MAX;
 };
@@ -43,7 +44,8 @@ void open(OpenRegion region, unsigned team_size = 0) {
     const Scoped busy{thread.is_busy, true};
     if (open_regions == nullptr) open_regions = new std::vector<OpenRegion>;
     if ((region.stream = recording_stream()) != nullptr) {
-        const std::uint64_t ns = weft_clock_now(&region.stream->clock);
+        const bool has_begun = region.leads_team && region.team->begin_ns != 0;
+        const std::uint64_t ns = has_begun ? region.team->begin_ns : weft_clock_now(&region.stream->clock);
         look_around_if_due(region.stream, ns);
         if (region.team == nullptr) {
             enter_region(region.stream, ns, region.name, 0);
@@ -84,14 +86,19 @@ void close(std::string_view name) {
 }
 
 [[gnu::noinline]] void on_parallel_begin(ompt_data_t* /*task*/, const ompt_frame_t* /*frame*/, ompt_data_t* parallel,
-                                         unsigned /*threads*/, int /*flags*/, const void* /*code*/) {
+                                         unsigned /*threads*/, int flags, const void* /*code*/) {
     const Entry entry;
     const Scoped busy{thread.is_busy, true};
     auto team = std::make_shared<Team>();
     team->is_nested = open_regions != nullptr && std::ranges::any_of(*open_regions, [](const OpenRegion& region) {
                           return region.team != nullptr;
                       });
-    if (weft_stream* stream = recording_stream()) team->caller = caller_of(entry, stream);
+    if (weft_stream* stream = recording_stream()) {
+        team->caller = caller_of(entry, stream);
+        team->begin_ns = weft_clock_now(&stream->clock);
+        // No sample may come before the region's entry. A league of teams has none.
+        if ((flags & ompt_parallel_league) == 0) thread.is_waiting = true;
+    }
     parallel->ptr = new std::shared_ptr<Team>{std::move(team)};
 }
 

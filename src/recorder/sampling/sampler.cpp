@@ -148,6 +148,17 @@ void start_sampling_thread() {
     errno = saved_errno;
 }
 
+// The kernel looks at the timer only in a tick, and a thread that often leaves its core can miss many in a row.
+void record_missed_samples() {
+    if (!thread.has_timer) return;
+    const std::uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    const std::uint64_t due_ns = std::max(thread.cpu_ns, thread.timer_start_cpu_ns) + sample_period_ns + tick_ns;
+    weft_stream* stream = cpu_ns > due_ns ? recording_stream() : nullptr;
+    if (stream == nullptr) return;
+    const std::uint64_t before_ns = std::max(std::exchange(thread.cpu_ns, cpu_ns), thread.timer_start_cpu_ns);
+    WEFT_RECORD(sample, stream, cpu_ns - before_ns, 0, 0, 0);
+}
+
 void stop_sampling_thread() {
     if (std::exchange(thread.has_timer, false)) timer_delete(thread.timer);
 }

@@ -11,6 +11,8 @@ namespace weft::recorder {
 void start_sampling(bool takes_earlier);
 void start_sampling_thread();
 void stop_sampling_thread();
+// As the thread ends: its CPU time since its last sample, with unknown callers, if another sample was due.
+void record_missed_samples();
 
 // Records the samples that the thread has deferred: at `location`, or else as time within recorded calls.
 void record_deferred_samples(weft_stream* stream, std::uint64_t ns, const std::optional<Location>& location = {});

@@ -246,6 +246,22 @@ TEST(Causes, IncludeSlowRanksWhoseNeighboursAreSlowToo) {
                 HasSubstr("Spreading that work evenly instead would save about 60.000 ms"));
 }
 
+TEST(Causes, IncludeAllRanksOnASlope) {
+    for (const int ranks : {4, 6, 8, 16}) {
+        Script job{ranks};
+        std::vector<double> arrivals(ranks);
+        for (int step = 0; step < 20; ++step) {
+            for (int rank = 0; rank < ranks; ++rank) arrivals[rank] = 30 * step + 10 + 20.0 * rank / (ranks - 1);
+            job.all("MPI_Allreduce", arrivals);
+        }
+        job.finalize(std::vector<double>(ranks, 600));
+        const JobTotals totals = job.totals();
+        EXPECT_EQ(std::ssize(first_cause(totals).ranks), ranks - 1);
+        EXPECT_NEAR(saving(totals), 400, 1) << ranks;
+        EXPECT_NEAR(static_cast<double>(totals.diagnosis.delays[0].even_saving_ns) / ms, 200, 1) << ranks;
+    }
+}
+
 TEST(Causes, OfARangeHaveOnlyTheRanksThatAreSlowInIt) {
     Program program{4};
     for (int rank = 0; rank < 4; ++rank) {

@@ -214,7 +214,8 @@ private:
             if (is_taken_[id]) continue;
             const bool is_alike = blame_[id].mendable_ns > 0.2 * blame_[worst].mendable_ns &&
                                   visit_excess_ns(id) >= 0.4 * slow.visit_excess_ns;
-            const bool is_steady = steady_ns > 0 && times_[id].steady_excess_ns >= 0.15 * steady_ns;
+            const double least_steady_ns = (times_[id].is_graded ? 0.05 : 0.15) * steady_ns;
+            const bool is_steady = steady_ns > 0 && times_[id].steady_excess_ns >= least_steady_ns;
             std::optional<Cut> cut = is_steady ? std::nullopt : cut_if_as_slow(id, worst);
             if (!cut && (id == worst || is_alike || is_steady))
                 cut = {times_[id].quick_ns, times_[id].steady_excess_ns, Cut::unlimited};

@@ -38,23 +38,34 @@ void add_visits(const CallGraph& graph, std::vector<SiteTimes>& times, const std
     }
 }
 
+double error_of_mean_ns(const SiteTimes& site) {
+    return site.deviation_ns() / std::sqrt(static_cast<double>(site.visits - 1));
+}
+
 // `peers` are in the order of their means.
 void compare(std::vector<SiteTimes>& times, std::span<const SiteId> peers) {
     const double median_ns = times[peers[(peers.size() - 1) / 2]].mean_ns();
     while (times[peers.front()].mean_ns() < idle_share * median_ns) peers = peers.subspan(1);
     const double typical_ns = times[peers[(peers.size() - 1) / 2]].mean_ns();
-    const double quick_ns = times[peers[(peers.size() - 1) / 4]].mean_ns();
+    const SiteTimes& quartile = times[peers[(peers.size() - 1) / 4]];
+    const double least_ns = times[peers.front()].mean_ns(), step_ns = typical_ns - quartile.mean_ns();
+    // Work that grows from rank to rank, as in a triangular loop, has no usual time. The quickest is the measure there,
+    // unless it lies far below the slope.
+    const bool is_graded = peers.size() > 4 && quartile.visits >= 3 && quartile.mean_ns() - least_ns <= 2 * step_ns &&
+                           step_ns > std::max(0.05 * quartile.mean_ns(), 4 * error_of_mean_ns(quartile));
+    const double quick_ns = is_graded ? least_ns : quartile.mean_ns();
     // With enough peers, their own scatter shows what is chance too. The quartile is 0.67 deviations from the median.
-    const double scatter_ns = peers.size() >= 8 ? 1.5 * (typical_ns - quick_ns) : 0;
+    const double scatter_ns = peers.size() >= 8 && !is_graded ? 1.5 * step_ns : 0;
     for (const SiteId peer : peers) {
         SiteTimes& site = times[peer];
         site.peer_count = static_cast<std::uint32_t>(peers.size());
         site.typical_ns = typical_ns;
         site.quick_ns = quick_ns;
+        site.is_graded = is_graded;
         if (site.visits < 3) continue;
         const double mean_ns = site.mean_ns(), excess_ns = mean_ns - quick_ns;
-        const double error_ns = site.deviation_ns() / std::sqrt(static_cast<double>(site.visits - 1));
-        if (excess_ns > std::max(4 * std::max(error_ns, scatter_ns), 0.02 * mean_ns)) site.steady_excess_ns = excess_ns;
+        if (excess_ns > std::max(4 * std::max(error_of_mean_ns(site), scatter_ns), 0.02 * mean_ns))
+            site.steady_excess_ns = excess_ns;
     }
 }
 

@@ -24,8 +24,9 @@ struct SiteTimes {
     std::uint32_t peer_count = 0;  // that visit the place, with this one
     double typical_ns = 0;         // the median of their means
     double common_ns = 0;          // the median of all threads that have a part in that work, or 0 if this is alone
-    double quick_ns = 0;           // the lower quartile
+    double quick_ns = 0;           // the lower quartile, or the least if they are graded
     double steady_excess_ns = 0;   // of its mean over that, if that is more than chance
+    bool is_graded = false;        // their means rise steadily from the least
 };
 
 // A visit that takes less than this share of the typical one is of a rank that has no part in that work.

@@ -55,16 +55,18 @@ function(weft_layer name)
   set_target_properties(weft_${name} PROPERTIES UNITY_BUILD ${WEFT_UNITY})
 endfunction()
 
-# weft_embed(TARGET HEADER FUNCTION GLOB...)
+# weft_embed(TARGET HEADER FUNCTION FOLDER GLOB...)
 #
-# Builds text files into the target, as what the function returns. The header declares it.
-function(weft_embed target header function)
-  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+# Builds the text files below the folder into the target, as what the function returns. The header declares it.
+function(weft_embed target header function folder)
+  list(TRANSFORM ARGN PREPEND ${folder}/)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${ARGN})
   set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/Embed.cmake)
   set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
   add_custom_command(
     OUTPUT ${source}
-    COMMAND ${CMAKE_COMMAND} -D output=${source} -D header=${header} -D function=${function} -D "files=${files}" -P ${script}
+    COMMAND ${CMAKE_COMMAND} -D output=${source} -D header=${header} -D function=${function}
+      -D folder=${CMAKE_CURRENT_SOURCE_DIR}/${folder} -D "files=${files}" -P ${script}
     DEPENDS ${files} ${script}
     VERBATIM)
   target_sources(${target} PRIVATE ${source})

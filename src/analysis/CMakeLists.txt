@@ -23,8 +23,20 @@ weft_layer(analysis
     results/counter_totals.cpp results/latencies.cpp
     rules/classes.cpp rules/guess.cpp rules/pair.cpp rules/plans.cpp rules/rule_book.cpp rules/rule_file.cpp rules/step.cpp
   USES weft_reader weft_symbols tsl::robin_map)
+# Two compilers can then share it. What runs for each event stays together, to be inlined.
+get_target_property(sources weft_analysis SOURCES)
+foreach(source IN LISTS sources)
+  set(group events)
+  if(source MATCHES "^causes/")
+    set(group causes)
+  elseif(source MATCHES "^(clocks|rules)/|open_traces|comparison|debug_info|object_names|wakeup_chain" AND NOT source MATCHES step)
+    set(group preparation)
+  endif()
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+set_target_properties(weft_analysis PROPERTIES UNITY_BUILD_MODE GROUP)
 # Its headers alone, so that nothing more is needed to run.
 target_include_directories(weft_analysis SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
-weft_embed(weft_analysis analysis/rules/built_in.hpp weft::analysis::rule_files rules/tracers/*.toml)
+weft_embed(weft_analysis analysis/rules/built_in.hpp weft::analysis::rule_files rules/tracers *.toml)
 # It is slow to compile, seldom changes, and runs once.
 set_source_files_properties(rules/rule_file.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1)

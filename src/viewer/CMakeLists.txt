@@ -14,4 +14,4 @@ weft_layer(viewer
     server/timeline_answers.cpp
   USES weft_inspect weft_output)
 target_link_libraries(weft_viewer PRIVATE PkgConfig::httplib Threads::Threads ZLIB::ZLIB)
-weft_embed(weft_viewer viewer/server/page.hpp weft::viewer::page_files page/*.css page/*.html page/*.js page/*.svg)
+weft_embed(weft_viewer viewer/server/page.hpp weft::viewer::page_files page *.css *.html *.js *.svg)

@@ -91,8 +91,8 @@ export class ViewerPage {
   /** The names of the lanes that are shown, from the top. */
   shownLanes() {
     return this.page.evaluate(async () => {
-      const {layout} = /** @type {typeof import('../../src/viewer/page/layout.js')} */ (
-        await import(new URL('layout.js', location.href).href)
+      const {layout} = /** @type {typeof import('../../src/viewer/page/timeline/layout.js')} */ (
+        await import(new URL('timeline/layout.js', location.href).href)
       );
       return layout.lanes.flatMap(({heading, lane}) => (heading ? [`${heading}:`, lane.name] : [lane.name]));
     });
@@ -173,8 +173,8 @@ export class ViewerPage {
    */
   pointOf(lane, row, position) {
     return this.page.evaluate(async ([name, band, at]) => {
-      const {bandOf, layout, xOf} = /** @type {typeof import('../../src/viewer/page/layout.js')} */ (
-        await import(new URL('layout.js', location.href).href)
+      const {bandOf, layout, xOf} = /** @type {typeof import('../../src/viewer/page/timeline/layout.js')} */ (
+        await import(new URL('timeline/layout.js', location.href).href)
       );
       const {top, height} = bandOf(layout.lanes.filter(placed => placed.lane.name === name)[0], band);
       const all = document.querySelectorAll('#all-lanes')[0].getBoundingClientRect();

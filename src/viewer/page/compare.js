@@ -4,7 +4,7 @@ import {ask} from './api.js';
 import {byId, fill, make, prose} from './dom.js';
 import {countOf, roughDuration} from './format.js';
 import {state} from './state.js';
-import {numberCell, tableOf, timeCell} from './tables.js';
+import {numberCell, tableOf, timeCell} from './tabs/tables.js';
 import {LatestTask} from './task.js';
 
 /** @import {Comparison} from './api.js' */

@@ -1,14 +1,14 @@
 // The buttons, the keys, the tabs and the splitter.
 
 import {byId, onDrag} from './dom.js';
-import {togglePin} from './lane_tools.js';
-import {layout} from './layout.js';
 import {writeLink} from './link.js';
 import {followLink, goBack} from './navigation.js';
-import {selectInNextRow, selectInRow} from './picking.js';
 import {state, tabs, update, watch} from './state.js';
 import {showFailure, sleep} from './task.js';
-import {zoomPivot} from './timeline.js';
+import {togglePin} from './timeline/lane_tools.js';
+import {layout} from './timeline/layout.js';
+import {selectInNextRow, selectInRow} from './timeline/picking.js';
+import {zoomPivot} from './timeline/timeline.js';
 import {startTwin} from './twin.js';
 import {lengthOf, panBy, view, zoomBy, zoomTo} from './view.js';
 

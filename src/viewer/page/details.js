@@ -2,16 +2,16 @@
 
 import {ask} from './api.js';
 import {byId, definitions, fill, make, swatch} from './dom.js';
-import {showDurations} from './durations.js';
 import {applyFilter} from './filter.js';
 import {countOf, date, duration, grouped, place, roughDuration} from './format.js';
-import {togglePin} from './lane_tools.js';
-import {filterFor} from './lanes.js';
 import {goTo} from './navigation.js';
-import {select} from './picking.js';
 import {colorOf, intervalOf, laneName, state, update, watch} from './state.js';
-import {linkButton} from './tables.js';
+import {showDurations} from './tabs/durations.js';
+import {linkButton} from './tabs/tables.js';
 import {LatestTask} from './task.js';
+import {togglePin} from './timeline/lane_tools.js';
+import {filterFor} from './timeline/lanes.js';
+import {select} from './timeline/picking.js';
 import {lengthOf, zoomTo} from './view.js';
 
 /**

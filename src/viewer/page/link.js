@@ -2,9 +2,9 @@
 
 import {ask} from './api.js';
 import {applyFilter} from './filter.js';
-import {findArrow, findExactly, findLoss, select, selectEvent} from './picking.js';
 import {state, tabs, update, watch} from './state.js';
 import {LatestTask} from './task.js';
+import {findArrow, findExactly, findLoss, select, selectEvent} from './timeline/picking.js';
 import {axis, between, lastPosition} from './view.js';
 
 /** @import {Interval, Row, Selection} from './state.js' */

@@ -3,21 +3,21 @@
 import {startControls, startTheme} from './controls.js';
 import {startDetails} from './details.js';
 import {byId, fill, make, prose, showMessage} from './dom.js';
-import {startDurations} from './durations.js';
-import {startEventTable} from './event_table.js';
 import {startFilter} from './filter.js';
-import {loadFindings, startFindings} from './findings.js';
 import {countOf, date, roughDuration} from './format.js';
-import {startLaneTools} from './lane_tools.js';
 import {startLink} from './link.js';
 import {startNavigation} from './navigation.js';
-import {startOverview} from './overview.js';
-import {startRuler} from './ruler.js';
 import {intervalOf, state, watch} from './state.js';
-import {startStatistics} from './statistics.js';
 import {fetchSummary, followServer} from './summary.js';
+import {startDurations} from './tabs/durations.js';
+import {startEventTable} from './tabs/event_table.js';
+import {loadFindings, startFindings} from './tabs/findings.js';
+import {startStatistics} from './tabs/statistics.js';
 import {LatestTask} from './task.js';
-import {startTimeline} from './timeline.js';
+import {startLaneTools} from './timeline/lane_tools.js';
+import {startOverview} from './timeline/overview.js';
+import {startRuler} from './timeline/ruler.js';
+import {startTimeline} from './timeline/timeline.js';
 import {lengthOf} from './view.js';
 
 function changeText() {

@@ -1,9 +1,9 @@
 // Jumps from one place of the timeline to another, and back.
 
 import {ask} from './api.js';
-import {layout} from './layout.js';
-import {foundIn, select} from './picking.js';
 import {intervalOf, state, update, watch} from './state.js';
+import {layout} from './timeline/layout.js';
+import {foundIn, select} from './timeline/picking.js';
 import {bringIntoView, zoomTo} from './view.js';
 
 /**

@@ -1,16 +1,16 @@
 // The first tab: what `weft stats` finds in the whole trace, each with a way to its worst case.
 
-import {ask} from './api.js';
-import {byId, fill, make, prose} from './dom.js';
+import {ask} from '../api.js';
+import {byId, fill, make, prose} from '../dom.js';
+import {grouped, percent, roughDuration} from '../format.js';
+import {goToSpan, goToWait} from '../navigation.js';
+import {intervalOf, state, update, watch} from '../state.js';
+import {LatestTask, coalesced} from '../task.js';
+import {lengthOf, zoomTo} from '../view.js';
 import {showDurations} from './durations.js';
-import {grouped, percent, roughDuration} from './format.js';
-import {goToSpan, goToWait} from './navigation.js';
-import {intervalOf, state, update, watch} from './state.js';
 import {linkButton, nameCell, numberCell, tableOf, timeCell} from './tables.js';
-import {LatestTask, coalesced} from './task.js';
-import {lengthOf, zoomTo} from './view.js';
 
-/** @import {Finding, Statistics} from './api.js' */
+/** @import {Finding, Statistics} from '../api.js' */
 
 const mostRows = 10;
 const scopeNote = make(

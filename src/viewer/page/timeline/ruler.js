@@ -1,11 +1,11 @@
 // The time axis above the lanes. Dragging on it selects a range.
 
-import {blankCanvas, byId, onDrag} from './dom.js';
-import {duration, roughDuration, tickLabel} from './format.js';
+import {blankCanvas, byId, onDrag} from '../dom.js';
+import {duration, roughDuration, tickLabel} from '../format.js';
+import {state, update} from '../state.js';
+import {between, lengthOf, view} from '../view.js';
 import {layout, positionOf, xOf} from './layout.js';
 import {themeColors} from './look.js';
-import {state, update} from './state.js';
-import {between, lengthOf, view} from './view.js';
 
 const rangeTabs = ['statistics', 'tree', 'durations', 'messages'];
 const height = 24;

@@ -1,10 +1,10 @@
 // The strip that shows how many events there are when, and which part of the trace is in view.
 
-import {blankCanvas, byId, onDrag} from './dom.js';
+import {blankCanvas, byId, onDrag} from '../dom.js';
+import {intervalOf, state} from '../state.js';
+import {axis, between, panBy, positionAt, shareAt, show, view} from '../view.js';
 import {layout, shareOfPlot} from './layout.js';
 import {themeColors} from './look.js';
-import {intervalOf, state} from './state.js';
-import {axis, between, panBy, positionAt, shareAt, show, view} from './view.js';
 
 const height = 40;
 const gripWidth = 5;

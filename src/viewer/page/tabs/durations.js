@@ -1,15 +1,15 @@
 // The histogram of the durations of one name, and its slowest calls.
 
-import {ask} from './api.js';
-import {byId, fill, make} from './dom.js';
-import {countOf, duration, grouped, place, roughDuration} from './format.js';
-import {goToSpan} from './navigation.js';
-import {intervalOf, laneName, state, update, watch} from './state.js';
+import {ask} from '../api.js';
+import {byId, fill, make} from '../dom.js';
+import {countOf, duration, grouped, place, roughDuration} from '../format.js';
+import {goToSpan} from '../navigation.js';
+import {intervalOf, laneName, state, update, watch} from '../state.js';
+import {LatestTask} from '../task.js';
+import {lengthOf} from '../view.js';
 import {linkButton, numberCell, tableOf} from './tables.js';
-import {LatestTask} from './task.js';
-import {lengthOf} from './view.js';
 
-/** @import {Durations} from './api.js' */
+/** @import {Durations} from '../api.js' */
 
 const panel = byId('durations');
 const loading = new LatestTask();

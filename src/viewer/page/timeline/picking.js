@@ -1,17 +1,17 @@
 // Finds what is at a place of the timeline, and selects it. The scene has only pixels, so the server is asked.
 
-import {ask} from './api.js';
+import {ask} from '../api.js';
+import {intervalOf, state, update} from '../state.js';
+import {LatestTask} from '../task.js';
+import {between, bringIntoView, clamp, lengthOf, positionAt, view} from '../view.js';
 import {lanesBetween, layout, positionOf, rowAt, rowsOf, stackDepth} from './layout.js';
 import {extentOfLoss, lineOf} from './scene.js';
-import {intervalOf, state, update} from './state.js';
-import {LatestTask} from './task.js';
-import {between, bringIntoView, clamp, lengthOf, positionAt, view} from './view.js';
 
 /**
- * @import {Arrow, Column, Scene, TraceEvent} from './api.js'
+ * @import {Arrow, Column, Scene, TraceEvent} from '../api.js'
  * @import {PlacedLane} from './layout.js'
  * @import {FetchedScene} from './scene.js'
- * @import {Interval, Row, Selection} from './state.js'
+ * @import {Interval, Row, Selection} from '../state.js'
  */
 
 const reachPixels = 3;

@@ -1,10 +1,10 @@
 // Small tables of figures.
 
-import {make, swatch} from './dom.js';
-import {duration, roughDuration} from './format.js';
-import {colorOf} from './state.js';
+import {make, swatch} from '../dom.js';
+import {duration, roughDuration} from '../format.js';
+import {colorOf} from '../state.js';
 
-/** @import {Child} from './dom.js' */
+/** @import {Child} from '../dom.js' */
 
 /** @param {string} text @param {() => unknown} onclick */
 export function linkButton(text, onclick) {

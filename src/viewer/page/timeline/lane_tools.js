@@ -1,11 +1,11 @@
 // The bar that searches, sorts and groups the lanes.
 
-import {ask} from './api.js';
-import {byId} from './dom.js';
-import {applyFilter} from './filter.js';
+import {ask} from '../api.js';
+import {byId} from '../dom.js';
+import {applyFilter} from '../filter.js';
+import {state, update, watch} from '../state.js';
+import {LatestTask} from '../task.js';
 import {chosenLanes, filterFor} from './lanes.js';
-import {state, update, watch} from './state.js';
-import {LatestTask} from './task.js';
 
 const search = /** @type {HTMLInputElement} */ (byId('lane-search'));
 const sort = /** @type {HTMLSelectElement} */ (byId('lane-sort'));

@@ -1,16 +1,16 @@
 // Draws the lanes.
 
-import {visible as readable} from './dom.js';
-import {grouped, roughDuration} from './format.js';
+import {visible as readable} from '../dom.js';
+import {grouped, roughDuration} from '../format.js';
+import {colorOf, state} from '../state.js';
 import {measureOf} from './lanes.js';
 import {bandOf, headingHeight, lanesBetween, layout, measureWidth, xOf} from './layout.js';
 import {look, themeColors} from './look.js';
 import {ticks} from './ruler.js';
 import {boxParts, extentOfLoss, lineOf, placementOf} from './scene.js';
-import {colorOf, state} from './state.js';
 
 /**
- * @import {Arrow, LaneScene} from './api.js'
+ * @import {Arrow, LaneScene} from '../api.js'
  * @import {Band, PlacedLane} from './layout.js'
  * @import {FetchedScene} from './scene.js'
  */

@@ -1,14 +1,14 @@
 // The server's last picture of the timeline. Until the next has come, it is stretched to fit the view.
 
-import {ask} from './api.js';
+import {ask} from '../api.js';
+import {colorOf, state} from '../state.js';
+import {view} from '../view.js';
 import {bandOf, lanesBetween, layout, xOf} from './layout.js';
 import {look} from './look.js';
-import {colorOf, state} from './state.js';
-import {view} from './view.js';
 
 /**
- * @import {Arrow, Loss, Scene} from './api.js'
- * @import {Interval} from './state.js'
+ * @import {Arrow, Loss, Scene} from '../api.js'
+ * @import {Interval} from '../state.js'
  * @typedef {Scene & {range: Interval, columns: number, edition: number,
  *                   lanesById: typeof state.lanesById, strips: OffscreenCanvas | null}} FetchedScene
  */

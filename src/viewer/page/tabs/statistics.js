@@ -1,18 +1,18 @@
 // What `weft stats` says of the selected range, or else of the visible one: the tabs for statistics, the call tree and
 // messages.
 
-import {ask, Overtaken, Refusal} from './api.js';
+import {ask, Overtaken, Refusal} from '../api.js';
+import {byId, fill, make, prose} from '../dom.js';
+import {countOf, duration, grouped, percent, place} from '../format.js';
+import {state, update, watch} from '../state.js';
+import {LatestTask} from '../task.js';
+import {lengthOf, zoomTo} from '../view.js';
 import {describeTree} from './call_tree.js';
-import {byId, fill, make, prose} from './dom.js';
 import {showDurations} from './durations.js';
-import {countOf, duration, grouped, percent, place} from './format.js';
 import {describeJob} from './messages.js';
-import {state, update, watch} from './state.js';
 import {nameCell, numberCell, tableOf, timeCell} from './tables.js';
-import {LatestTask} from './task.js';
-import {lengthOf, zoomTo} from './view.js';
 
-/** @import {Statistics} from './api.js' */
+/** @import {Statistics} from '../api.js' */
 
 const settleMs = 150;
 const previewAfterMs = 350;
@@ -102,6 +102,7 @@ function render(totals) {
     namesLeftOut > 0 && empty(`${countOf(namesLeftOut, 'more name')}; \`weft stats --all\` lists every one.`),
   );
   fill(byId('tree'), describeScope(totals), state.tab === 'tree' && describeTree(totals, showDurations));
+  if (state.tab !== 'messages') return fill(byId('messages'));
   const jobs = stats.mpi.filter(job => job.messages + job.waits.length + job.unmatched.length > 0);
   fill(
     byId('messages'),
@@ -152,7 +153,8 @@ async function showPreview(signal) {
 function refresh() {
   previewing.cancel();
   if (!ownTabs.includes(state.tab)) return loading.cancel();
-  const parameters = {...scope(), where: state.where};
+  // Messages take the analysis of the whole job, and the other tabs need not wait for that.
+  const parameters = {...scope(), where: state.where, spans: state.tab === 'messages' ? undefined : 1};
   const question = Object.values(parameters).join();
   const isNew = known?.question !== question;
   const panels = ownTabs.map(byId);

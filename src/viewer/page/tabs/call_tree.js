@@ -1,12 +1,12 @@
 // The call tree of `weft stats`, as a flame graph and as a table.
 
-import {definitions, fill, hideTooltip, make, prose, showTooltip, swatch} from './dom.js';
-import {countOf, grouped, percent, roughDuration} from './format.js';
-import {colorOf, state} from './state.js';
+import {definitions, fill, hideTooltip, make, prose, showTooltip, swatch} from '../dom.js';
+import {countOf, grouped, percent, roughDuration} from '../format.js';
+import {colorOf, state} from '../state.js';
 import {linkButton, numberCell, tableOf, timeCell} from './tables.js';
 
 /**
- * @import {Statistics, TreeNode} from './api.js'
+ * @import {Statistics, TreeNode} from '../api.js'
  * @typedef {TreeNode & {path: string, parent: Branch | null, children: Branch[]}} Branch
  */
 

@@ -1,14 +1,14 @@
 // Where the lanes and their rows are, in CSS pixels from the top of the first lane.
 
-import {byId} from './dom.js';
+import {byId} from '../dom.js';
+import {state} from '../state.js';
+import {positionAt, shareAt, view} from '../view.js';
 import {areCompact, orderedLanes} from './lanes.js';
 import {look} from './look.js';
-import {state} from './state.js';
-import {positionAt, shareAt, view} from './view.js';
 
 /**
- * @import {Lane} from './api.js'
- * @import {Row} from './state.js'
+ * @import {Lane} from '../api.js'
+ * @import {Row} from '../state.js'
  * @typedef {{top: number, height: number}} Band
  * @typedef {Band & {lane: Lane, index: number, heading: string}} PlacedLane
  */

@@ -1,8 +1,11 @@
 // The lanes: keeps their picture up to date, and follows the mouse.
 
-import {describeBriefly} from './details.js';
-import {blankCanvas, byId, fill, hideTooltip, make, onDrag, oncePerFrame, showTooltip, swatch} from './dom.js';
-import {countOf} from './format.js';
+import {describeBriefly} from '../details.js';
+import {blankCanvas, byId, fill, hideTooltip, make, onDrag, oncePerFrame, showTooltip, swatch} from '../dom.js';
+import {countOf} from '../format.js';
+import {colorOf, laneName, state, update, watch} from '../state.js';
+import {coalesced, showFailure} from '../task.js';
+import {panBy, shareAt, view, zoomBy, zoomTo} from '../view.js';
 import {togglePin} from './lane_tools.js';
 import {arrangeLanes, bandOf, lanesBetween, layout, shareOfPlot} from './layout.js';
 import {paintOverview} from './overview.js';
@@ -10,13 +13,10 @@ import {Painter} from './painter.js';
 import {findAt, select} from './picking.js';
 import {paintRuler, selectRangeFrom} from './ruler.js';
 import {fetchScene} from './scene.js';
-import {colorOf, laneName, state, update, watch} from './state.js';
-import {coalesced, showFailure} from './task.js';
-import {panBy, shareAt, view, zoomBy, zoomTo} from './view.js';
 
 /**
  * @import {FetchedScene} from './scene.js'
- * @import {Selection} from './state.js'
+ * @import {Selection} from '../state.js'
  */
 
 const scroller = byId('lanes');

@@ -1,8 +1,8 @@
 // Which lanes are shown, and in what order: searched, pinned, grouped and sorted.
 
-import {state} from './state.js';
+import {state} from '../state.js';
 
-/** @import {Lane} from './api.js' */
+/** @import {Lane} from '../api.js' */
 
 const byName = new Intl.Collator('en', {numeric: true}).compare;
 

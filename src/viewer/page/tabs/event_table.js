@@ -1,14 +1,14 @@
 // The events of the visible range. It holds a run of them, which grows as it is scrolled.
 
-import {ask} from './api.js';
-import {byId, make, showMessage, swatch} from './dom.js';
-import {countOf, percent, place} from './format.js';
-import {selectEvent} from './picking.js';
-import {colorOf, laneName, state, watch} from './state.js';
-import {LatestTask} from './task.js';
-import {view} from './view.js';
+import {ask} from '../api.js';
+import {byId, make, showMessage, swatch} from '../dom.js';
+import {countOf, percent, place} from '../format.js';
+import {colorOf, laneName, state, watch} from '../state.js';
+import {LatestTask} from '../task.js';
+import {selectEvent} from '../timeline/picking.js';
+import {view} from '../view.js';
 
-/** @import {TraceEvent} from './api.js' */
+/** @import {TraceEvent} from '../api.js' */
 
 const pageRows = 100;
 const mostRows = 1000;
@@ -123,7 +123,7 @@ function load(from, mode, delayMs = 0) {
     /** @type {number | null} */
     let at = from;
     for (let added = 0, isFirst = true; at !== null && added < count; isFirst = false) {
-      /** @type {import('./api.js').Answers['events']} */
+      /** @type {import('../api.js').Answers['events']} */
       const answer = await ask('events', {...parameters, from: at}, signal);
       const {scrollTop} = panel;
       if (isFirst && mode !== 'add') {
@@ -153,7 +153,7 @@ function loadEarlier() {
       /** @type {TraceEvent[]} */
       const more = [];
       for (let from = /** @type {number | null} */ (start); from !== null;) {
-        /** @type {import('./api.js').Answers['events']} */
+        /** @type {import('../api.js').Answers['events']} */
         const answer = await ask('events', {...parameters, from, until}, signal);
         more.push(...answer.events);
         from = answer.next;

@@ -1,15 +1,15 @@
 // An MPI job's message matrix as a heat map, and who has made the others wait.
 
-import {blankCanvas, byId, definitions, fill, hideTooltip, make, prose, showTooltip} from './dom.js';
-import {applyFilter} from './filter.js';
-import {countOf, grouped, place, roughDuration, size} from './format.js';
-import {themeColors} from './look.js';
-import {goToWait} from './navigation.js';
-import {intervalOf, state, update} from './state.js';
+import {blankCanvas, byId, definitions, fill, hideTooltip, make, prose, showTooltip} from '../dom.js';
+import {applyFilter} from '../filter.js';
+import {countOf, grouped, place, roughDuration, size} from '../format.js';
+import {goToWait} from '../navigation.js';
+import {intervalOf, state, update} from '../state.js';
+import {themeColors} from '../timeline/look.js';
+import {lengthOf, zoomTo} from '../view.js';
 import {linkButton, numberCell, tableOf, timeCell} from './tables.js';
-import {lengthOf, zoomTo} from './view.js';
 
-/** @import {Job, JobExtras, MatrixShape, Traffic} from './api.js' */
+/** @import {Job, JobExtras, MatrixShape, Traffic} from '../api.js' */
 
 const axisRoom = {left: 50, top: 32};
 // The ends of a scale whose lightness moves away from that of the page.

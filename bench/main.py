@@ -126,14 +126,15 @@ def run_viewer(build: Path, events: int, rounds: int) -> None:
     print_heading(f"Viewing {events:,} events over 1,024 ranks: wall time, best of {rounds}; zooms as median / slowest",
                   "Trace", "`weft check`, ms", "Ready, ms", "Ratio", "First picture, ms", "Peak MB",
                   *(f"{question}, ms" for question in explore.QUESTIONS),
-                  "Findings, ms", "Waits drawn, ms", "All statistics of a range, ms")
+                  "Findings, ms", "Waits drawn, ms", "Statistics of a range, ms", "Its messages, ms")
     traces = {"job": explore.job_trace(build, events), "ranks": workload(build / "workloads", "ranks", events)[0]}
     for name, trace in traces.items():
         row = explore.measure(build / "bin" / "weft", trace, rounds)
         print_row(name, milliseconds(row.check_seconds), milliseconds(row.ready_seconds),
                   f"{row.ready_seconds / row.check_seconds:.2f}", milliseconds(row.first_picture_seconds),
                   f"{row.peak_megabytes:.0f}", *(" / ".join(map(milliseconds, pair)) for pair in row.answer_seconds),
-                  *map(milliseconds, (row.findings_seconds, row.insights_seconds, row.statistics_seconds)))
+                  *map(milliseconds, (row.findings_seconds, row.insights_seconds, row.statistics_seconds,
+                                      row.messages_seconds)))
 
 
 def run_causes(build: Path, events: int, rounds: int) -> None:

@@ -30,7 +30,8 @@ class Row:
     answer_seconds: list[tuple[float, float]]  # the median and the slowest, for each of QUESTIONS
     findings_seconds: float  # from the start, as the next
     insights_seconds: float
-    statistics_seconds: float  # of the middle hundredth
+    statistics_seconds: float  # the slowest of the middle hundredth, the last half and all
+    messages_seconds: float  # of the middle hundredth
 
 
 class Client:
@@ -114,13 +115,16 @@ def run_once(weft: Path, trace: Path) -> tuple[Row, list[list[float]]]:
             insights_seconds = time.perf_counter() - start
             zooms = zoom_through(client)
             end = int(client.summary()["end"])
-            statistics_seconds = client.seconds_for("statistics", begin=end // 2, end=end // 2 + end // 100)
+            middle = {"begin": end // 2, "end": end // 2 + end // 100}
+            statistics_seconds = max(client.seconds_for("statistics", spans=1, **times)
+                                     for times in (middle, {"begin": end // 2, "end": end}, {"begin": 0, "end": end}))
+            messages_seconds = client.seconds_for("statistics", **middle)
             peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{server.pid}/status").read_text())
             assert peak is not None
         finally:
             server.terminate()
     return Row(check_seconds, ready_seconds, first_picture_seconds, int(peak[1]) * 1024 / 1e6, [],
-               findings_seconds, insights_seconds, statistics_seconds), zooms
+               findings_seconds, insights_seconds, statistics_seconds, messages_seconds), zooms
 
 
 def measure(weft: Path, trace: Path, rounds: int) -> Row:
@@ -131,4 +135,4 @@ def measure(weft: Path, trace: Path, rounds: int) -> Row:
                min(row.first_picture_seconds for row in rows), max(row.peak_megabytes for row in rows),
                [(statistics.median(seconds), max(seconds)) for seconds in best],
                min(row.findings_seconds for row in rows), min(row.insights_seconds for row in rows),
-               min(row.statistics_seconds for row in rows))
+               min(row.statistics_seconds for row in rows), min(row.messages_seconds for row in rows))

@@ -181,8 +181,9 @@ Result examine(const Arguments& arguments, Reader& reader) {
         std::optional<analysis::WakeupChain> chain;
         if (!arguments.critical_thread.empty())
             chain = analysis::find_wakeup_chain(reader, arguments.critical_thread, arguments.output.jobs);
-        analysis::Totals totals =
-            analysis::add_up(reader, arguments.output.pairs, arguments.output.jobs, arguments.json, arguments.json);
+        analysis::Totals totals = analysis::add_up(
+            reader, arguments.output.pairs,
+            {.jobs = arguments.output.jobs, .lists_owners = arguments.json, .lists_turns = arguments.json});
         totals.chain = std::move(chain);
         return {totals.events,
                 arguments.json ? inspect::stats_json(totals) : inspect::stats_text(totals, arguments.all)};
@@ -209,7 +210,8 @@ ExitStatus compare(const Arguments& arguments) {
         Reader& reader = readers.emplace_back(open(arguments, {&trace, 1}));
         prepare(arguments, selection, reader);
         if (const Progress progress{reader, true}; !reader.traces().empty())
-            totals.push_back(analysis::add_up(reader, arguments.output.pairs, arguments.output.jobs, false));
+            totals.push_back(analysis::add_up(reader, arguments.output.pairs,
+                                              {.jobs = arguments.output.jobs, .lists_owners = false}));
         show_problems(reader.problems(), false, false);
     }
     if (totals.size() != 2) return damaged;

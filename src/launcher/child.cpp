@@ -54,7 +54,7 @@ bool is_from_keyboard(const siginfo_t& signal) {
 
 }  // namespace
 
-Ending run_child(const Launch& launch) {
+Ending run_child(const Launch& launch, const std::function<void()>& when_started) {
     sigset_t awaited, usual_mask;
     sigemptyset(&awaited);
     for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM})
@@ -64,6 +64,7 @@ Ending run_child(const Launch& launch) {
 
     pid_t child = 0;
     const int start_error = start(launch, usual_mask, child);
+    if (when_started && start_error == 0) when_started();
     int status = 0;
     while (waitpid(child, &status, WNOHANG) == 0) {
         siginfo_t signal{};

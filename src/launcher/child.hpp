@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "launcher/environment.hpp"
 
 namespace weft::launcher {
@@ -10,6 +12,7 @@ struct Ending {
 };
 
 // Runs the command and waits for it. Signals that are sent to this process meanwhile go to the command.
-Ending run_child(const Launch& launch);
+// `when_started` is called with those signals blocked, which a thread that it starts must keep.
+Ending run_child(const Launch& launch, const std::function<void()>& when_started = {});
 
 }  // namespace weft::launcher

@@ -8,7 +8,8 @@
 
 namespace weft::launcher {
 
-std::optional<std::string> find_first_finding(const std::filesystem::path& folder, std::uint64_t bytes) {
+std::optional<FirstFinding> find_first_finding(const std::filesystem::path& folder, std::uint64_t bytes,
+                                               const analysis::CodeFiles& files) {
     constexpr std::uint64_t most_bytes = 64 << 20;
     if (bytes > most_bytes) return {};
     // The rest of the second is for the analysis that follows the reading.
@@ -16,13 +17,15 @@ std::optional<std::string> find_first_finding(const std::filesystem::path& folde
     struct TooSlow : std::exception {};
     try {
         Reader reader{folder};
+        pass_of(reader).set_code_files(std::make_shared<const analysis::CodeFiles>(files));
         pass_of(reader).on_read([deadline](std::size_t /*bytes*/) {
             if (std::chrono::steady_clock::now() > deadline) throw TooSlow{};
         });
-        const analysis::Totals totals = analysis::add_up(reader, {}, usable_cores(), false, false);
-        if (totals.jobs.size() != 1 || totals.jobs[0].diagnosis.run_ns < analysis::Diagnosis::shortest_run_ns)
-            return {};
-        return inspect::first_finding(totals.jobs[0]);
+        analysis::Totals totals = analysis::add_up(
+            reader, {}, {.jobs = usable_cores(), .lists_owners = false, .lists_turns = false, .lists_symbols = true});
+        const bool can_tell =
+            totals.jobs.size() == 1 && totals.jobs[0].diagnosis.run_ns >= analysis::Diagnosis::shortest_run_ns;
+        return FirstFinding{can_tell ? inspect::first_finding(totals.jobs[0]) : "", std::move(totals.symbols)};
     } catch (const TooSlow&) {
         return {};
     }

@@ -5,8 +5,10 @@
 #include <installation.hpp>
 
 #include <algorithm>
+#include <future>
 #include <random>
 
+#include "analysis/code/keep_symbols.hpp"
 #include "launcher/child.hpp"
 #include "launcher/diagnosis.hpp"
 #include "launcher/environment.hpp"
@@ -114,7 +116,10 @@ int record(const Recording& recording) {
     }
     refuse_to_be_a_rank(recording.command);
     const Claim folder{recording.folder};
-    const Ending ending = run_child({recording.command, environment_for(recording, library, folder.path())});
+    std::future<analysis::CodeFiles> libraries;
+    const Ending ending = run_child({recording.command, environment_for(recording, library, folder.path())}, [&] {
+        libraries = std::async(std::launch::async | std::launch::deferred, analysis::open_usual_libraries);
+    });
     if (ending.start_error != 0) {
         tell({fmt::format("cannot run `{}`: {}", recording.command[0],
                           std::generic_category().message(ending.start_error))});
@@ -124,7 +129,7 @@ int record(const Recording& recording) {
     try {
         const Diagnosis diagnosis{recording.command, folder.notes(), library};
         const fs::path keeper = library.parent_path() / mpi::modules_folder / "weft-keeper";
-        tell(fs::exists(folder.path() / "metadata") ? summarize(recording.folder, diagnosis, keeper)
+        tell(fs::exists(folder.path() / "metadata") ? summarize(recording.folder, diagnosis, keeper, libraries.get())
                                                     : diagnosis.of_missing_trace(ending.status));
     } catch (const std::exception& error) {
         tell({error.what()});

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <weft/reader.hpp>
 
+#include <future>
 #include <map>
 #include <set>
 
@@ -91,6 +92,8 @@ class WhereaboutsFinder final : analysis::Sink {
 public:
     // By stream.
     static std::vector<Whereabouts> find(Reader& reader) {
+        pass_of(reader).set_code_files(
+            std::make_shared<const analysis::CodeFiles>(analysis::CodeFiles{.opens_files = false}));
         WhereaboutsFinder finder{reader};
         std::vector<Whereabouts> streams(reader.streams().size());
         reader::visit_tails(reader, [&](const EventView& event) {
@@ -167,9 +170,11 @@ std::vector<std::string> describe_last_calls(const std::vector<Whereabouts>& str
 }
 
 // Says what has gone wrong, which is no reason to leave out the summary.
-std::optional<std::string> try_to_keep_symbols(const std::filesystem::path& folder) {
+std::optional<std::string> try_to_keep_symbols(const std::filesystem::path& folder,
+                                               const std::optional<FirstFinding>& finding,
+                                               const analysis::CodeFiles& files) {
     try {
-        analysis::keep_symbols(folder);
+        analysis::keep_symbols(folder, finding ? finding->symbols : analysis::find_symbols(folder, files));
         return std::nullopt;
     } catch (const std::system_error& error) {
         return error.what();
@@ -189,25 +194,31 @@ std::string shell_word(std::string word) {
 }  // namespace
 
 std::vector<std::string> summarize(const std::filesystem::path& folder, const Diagnosis& diagnosis,
-                                   const std::filesystem::path& keeper) {
+                                   const std::filesystem::path& keeper, const analysis::CodeFiles& files) {
     Reader reader = open_when_written(folder, keeper);
-    const std::optional<std::string> symbols_fault = try_to_keep_symbols(folder);
     const std::set<std::size_t> unfinished = reader::unfinished_streams(reader);
-    const std::vector<Whereabouts> streams = WhereaboutsFinder::find(reader);
-
     const Int128* rank_count =
         reader.traces().empty() ? nullptr : find_environment<Int128>(*reader.traces()[0].schema, rank_count_entry);
     std::uint64_t bytes = 0, dropped = 0, traced = 0;
+    for (const StreamInfo& stream : reader.streams()) {
+        bytes += stream.bytes;
+        dropped += stream.discarded_events;
+        if (rank_count != nullptr && stream.id < *rank_count) ++traced;
+    }
+    // Beside the longer reading that follows.
+    auto whereabouts =
+        std::async(std::launch::async | std::launch::deferred, WhereaboutsFinder::find, std::ref(reader));
+    const bool is_whole_job = rank_count != nullptr && traced == *rank_count && traced > 1 && unfinished.empty();
+    const std::optional<FirstFinding> finding = is_whole_job ? find_first_finding(folder, bytes, files) : std::nullopt;
+    const std::optional<std::string> symbols_fault = try_to_keep_symbols(folder, finding, files);
+    const std::vector<Whereabouts> streams = whereabouts.get();
     bool may_lack_calls = false;
     std::set<std::int64_t> unknown_ranks, busy_ranks;
     std::optional<Range> times;
     for (const StreamInfo& stream : reader.streams()) {
         const std::size_t index = &stream - reader.streams().data();
-        bytes += stream.bytes;
-        dropped += stream.discarded_events;
         if (stream.discarded_events != 0 && streams[index].has_called_mpi()) may_lack_calls = true;
         const bool is_of_rank = rank_count != nullptr && stream.id < *rank_count;
-        if (is_of_rank) ++traced;
         if (is_of_rank && streams[index].has_samples()) busy_ranks.insert(static_cast<std::int64_t>(stream.id));
         if (unfinished.contains(index) && (is_of_rank || streams[index].has_called_mpi()))
             unknown_ranks.insert(is_of_rank ? static_cast<std::int64_t>(stream.id) : streams[index].rank());
@@ -238,9 +249,7 @@ std::vector<std::string> summarize(const std::filesystem::path& folder, const Di
     const std::vector<std::string> last_calls =
         may_lack_calls ? std::vector<std::string>{} : describe_last_calls(streams, unknown_ranks, busy_ranks);
     lines.insert(lines.end(), last_calls.begin(), last_calls.end());
-    if (rank_count != nullptr && traced == *rank_count && traced > 1 && last_calls.empty() && unfinished.empty()) {
-        if (std::optional<std::string> line = find_first_finding(folder, bytes)) lines.push_back(std::move(*line));
-    }
+    if (finding && !finding->text.empty() && last_calls.empty()) lines.push_back(finding->text);
     lines.push_back("next, try: weft stats " + shell_word(folder));
     return lines;
 }

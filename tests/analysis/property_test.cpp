@@ -5,6 +5,7 @@
 #include "analysis/results/totals.hpp"
 #include "analysis/simulated_job.hpp"
 #include "analysis/simulated_machine.hpp"
+#include "inspect/stats.hpp"
 
 namespace weft::test {
 namespace {
@@ -218,6 +219,29 @@ TEST(RandomJobs, RangesAndStreamsAddUpToTheWhole) {
         ASSERT_EQ(figures_of(reader, {.where = "rank == 1"}), figures_of(reader, {.stream_ids = {{1, 1}}})) << seed;
         ASSERT_EQ(of_ranges, whole) << seed;
         ASSERT_EQ(of_streams, whole) << seed;
+    }
+}
+
+// The first is read stream by stream, and the second in the order of time.
+TEST(RandomJobs, TheSpansOfARangeAreTheSameWithoutTheMessages) {
+    for (std::uint64_t seed = 0; seed < 4 * seeds; ++seed) {
+        std::vector<ScriptedEvent> events = SimulatedJob{seed, 300}.events;
+        if (seed % 2 == 1) events = with_losses(events, seed, false);
+        if (seed % 3 == 0)
+            std::erase_if(events, [](const ScriptedEvent& event) { return event.stream == 1 && event.ns > 900; });
+        const SampleTrace trace{scripted_trace(events, true)};
+        Reader reader{trace.path()};
+        std::mt19937_64 random{seed};
+        const Int128 begin_ns = random() % 3000, end_ns = begin_ns + random() % 1500;
+        const auto json_of = [&](const TotalsOptions& options) {
+            reader.select({.begin_ns = begin_ns, .end_ns = end_ns});
+            Totals totals = add_up(reader, {}, options);
+            totals.jobs.clear();
+            totals.flows.clear();
+            return inspect::stats_json(totals);
+        };
+        ASSERT_EQ(json_of({.jobs = 1 + static_cast<unsigned>(seed % 4 / 2), .is_of_spans_only = true}), json_of({}))
+            << seed;
     }
 }
 

@@ -112,7 +112,7 @@ void expect_same_stats(const Files& files, std::string_view expected) {
     const auto stats = [&](unsigned jobs, std::string where) {
         Reader reader{trace.path()};
         reader.select({.where = std::move(where)});
-        const analysis::Totals totals = analysis::add_up(reader, {}, jobs);
+        const analysis::Totals totals = analysis::add_up(reader, {}, {.jobs = jobs});
         std::string text = inspect::stats_json(totals);
         for (const Problem& problem : reader.problems()) text += to_string(problem) + '\n';
         return text;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <charconv>
 #include <sstream>
 #include <utility>
@@ -72,13 +73,18 @@ std::string ObjectNames::path_of(const Object& object) const {
 }
 
 const symbols::ObjectFile* ObjectNames::file_of(const Object& object) {
+    if (!code_files_.opens_files) return nullptr;
     File& file = files_[object.path];
     const std::string path = path_of(object);
     struct stat status {};
     if (!std::exchange(file.is_opened, true) && stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
         file.changed_ns = Int128{status.st_mtim.tv_sec} * ns_per_second + status.st_mtim.tv_nsec;
         try {
-            file.build_id = file.contents.emplace(path, code_files_.debug_folder).build_id();
+            const auto opened = std::ranges::find(code_files_.opened, object.build_id, &symbols::ObjectFile::build_id);
+            file.contents = opened != code_files_.opened.end() && !object.build_id.empty()
+                                ? *opened
+                                : std::make_shared<const symbols::ObjectFile>(path, code_files_.debug_folder);
+            file.build_id = file.contents->build_id();
         } catch (const std::runtime_error&) {
             // Its functions are then named by their offsets.
         }
@@ -87,8 +93,8 @@ const symbols::ObjectFile* ObjectNames::file_of(const Object& object) {
     // The date of a copy says nothing, and the user vouches for it.
     const bool is_given = !code_files_.target_prefix.empty() || object.path == code_files_.firmware;
     if (object.build_id.empty())
-        return is_given || object.loaded_unix_ns >= file.changed_ns ? &*file.contents : nullptr;
-    if (object.build_id == file.build_id) return &*file.contents;
+        return is_given || object.loaded_unix_ns >= file.changed_ns ? file.contents.get() : nullptr;
+    if (object.build_id == file.build_id) return file.contents.get();
     if (!std::exchange(file.has_warned, true)) {
         pass_->problems().add(Severity::warning, Cause::unreadable_file, path, std::nullopt,
                               "this is another build than the traced one, so it gives no names",

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,7 +23,10 @@ std::string read_kept_symbols(const reader::Catalog& catalog);
 struct CodeFiles {
     std::string target_prefix;  // goes before each path in the trace
     std::string debug_folder = symbols::ObjectFile::usual_debug_folder;
-    std::string firmware;  // has the addresses that are in no object of the trace; may be empty
+    std::string firmware;     // has the addresses that are in no object of the trace; may be empty
+    bool opens_files = true;  // a reading that needs no names is quicker without
+    // Each serves for the objects with its build id. Only one reading at a time may use them.
+    std::vector<std::shared_ptr<const symbols::ObjectFile>> opened;
 };
 
 class ObjectNames {
@@ -55,7 +59,7 @@ private:
         bool is_opened = false, has_warned = false;
         Int128 changed_ns = 0;
         std::string build_id;
-        std::optional<symbols::ObjectFile> contents;
+        std::shared_ptr<const symbols::ObjectFile> contents;
     };
 
     void read_kept();

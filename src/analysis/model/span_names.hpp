@@ -1,8 +1,7 @@
 // A number for each name of a span, and for each path of names.
 #pragma once
 
-#include <deque>
-
+#include "analysis/chunked_vector.hpp"
 #include "analysis/flat_map.hpp"
 #include "analysis/model/model.hpp"
 
@@ -26,10 +25,11 @@ public:
         if (const auto known = ids.find(text); known != ids.end()) [[likely]]
             return known->second;
         const auto id = static_cast<NameId>(names_.size());
-        names_.push_back({kind, std::string{text}, kind == SpanKind::region && text.starts_with("MPI_")});
-        if (kind == SpanKind::region) names_.back().openmp_role = openmp_role_of(text);
-        has_openmp_ |= names_.back().openmp_role != OpenMpRole::none;
-        ids.emplace(names_.back().text, id);
+        SpanName& name =
+            names_.push_back({kind, std::string{text}, kind == SpanKind::region && text.starts_with("MPI_")});
+        if (kind == SpanKind::region) name.openmp_role = openmp_role_of(text);
+        has_openmp_ |= name.openmp_role != OpenMpRole::none;
+        ids.emplace(name.text, id);
         return id;
     }
 
@@ -63,7 +63,7 @@ private:
     }
     std::uint32_t depth_of(PathId path) const { return path != Path::none ? paths_[path].depth : 0; }
 
-    std::deque<SpanName> names_;
+    ChunkedVector<SpanName> names_;
     std::array<FlatMap<std::string_view, NameId>, span_kind_count> ids_;  // into names_
     std::vector<Path> paths_;                                             // each after its parent
     FlatMap<std::uint64_t, PathId> path_ids_;

@@ -177,13 +177,19 @@ bool SpanStacks::open(const Begin& begin, const EventView* event) {
 }
 
 bool SpanStacks::show(Frame& frame, const Range& range, const EventView* event) {
-    if (!frame.begin.is_chosen || frame.begin.ns > range.high) return false;
+    if (frame.is_shown || !frame.begin.is_chosen || frame.begin.ns > range.high) return false;
     frame.is_shown = true;
     frame.span.begins_in_range = frame.begin.ns >= range.low;
     frame.span.begin_ns = frame.span.end_ns = std::max(frame.begin.ns, range.low);
     if (!frame.span.begins_in_range) event = nullptr;
     sink_.opened(frame.span, event);
     return event != nullptr;
+}
+
+void SpanStacks::turn_time_back(bool for_all_tracks) {
+    first_timed_stack_ = for_all_tracks ? 0 : stacks_.size();
+    std::ranges::fill(has_range_begun_, 0);
+    enter_ranges(reader::all_time.low);
 }
 
 void SpanStacks::enter_ranges(Int128 ns) {
@@ -195,7 +201,7 @@ void SpanStacks::enter_ranges(Int128 ns) {
         if (range.low > ns) next_range_ns_ = std::min(next_range_ns_, range.low);
         if (range.low <= ns) has_range_begun_[origin] = 1;
     }
-    for (const Stack& stack : stacks_) {
+    for (const Stack& stack : std::span{stacks_}.subspan(first_timed_stack_)) {
         if (has_range_begun_[stack.origin] == had_begun[stack.origin]) continue;
         std::vector<std::uint32_t> open;  // from the inside out
         for (std::uint32_t index = stack.innermost; index != none; index = frames_[index].outer) open.push_back(index);

@@ -77,6 +77,9 @@ public:
             enter_ranges(ns);
     }
 
+    // Time starts again before all ranges: for all tracks, or else for those that get their first span from now on.
+    void turn_time_back(bool for_all_tracks);
+
     SpanFaults& faults() { return faults_; }
 
 private:
@@ -135,6 +138,7 @@ private:
     std::vector<Stack> stacks_;                  // by track
     std::vector<std::uint8_t> has_range_begun_;  // by origin
     Int128 next_range_ns_ = 0;
+    std::size_t first_timed_stack_ = 0;  // time does not pass for those before it
     std::size_t open_count_ = 0;
     std::uint64_t last_id_ = 0;
     bool counts_unfinished_ = true;

@@ -270,6 +270,7 @@ void Timeline::enter_packet(const EventView& event, Int128 ns) {
     if (messages_) messages_->lose({taken.origin, small_number(taken.plan[Context::rank], event)});
     if (!has_lost) return;
     const Int128 last_ns = is_first ? ns : stream.last_ns;
+    stacks_.pass_time(ns);
     spans_.lose(taken, last_ns);
     counters_.lose(index, taken.origin, last_ns);
     files_.lose(taken.origin);
@@ -286,6 +287,14 @@ void Timeline::report(Loss loss, Range times, const EventView* next) {
         return;
     loss.cpu_track = threads_.cpu_track_of_stream(loss.stream_index);
     sink_.lost(loss, next);
+}
+
+Int128 Timeline::last_ns() const {
+    Int128 ns = reader::all_time.low;
+    for (const Stream& stream : streams_) {
+        if (stream.packet_serial != 0) ns = std::max(ns, stream.last_ns);
+    }
+    return ns;
 }
 
 void Timeline::close_all() {

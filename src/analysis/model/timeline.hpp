@@ -114,6 +114,13 @@ public:
     // Whether each stream has its own tracks, on which no other stream bears. Then, but for their messages, streams may
     // be taken in any order and by several timelines.
     bool keeps_streams_apart() const { return plans_.stay_in_streams(); }
+    // Where whole streams are taken one after the other: before each, and after all with the last time of any timeline.
+    void begin_stream() { stacks_.turn_time_back(false); }
+    void end_streams(Int128 last_ns) {
+        stacks_.turn_time_back(true);
+        stacks_.pass_time(last_ns);
+    }
+    Int128 last_ns() const;
     // If it has none and all is selected, skip() may stand for its events that are not the first of their packet.
     bool has_steps(std::size_t class_index) const { return !plans_[class_index].steps.empty(); }
     void skip(std::size_t stream_index, Int128 last_ns) { streams_[stream_index].last_ns = last_ns; }

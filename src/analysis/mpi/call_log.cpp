@@ -74,15 +74,18 @@ void CallLog::work_until(Thread& thread, Ns ns) {
     thread.merged_size = work.size();
 }
 
-SiteId CallLog::add_activity(const Thread& thread, Place place, Ns ns) {
+SiteId CallLog::add_activity(Thread& thread, Place place, Ns ns) {
     CallGraph& graph = *thread.graph;
-    Job& job = jobs_[graph.origin];
-    auto site = job.sites.find({place, thread.index});
-    if (site == job.sites.end()) [[unlikely]] {
-        const auto [known, is_new] = job.places.try_emplace({place}, graph.places.size());
+    auto& places = jobs_[graph.origin].places;
+    auto known = places.find(place);
+    if (known == places.end()) [[unlikely]] {
+        known = places.emplace(place, graph.places.size()).first;
         const auto callee = [&](CallSiteId id) { return id != Place::no_site ? paths_.callee_of(id) : id; };
-        if (is_new) graph.places.emplace_back(place).callees = pair_key(callee(place.after), callee(place.before));
-        site = job.sites.try_emplace({place, thread.index}, graph.sites.size()).first;
+        graph.places.emplace_back(place).callees = pair_key(callee(place.after), callee(place.before));
+    }
+    auto site = thread.sites.find(known->second);
+    if (site == thread.sites.end()) [[unlikely]] {
+        site = thread.sites.emplace(known->second, graph.sites.size()).first;
         graph.sites.push_back({known->second, thread.index});
     }
     graph.activities.append({site->second, static_cast<float>(ns)});

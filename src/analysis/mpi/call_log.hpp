@@ -50,6 +50,7 @@ private:
     struct Thread {
         CallGraph* graph = nullptr;
         std::uint32_t index = 0;
+        FlatMap<PlaceId, SiteId> sites;
         CallId last = no_call, finalizing = no_call;
         std::vector<MpiCall> entered;
         bool is_in_last = false;  // otherwise it works, perhaps in a callback
@@ -65,24 +66,16 @@ private:
         std::uint64_t asleep_ns = 0;  // between the polls since its last call
         std::optional<Doze> doze;     // of its last call
     };
-    struct SiteKey {
-        Place place;
-        std::uint32_t thread = 0;
-
-        bool operator==(const SiteKey&) const = default;
-    };
-    struct SiteHash {
-        std::size_t operator()(const SiteKey& key) const {
-            const auto& [kind, path, after, before, callees] = key.place;
+    struct PlaceHash {
+        std::size_t operator()(const Place& place) const {
             const MixingHash mix;
-            return mix(mix(pair_key(after, before)) +
-                       pair_key(key.thread << 2 | static_cast<std::uint8_t>(kind), path));
+            return mix(mix(pair_key(place.after, place.before)) +
+                       pair_key(static_cast<std::uint8_t>(place.kind), place.path));
         }
     };
     struct Job {
         std::unique_ptr<CallGraph> graph;
-        tsl::robin_map<SiteKey, SiteId, SiteHash> sites;
-        tsl::robin_map<SiteKey, PlaceId, SiteHash> places{{SiteKey{}, Place::unknown}};  // as sites of thread 0
+        tsl::robin_map<Place, PlaceId, PlaceHash> places{{Place{}, Place::unknown}};  // without their callees
     };
 
     Thread* find(TrackId track) {
@@ -92,7 +85,7 @@ private:
     Function function_of(NameId name);
     PathId place_of(PathId path) const;
     void work_until(Thread& thread, Ns ns);
-    SiteId add_activity(const Thread& thread, Place place, Ns ns);
+    SiteId add_activity(Thread& thread, Place place, Ns ns);
     void add_samples(Thread& thread, std::uint32_t first_activity);
     static bool is_dozing(const Thread& thread, Ns ns);
     void begin_doze(Thread& thread, Ns since_ns);

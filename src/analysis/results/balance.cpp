@@ -2,21 +2,10 @@
 
 #include <map>
 
+#include "analysis/flat_map.hpp"
+
 namespace weft::analysis {
 namespace {
-
-// One that runs a span. A thread's track gets its name only when that is asked for, and there may be very many.
-struct Owner {
-    std::string_view name() const {
-        const Track& named = share->threads->track(share->track);
-        return is_by_track ? named.name : named.owner;
-    }
-
-    SpanTimes times;
-    const Share* share = nullptr;  // any of its own
-    std::int64_t job = -1;
-    bool is_by_track = false;
-};
 
 // Of some times that are compared with each other.
 struct Spread {
@@ -36,6 +25,20 @@ struct Spread {
 
     std::size_t count = 0;
     Int128 all_ns = 0, least_ns = 0, most_ns = 0;
+};
+
+// One that runs a span. A thread's track gets its name only when that is asked for, and there may be very many.
+struct Owner {
+    std::string_view name() const {
+        const Track& named = share->threads->track(share->track);
+        return is_by_track ? named.name : named.owner;
+    }
+
+    SpanTimes times;
+    const Share* share = nullptr;  // any of its own
+    std::int64_t job = -1;
+    bool is_by_track = false;
+    Spread threads;  // of a rank
 };
 
 const Track& track_of(const Share& share) { return share.threads->unnamed_track(share.track); }
@@ -71,7 +74,7 @@ Balance balance_of(const std::vector<Share>& shares, bool lists_owners) {
     const bool is_by_track = have_one_owner(shares);
     std::vector<Owner> owners;
     owners.reserve(shares.size());
-    std::map<std::string_view, std::pair<std::size_t, Spread>> of_streams;  // an index into those, and its threads
+    FlatMap<std::string_view, std::size_t> of_streams;  // indexes into those
     for (const Share& share : shares) {
         const Track& track = track_of(share);
         const Owner alone{*share.times, &share, track.rank ? std::int64_t{track.origin} : -1, is_by_track};
@@ -79,17 +82,17 @@ Balance balance_of(const std::vector<Share>& shares, bool lists_owners) {
             owners.push_back(alone);
             continue;
         }
-        const auto [entry, is_new] = of_streams.try_emplace(alone.name(), owners.size(), Spread{});
-        auto& [index, threads] = entry->second;
+        const auto [entry, is_new] = of_streams.try_emplace(alone.name(), owners.size());
+        const std::size_t index = entry->second;
         if (is_new) owners.push_back(alone);
         if (!is_new) owners[index].times.add(*share.times);
-        if (track.rank) threads.add(*share.times);
+        if (track.rank) owners[index].threads.add(*share.times);
     }
 
     Balance balance{.owners = owners.size()};
     find_imbalance(owners, balance);
-    for (const auto& [name, owner] : of_streams)
-        balance.thread_imbalance = std::max(balance.thread_imbalance, owner.second.imbalance());
+    for (const Owner& owner : owners)
+        balance.thread_imbalance = std::max(balance.thread_imbalance, owner.threads.imbalance());
     if (is_by_track && track_of(shares.front()).rank) balance.thread_imbalance = balance.imbalance;
     if (!lists_owners) return balance;
 

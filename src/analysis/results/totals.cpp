@@ -12,13 +12,11 @@
 namespace weft::analysis {
 namespace {
 
-constexpr Needs spans_only{.threads = false, .messages = false, .counters = true};
-
 // What one timeline adds up to. That may be of some streams only.
 struct Tally final : JobAdder {
-    Tally(reader::Pass& pass, const std::vector<Pair>& pairs, Needs needs)
+    Tally(reader::Pass& pass, const Selection& selection, const std::vector<Pair>& pairs, Needs needs)
         : JobAdder(pass.catalog()),
-          timeline(pass, pairs, *this, needs),
+          timeline(pass, selection, pairs, *this, needs),
           by_class(pass.catalog().event_class_count),
           lists_turns(needs.names_of_turns) {}
 
@@ -84,22 +82,45 @@ void tally_in_order(Tally& tally, std::vector<StreamTotals>& streams, unsigned j
     tally.timeline.close_all();
 }
 
-void tally_by_stream(reader::Pass& pass, const std::vector<Pair>& pairs, unsigned jobs, Tallies& tallies) {
-    reader::Executor& executor = tallies.executor.emplace(pass, jobs);
+// Whether it takes all streams, and of those at most a range of time that their clocks tell.
+bool is_plain_range(const reader::Pass& pass) {
+    Selection rest = pass.selection();
+    rest.begin_ns = rest.end_ns = std::nullopt;
+    return reader::takes_whole_streams(rest) && rest.stream_ids.empty() && rest.stream_files.empty() &&
+           std::ranges::all_of(pass.catalog().streams, &StreamInfo::clock);
+}
+
+bool can_go_by_stream(const reader::Pass& pass, const Timeline& timeline) {
+    if (!timeline.keeps_streams_apart() || timeline.has_messages() || timeline.follows_processes()) return false;
+    if (timeline.selects_all()) return reader::takes_whole_streams(pass.selection());
+    return is_plain_range(pass);
+}
+
+// `range` selects all, or a range of time.
+void tally_by_stream(reader::Pass& pass, const Selection& range, const std::vector<Pair>& pairs, Needs needs,
+                     Tallies& tallies) {
+    reader::Executor& executor = tallies.executor.emplace(pass, needs.jobs);
     tallies.all.clear();
     tallies.all.resize(executor.tasks_by_stream());
     executor.by_stream([&](reader::Pass& own, std::size_t task, std::span<reader::Piece> pieces) {
-        Tally& tally = *(tallies.all[task] = std::make_unique<Tally>(own, pairs, spans_only));
+        Tally& tally = *(tallies.all[task] = std::make_unique<Tally>(own, range, pairs, needs));
         for (reader::Piece& piece : pieces) {
             StreamTotals stream;
+            tally.timeline.begin_stream();
             reader::read_piece(own, piece, own.problems(), [&](const EventView& event, reader::Cursor& /*cursor*/) {
-                tally.timeline.take(event);
-                tally.count(event, stream);
+                if (tally.timeline.take(event).is_selected) tally.count(event, stream);
             });
             tallies.streams[piece.lane->stream_index] = stream;
         }
-        tally.timeline.close_all();
+        if (!reader::selects_by_time(range)) tally.timeline.close_all();
     });
+    if (!reader::selects_by_time(range)) return;
+    Int128 last_ns = reader::all_time.low;
+    for (const auto& tally : tallies.all) last_ns = std::max(last_ns, tally->timeline.last_ns());
+    for (const auto& tally : tallies.all) {
+        tally->timeline.end_streams(last_ns);
+        tally->timeline.close_all();
+    }
 }
 
 std::vector<NameCount> count_names(const reader::Catalog& catalog, const Tallies& tallies) {
@@ -217,34 +238,41 @@ void withhold_imbalance(Totals& totals) {
 
 }  // namespace
 
-Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs, bool lists_owners, bool lists_turns,
-              std::size_t graph_budget_bytes) {
+Totals add_up(Reader& reader, const std::vector<Pair>& pairs, const TotalsOptions& options) {
     reader::Pass& pass = pass_of(reader);
     Tallies tallies{pass.catalog()};
-    const Needs everything{.threads = false,
-                           .waits = true,
-                           .names_of_turns = lists_turns,
-                           .counters = true,
-                           .flows = true,
-                           .files = true,
-                           .graph_budget_bytes = graph_budget_bytes,
-                           .jobs = jobs};
-    Tally& whole = *tallies.all.emplace_back(std::make_unique<Tally>(pass, pairs, everything));
-    if (whole.timeline.keeps_streams_apart() && !whole.timeline.has_messages() && !whole.timeline.follows_processes() &&
-        whole.timeline.selects_all() && reader::takes_whole_streams(pass.selection())) {
-        tally_by_stream(pass, pairs, jobs, tallies);
+    const bool wants_all = !options.is_of_spans_only;
+    const Needs needs{.threads = false,
+                      .messages = wants_all,
+                      .code = true,
+                      .waits = wants_all,
+                      .names_of_turns = options.lists_turns,
+                      .counters = wants_all,
+                      .flows = wants_all,
+                      .files = wants_all,
+                      .graph_budget_bytes = options.graph_budget_bytes,
+                      .jobs = options.jobs};
+    Tally& whole = *tallies.all.emplace_back(std::make_unique<Tally>(pass, pass.selection(), pairs, needs));
+    if (can_go_by_stream(pass, whole.timeline)) {
+        Selection range;
+        if (!whole.timeline.selects_all())
+            range = {.begin_ns = pass.selection().begin_ns, .end_ns = pass.selection().end_ns};
+        tally_by_stream(pass, range, pairs,
+                        {.threads = false, .messages = false, .counters = wants_all, .jobs = options.jobs}, tallies);
     } else {
-        tally_in_order(whole, tallies.streams, jobs);
+        tally_in_order(whole, tallies.streams, options.jobs);
     }
 
     Totals totals{.by_name = count_names(pass.catalog(), tallies)};
-    add_timelines(tallies, lists_owners, totals, pass.problems());
+    add_timelines(tallies, options.lists_owners, totals, pass.problems());
     add_streams(pass, tallies.streams, totals);
     add_rates(pass.catalog(), totals);
     if (tallies.all.size() == 1 && totals.times) {
         const Tally& only = *tallies.all[0];
         totals.openmp = only.openmp.totals(only.timeline, totals.jobs, totals.times->high - totals.times->low);
     }
+    if (options.lists_symbols && !tallies.all.empty())
+        totals.symbols = tallies.all[0]->timeline.object_names().kept_text();
     if (totals.late_streams != 0) withhold_imbalance(totals);
     totals.mixes_runs = warn_of_several_runs(reader, totals.by_stream);
     return totals;

@@ -58,12 +58,20 @@ struct Totals {
     SpanFaults faults;
     bool mixes_runs = false;
     std::vector<JobTotals> jobs;  // for each origin that has MPI calls
+    std::string symbols;          // the contents of a kept_symbols_file, if they are asked for
+};
+
+struct TotalsOptions {
+    unsigned jobs = 1;
+    bool lists_owners = true;  // in each Balance, which takes much with many threads
+    bool lists_turns = true;   // the spans of the kind `running`, likewise
+    bool lists_symbols = false;
+    bool is_of_spans_only = false;  // with events and samples, but without jobs, counters, flows and a kernel's files
+    std::size_t graph_budget_bytes = BlockStore::usual_budget_bytes;  // see Needs
 };
 
 // Adds up what the selection shows; the reader must be at its start. Throws std::invalid_argument for a pair that does
-// not fit the traces. Without `lists_owners`, each Balance::by_owner stays empty, which saves much with many threads.
-// So does leaving out the spans of the kind `running`, without `lists_turns`. For the budget, see Needs.
-Totals add_up(Reader& reader, const std::vector<Pair>& pairs, unsigned jobs = 1, bool lists_owners = true,
-              bool lists_turns = true, std::size_t graph_budget_bytes = BlockStore::usual_budget_bytes);
+// not fit the traces.
+Totals add_up(Reader& reader, const std::vector<Pair>& pairs, const TotalsOptions& options = {});
 
 }  // namespace weft::analysis

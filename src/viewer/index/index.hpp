@@ -61,7 +61,8 @@ struct Lane {
     std::set<std::tuple<std::size_t, Position, Position>> partial_spans;
     std::optional<Item> first_call, last_call;  // of MPI
     std::uint64_t spans_too_deep = 0;
-    bool is_kept = false;  // even if it is empty: an arrow ends in it, or only the selected range has nothing of it
+    bool is_kept = false;  // even if it is empty: it has samples, an arrow ends in it, or only the selected range has
+                           // nothing of it
 
     bool has_running() const { return running.open || !running.closed.empty(); }
 };
@@ -98,7 +99,8 @@ private:
 // What events of a class have been seen to do to spans.
 struct ClassRole {
     bool begins = false, ends = false;
-    bool annotates = false;  // it says what the MPI call around it does
+    bool annotates = false;       // it says what the MPI call around it does
+    bool is_bookkeeping = false;  // of the recorder, as a sample is. It gets no mark
 };
 
 // The lanes of each rank, its first thread's first.

@@ -20,6 +20,22 @@ std::string common_folder(std::span<const TraceInfo> traces) {
     return common.substr(0, common.rfind('/') + 1);
 }
 
+std::vector<ClassRole> first_roles(reader::Pass& pass) {
+    using analysis::Action;
+    const analysis::Plans plans{
+        pass, {}, {.spans = false, .scheduler = false, .mpi = false, .code = true, .counters = true}};
+    std::vector<ClassRole> roles(pass.catalog().event_class_count);
+    for (std::size_t index = 0; index < roles.size(); ++index) {
+        const std::vector<analysis::Step>& steps = plans[index].steps;
+        roles[index].is_bookkeeping = std::ranges::any_of(steps, [&](const analysis::Step& step) {
+            return step.action == Action::sample || step.action == Action::define_frame ||
+                   step.action == Action::lack_core ||
+                   (step.action == Action::count && step.has_fixed_name && plans.has(Action::sample));
+        });
+    }
+    return roles;
+}
+
 }  // namespace
 
 Indexer::Indexer(Reader& reader, const std::vector<analysis::Pair>& pairs, Index& index)
@@ -36,7 +52,7 @@ Indexer::Indexer(Reader& reader, const std::vector<analysis::Pair>& pairs, Index
     index.plans = &timeline_.plans();
     index.common_folder = common_folder(reader.traces());
     index.histories.resize(reader.streams().size());
-    index.roles.resize(reader.event_class_count());
+    index.roles = first_roles(pass_of(reader));
     index.has_clock = std::ranges::any_of(pass_of(reader).selected_streams(),
                                           [&](std::size_t i) { return timeline_.has_times(reader.streams()[i]); });
 }
@@ -169,7 +185,9 @@ bool Indexer::take(const EventView& event, std::optional<Position> position) {
     index_.density.add(*position);
     include(index_.when, *position);
     const LaneId home = timeline_.track_of(event, taken.is_edge);
-    if (!taken.is_edge && !annotates(event, lane(home))) {
+    if (index_.roles[event.class_index()].is_bookkeeping) {
+        lane(home).is_kept = true;
+    } else if (!taken.is_edge && !annotates(event, lane(home))) {
         Series& marks = lane(home).marks;
         const std::uint32_t value = item_value(event_label(event));
         marks_ ? marks_->add(marks, *position, value) : marks.add({{*position, *position}, value});

@@ -116,14 +116,15 @@ void Session::require_same_files() const {
         throw std::runtime_error{file + " has shrunk or gone since it was read; start `weft view` again"};
 }
 
-void Session::start_reading_again(const Selection& selection, const std::function<bool()>& is_abandoned) {
+void Session::start_reading_again(Reader& reader, const Selection& selection,
+                                  const std::function<bool()>& is_abandoned) {
     require_same_files();
-    pass_of(sum_reader_).on_read([this, is_abandoned](std::size_t /*bytes*/) {
+    pass_of(reader).on_read([this, is_abandoned](std::size_t /*bytes*/) {
         if (is_abandoned() || should_stop_()) throw Abandoned{};
     });
     if (index_.has_clock && std::ranges::none_of(reader_.streams(), &StreamInfo::clock))
-        pass_of(sum_reader_).apply_range_to_field_times();
-    reader::TypedSelection::apply(selection, sum_reader_);
+        pass_of(reader).apply_range_to_field_times();
+    reader::TypedSelection::apply(selection, reader);
 }
 
 // It waits for any statistics, since the two together would take twice the memory.
@@ -133,7 +134,7 @@ void Session::find_insights() {
     if (should_stop_()) throw Abandoned{};
     if (!is_done_) throw std::invalid_argument{"the trace is still being read"};
     if (index_.insights || !failure_.empty()) return;
-    start_reading_again(pass_of(reader_).selection(), [] { return false; });
+    start_reading_again(sum_reader_, pass_of(reader_).selection(), [] { return false; });
     InsightFinder finder{pass_of(sum_reader_), source_.pairs, index_, source_.jobs};
     turn.unlock();
     finder.run();
@@ -141,14 +142,22 @@ void Session::find_insights() {
     finder.add_to(index_);
 }
 
-analysis::Totals Session::totals() {
-    const std::lock_guard alone{adding_up_};
-    start_reading_again(pass_of(reader_).selection(), [] { return false; });
-    return analysis::add_up(sum_reader_, source_.pairs, source_.jobs, false, true, graph_budget_bytes);
+analysis::Totals Session::add_up_again(Reader& reader, bool is_of_spans_only) const {
+    return analysis::add_up(reader, source_.pairs,
+                            {.jobs = source_.jobs,
+                             .lists_owners = false,
+                             .is_of_spans_only = is_of_spans_only,
+                             .graph_budget_bytes = graph_budget_bytes});
 }
 
-std::string Session::add_up(std::optional<Interval> range, const std::string& where, const std::string& asker,
-                            const std::function<std::string(analysis::Totals)>& describe) {
+analysis::Totals Session::totals() {
+    const std::lock_guard alone{adding_up_};
+    start_reading_again(sum_reader_, pass_of(reader_).selection(), [] { return false; });
+    return add_up_again(sum_reader_, false);
+}
+
+std::string Session::add_up(std::optional<Interval> range, const std::string& where, bool is_of_spans_only,
+                            const std::string& asker, const std::function<std::string(analysis::Totals)>& describe) {
     const bool is_whole = !range && where.empty();
     Selection selection = pass_of(reader_).selection();
     auto turn = take_turn();
@@ -170,14 +179,14 @@ std::string Session::add_up(std::optional<Interval> range, const std::string& wh
         std::erase_if(askers_, [](const auto& entry) { return entry.second.expired(); });
         if (const auto earlier = std::exchange(askers_[asker], is_abandoned).lock()) *earlier = true;
     }
-    const std::lock_guard alone{adding_up_};
-    if (is_whole && !whole_totals_.empty()) return whole_totals_;
-    start_reading_again(selection, [is_abandoned] { return is_abandoned->load(); });
-    std::string answer =
-        describe(analysis::add_up(sum_reader_, source_.pairs, source_.jobs, false, true, graph_budget_bytes));
+    const std::lock_guard alone{is_of_spans_only ? adding_up_spans_ : adding_up_};
+    if (is_whole && !is_of_spans_only && !whole_totals_.empty()) return whole_totals_;
+    Reader& reader = is_of_spans_only ? span_reader_ : sum_reader_;
+    start_reading_again(reader, selection, [is_abandoned] { return is_abandoned->load(); });
+    std::string answer = describe(add_up_again(reader, is_of_spans_only));
     require_same_files();
     turn.lock();
-    if (is_whole && is_final) whole_totals_ = answer;
+    if (is_whole && is_final && !is_of_spans_only) whole_totals_ = answer;
     return answer;
 }
 

@@ -64,9 +64,9 @@ public:
 
     // What `weft stats` makes of a range and a filter, without the lists of owners. It has a reader of its own, and
     // needs no turn. A later call of the same asker makes it throw Abandoned. It returns what `describe` makes of the
-    // totals, and keeps that of the whole trace.
-    std::string add_up(std::optional<Interval> range, const std::string& where, const std::string& asker,
-                       const std::function<std::string(analysis::Totals)>& describe);
+    // totals, and keeps that of the whole trace. For `is_of_spans_only`, see analysis::TotalsOptions.
+    std::string add_up(std::optional<Interval> range, const std::string& where, bool is_of_spans_only,
+                       const std::string& asker, const std::function<std::string(analysis::Totals)>& describe);
     // Those of the whole selection, uncut. It needs no turn either.
     analysis::Totals totals();
     // Reads the trace again, unless the index has its insights. It takes its own turns.
@@ -98,7 +98,8 @@ private:
 
     void pause();
     void require_same_files() const;
-    void start_reading_again(const Selection& selection, const std::function<bool()>& is_abandoned);
+    analysis::Totals add_up_again(Reader& reader, bool is_of_spans_only) const;
+    void start_reading_again(Reader& reader, const Selection& selection, const std::function<bool()>& is_abandoned);
 
     Reader& reader_;
     const Source source_;
@@ -117,7 +118,9 @@ private:
 
     std::mutex asking_;  // for the next member
     std::map<std::string, std::weak_ptr<std::atomic<bool>>>
-        askers_;                // whether the latest question of each is abandoned
+        askers_;                  // whether the latest question of each is abandoned
+    std::mutex adding_up_spans_;  // for the next member. Spans need not wait for the analysis of a job
+    Reader span_reader_ = reader_.clone();
     std::mutex adding_up_;      // for the rest; taken before the turn
     std::string whole_totals_;  // it changes only during a turn as well
     Reader sum_reader_ = reader_.clone();

@@ -22,7 +22,7 @@ std::optional<FirstFinding> find_first_finding(const std::filesystem::path& fold
             if (std::chrono::steady_clock::now() > deadline) throw TooSlow{};
         });
         analysis::Totals totals = analysis::add_up(
-            reader, {}, {.jobs = usable_cores(), .lists_owners = false, .lists_turns = false, .lists_symbols = true});
+            reader, {}, {.part = analysis::TotalsOptions::Part::jobs, .jobs = usable_cores(), .lists_symbols = true});
         const bool can_tell =
             totals.jobs.size() == 1 && totals.jobs[0].diagnosis.run_ns >= analysis::Diagnosis::shortest_run_ns;
         return FirstFinding{can_tell ? inspect::first_finding(totals.jobs[0]) : "", std::move(totals.symbols)};

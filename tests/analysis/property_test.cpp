@@ -240,7 +240,8 @@ TEST(RandomJobs, TheSpansOfARangeAreTheSameWithoutTheMessages) {
             totals.flows.clear();
             return inspect::stats_json(totals);
         };
-        ASSERT_EQ(json_of({.jobs = 1 + static_cast<unsigned>(seed % 4 / 2), .is_of_spans_only = true}), json_of({}))
+        ASSERT_EQ(json_of({.part = TotalsOptions::Part::spans, .jobs = 1 + static_cast<unsigned>(seed % 4 / 2)}),
+                  json_of({}))
             << seed;
     }
 }

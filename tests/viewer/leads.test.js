@@ -116,12 +116,12 @@ await test('one slow rank of 500 stands out, and is pinned beside the one that w
   await viewer.settle();
   assert.deepEqual((await viewer.shownLanes()).slice(9, 12), ['rank 9', 'rank 10', 'rank 11']);
 
-  // Only rank 317 is out of its call then, so the palest pixel is its own.
+  // Only rank 317 is out of its call then, so the one pixel of another colour is its own.
   const point = await viewer.pointOf('rank 317', 0, 15n * ms);
   const near = [-2, -1, 0, 1, 2].map(dy => ({x: point.x, y: Math.floor(point.y) + dy}));
   const colors = await Promise.all(near.map(pixel => viewer.colorAt(pixel)));
   await viewer.hover({
-    ...near[colors.indexOf([...colors].sort()[4])],
+    ...near[colors.findIndex(color => colors.indexOf(color) === colors.lastIndexOf(color))],
     x: (await viewer.pointOf('rank 0', 0, 30_500_000n)).x,
   });
   assert.match(await viewer.text('#tooltip'), /rank 317/);

@@ -178,7 +178,8 @@ export class ViewerPage {
       );
       const {top, height} = bandOf(layout.lanes.filter(placed => placed.lane.name === name)[0], band);
       const all = document.querySelectorAll('#all-lanes')[0].getBoundingClientRect();
-      return {x: xOf(at), y: all.top + top + height / 2};
+      // The canvas starts on a whole pixel, and Firefox takes only whole ones from its driver.
+      return {x: xOf(at), y: Math.floor(Math.round(all.top) + top + height / 2)};
     }, /** @type {const} */ ([lane, row, position]));
   }
 
@@ -222,7 +223,7 @@ export class ViewerPage {
       (element, {x, y}) => {
         const canvas = /** @type {HTMLCanvasElement} */ (element);
         const {left, top} = canvas.getBoundingClientRect();
-        const pixel = canvas.getContext('2d')?.getImageData(x - left, y - top, 1, 1).data ?? [];
+        const pixel = canvas.getContext('2d')?.getImageData(x - left, y - Math.round(top), 1, 1).data ?? [];
         return `#${[...pixel]
           .slice(0, 3)
           .map(byte => byte.toString(16).padStart(2, '0'))

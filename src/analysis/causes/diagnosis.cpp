@@ -282,6 +282,7 @@ Diagnosis diagnose(CallGraph& graph, const CallPaths& paths, MessageObserver& ob
     JobTimes times;
     std::vector<double> critical_ns;
     Int128 waited_ns = 0;
+    std::vector<PoolPhase> phases;
     const auto measure = [&] {
         waited_ns = report_waits(graph, paths, places, observer);
         times = measure_ranks(graph);
@@ -290,6 +291,7 @@ Diagnosis diagnose(CallGraph& graph, const CallPaths& paths, MessageObserver& ob
         diagnosis.efficiency = find_efficiency(graph, times, diagnosis.run_ns, other_scratch);
         critical_ns = critical_path(graph);
         diagnosis.critical_path = describe_critical_path(graph, critical_ns, places);
+        phases = find_pool_phases(graph, paths, other_scratch);
     };
     std::optional<Sites> sites;
     Blame blame;
@@ -300,7 +302,7 @@ Diagnosis diagnose(CallGraph& graph, const CallPaths& paths, MessageObserver& ob
     });
 
     name_main_functions(graph, *sites, paths, places, diagnosis.critical_path);
-    const Pools pools = compare_workers(graph, *sites, find_pool_phases(graph, paths, scratch));
+    const Pools pools = compare_workers(graph, *sites, std::move(phases));
     diagnosis.sharing_ranks = sharing_ranks(graph, pools);
     move_blame_to_slow_workers(graph, *sites, pools, blame);
     assign_blame(graph, blame, waited_ns, times, diagnosis);

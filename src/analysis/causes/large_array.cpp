@@ -13,8 +13,9 @@
 namespace weft::analysis {
 namespace {
 
-// A small job should not pay for a huge page.
-constexpr std::size_t first_mapping_bytes = std::size_t{1} << 20, mapping_bytes = std::size_t{16} << 20;
+// A small job is quicker without huge pages, which a virtual machine's host often has to find first.
+constexpr std::size_t small_mappings = 32, small_mapping_bytes = std::size_t{1} << 20,
+                      mapping_bytes = std::size_t{16} << 20;
 
 constexpr std::string_view file_contents = "the calls of so large a job";
 
@@ -27,7 +28,7 @@ BlockStore::~BlockStore() {
 
 void* BlockStore::allocate(std::size_t bytes) {
     if (mappings_.empty() || used_bytes_ + bytes > mappings_.back().bytes) {
-        const std::size_t wanted = mappings_.empty() ? first_mapping_bytes : mapping_bytes;
+        const std::size_t wanted = mappings_.size() < small_mappings ? small_mapping_bytes : mapping_bytes;
         mappings_.reserve(mappings_.size() + 1);
         mappings_.push_back(wanted <= free_bytes_ ? map_memory(wanted) : map_file(wanted));
         used_bytes_ = 0;
@@ -37,9 +38,10 @@ void* BlockStore::allocate(std::size_t bytes) {
 }
 
 BlockStore::Mapping BlockStore::map_memory(std::size_t bytes) {
-    void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | (bytes == mapping_bytes ? 0 : MAP_POPULATE), -1, 0);
     if (start == MAP_FAILED) throw std::bad_alloc{};
-    madvise(start, bytes, MADV_HUGEPAGE);
+    if (bytes == mapping_bytes) madvise(start, bytes, MADV_HUGEPAGE);
     free_bytes_ -= bytes;
     return {static_cast<std::byte*>(start), bytes, false};
 }

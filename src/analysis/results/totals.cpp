@@ -30,11 +30,12 @@ struct Tally final : JobAdder {
     }
 
     void closed(const Span& span, const EventView* /*event*/) override {
-        if (lists_turns || span.kind != SpanKind::running) spans.add(span);
+        if (adds_spans && (lists_turns || span.kind != SpanKind::running)) spans.add(span);
         if (timeline.names().has_openmp()) openmp.add(span, timeline);
         if (!timeline.keeps_streams_apart()) threads.add(span, timeline.threads());
     }
     void sampled(const Sample& sample) override {
+        if (!adds_spans) return;
         spans.add(sample);
         program.add(sample);
     }
@@ -58,7 +59,7 @@ struct Tally final : JobAdder {
 
     Timeline timeline;
     std::vector<std::uint64_t> by_class;
-    bool lists_turns;
+    bool lists_turns, adds_spans = true;
     SpanAdder spans;
     ProgramAdder program;
     OpenMpAdder openmp;
@@ -241,11 +242,12 @@ void withhold_imbalance(Totals& totals) {
 Totals add_up(Reader& reader, const std::vector<Pair>& pairs, const TotalsOptions& options) {
     reader::Pass& pass = pass_of(reader);
     Tallies tallies{pass.catalog()};
-    const bool wants_all = !options.is_of_spans_only;
+    using Part = TotalsOptions::Part;
+    const bool wants_all = options.part == Part::all;
     const Needs needs{.threads = false,
-                      .messages = wants_all,
+                      .messages = options.part != Part::spans,
                       .code = true,
-                      .waits = wants_all,
+                      .waits = options.part != Part::spans,
                       .names_of_turns = options.lists_turns,
                       .counters = wants_all,
                       .flows = wants_all,
@@ -253,6 +255,7 @@ Totals add_up(Reader& reader, const std::vector<Pair>& pairs, const TotalsOption
                       .graph_budget_bytes = options.graph_budget_bytes,
                       .jobs = options.jobs};
     Tally& whole = *tallies.all.emplace_back(std::make_unique<Tally>(pass, pass.selection(), pairs, needs));
+    whole.adds_spans = options.part != Part::jobs;
     if (can_go_by_stream(pass, whole.timeline)) {
         Selection range;
         if (!whole.timeline.selects_all())

@@ -62,11 +62,18 @@ struct Totals {
 };
 
 struct TotalsOptions {
+    // Each of these has the counts of events too.
+    enum class Part : std::uint8_t {
+        all,
+        spans,  // with samples and the tree
+        jobs,
+    };
+
+    Part part = Part::all;
     unsigned jobs = 1;
     bool lists_owners = true;  // in each Balance, which takes much with many threads
     bool lists_turns = true;   // the spans of the kind `running`, likewise
     bool lists_symbols = false;
-    bool is_of_spans_only = false;  // with events and samples, but without jobs, counters, flows and a kernel's files
     std::size_t graph_budget_bytes = BlockStore::usual_budget_bytes;  // see Needs
 };
 

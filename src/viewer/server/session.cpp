@@ -142,23 +142,21 @@ void Session::find_insights() {
     finder.add_to(index_);
 }
 
-analysis::Totals Session::add_up_again(Reader& reader, bool is_of_spans_only) const {
-    return analysis::add_up(reader, source_.pairs,
-                            {.jobs = source_.jobs,
-                             .lists_owners = false,
-                             .is_of_spans_only = is_of_spans_only,
-                             .graph_budget_bytes = graph_budget_bytes});
+analysis::Totals Session::add_up_again(Reader& reader, Part part) const {
+    return analysis::add_up(
+        reader, source_.pairs,
+        {.part = part, .jobs = source_.jobs, .lists_owners = false, .graph_budget_bytes = graph_budget_bytes});
 }
 
 analysis::Totals Session::totals() {
     const std::lock_guard alone{adding_up_};
     start_reading_again(sum_reader_, pass_of(reader_).selection(), [] { return false; });
-    return add_up_again(sum_reader_, false);
+    return add_up_again(sum_reader_, Part::all);
 }
 
-std::string Session::add_up(std::optional<Interval> range, const std::string& where, bool is_of_spans_only,
+std::string Session::add_up(std::optional<Interval> range, const std::string& where, Part part,
                             const std::string& asker, const std::function<std::string(analysis::Totals)>& describe) {
-    const bool is_whole = !range && where.empty();
+    const bool is_whole = !range && where.empty(), is_of_spans_only = part == Part::spans;
     Selection selection = pass_of(reader_).selection();
     auto turn = take_turn();
     if (is_whole && !whole_totals_.empty()) return whole_totals_;
@@ -183,7 +181,7 @@ std::string Session::add_up(std::optional<Interval> range, const std::string& wh
     if (is_whole && !is_of_spans_only && !whole_totals_.empty()) return whole_totals_;
     Reader& reader = is_of_spans_only ? span_reader_ : sum_reader_;
     start_reading_again(reader, selection, [is_abandoned] { return is_abandoned->load(); });
-    std::string answer = describe(add_up_again(reader, is_of_spans_only));
+    std::string answer = describe(add_up_again(reader, part));
     require_same_files();
     turn.lock();
     if (is_whole && is_final && !is_of_spans_only) whole_totals_ = answer;

@@ -62,11 +62,12 @@ public:
     void build_index(const std::function<void(std::uint64_t)>& when_read);
     void throw_if_failed() const;
 
+    using Part = analysis::TotalsOptions::Part;
     // What `weft stats` makes of a range and a filter, without the lists of owners. It has a reader of its own, and
     // needs no turn. A later call of the same asker makes it throw Abandoned. It returns what `describe` makes of the
-    // totals, and keeps that of the whole trace. For `is_of_spans_only`, see analysis::TotalsOptions.
-    std::string add_up(std::optional<Interval> range, const std::string& where, bool is_of_spans_only,
-                       const std::string& asker, const std::function<std::string(analysis::Totals)>& describe);
+    // totals, and keeps that of the whole trace.
+    std::string add_up(std::optional<Interval> range, const std::string& where, Part part, const std::string& asker,
+                       const std::function<std::string(analysis::Totals)>& describe);
     // Those of the whole selection, uncut. It needs no turn either.
     analysis::Totals totals();
     // Reads the trace again, unless the index has its insights. It takes its own turns.
@@ -98,7 +99,7 @@ private:
 
     void pause();
     void require_same_files() const;
-    analysis::Totals add_up_again(Reader& reader, bool is_of_spans_only) const;
+    analysis::Totals add_up_again(Reader& reader, Part part) const;
     void start_reading_again(Reader& reader, const Selection& selection, const std::function<bool()>& is_abandoned);
 
     Reader& reader_;

@@ -115,7 +115,7 @@ std::string describe(Session& session, analysis::Totals totals) {
 
 std::string answer_statistics(Session& session, const Query& query) {
     return session.add_up(query.has("begin") ? std::optional{query.range()} : std::nullopt, query.text("where"),
-                          query.has("spans"), query.text("asker"),
+                          query.has("spans") ? Session::Part::spans : Session::Part::all, query.text("asker"),
                           [&](analysis::Totals totals) { return describe(session, std::move(totals)); });
 }
 

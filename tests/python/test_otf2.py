@@ -101,6 +101,17 @@ def test_a_range_has_only_whole_messages(tmp_path):
     assert job["received_before_sent"] == 0
 
 
+def test_vite_draws_the_export(tmp_path):
+    need("vite")
+    trace = record(tmp_path, 2, PROGRAMS / "scenes", "chatter")
+    run(BIN / "weft", "convert", "--to", "otf2", "--output", tmp_path / "otf2", trace)
+    done = run("vite", "otf2/traces.otf2", "-e", "drawn.svg", cwd=tmp_path,
+               env=unsanitized() | {"QT_QPA_PLATFORM": "offscreen", "HOME": str(tmp_path)})
+    assert "0 errors and 0 warnings" in done.stdout + done.stderr
+    arrow_heads = (tmp_path / "drawn.svg").read_text().count("<polygon")
+    assert arrow_heads == weft.open(trace).stats()["mpi"][0]["messages"] > 0
+
+
 def test_a_kernel_trace_keeps_its_spans(tmp_path):
     kernel = SOURCE / os.environ["WEFT_SCORERS"] / "../traces/lttng-kernel/basic-kernel-analysis"
     if not kernel.exists():

@@ -129,9 +129,10 @@ void Definitions::write_locations(const Archive& archive) {
         const std::string& name = track       ? timeline_.threads().track(*track).name
                                   : is_metric ? counter
                                               : processes_[process].name;
-        check(OTF2_GlobalDefWriter_WriteLocation(writer_, id, text(name),
-                                                 is_metric ? OTF2_LOCATION_TYPE_METRIC : OTF2_LOCATION_TYPE_CPU_THREAD,
-                                                 archive.records_of(id), process));
+        // ViTE refuses a location that has the name and the number of its group.
+        check(OTF2_GlobalDefWriter_WriteLocation(
+            writer_, id, text(name == processes_[process].name ? "main thread" : name),
+            is_metric ? OTF2_LOCATION_TYPE_METRIC : OTF2_LOCATION_TYPE_CPU_THREAD, archive.records_of(id), process));
     }
 }
 

@@ -109,12 +109,13 @@ export class Painter {
       const middle = placed.top + Math.max(Math.min(placed.height / 2, 12), 7);
       const y = Math.max(middle, Math.min(this.top + 12, placed.top + placed.height - 12));
       this.context.fillStyle = placed.lane.id === state.selection?.lane ? this.colors.accent : this.colors.text;
-      this.write(placed.lane.name, 12, y + 0.5, layout.gutter - 20 - (state.measures ? measureWidth : 0), true);
+      const {name, plot} = placed.lane;
+      // Lanes differ at the ends of their names, and counters at the starts.
+      this.write(name, 12, y + 0.5, layout.gutter - 20 - (state.measures ? measureWidth : 0), !plot);
       if (state.pinned.includes(placed.lane.id)) this.fill(this.colors.accent, 0, placed.top, 4, placed.height);
       this.context.fillStyle = this.colors.faint;
       if (placed.heading && !layout.compact)
         this.write(placed.heading, 4, placed.top - headingHeight / 2 + 1, this.right);
-      const {plot} = placed.lane;
       const brief = (/** @type {number} */ value) =>
         Number.isSafeInteger(value) ? grouped(value) : value.toPrecision(4);
       if (plot) this.write(`${brief(plot.floor)} to ${brief(plot.most)}`, 12, placed.top + 28, layout.gutter - 20);

@@ -17,6 +17,14 @@ writer_benchmark(clock SOURCES clock.c USES bench_writer_harness)
 writer_benchmark(threads SOURCES threads.cpp USES weft::writer)
 writer_benchmark(join SOURCES join.cpp USES weft::writer)
 
+include(CheckLanguage)
+check_language(Fortran)
+if(CMAKE_Fortran_COMPILER)
+  enable_language(Fortran)
+  writer_benchmark(fortran SOURCES weft_fortran.f90 USES bench_writer_harness weft::fortran)
+  set_target_properties(bench_writer_fortran PROPERTIES LINKER_LANGUAGE C)
+endif()
+
 find_program(BARECTF barectf)
 if(BARECTF)
   add_custom_command(OUTPUT barectf.c barectf.h barectf-bitfield.h metadata

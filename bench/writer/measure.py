@@ -43,6 +43,7 @@ BARECTF = Writer("barectf", "barectf")
 WRITERS = [
     Writer("Weft, C++", "cpp"),
     Writer("Weft, C", "c"),
+    Writer("Weft, Fortran", "fortran"),
     Writer("Weft, C++, cycle counter", "cpp", "cycles"),
     Writer("Weft, C, cycle counter", "c", "cycles"),
     Writer("Weft, C++, thread's stream", "cpp", "thread"),
@@ -180,8 +181,7 @@ def measure(build: pathlib.Path, scratch: pathlib.Path, events: int) -> list[Row
     adopt_orphans()
     with lttng_daemon(program_path(build, "lttng")) as lttng:
         missing = {"lttng"} if lttng is None else set()
-        if not program_path(build, "barectf").exists():
-            missing.add("barectf")
+        missing |= {name for name in ("barectf", "fortran") if not program_path(build, name).exists()}
         writers = [writer for writer in WRITERS if writer.program not in missing]
 
         costs: dict[Writer, list[float]] = {writer: [] for writer in writers}

@@ -80,7 +80,8 @@ typedef enum weft_value_kind {
     WEFT_VALUE_LIST,   /* weft_values: the elements of an array or sequence, or the members of a structure */
     WEFT_VALUE_INT64S, /* the same, as plain numbers */
     WEFT_VALUE_DOUBLES,
-    WEFT_VALUE_UNSUITABLE /* for a binding that cannot convert a value: the event is refused, and the user told */
+    WEFT_VALUE_UNSUITABLE, /* for a binding that cannot convert a value: the event is refused, and the user told */
+    WEFT_VALUE_ELEMENTS /* `data` points to `count` integers or reals of the very type that the field's elements have */
 } weft_value_kind;
 
 typedef struct weft_value {

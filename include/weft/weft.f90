@@ -256,39 +256,42 @@ contains
         integer(c_int64_t), intent(in), optional :: time
         logical, intent(out), optional :: written
         type(c_value) :: values(8)
-        type(storage), target :: copies(8)
+        type(storage), allocatable, target :: copies(:)  ! only for arrays
         integer(c_size_t) :: count
         logical :: done
 
         done = weft_enabled(event)
         if (done) then
             count = 0
-            if (present(a)) call add(a)
-            if (present(b)) call add(b)
-            if (present(c)) call add(c)
-            if (present(d)) call add(d)
-            if (present(e)) call add(e)
-            if (present(f)) call add(f)
-            if (present(g)) call add(g)
-            if (present(h)) call add(h)
+            if (present(a)) call add_value(a, values, count, copies)
+            if (present(b)) call add_value(b, values, count, copies)
+            if (present(c)) call add_value(c, values, count, copies)
+            if (present(d)) call add_value(d, values, count, copies)
+            if (present(e)) call add_value(e, values, count, copies)
+            if (present(f)) call add_value(f, values, count, copies)
+            if (present(g)) call add_value(g, values, count, copies)
+            if (present(h)) call add_value(h, values, count, copies)
             done = c_record(stream%handle, event%handle, values, count, time)
         end if
         if (present(written)) written = done
+    end subroutine
 
-    contains
+    recursive subroutine add_value(argument, values, count, copies)
+        class(*), intent(in), target :: argument(..)
+        type(c_value), intent(inout) :: values(8)
+        integer(c_size_t), intent(inout) :: count
+        type(storage), allocatable, intent(inout), target :: copies(:)
 
-        recursive subroutine add(argument)
-            class(*), intent(in), target :: argument(..)
-
-            count = count + 1
+        count = count + 1
+        select rank (argument)
+        rank (0)
+            call take_scalar(argument, values(count))
+        rank (1)
+            if (.not. allocated(copies)) allocate (copies(size(values)))
+            values(count) = array_value(argument, copies(count))
+        rank default
             values(count) = c_value(value_unsuitable, 0, 0)
-            select rank (argument)
-            rank (0)
-                values(count) = scalar_value(argument)
-            rank (1)
-                values(count) = array_value(argument, copies(count))
-            end select
-        end subroutine
+        end select
     end subroutine
 
     recursive subroutine weft_enter(stream, name)
@@ -311,36 +314,44 @@ contains
         type(weft_stream), intent(in) :: stream
         character(len=*), intent(in), target :: name
         class(*), intent(in), target :: value
+        type(c_value) :: number
         logical :: ignored
         if (.not. c_associated(counter%handle)) &
             counter = weft_declare("counter", [weft_field("name", weft_string), weft_field("value", weft_real64)])
-        ignored = c_record(stream%handle, counter%handle, [text_value(name), scalar_value(value)], 2_c_size_t)
+        call take_scalar(value, number)
+        ignored = c_record(stream%handle, counter%handle, [text_value(name), number], 2_c_size_t)
     end subroutine
 
-    recursive type(c_value) function scalar_value(argument) result(value)
+    recursive subroutine take_scalar(argument, value)
         class(*), intent(in), target :: argument
+        type(c_value), intent(inout) :: value
 
+        value%kind = value_signed
         select type (argument)
         type is (integer(c_int8_t))
-            value = c_value(value_signed, 0, argument)
+            value%bits = argument
         type is (integer(c_int16_t))
-            value = c_value(value_signed, 0, argument)
+            value%bits = argument
         type is (integer(c_int32_t))
-            value = c_value(value_signed, 0, argument)
+            value%bits = argument
         type is (integer(c_int64_t))
-            value = c_value(value_signed, 0, argument)
+            value%bits = argument
         type is (logical)
-            value = c_value(value_signed, 0, merge(1, 0, argument))
+            value%bits = merge(1, 0, argument)
         type is (real(c_float))
-            value = c_value(value_real, 0, transfer(real(argument, c_double), 0_c_int64_t))
+            value%kind = value_real
+            value%bits = transfer(real(argument, c_double), value%bits)
         type is (real(c_double))
-            value = c_value(value_real, 0, transfer(argument, 0_c_int64_t))
+            value%kind = value_real
+            value%bits = transfer(argument, value%bits)
         type is (character(len=*))
-            value = text_value(argument)
+            value%kind = value_bytes
+            value%count = len_trim(argument, kind=c_size_t)
+            value%bits = transfer(c_loc(argument), value%bits)
         class default
-            value = c_value(value_unsuitable, 0, 0)
+            value%kind = value_unsuitable
         end select
-    end function
+    end subroutine
 
     ! The copy makes a section contiguous, and every kind one of two.
     recursive type(c_value) function array_value(argument, copy) result(value)

@@ -1,10 +1,14 @@
 // Recording events that Python declares. The GIL is kept, so a stream has one thread at a time.
 #include <pybind11/stl.h>
+#include <structmember.h>
 #include <weft/writer.hpp>
 
+#include <array>
 #include <deque>
+#include <span>
+#include <utility>
 
-#include "plumbing.hpp"
+#include "converter.hpp"
 
 namespace weft::python {
 namespace {
@@ -17,6 +21,7 @@ struct Target {
 
 struct Declared {
     weft_event* event = nullptr;
+    py::tuple field_names;  // interned, as the keywords of a call are
 };
 
 // Builds the C interface's description from weft._event_types.Type. What it returns points into it.
@@ -54,81 +59,6 @@ private:
     std::deque<std::vector<weft_label>> labels_;
 };
 
-// What it returns points into it, since converting one value can run code that changes another.
-class Converter {
-public:
-    weft_value convert(const weft_type& type, py::handle value) {
-        switch (type.kind) {
-            case WEFT_KIND_BOOL: {
-                const int is_true = call_python(PyObject_IsTrue, value.ptr());
-                if (is_true < 0) throw py::error_already_set{};
-                return DynamicValue(is_true);
-            }
-            case WEFT_KIND_FLOAT: {
-                const double real = call_python(PyFloat_AsDouble, value.ptr());
-                if (PyErr_Occurred() != nullptr) throw py::error_already_set{};
-                return DynamicValue(real);
-            }
-            case WEFT_KIND_STRING:
-            case WEFT_KIND_UTF8:
-                if (!py::isinstance<py::str>(value)) throw py::type_error{"a str is needed"};
-                return bytes(PyUnicode_AsEncodedString(value.ptr(), "utf-8", "surrogateescape"));
-            case WEFT_KIND_BLOB: return bytes(call_python(PyBytes_FromObject, value.ptr()));
-            case WEFT_KIND_ARRAY:
-            case WEFT_KIND_SEQUENCE:
-            case WEFT_KIND_STRUCT: return list(type, value);
-            default: return integer(type, value);
-        }
-    }
-
-private:
-    static weft_value integer(const weft_type& type, py::handle value) {
-        const py::object number = checked(call_python(PyNumber_Index, value.ptr()));
-        const bool is_signed = type.kind == WEFT_KIND_SIGNED, is_hex = type.kind == WEFT_KIND_HEX;
-        // Hexadecimal shows bits, which may be given with a sign.
-        const Int128 count = Int128{1} << type.length;
-        const Range taken{is_signed || is_hex ? -count / 2 : 0, (is_signed ? count / 2 : count) - 1};
-        if (number < integer_of(taken.low) || number > integer_of(taken.high)) {
-            const char* name = is_signed ? "int" : is_hex ? "hex" : "uint";
-            throw std::overflow_error{py::str{"{} does not fit in {}{}"}.format(number, name, type.length)};
-        }
-        const std::uint64_t bits = PyLong_AsUnsignedLongLongMask(number.ptr());
-        const bool has_sign = is_signed || (is_hex && number < integer_of(0));
-        return has_sign ? DynamicValue(static_cast<std::int64_t>(bits)) : DynamicValue(bits);
-    }
-
-    weft_value bytes(PyObject* made) {
-        const auto text = kept_.emplace_back(checked(made)).cast<std::string_view>();
-        return {WEFT_VALUE_BYTES, text.size(), {.data = text.data()}};
-    }
-
-    static py::object member(py::handle mapping, const char* name) {
-        PyObject* found = call_python(PyMapping_GetItemString, mapping.ptr(), name);
-        if (found != nullptr || PyErr_ExceptionMatches(PyExc_KeyError) == 0) return checked(found);
-        PyErr_Clear();
-        throw py::type_error{py::str{"the member {!r} is missing"}.format(name)};
-    }
-
-    weft_value list(const weft_type& type, py::handle value) {
-        const bool is_structure = type.kind == WEFT_KIND_STRUCT,
-                   is_by_name = is_structure && py::hasattr(value, "keys");
-        if (py::isinstance<py::str>(value)) throw py::type_error{"several values are needed, not a str"};
-        const py::tuple items = checked(call_python(PySequence_Tuple, value.ptr()));
-        if (type.kind != WEFT_KIND_SEQUENCE && items.size() != type.length)
-            throw py::type_error{py::str{"{} values are needed, not {}"}.format(type.length, items.size())};
-        std::vector<weft_value> parts;
-        parts.reserve(items.size());
-        for (std::size_t i = 0; i < items.size(); ++i) {
-            parts.push_back(convert(is_structure ? type.members[i].type : *type.element,
-                                    is_by_name ? member(value, type.members[i].name) : py::object{items[i]}));
-        }
-        return {WEFT_VALUE_LIST, items.size(), {.data = lists_.emplace_back(std::move(parts)).data()}};
-    }
-
-    std::vector<py::object> kept_;
-    std::vector<std::vector<weft_value>> lists_;
-};
-
 [[noreturn]] void blame(const weft_event& event, const weft_field& field) {
     raise_current_exception();
     py::error_already_set error;
@@ -142,33 +72,129 @@ private:
     throw py::error_already_set{};
 }
 
-bool record(py::handle target_handle, py::handle declared, const py::tuple& values, std::optional<std::uint64_t> ns) {
-    const Target& target = *from_handle<Target>(target_handle);
-    weft_event& event = *from_handle<Declared>(declared)->event;
-    if (values.size() != event.field_count) {
-        throw py::type_error{
-            py::str{"the event {!r} takes {} values, not {}"}.format(event.name, event.field_count, values.size())};
+// The base of weft.Writer and weft.Stream. Its methods are called without the tuples and the dispatch of pybind11.
+struct RecorderObject {
+    PyObject_HEAD PyObject* target;
+};
+
+// The arguments of a call after the event.
+struct Arguments {
+    std::span<PyObject* const> in_order;
+    PyObject* keywords = nullptr;  // a tuple, or null. Their values follow the others
+
+    std::size_t keyword_count() const { return keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0; }
+
+    // Null if it has none.
+    PyObject* value_for(const Declared& declared, std::size_t field) const {
+        if (field < in_order.size()) return in_order[field];
+        PyObject* name = PyTuple_GET_ITEM(declared.field_names.ptr(), field);
+        for (const bool by_text : {false, true}) {
+            for (std::size_t i = 0; i < keyword_count(); ++i) {
+                PyObject* keyword = PyTuple_GET_ITEM(keywords, i);
+                if (by_text ? PyUnicode_Compare(keyword, name) == 0 : keyword == name)
+                    return in_order.data()[in_order.size() + i];
+            }
+        }
+        return nullptr;
     }
-    if (!weft_is_enabled(&event)) return false;
+};
+
+[[noreturn]] void refuse(const Declared& declared, const Arguments& arguments) {
+    const weft_event& event = *declared.event;
+    if (arguments.keyword_count() == 0)
+        throw py::type_error{py::str{"the event {!r} takes {} values, not {}"}.format(event.name, event.field_count,
+                                                                                      arguments.in_order.size())};
+    throw py::type_error{py::str{"the event {!r} takes {}, each once"}.format(
+        event.name, py::str{", "}.attr("join")(declared.field_names))};
+}
+
+bool record(const Target& target, const Declared& declared, const Arguments& arguments, const std::uint64_t* ns) {
+    weft_event& event = *declared.event;
+    if (arguments.in_order.size() + arguments.keyword_count() != event.field_count) refuse(declared, arguments);
+    const bool is_enabled = weft_is_enabled(&event);
+    std::array<weft_value, 16> few;
+    std::vector<weft_value> many(event.field_count > few.size() ? event.field_count : 0);
+    weft_value* values = many.empty() ? few.data() : many.data();
     Converter converter;
-    std::vector<weft_value> converted(values.size());
-    for (std::size_t i = 0; i < converted.size(); ++i) {
+    for (std::size_t i = 0; i < event.field_count; ++i) {
+        PyObject* value = arguments.value_for(declared, i);
+        if (value == nullptr) refuse(declared, arguments);
         try {
-            converted[i] = converter.convert(event.fields[i].type, values[i]);
+            if (is_enabled) values[i] = converter.convert(event.fields[i].type, value);
         } catch (const std::exception&) {
             blame(event, event.fields[i]);
         }
     }
+    if (!is_enabled) return false;
     weft_stream* stream =
         target.stream.handle() != nullptr ? target.stream.handle() : weft_thread_stream(target.trace.handle());
-    return weft_record_values(stream, &event, converted.data(), converted.size(), ns ? &*ns : nullptr);
+    return weft_record_values(stream, &event, values, event.field_count, ns);
+}
+
+template <bool TakesTime>
+PyObject* record_method(PyObject* self, PyObject* const* given, Py_ssize_t count, PyObject* keywords) {
+    constexpr std::size_t first_value = TakesTime ? 2 : 1;
+    static PyObject* const declared_name = PyUnicode_InternFromString("_declared");
+    try {
+        if (std::cmp_less(count, first_value)) throw py::type_error{"the event is missing"};
+        std::uint64_t ns = 0;
+        if constexpr (TakesTime) {
+            ns = PyLong_AsUnsignedLongLong(checked(call_python(PyNumber_Index, given[0])).ptr());
+            if (PyErr_Occurred() != nullptr) {
+                PyErr_Clear();
+                throw py::type_error{"the time must be from 0 to 2**64 - 1"};
+            }
+        }
+        const py::object declared = checked(call_python(PyObject_GetAttr, given[first_value - 1], declared_name));
+        const auto target = py::reinterpret_borrow<py::object>(reinterpret_cast<RecorderObject*>(self)->target);
+        const Arguments arguments{{given + first_value, given + count}, keywords};
+        return py::bool_{record(*from_handle<Target>(target), *from_handle<Declared>(declared), arguments,
+                                TakesTime ? &ns : nullptr)}
+            .release()
+            .ptr();
+    } catch (const std::exception&) {
+        raise_current_exception();
+        return nullptr;
+    }
+}
+
+void destroy_recorder(PyObject* self) {
+    PyTypeObject* type = Py_TYPE(self);
+    Py_XDECREF(reinterpret_cast<RecorderObject*>(self)->target);
+    type->tp_free(self);
+    Py_DECREF(type);
+}
+
+py::object make_recorder_type() {
+    const auto method = [](auto* function) {
+        return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
+    };
+    static PyMethodDef methods[] = {
+        {"record", method(record_method<false>), METH_FASTCALL | METH_KEYWORDS,
+         "record($self, event, /, *values, **named)\n--\n\n"
+         "Records an event now, with a value for each field, in order or by name. Returns whether it was written.\n\n"
+         "A value that does not suit its field raises TypeError or OverflowError. A full disk raises nothing."},
+        {"_record_at", method(record_method<true>), METH_FASTCALL | METH_KEYWORDS,
+         "_record_at($self, ns, event, /, *values, **named)\n--\n\n"
+         "Like record(), at a time from the Unix epoch. One before that of the stream's last event is refused."},
+        {}};
+    static PyMemberDef members[] = {{"_target", T_OBJECT_EX, offsetof(RecorderObject, target)}, {}};
+    PyType_Slot slots[] = {{Py_tp_methods, methods},
+                           {Py_tp_members, members},
+                           {Py_tp_dealloc, reinterpret_cast<void*>(destroy_recorder)},
+                           {}};
+    PyType_Spec description{"weft._native.Recorder", sizeof(RecorderObject), 0,
+                            Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
+    return checked(PyType_FromSpec(&description));
 }
 
 py::object declare(py::handle name, py::handle payload, std::uint8_t level) {
     Describer describer;
     const weft_type type = describer.describe(payload);
     const weft_event description{describer.keep(name), type.members, type.length, level, 0, 0};
-    return handle_to(std::make_shared<Declared>(Declared{detail::call_or_throw(weft_declare, &description)}));
+    py::tuple names{type.length};
+    for (std::size_t i = 0; i < type.length; ++i) names[i] = checked(PyUnicode_InternFromString(type.members[i].name));
+    return handle_to(std::make_shared<Declared>(Declared{detail::call_or_throw(weft_declare, &description), names}));
 }
 
 std::vector<TraceOptions::Entry> entries_of(const py::dict& entries) {
@@ -214,7 +240,7 @@ void define_writer(py::module_& module) {
     module.def("open_writer", open_writer);
     module.def("open_stream", open_stream);
     module.def("lasting_stream", lasting_stream);
-    module.def("record", record);
+    module.attr("Recorder") = make_recorder_type();
     module.def("flush", [](py::handle target) { from_handle<Target>(target)->trace.flush(); });
     module.def("folder",
                [](py::handle target) { return py::bytes{from_handle<Target>(target)->trace.folder().string()}; });

@@ -70,11 +70,5 @@ class EventType:
         """False if the environment has switched this event off."""
         return _native.is_enabled(self._declared)
 
-    def _in_order(self, values: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
-        rest = self.field_names[len(values):]
-        if named.keys() != set(rest):
-            raise TypeError(f"the event {self.name!r} takes {', '.join(self.field_names)}, each once")
-        return (*values, *(named[name] for name in rest))
-
     def __repr__(self) -> str:
         return f"<EventType {self.name!r}: {', '.join(self.field_names)}>"

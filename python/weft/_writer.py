@@ -14,10 +14,6 @@ from ._event_types import EventType
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def record(target: object, event: EventType, values: tuple[Any, ...], ns: int | None = None) -> bool:
-    return _native.record(target, event._declared, values, ns)
-
-
 @functools.cache
 def region_events() -> tuple[EventType, EventType]:
     """Only a program that has regions declares these."""
@@ -39,15 +35,15 @@ def choice(option: str, given: str, *allowed: str) -> int:
 class Region(contextlib.ContextDecorator):
     """Records region_enter and region_exit around a `with` block, or around each call of a function."""
 
-    def __init__(self, target: object, name: str) -> None:
-        self._target, self._values = target, (name,)
+    def __init__(self, recorder: _native.Recorder, name: str) -> None:
+        self._recorder, self._name = recorder, name
         self._enter, self._exit = region_events()
 
     def __enter__(self) -> None:
-        record(self._target, self._enter, self._values)
+        self._recorder.record(self._enter, self._name)
 
     def __exit__(self, *_: object) -> None:
-        record(self._target, self._exit, self._values)
+        self._recorder.record(self._exit, self._name)
 
     def __call__(self, function: Function) -> Function:
         if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function) or (
@@ -56,32 +52,23 @@ class Region(contextlib.ContextDecorator):
         return super().__call__(function)
 
 
-class Recorder:
+class Recorder(_native.Recorder):
     def __init__(self, target: object) -> None:
         self._target = target
 
-    def record(self, event: EventType, /, *values: Any, **named: Any) -> bool:
-        """Records an event now, with a value for each field, in order or by name. Returns whether it was written.
-
-        A value that does not suit its field raises TypeError or OverflowError. A full disk raises nothing.
-        """
-        return record(self._target, event, event._in_order(values, named) if named else values)
-
     def region(self, name: str) -> Region:
         """A context manager and decorator."""
-        return Region(self._target, name)
+        return Region(self, name)
 
     def count(self, name: str, value: float) -> bool:
         """Sets a counter of this process, which holds until the next value. Returns whether it was written."""
-        return record(self._target, counter_event(), (name, value))
+        return self.record(counter_event(), name, value)
 
 
 class Stream(Recorder):
     """One sequence of events, from Writer.stream(). It keeps its trace open."""
 
-    def record_at(self, ns: int, event: EventType, /, *values: Any, **named: Any) -> bool:
-        """Like record(), at a time from the Unix epoch. One before that of the stream's last event is refused."""
-        return record(self._target, event, event._in_order(values, named) if named else values, ns)
+    record_at = _native.Recorder._record_at
 
 
 class Writer(Recorder):

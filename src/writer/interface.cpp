@@ -3,6 +3,7 @@
 #include <weft/rank.h>
 #include <weft/trace.h>
 
+#include <array>
 #include <cerrno>
 #include <system_error>
 
@@ -180,13 +181,20 @@ bool weft_record_values(weft_stream* stream, weft_event* event, const weft_value
     };
     if (count != event->field_count) return refuse("it needs one value for each field", "", "");
     const std::span fields{event->fields, count};
-    const Encoded measured = encode(fields, values, nullptr);
+    // Most events are small, and then one pass does.
+    std::array<unsigned char, 128> small;
+    const Encoded measured = encode(fields, values, small);
     if (measured.bad_field != nullptr)
         return refuse("the value for \"", measured.bad_field, "\" does not suit its type");
 
     weft_slot slot = weft_begin(stream, event, measured.bytes, time);
     if (slot.at == nullptr) return false;
-    slot.at += encode(fields, values, slot.at).bytes;
+    if (measured.bytes <= small.size()) {
+        weft_put(slot.at, small.data(), measured.bytes);
+    } else {
+        encode(fields, values, {slot.at, measured.bytes});
+    }
+    slot.at += measured.bytes;
     weft_commit(slot);
     return true;
 }

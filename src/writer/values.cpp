@@ -15,6 +15,13 @@ T item(const weft_value& list, std::size_t index) {
 
 bool is_list(const weft_value& value) { return value.kind >= WEFT_VALUE_LIST && value.kind <= WEFT_VALUE_DOUBLES; }
 
+bool is_stored_as(const weft_type& element, const weft_value& list) {
+    if (list.kind == WEFT_VALUE_ELEMENTS) return element.kind <= WEFT_KIND_FLOAT;
+    return element.length == 64 &&
+           (list.kind == WEFT_VALUE_DOUBLES ? element.kind == WEFT_KIND_FLOAT
+                                            : list.kind == WEFT_VALUE_INT64S && element.kind == WEFT_KIND_SIGNED);
+}
+
 weft_value element(const weft_value& list, std::size_t index) {
     switch (list.kind) {
         case WEFT_VALUE_INT64S: return {WEFT_VALUE_SIGNED, 0, {.signed_integer = item<std::int64_t>(list, index)}};
@@ -31,11 +38,11 @@ std::optional<Int128> integer_of(const weft_value& value) {
 
 class Encoder {
 public:
-    explicit Encoder(unsigned char* at) : at_{at} {}
+    explicit Encoder(std::span<unsigned char> room) : room_{room} {}
 
     std::uint64_t bytes() const { return bytes_; }
 
-    bool add(const weft_type& type, const weft_value& value) {
+    [[gnu::always_inline]] bool add(const weft_type& type, const weft_value& value) {
         switch (type.kind) {
             case WEFT_KIND_FLOAT: return add_real(type, value);
             case WEFT_KIND_STRING:
@@ -49,31 +56,32 @@ public:
     }
 
 private:
-    void put(const void* data, std::size_t count) {
-        if (at_ != nullptr) at_ = weft_put(at_, data, count);
+    [[gnu::always_inline]] void put(const void* data, std::size_t count) {
+        if (bytes_ <= room_.size() && count <= room_.size() - bytes_) weft_put(room_.data() + bytes_, data, count);
         bytes_ += std::min<std::uint64_t>(count, WEFT_MAX_PAYLOAD_BYTES + 1);
     }
 
     template <class T>
-    bool put_as(auto number) {
+    [[gnu::always_inline]] bool put_as(auto number) {
         const auto value = static_cast<T>(number);
         put(&value, sizeof value);
         return true;
     }
 
-    bool add_integer(const weft_type& type, const weft_value& value) {
-        const std::optional<Int128> number = integer_of(value);
-        const Int128 count = type.kind == WEFT_KIND_BOOL ? 2 : Int128{1} << type.length;
-        const Int128 lowest = type.kind == WEFT_KIND_SIGNED ? -count / 2 : 0;
-        // Hexadecimal shows bits, and Fortran has no unsigned integers to give them in.
-        const Int128 lowest_taken = type.kind == WEFT_KIND_HEX ? -count / 2 : lowest;
-        if (!number || *number < lowest_taken || *number >= lowest + count) return false;
-        switch (type.kind == WEFT_KIND_BOOL ? 8 : type.length) {
-            case 8: return put_as<std::uint8_t>(*number);
-            case 16: return put_as<std::uint16_t>(*number);
-            case 32: return put_as<std::uint32_t>(*number);
-            default: return put_as<std::uint64_t>(*number);
+    [[gnu::always_inline]] bool add_integer(const weft_type& type, const weft_value& value) {
+        if (value.kind != WEFT_VALUE_SIGNED && value.kind != WEFT_VALUE_UNSIGNED) return false;
+        const std::uint64_t number = value.as.unsigned_integer;
+        const unsigned bits = type.kind == WEFT_KIND_BOOL ? 1 : type.length;
+        const bool is_signed = type.kind == WEFT_KIND_SIGNED;
+        if (value.kind == WEFT_VALUE_SIGNED && value.as.signed_integer < 0) {
+            // Hexadecimal shows bits, and Fortran has no unsigned integers to give them in.
+            if ((!is_signed && type.kind != WEFT_KIND_HEX) || ~number >> (bits - 1) != 0) return false;
+        } else if (number >> (bits - 1) > (is_signed ? 0 : 1)) {
+            return false;
         }
+        if (bits == 64) return put_as<std::uint64_t>(number);
+        if (bits == 32) return put_as<std::uint32_t>(number);
+        return bits == 16 ? put_as<std::uint16_t>(number) : put_as<std::uint8_t>(number);
     }
 
     bool add_real(const weft_type& type, const weft_value& value) {
@@ -95,12 +103,18 @@ private:
         return true;
     }
 
-    bool add_list(const weft_type& type, const weft_value& value) {
-        if (!is_list(value)) return false;
+    [[gnu::noinline]] bool add_list(const weft_type& type, const weft_value& value) {
+        const bool is_copied = type.kind != WEFT_KIND_STRUCT && is_stored_as(*type.element, value);
+        if (!is_copied && !is_list(value)) return false;
         if (type.kind == WEFT_KIND_SEQUENCE) {
             put_as<std::uint32_t>(value.count);
         } else if (value.count != type.length) {
             return false;
+        }
+        if (is_copied) {
+            put(value.as.data,
+                std::min<std::size_t>(value.count, WEFT_MAX_PAYLOAD_BYTES + 1) * (type.element->length / 8));
+            return true;
         }
         for (std::size_t i = 0; i < value.count && bytes_ <= WEFT_MAX_PAYLOAD_BYTES; ++i) {
             if (!add(type.kind == WEFT_KIND_STRUCT ? type.members[i].type : *type.element, element(value, i)))
@@ -109,14 +123,14 @@ private:
         return true;
     }
 
-    unsigned char* at_;
+    std::span<unsigned char> room_;
     std::uint64_t bytes_ = 0;
 };
 
 }  // namespace
 
-Encoded encode(std::span<const weft_field> fields, const weft_value* values, unsigned char* at) noexcept {
-    Encoder encoder{at};
+Encoded encode(std::span<const weft_field> fields, const weft_value* values, std::span<unsigned char> room) noexcept {
+    Encoder encoder{room};
     for (const weft_field& field : fields) {
         if (!encoder.add(field.type, *values++)) return {0, field.name};
     }

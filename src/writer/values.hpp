@@ -13,7 +13,7 @@ struct Encoded {
     const char* bad_field = nullptr;  // the first whose value is of the wrong kind, size or range
 };
 
-// Takes one value for each field. With a null `at`, it only checks and measures.
-Encoded encode(std::span<const weft_field> fields, const weft_value* values, unsigned char* at) noexcept;
+// Takes one value for each field. If the result has more bytes than `room`, it has only checked and measured.
+Encoded encode(std::span<const weft_field> fields, const weft_value* values, std::span<unsigned char> room) noexcept;
 
 }  // namespace weft::writer

@@ -161,3 +161,19 @@ def test_a_writer_without_a_trace_has_no_folder(tmp_path):
         import resource, sys, weft
         resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
         assert weft.Writer(sys.argv[1]).folder is None""", tmp_path / "full")
+
+
+@pytest.mark.parametrize("declared", ["int8", "uint16", "int32", "hex32", "uint64", "int64", "float32", "float64"])
+def test_an_array_gives_the_same_as_its_list_however_it_is_stored(tmp_path, declared):
+    numpy = pytest.importorskip("numpy")
+    whole = [numpy.arange(100, dtype=kind) for kind in ("i1", "u2", "i4", "u4", "u8", "i8", ">i4", ">u8")]
+    if "float" in declared:
+        whole += [numpy.arange(100, dtype=kind) / 4 for kind in ("f4", "f8", ">f8")]
+    arrays = [part for array in whole for part in (array, array[::-1], array[3::2], array[5:9], array[:0])]
+    writer, held = weft.Writer(tmp_path), weft.EventType("held", {"values": [declared], "last": str})
+    for array in arrays:
+        assert writer.record(held, **{"".join(["la", "st"]): "end", "values": array})
+    assert [(event["values"], event["last"]) for event in weft.open(tmp_path)] == [
+        (array.tolist(), "end") for array in arrays]
+    with pytest.raises(TypeError, match="3 values are needed, not 100"):
+        writer.record(weft.EventType("three", {"values": [declared, 3]}), whole[5])

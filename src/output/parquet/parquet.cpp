@@ -81,18 +81,15 @@ public:
             flush_larger_batches();
     }
 
+    // An open writer is large, so each is closed before the next is opened.
     void finish() override {
         for (Batches::Batch& batch : batches_->all()) {
-            if (batch.rows != 0) flush(batch);
+            if (batch.table == nullptr) continue;
+            if (batch.rows != 0) flush(batch, true);
+            if (File& file = files_[batch.table->index]; !file.is_closing) queue(file, nullptr, true);
+            batch.columns.clear();
         }
         while (!encodings_.empty()) finish_oldest_encoding();
-        for (Batches::Batch& batch : batches_->all()) {
-            if (batch.table == nullptr) continue;
-            File& file = files_[batch.table->index];
-            check(file.writer->Close());
-            folder_.append(file.name, file.pending->take());
-            file = {};
-        }
     }
 
 private:
@@ -101,6 +98,7 @@ private:
         std::shared_ptr<arrow::Schema> schema;
         std::shared_ptr<PendingBytes> pending;
         std::unique_ptr<parquet::arrow::FileWriter> writer;
+        bool is_closing = false;
     };
 
     // Of a row group, which goes on while the next rows are read.
@@ -116,18 +114,24 @@ private:
         }
     }
 
-    void flush(Batches::Batch& batch) {
+    void flush(Batches::Batch& batch, bool is_last = false) {
         File& file = files_[batch.table->index];
-        if (!file.writer) open(file, *batch.table);
+        if (!file.schema) open(file, *batch.table);
         ArrowArray exported = batches_->take(batch);
-        const std::shared_ptr<arrow::RecordBatch> rows = checked(arrow::ImportRecordBatch(&exported, file.schema));
-        const auto encode = [&file, rows] {
-            check(file.writer->NewRowGroup());
-            for (const std::shared_ptr<arrow::Array>& column : rows->columns())
-                check(file.writer->WriteColumnChunk(*column));
+        queue(file, checked(arrow::ImportRecordBatch(&exported, file.schema)), is_last);
+    }
+
+    // `rows` may be null.
+    void queue(File& file, std::shared_ptr<arrow::RecordBatch> rows, bool is_last) {
+        const auto encode = [&file, rows = std::move(rows), is_last] {
+            if (rows) check(file.writer->NewRowGroup());
+            for (int column = 0; rows && column < rows->num_columns(); ++column)
+                check(file.writer->WriteColumnChunk(*rows->column(column)));
+            if (is_last) check(std::exchange(file.writer, nullptr)->Close());
         };
         while (encodings_.size() >= jobs_ || std::ranges::count(encodings_, &file, &Encoding::file) != 0)
             finish_oldest_encoding();
+        file.is_closing = is_last;
         // With both, it is deferred if no thread can be started.
         encodings_.push_back(
             {&file,
@@ -139,6 +143,7 @@ private:
         encodings_.pop_front();
         oldest.done.get();
         folder_.append(oldest.file->name, oldest.file->pending->take());
+        if (oldest.file->is_closing) oldest.file->schema.reset();
     }
 
     void open(File& file, const Table& table) {

@@ -1,6 +1,6 @@
 #include "output/tables/csv.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -23,6 +23,8 @@ constexpr std::size_t file_buffer_bytes = 256 << 10, all_buffers_bytes = 16 << 2
 bool looks_like_formula(std::string_view text) {
     constexpr std::string_view starts[] = {"=",  "+",      "-",      "@",      "\t",    "\r",
                                            "\n", "\uFF1D", "\uFF0B", "\uFF0D", "\uFF20"};
+    if (text.empty() || (text[0] > '@' && text[0] < 0x7F)) [[likely]]
+        return false;
     text.remove_prefix(std::min(text.find_first_not_of("' "), text.size()));
     return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
 }
@@ -36,15 +38,10 @@ void put_quoted(std::string& line, std::string_view text, bool needs_guard) {
 
 void put_text(std::string& line, std::string_view text) { put_quoted(line, text, looks_like_formula(text)); }
 
-void put_integer(std::string& line, std::uint64_t bits, bool is_signed) {
-    char digits[64];
-    line.append(digits, static_cast<std::size_t>(put_decimal(digits, bits, is_signed) - digits));
-}
-
-void put_real(std::string& line, double value) {
-    char digits[64];
-    const std::string_view text{digits, static_cast<std::size_t>(put_json_real(digits, value) - digits)};
-    line += text.starts_with('"') ? text.substr(1, text.size() - 2) : text;
+// Where it is no number, JSON has it in quotes.
+char* put_real(char* out, double value) {
+    char* end = put_json_real(out, value);
+    return *out == '"' ? std::copy(out + 1, end - 1, out) : end;
 }
 
 std::string heading_of(const Table& table) {
@@ -94,8 +91,7 @@ private:
     };
 
     void flush(File& file) {
-        if (file.pending.empty()) return;
-        folder_.append(file.name, file.pending);
+        if (!file.pending.empty()) folder_.append(file.name, file.pending);
         pending_bytes_ -= file.pending.size();
         std::string{}.swap(file.pending);
     }
@@ -113,29 +109,60 @@ public:
 
     void add(const EventView& event) {
         const Tables::Row& row = tables_.row_of(event);
-        std::string& text = by_table_[row.table->index];
-        if (text.empty()) used_.push_back(row.table);
+        Text& text = by_table_[row.table->index];
+        if (text.size == 0) used_.push_back(row.table);
+        const std::string& source = source_of(event);
+        const std::size_t numbers_bytes = (row.cells.size() + 2) * most_number_bytes;
+        char* out = text.room(text.size, numbers_bytes + source.size());
 
         if (const std::optional<Int128> ns = event.wide_ns(); ns && *ns == static_cast<std::int64_t>(*ns)) {
-            put_integer(text, static_cast<std::uint64_t>(*ns), true);
+            out = put_decimal(out, static_cast<std::uint64_t>(*ns), true);
         } else if (ns) {
-            text += fmt::format("{}", *ns);
+            out = fmt::format_to(out, "{}", *ns);
         }
-        text += source_of(event);
-        for (std::size_t i = 0; i < row.cells.size(); ++i) {
-            text += ',';
-            if (const std::optional<FieldView> value = cell_value(event, row.cells[i]))
-                put_cell(text, row.table->columns[i].kind, *value, row.cells[i].in_packet);
+        out = std::copy(source.begin(), source.end(), out);
+        const Column* column = row.table->columns.data();
+        for (const detail::FoundField cell : row.cells) {
+            *out++ = ',';
+            const Kind kind = column++->kind;
+            if (cell.node != nullptr && kind == Kind::integer && cell.node->kind <= FieldKind::bit_array) [[likely]] {
+                out = put_decimal(out, event.state().at(cell).number(), cell.node->kind == FieldKind::signed_integer);
+            } else if (const std::optional<FieldView> value = cell_value(event, cell); value && kind == Kind::real) {
+                out = put_real(out, value->as<double>());
+            } else if (value) {
+                set_cell(kind, *value, cell.in_packet);
+                out = std::copy(cell_.begin(), cell_.end(),
+                                text.room(out - text.bytes.data(), cell_.size() + numbers_bytes));
+            }
         }
-        text += '\n';
+        *out++ = '\n';
+        text.size = out - text.bytes.data();
     }
 
     void move_to(CsvFiles& files) {
-        for (const Table* table : used_) files.add(*table, std::exchange(by_table_[table->index], {}));
+        for (const Table* table : used_) {
+            Text& text = by_table_[table->index];
+            files.add(*table, {text.bytes.data(), std::exchange(text.size, 0)});
+            if (by_table_.size() > most_kept_texts) text = {};
+        }
         used_.clear();
     }
 
 private:
+    // With its comma, and with what may be written past its end.
+    static constexpr std::size_t most_number_bytes = 64, most_kept_texts = 64;
+
+    struct Text {
+        // That many bytes may be written from `offset` on.
+        char* room(std::size_t offset, std::size_t count) {
+            if (offset + count > bytes.size()) [[unlikely]]
+                bytes.resize(2 * offset + count);
+            return bytes.data() + offset;
+        }
+
+        std::vector<char> bytes;
+        std::size_t size = 0;
+    };
     struct Source {
         const char* file = nullptr;
         std::string cells;
@@ -150,24 +177,28 @@ private:
         return source.cells;
     }
 
-    void put_cell(std::string& line, Kind kind, const FieldView& field, bool in_packet) {
+    void set_cell(Kind kind, const FieldView& field, bool in_packet) {
+        cell_.clear();
         switch (kind) {
-            case Kind::integer: return put_integer(line, field.bits(), field.kind() == FieldKind::signed_integer);
-            case Kind::real: return put_real(line, field.as<double>());
-            case Kind::boolean: line += field.as<bool>() ? "true" : "false"; return;
+            case Kind::integer: {
+                char digits[most_number_bytes];
+                cell_.assign(digits, put_decimal(digits, field.bits(), field.kind() == FieldKind::signed_integer));
+                return;
+            }
+            case Kind::boolean: cell_ = field.as<bool>() ? "true" : "false"; return;
             case Kind::text:
-            case Kind::labels: return put_text(line, cell_text(field, scratch_));
+            case Kind::labels: return put_text(cell_, cell_text(field, scratch_));
             // The only JSON that starts like a formula is a negative number.
-            default: return put_quoted(line, json_.text(field, in_packet), false);
+            default: return put_quoted(cell_, json_.text(field, in_packet), false);
         }
     }
 
     JsonValues json_;
     Tables tables_;
-    std::vector<std::string> by_table_;
+    std::vector<Text> by_table_;
     std::vector<const Table*> used_;
     std::vector<Source> sources_;  // by stream
-    std::string scratch_;
+    std::string cell_, scratch_;
 };
 
 class CsvFormat final : public Format {

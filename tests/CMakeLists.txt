@@ -33,6 +33,10 @@ function(weft_test name)
   weft_test_program(${ARGV})
   add_test(NAME ${name} COMMAND ${name}_test)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}")
+  # Sanitizers and QEMU rule some tests out, and others need the traces beside the scorers.
+  if(DEFINED ENV{CI} AND EXISTS ${WEFT_SCORERS} AND NOT WEFT_SANITIZERS AND NOT CMAKE_CROSSCOMPILING)
+    set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
+  endif()
 endfunction()
 
 add_subdirectory(core)

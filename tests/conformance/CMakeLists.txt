@@ -1,5 +1,5 @@
 foreach(scorer conformance robustness)
-  add_test(NAME ${scorer} COMMAND sh -c [=[test -e "$0" || exit 77 && exec python3 "$0" --weft "$1"]=] ${WEFT_SCORERS}/${scorer} $<TARGET_FILE:weft>)
+  add_test(NAME ${scorer} COMMAND sh -c [=[test -d "$(dirname "$0")" || exit 77 && exec python3 "$0" --weft "$1"]=] ${WEFT_SCORERS}/${scorer} $<TARGET_FILE:weft>)
   set_tests_properties(${scorer} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 

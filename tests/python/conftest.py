@@ -1,9 +1,20 @@
 import enum
+import os
 
 import pytest
 
 import weft
 from support import START
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI a skip is a failure, unless it is for a sanitizer, for the kernel, or for lack of the shared traces."""
+    report = yield
+    is_strict = "CI" in os.environ and "WEFT_PRELOAD" not in os.environ and os.path.exists(os.environ["WEFT_SCORERS"])
+    if is_strict and report.skipped and "the kernel does not let" not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
 
 
 class Phase(enum.IntEnum):

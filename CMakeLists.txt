@@ -5,6 +5,7 @@ project(weft VERSION 0.1.0 DESCRIPTION "Write and read the Common Trace Format" 
 option(WEFT_READER "Build the reader" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_COMMAND "Build the weft command, and with it the reader and the MPI library" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_MPI "Build the library that records MPI calls" OFF)
+option(WEFT_PARQUET "Build Parquet output, if Apache Arrow is there" ON)
 option(WEFT_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_DEVELOPER "Build the tests and benchmarks, with warnings as errors" OFF)
 option(WEFT_PYTHON "Build the Python package; pip sets this" ${WEFT_DEVELOPER})

@@ -14,15 +14,13 @@ target_link_options(weft_python PRIVATE LINKER:--exclude-libs,ALL LINKER:--disab
 
 set(package ${PROJECT_BINARY_DIR}/python/weft)
 set_target_properties(weft_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
-                                             INSTALL_RPATH $ORIGIN UNITY_BUILD ${WEFT_UNITY})
+                                             INSTALL_RPATH $ORIGIN/lib UNITY_BUILD ${WEFT_UNITY})
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/weft weft/*.py)
 file(MAKE_DIRECTORY ${package})
 foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/weft/${module} ${package}/${module} SYMBOLIC)
 endforeach()
 
-# The writer stays a shared library, so that a process has one even if its C++ parts or `weft record` load it too.
-install(TARGETS weft_python DESTINATION weft COMPONENT python EXCLUDE_FROM_ALL)
-install(PROGRAMS $<TARGET_FILE:weft-writer> RENAME $<TARGET_SONAME_FILE_NAME:weft-writer> DESTINATION weft
-        COMPONENT python EXCLUDE_FROM_ALL)
-install(TARGETS weft-keeper DESTINATION weft/weft COMPONENT python EXCLUDE_FROM_ALL)
+# pip makes the package's folder the prefix of a whole installation. The writer stays a shared library there, so that a
+# process has one even if its C++ parts or `weft record` load it too.
+install(TARGETS weft_python DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)

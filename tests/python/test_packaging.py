@@ -21,11 +21,11 @@ PROGRAM = """if True:
 
 @pytest.fixture(scope="module")
 def pip(tmp_path_factory):
-    """The three builds differ only in their folders, so ccache makes two of them short."""
+    """The builds differ only in their folders, so ccache makes all but the first short."""
     environment = os.environ | {
-        "CMAKE_CXX_COMPILER_LAUNCHER": "ccache", "CCACHE_DIR": str(tmp_path_factory.mktemp("ccache")),
-        "CCACHE_BASEDIR": tempfile.gettempdir(), "CCACHE_NOHASHDIR": "1", "SKBUILD_BUILD_DIR": "build/pip",
-        "SKBUILD_CMAKE_BUILD_TYPE": "Unoptimized"}
+        "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
+        "CCACHE_DIR": os.environ.get("CCACHE_DIR") or str(tmp_path_factory.mktemp("ccache")),
+        "CCACHE_BASEDIR": tempfile.gettempdir(), "CCACHE_NOHASHDIR": "1", "SKBUILD_BUILD_DIR": "build/pip"}
     del environment["PYTHONPATH"]
     return lambda command, *arguments, cwd=None: run(
         sys.executable, "-m", "pip", command, "--no-index", "--no-build-isolation", "--no-cache-dir", *arguments,
@@ -51,6 +51,16 @@ def test_the_installed_package_works_with_the_checkout_gone(pip, checkout, tmp_p
     shutil.rmtree(checkout)
     done = run(sys.executable, "-c", PROGRAM, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})
     assert done.stdout == "[7]\nTrue\n"
+
+    def command(*words):
+        return run(tmp_path / "site/bin/weft", *words, cwd=tmp_path,
+                   env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})
+
+    command("record", "--output", "recorded", "--", sys.executable, "-c", PROGRAM)
+    text = command("print", "recorded").stdout
+    assert "hello" in text and "process:start" in text
+    command("view", "--output", "picture.svg", "recorded")
+    assert "<svg" in (tmp_path / "picture.svg").read_text()
 
 
 def test_the_package_has_the_version_of_the_project():

@@ -1,3 +1,7 @@
+if(NOT WEFT_PARQUET)
+  return()
+endif()
+
 # Apache Arrow is optional: from the system, from CMAKE_PREFIX_PATH, or from the cache folder of scripts/setup.
 execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/setup --print-cache OUTPUT_VARIABLE cache OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_path(PARQUET_INCLUDE_DIR parquet/arrow/writer.h PATHS ${cache}/arrow/include)

@@ -1,4 +1,6 @@
+import csv
 import json
+import random
 import shutil
 import warnings
 
@@ -6,10 +8,11 @@ import duckdb
 import pandas
 import polars
 import pyarrow
+import pyarrow.parquet
 import pytest
 
 import weft
-from support import START, jsonl, listings, script
+from support import BIN, START, jsonl, listings, run, script
 
 
 def test_each_library_takes_a_table(run_ctf):
@@ -94,3 +97,31 @@ def test_the_programs_of_the_manual(tmp_path):
     for source, text in programs:
         done = script(source, cwd=tmp_path)
         assert (done.stdout, done.stderr) == (text, "")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_classes_of_one_name_with_other_fields_have_nulls_where_they_lack_one(tmp_path, seed):
+    rng = random.Random(seed)
+    kinds = [("int8", lambda n: n % 100), ("uint64", lambda n: n), (float, lambda n: n / 2),
+             (bool, lambda n: n % 3 == 0), (str, lambda n: "x" * (n % 5)), (["int32"], lambda n: list(range(n % 4))),
+             ({"a": str, "b": ["int16", 2]}, lambda n: {"a": str(n), "b": [1, n % 9]})]
+    fields = {f"f{number}": kinds[number % len(kinds)] for number in range(28)}
+    sets = [rng.sample(list(fields), rng.randrange(5)) for _ in range(30)]
+    classes = [weft.EventType("mixed", {name: fields[name][0] for name in names}) for names in sets]
+    writer = weft.Writer(tmp_path / "trace")
+    for n in range(600):
+        for index in [rng.randrange(len(sets))] * rng.choice([1, 1, 1, 200]):
+            writer.record(classes[index], *(fields[name][1](n) for name in sets[index]))
+    events = [event["fields"] for event in jsonl(tmp_path / "trace", "--event", "mixed")]
+
+    for to in ("parquet", "csv"):
+        run(BIN / "weft", "convert", "--to", to, "--output", tmp_path / to, tmp_path / "trace")
+    for table in (pyarrow.table(weft.open(tmp_path / "trace").table("mixed")),
+                  pyarrow.parquet.read_table(tmp_path / "parquet/mixed.parquet")):
+        table.validate(full=True)
+        assert [{name: value for name, value in row.items() if value is not None}
+                for row in table.select(table.column_names[6:]).to_pylist()] == events
+    with open(tmp_path / "csv/mixed.csv") as file:
+        heading, *rows = csv.reader(file)
+    assert [{name for name, text in list(zip(heading, row, strict=True))[6:] if text} for row in rows] == [
+        {name for name, value in event.items() if value != ""} for event in events]

@@ -1,9 +1,9 @@
 #include "output/parquet/parquet.hpp"
 
+#include <arrow/array.h>
 #include <arrow/c/bridge.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/memory_pool.h>
-#include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 #include <parquet/arrow/writer.h>
@@ -86,7 +86,7 @@ public:
         for (Batches::Batch& batch : batches_->all()) {
             if (batch.table == nullptr) continue;
             if (batch.rows != 0) flush(batch, true);
-            if (File& file = files_[batch.table->index]; !file.is_closing) queue(file, nullptr, true);
+            if (File& file = files_[batch.table->index]; !file.is_closing) queue(file, {}, true);
             batch.columns.clear();
         }
         while (!encodings_.empty()) finish_oldest_encoding();
@@ -117,25 +117,29 @@ private:
     void flush(Batches::Batch& batch, bool is_last = false) {
         File& file = files_[batch.table->index];
         if (!file.schema) open(file, *batch.table);
-        ArrowArray exported = batches_->take(batch);
-        queue(file, checked(arrow::ImportRecordBatch(&exported, file.schema)), is_last);
+        queue(file, batches_->split_off(batch), is_last);
     }
 
-    // `rows` may be null.
-    void queue(File& file, std::shared_ptr<arrow::RecordBatch> rows, bool is_last) {
-        const auto encode = [&file, rows = std::move(rows), is_last] {
-            if (rows) check(file.writer->NewRowGroup());
-            for (int column = 0; rows && column < rows->num_columns(); ++column)
-                check(file.writer->WriteColumnChunk(*rows->column(column)));
+    // Only one column at a time has its nulls filled in.
+    void queue(File& file, Batches::Columns columns, bool is_last) {
+        auto encode = [&file, columns = std::move(columns), is_last]() mutable {
+            if (columns.rows != 0) check(file.writer->NewRowGroup());
+            for (int i = 0; i < std::ssize(columns.all); ++i) {
+                ArrowArray exported = columns.take(i);
+                check(file.writer->WriteColumnChunk(
+                    *checked(arrow::ImportArray(&exported, file.schema->field(i)->type()))));
+            }
             if (is_last) check(std::exchange(file.writer, nullptr)->Close());
         };
         while (encodings_.size() >= jobs_ || std::ranges::count(encodings_, &file, &Encoding::file) != 0)
             finish_oldest_encoding();
         file.is_closing = is_last;
         // With both, it is deferred if no thread can be started.
+        const std::launch policy = jobs_ > 1 ? std::launch::async | std::launch::deferred : std::launch::deferred;
+        // A failed start would have consumed a function that owned the rows.
         encodings_.push_back(
             {&file,
-             std::async(jobs_ > 1 ? std::launch::async | std::launch::deferred : std::launch::deferred, encode)});
+             std::async(policy, [shared = std::make_shared<decltype(encode)>(std::move(encode))] { (*shared)(); })});
     }
 
     void finish_oldest_encoding() {

@@ -1,5 +1,6 @@
 #include "output/tables/arrow_column.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <limits>
 #include <stdexcept>
@@ -163,9 +164,75 @@ void ArrowColumn::add_null() {
     ++length_;
 }
 
+void ArrowColumn::add_gap(std::size_t nulls) {
+    gaps_.push_back({static_cast<std::uint32_t>(length_), static_cast<std::uint32_t>(nulls)});
+    skipped_ += nulls;
+}
+
+// Empty if there is no null.
+Bytes ArrowColumn::validity() const {
+    if (gaps_.empty()) return nulls_.empty() ? Bytes{} : bitmap(length_, nulls_);
+    Bytes bytes;
+    char* bits = bytes.extend((length_ + skipped_) / 8 + 1);
+    std::memset(bits, 0, bytes.size());
+    auto gap = gaps_.begin();
+    auto null = nulls_.begin();
+    for (std::size_t index = 0, row = 0; index < length_; ++index, ++row) {
+        for (; gap != gaps_.end() && gap->index == index; ++gap) row += gap->nulls;
+        if (null != nulls_.end() && *null == index) {
+            ++null;
+        } else {
+            bits[row / 8] = static_cast<char>(bits[row / 8] | 1 << row % 8);
+        }
+    }
+    return bytes;
+}
+
+// A null has a value of zeros, or repeats the offset before it.
+void ArrowColumn::fill_gaps() {
+    if (kind_ == Kind::structure) {
+        for (ArrowColumn& part : parts_) {
+            part.gaps_ = gaps_;
+            part.skipped_ = skipped_;
+        }
+    } else {
+        Bytes& items = has_offsets() ? offsets_ : values_;
+        const std::size_t item_bytes = has_offsets() ? sizeof(std::int32_t) : bits_ / 8;
+        Bytes filled;
+        char* out = filled.extend(items.size() + skipped_ * item_bytes);
+        const char* in = items.data();
+        for (const Gap& gap : gaps_) {
+            const char* end = items.data() + (gap.index + (has_offsets() ? 1 : 0)) * item_bytes;
+            out = std::copy(std::exchange(in, end), end, out);
+            if (!has_offsets()) out = std::fill_n(out, gap.nulls * item_bytes, '\0');
+            for (std::uint32_t i = 0; has_offsets() && i < gap.nulls; ++i, out += sizeof(std::int32_t))
+                std::memcpy(out, end - sizeof(std::int32_t), sizeof(std::int32_t));
+        }
+        std::copy(in, items.data() + items.size(), out);
+        items = std::move(filled);
+    }
+    length_ += std::exchange(skipped_, 0);
+    gaps_.clear();
+}
+
+ArrowColumn ArrowColumn::split_off() {
+    ArrowColumn taken{kind_, bits_};
+    std::swap(taken.length_, length_);
+    std::swap(taken.skipped_, skipped_);
+    taken.nulls_.swap(nulls_);
+    taken.gaps_.swap(gaps_);
+    taken.values_ = values_.take();
+    taken.offsets_ = offsets_.take();
+    if (has_offsets()) offsets_.push(std::int32_t{0});
+    for (ArrowColumn& part : parts_) taken.parts_.push_back(part.split_off());
+    return taken;
+}
+
 ArrowArray ArrowColumn::take() {
     std::vector<Bytes> buffers;
-    buffers.push_back(nulls_.empty() ? Bytes{} : bitmap(length_, nulls_));
+    buffers.push_back(validity());
+    const std::size_t null_count = std::exchange(nulls_, {}).size() + skipped_;
+    if (!gaps_.empty()) fill_gaps();
     if (has_offsets()) {
         buffers.push_back(offsets_.take());
         offsets_.push(std::int32_t{0});
@@ -184,8 +251,7 @@ ArrowArray ArrowColumn::take() {
     std::vector<ArrowArray> children;
     children.reserve(parts_.size());
     for (ArrowColumn& part : parts_) children.push_back(part.take());
-    return arrow_array(std::exchange(length_, 0), std::exchange(nulls_, {}).size(), std::move(buffers),
-                       std::move(children));
+    return arrow_array(std::exchange(length_, 0), null_count, std::move(buffers), std::move(children));
 }
 
 ArrowSchema arrow_schema(const Column& column) {

@@ -74,20 +74,37 @@ public:
     void add_wide(Int128 value);
     void add_text(std::string_view text);
     void add_null();
+    // Adds nulls up to that row. They take no room until take(), since a table may have thousands of rare columns.
+    void skip_to(std::size_t row) {
+        if (row != length_ + skipped_) [[unlikely]]
+            add_gap(row - length_ - skipped_);
+    }
 
-    // Leaves the column empty. The array is the caller's to release.
+    // Both leave the column empty. The array is the caller's to release.
+    ArrowColumn split_off();
     ArrowArray take();
 
 private:
+    struct Gap {
+        std::uint32_t index = 0;  // of the stored item that follows it
+        std::uint32_t nulls = 0;
+    };
+
+    ArrowColumn(Column::Kind kind, unsigned bits) : kind_(kind), bits_(bits) {}
+
+    void add_gap(std::size_t nulls);
+    Bytes validity() const;
+    void fill_gaps();
     void add_other(const FieldView& field, bool in_packet, Tools& tools);
     bool has_offsets() const { return kind_ >= Column::Kind::text && kind_ != Column::Kind::structure; }
     void end_item();
 
     Column::Kind kind_;
     unsigned bits_;
-    std::size_t length_ = 0;
-    Bytes values_, offsets_;  // a boolean takes a byte until it is handed over
-    std::vector<std::size_t> nulls_;
+    std::size_t length_ = 0, skipped_ = 0;  // the items that are stored, and the nulls in gaps
+    Bytes values_, offsets_;                // a boolean takes a byte until it is handed over
+    std::vector<std::size_t> nulls_;        // among the stored items
+    std::vector<Gap> gaps_;
     std::vector<ArrowColumn> parts_;
 };
 

@@ -34,7 +34,8 @@ public:
 
     std::optional<ArrowArray> next() override {
         Batches::Batch& batch = batches_.all()[table_->index];
-        for (const EventView* event = nullptr; batch.bytes < batch_bytes && (event = reader_.next()) != nullptr;) {
+        for (const EventView* event = nullptr;
+             batch.bytes + batch.gap_bytes < batch_bytes && (event = reader_.next()) != nullptr;) {
             if (batches_.tables().row_of(*event).table == table_) batches_.add(*event);
         }
         return batch.rows != 0 ? std::optional{batches_.take(batch)} : std::nullopt;

@@ -74,13 +74,17 @@ Batches::Batch& Batches::add(const EventView& event) {
     add_time(batch.columns[0], event.wide_ns(), reader_);
     batch.columns[1].add_bits(event.stream().id);
     batch.columns[2].add_bits(file.index);
-    tools_.added_bytes = batch.columns.size() * sizeof(std::uint64_t);
-    ArrowColumn* column = &batch.columns[fixed_columns - 1];
-    for (const detail::FoundField cell : row.cells) {
-        if ((++column)->holds_words() && cell.node != nullptr && cell.node->kind <= FieldKind::bit_array) [[likely]] {
-            column->add_bits(event.state().at(cell).number());
+    const std::size_t absent = row.table->columns.size() - row.cells.size();
+    // A value may have a gap before it.
+    tools_.added_bytes = (fixed_columns + (absent != 0 ? 2 : 1) * row.cells.size()) * sizeof(std::uint64_t);
+    batch.gap_bytes += absent * sizeof(std::uint64_t);
+    for (const auto& [index, cell] : row.cells) {
+        ArrowColumn& column = batch.columns[fixed_columns + index];
+        column.skip_to(batch.rows);
+        if (column.holds_words() && cell.node->kind <= FieldKind::bit_array) [[likely]] {
+            column.add_bits(event.state().at(cell).number());
         } else {
-            column->add(cell_value(event, cell), cell.in_packet, tools_);
+            column.add(cell_value(event, cell), cell.in_packet, tools_);
         }
     }
     ++batch.rows;
@@ -96,13 +100,28 @@ ArrowSchema Batches::schema(const Table& table) const {
     return arrow_schema("+s", "", std::move(columns));
 }
 
-ArrowArray Batches::take(Batch& batch) {
-    std::vector<ArrowArray> columns;
-    columns.reserve(batch.columns.size());
-    for (ArrowColumn& column : batch.columns) columns.push_back(column.take());
-    set_dictionary(columns[2], file_names_);
+ArrowArray Batches::Columns::take(std::size_t column) {
+    all[column].skip_to(rows);
+    ArrowArray array = all[column].take();
+    if (column == 2) set_dictionary(array, file_names);
+    return array;
+}
+
+Batches::Columns Batches::split_off(Batch& batch) {
+    Columns columns{std::exchange(batch.rows, 0), {}, file_names_};
+    columns.all.reserve(batch.columns.size());
+    for (ArrowColumn& column : batch.columns) columns.all.push_back(column.split_off());
     bytes_ -= std::exchange(batch.bytes, 0);
-    return arrow_structure(std::exchange(batch.rows, 0), std::move(columns));
+    batch.gap_bytes = 0;
+    return columns;
+}
+
+ArrowArray Batches::take(Batch& batch) {
+    Columns columns = split_off(batch);
+    std::vector<ArrowArray> arrays;
+    arrays.reserve(columns.all.size());
+    for (std::size_t i = 0; i < columns.all.size(); ++i) arrays.push_back(columns.take(i));
+    return arrow_structure(columns.rows, std::move(arrays));
 }
 
 }  // namespace weft::output

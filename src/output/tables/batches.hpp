@@ -20,8 +20,20 @@ class Batches {
 public:
     struct Batch {
         const Table* table = nullptr;
-        std::size_t rows = 0, bytes = 0;  // the bytes are an estimate
+        std::size_t rows = 0;
+        std::size_t bytes = 0,
+                    gap_bytes = 0;  // estimates: of what it holds, and of what its nulls add in Arrow's layout
         std::vector<ArrowColumn> columns;
+    };
+
+    // The rows of a batch, which any thread can hand over one column at a time.
+    struct Columns {
+        // The array is the caller's to release.
+        ArrowArray take(std::size_t column);
+
+        std::size_t rows = 0;
+        std::vector<ArrowColumn> all;
+        std::shared_ptr<const ArrowArray> file_names;
     };
 
     // The reader must outlive this object, but not what it hands over.
@@ -34,8 +46,9 @@ public:
     std::vector<Batch>& all() { return batches_; }
     std::size_t bytes() const { return bytes_; }
 
-    // Both are the caller's to release. The second leaves the batch empty.
+    // A schema and an array are the caller's to release. The last two leave the batch empty.
     ArrowSchema schema(const Table& table) const;
+    Columns split_off(Batch& batch);
     ArrowArray take(Batch& batch);
 
 private:

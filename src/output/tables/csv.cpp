@@ -112,7 +112,8 @@ public:
         Text& text = by_table_[row.table->index];
         if (text.size == 0) used_.push_back(row.table);
         const std::string& source = source_of(event);
-        const std::size_t numbers_bytes = (row.cells.size() + 2) * most_number_bytes;
+        const std::vector<Column>& columns = row.table->columns;
+        const std::size_t numbers_bytes = (row.cells.size() + 2) * most_number_bytes + columns.size();
         char* out = text.room(text.size, numbers_bytes + source.size());
 
         if (const std::optional<Int128> ns = event.wide_ns(); ns && *ns == static_cast<std::int64_t>(*ns)) {
@@ -121,11 +122,11 @@ public:
             out = fmt::format_to(out, "{}", *ns);
         }
         out = std::copy(source.begin(), source.end(), out);
-        const Column* column = row.table->columns.data();
-        for (const detail::FoundField cell : row.cells) {
-            *out++ = ',';
-            const Kind kind = column++->kind;
-            if (cell.node != nullptr && kind == Kind::integer && cell.node->kind <= FieldKind::bit_array) [[likely]] {
+        std::size_t commas = 0;
+        for (const auto& [column, cell] : row.cells) {
+            for (*out++ = ','; commas++ != column;) *out++ = ',';
+            const Kind kind = columns[column].kind;
+            if (kind == Kind::integer && cell.node->kind <= FieldKind::bit_array) [[likely]] {
                 out = put_decimal(out, event.state().at(cell).number(), cell.node->kind == FieldKind::signed_integer);
             } else if (const std::optional<FieldView> value = cell_value(event, cell); value && kind == Kind::real) {
                 out = put_real(out, value->as<double>());
@@ -135,6 +136,7 @@ public:
                                 text.room(out - text.bytes.data(), cell_.size() + numbers_bytes));
             }
         }
+        out = std::fill_n(out, columns.size() - commas, ',');
         *out++ = '\n';
         text.size = out - text.bytes.data();
     }

@@ -133,9 +133,7 @@ Table Tables::lay_out(std::string_view name, const std::vector<Class>& classes) 
         } else {
             widen(table.columns[entry->second], column);
         }
-        std::vector<detail::FoundField>& cells = rows_[type.layout->index].cells;
-        cells.resize(table.columns.size());
-        cells[entry->second] = member.field;
+        rows_[type.layout->index].cells.push_back({entry->second, member.field});
     };
     for (const Class& type : classes) {
         for (const NamedField& member : context_members(*type.layout, type.packet_context)) add(contexts, type, member);
@@ -145,7 +143,11 @@ Table Tables::lay_out(std::string_view name, const std::vector<Class>& classes) 
         for (std::size_t i = 0; payload != nullptr && i < payload->count; ++i)
             add(fields, type, {*payload->children[i].name, {&payload->children[i]}});
     }
-    for (const Class& type : classes) rows_[type.layout->index].cells.resize(table.columns.size());
+    for (const Class& type : classes) {
+        std::vector<Cell>& cells = rows_[type.layout->index].cells;
+        std::ranges::stable_sort(cells, {}, &Cell::column);
+        cells.erase(std::ranges::unique(cells, {}, &Cell::column).begin(), cells.end());
+    }
 
     std::multiset<std::string> names{"ns", "stream", "file"};
     for (const Column& column : table.columns) names.insert(column.name);

@@ -46,10 +46,14 @@ void note_renamed_columns(const Reader& reader, const Table& table);
 
 class Tables {
 public:
-    // Where an event of one class has the value of each column. Classes of one name may have different fields.
+    struct Cell {
+        std::size_t column = 0;
+        detail::FoundField field;
+    };
+    // Where an event of one class has its values. Classes of one name may have different fields.
     struct Row {
         const Table* table = nullptr;
-        std::vector<detail::FoundField> cells;
+        std::vector<Cell> cells;  // in the order of the columns, and only of those that the class has
     };
 
     Tables(const Reader& reader, bool labels);
@@ -86,7 +90,7 @@ private:
 using reader::held_value;
 
 inline std::optional<FieldView> cell_value(const EventView& event, detail::FoundField cell) {
-    return cell.node != nullptr ? held_value(FieldView{event.state().at(cell)}) : std::nullopt;
+    return held_value(FieldView{event.state().at(cell)});
 }
 
 // Valid UTF-8, which may point into `scratch`: a string, or an enumeration's labels with `|` between them.

@@ -28,6 +28,7 @@ struct Result {
     std::uint64_t events = 0;
     std::string report;
     bool passed = true;
+    std::optional<analysis::Totals> json_totals;  // in place of a report, which could take gigabytes
 };
 
 // What is wrong with metadata is final once the traces are open, and is said then. The counts of other problems grow
@@ -185,8 +186,8 @@ Result examine(const Arguments& arguments, Reader& reader) {
             reader, arguments.output.pairs,
             {.jobs = arguments.output.jobs, .lists_owners = arguments.json, .lists_turns = arguments.json});
         totals.chain = std::move(chain);
-        return {totals.events,
-                arguments.json ? inspect::stats_json(totals) : inspect::stats_text(totals, arguments.all)};
+        if (arguments.json) return {.events = totals.events, .json_totals = std::move(totals)};
+        return {totals.events, inspect::stats_text(totals, arguments.all)};
     }
     const inspect::Census census = inspect::take_census(reader, arguments.output.jobs);
     if (arguments.command == Command::decode) return {census.events};
@@ -269,7 +270,11 @@ ExitStatus run(const Arguments& arguments, const Extras& extras) {
         arguments.command == Command::convert ? convert(arguments, reader) : examine(arguments, reader);
     if (result.events == 0) selection.explain_emptiness(reader);
     show_problems(reader.problems(), false, arguments.strict);
-    put_out(result.report);
+    output::Destination standard_output;
+    standard_output.put(result.report);
+    if (result.json_totals)
+        inspect::write_stats_json(*result.json_totals, [&](std::string_view text) { standard_output.put(text); });
+    standard_output.finish();
     return result.passed && !reader.has_errors() ? nothing_lost : damaged;
 }
 

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "inspect/json.hpp"
+#include "inspect/json_writer.hpp"
 #include "inspect/stats.hpp"
 #include "inspect/stats_program.hpp"
 #include "inspect/stats_system.hpp"
@@ -65,21 +65,27 @@ Json describe(const analysis::SpanTotals& span, const Totals& totals) {
     return json;
 }
 
-Json describe(const std::vector<analysis::TreeNode>& tree, bool has_times) {
-    Json nodes = Json::array();
-    std::vector<std::string_view> path;
-    for (const analysis::TreeNode& node : tree) {
-        path.resize(node.depth);
-        path.emplace_back(node.name);
-        nodes.push_back({{"path", path},
-                         {"calls", node.is_frame ? Json{} : Json(node.times.calls)},
-                         {"inclusive_ns", has_times ? integer(node.times.inclusive_ns) : Json{}},
-                         {"exclusive_ns", has_times ? integer(node.times.exclusive_ns) : Json{}},
-                         {"owners", node.owners},
-                         {"imbalance", or_null(node.imbalance)}});
-        add_extent(nodes.back(), has_times ? node.extent : std::nullopt);
-    }
-    return nodes;
+Json describe(const analysis::StreamTotals& stream) {
+    Json json{{"id", stream.stream->id},
+              {"file", stream.stream->files.front()},
+              {"events", stream.events},
+              {"events_per_second", or_null(stream.per_second)},
+              {"discarded_events", stream.discarded_events},
+              {"lost_packets", stream.lost_packets},
+              {"may_lack_end", stream.may_lack_end}};
+    add_times(json, stream.times);
+    return json;
+}
+
+Json describe(const analysis::TreeNode& node, const std::vector<std::string_view>& path, bool has_times) {
+    Json json{{"path", path},
+              {"calls", node.is_frame ? Json{} : Json(node.times.calls)},
+              {"inclusive_ns", has_times ? integer(node.times.inclusive_ns) : Json{}},
+              {"exclusive_ns", has_times ? integer(node.times.exclusive_ns) : Json{}},
+              {"owners", node.owners},
+              {"imbalance", or_null(node.imbalance)}};
+    add_extent(json, has_times ? node.extent : std::nullopt);
+    return json;
 }
 
 Json describe(const analysis::ComponentTotals& component, bool has_times) {
@@ -200,32 +206,29 @@ Json describe(const analysis::JobTotals& job) {
 
 }  // namespace
 
-std::string stats_json(const Totals& totals) {
+void write_stats_json(const Totals& totals, std::function<void(std::string_view)> put) {
+    JsonWriter writer{std::move(put)};
     Json json{{"events", totals.events},
               {"events_per_second", or_null(totals.per_second)},
               {"discarded_events", totals.discarded_events},
               {"lost_packets", totals.lost_packets},
               {"mixes_runs", totals.mixes_runs}};
     add_times(json, totals.times);
+    writer.add_members(std::exchange(json, {}));
 
-    Json names = Json::array(), streams = Json::array(), spans = Json::array();
-    for (const auto& [name, events, per_second] : totals.by_name)
-        names.push_back({{"name", name}, {"events", events}, {"events_per_second", or_null(per_second)}});
-    for (const analysis::StreamTotals& stream : totals.by_stream) {
-        streams.push_back({{"id", stream.stream->id},
-                           {"file", stream.stream->files.front()},
-                           {"events", stream.events},
-                           {"events_per_second", or_null(stream.per_second)},
-                           {"discarded_events", stream.discarded_events},
-                           {"lost_packets", stream.lost_packets},
-                           {"may_lack_end", stream.may_lack_end}});
-        add_times(streams.back(), stream.times);
-    }
-    for (const analysis::SpanTotals& span : totals.spans) spans.push_back(describe(span, totals));
-    json["names"] = std::move(names);
-    json["streams"] = std::move(streams);
-    json["spans"] = std::move(spans);
-    json["tree"] = describe(totals.tree, totals.has_clock);
+    writer.add_list("names", totals.by_name, [](const auto& row) {
+        const auto& [name, events, per_second] = row;
+        return Json{{"name", name}, {"events", events}, {"events_per_second", or_null(per_second)}};
+    });
+    writer.add_list("streams", totals.by_stream, [](const analysis::StreamTotals& stream) { return describe(stream); });
+    writer.add_list("spans", totals.spans, [&](const analysis::SpanTotals& span) { return describe(span, totals); });
+    std::vector<std::string_view> path;
+    writer.add_list("tree", totals.tree, [&](const analysis::TreeNode& node) {
+        path.resize(node.depth);
+        path.emplace_back(node.name);
+        return describe(node, path, totals.has_clock);
+    });
+
     for (const char* key : {"components", "assumed"}) json[key] = Json::array();
     for (const analysis::ComponentTotals& component : totals.components)
         json["components"].push_back(describe(component, totals.has_clock));
@@ -240,7 +243,14 @@ std::string stats_json(const Totals& totals) {
     add_program(json, totals);
     json["mpi"] = Json::array();
     for (const analysis::JobTotals& job : totals.jobs) json["mpi"].push_back(describe(job));
-    return json_text(json);
+    writer.add_members(json);
+    writer.finish();
+}
+
+std::string stats_json(const Totals& totals) {
+    std::string text;
+    write_stats_json(totals, [&](std::string_view piece) { text += piece; });
+    return text;
 }
 
 }  // namespace weft::inspect

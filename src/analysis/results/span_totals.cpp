@@ -176,16 +176,19 @@ void SpanSums::add_frames(const SpanAdder& adder, const Timeline& timeline, cons
 }
 
 std::vector<SpanTotals> SpanSums::take_totals(bool lists_owners) {
+    // Totals are too large to be moved about in a sort.
+    using Ranked = std::pair<std::pair<SpanKind, Int128>, Name*>;
+    std::vector<Ranked> order;
+    order.reserve(names_.size());
+    for (auto& [key, name] : names_) order.push_back({{key.first, -name.totals.times.inclusive_ns}, &name});
+    std::ranges::stable_sort(order, {}, &Ranked::first);
     std::vector<SpanTotals> all;
-    all.reserve(names_.size());
-    for (auto& [key, name] : names_) {
-        Balance& balance = all.emplace_back(std::move(name.totals)).balance =
-            balance_of(std::exchange(name.shares, {}), lists_owners);
+    all.reserve(order.size());
+    for (const auto& [key, name] : order) {
+        Balance& balance = all.emplace_back(std::move(name->totals)).balance =
+            balance_of(std::exchange(name->shares, {}), lists_owners);
         if (key.first == SpanKind::system_call || key.first == SpanKind::running) balance.withhold_imbalance();
     }
-    std::ranges::stable_sort(all, {}, [](const SpanTotals& totals) {
-        return std::pair{totals.name.kind, -totals.times.inclusive_ns};
-    });
     return all;
 }
 

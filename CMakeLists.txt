@@ -11,6 +11,7 @@ option(WEFT_DEVELOPER "Build the tests and benchmarks, with warnings as errors" 
 option(WEFT_PYTHON "Build the Python package; pip sets this" ${WEFT_DEVELOPER})
 option(WEFT_UNITY "Compile each folder as one file, which makes a build from nothing much shorter" ON)
 set(WEFT_SANITIZERS "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
+set(WEFT_SANITIZED_LEVEL -Og CACHE STRING "The optimisation flag of a build with sanitizers")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -18,6 +18,14 @@ if(CMAKE_CROSSCOMPILING)
   list(APPEND test_environment GTEST_FILTER=-${left_out})
 endif()
 
+# What `scripts/test` builds and runs: as much as takes five minutes on two cores, from nothing.
+set(quick_tests core printer metadata reader writer_compact writer_disk writer_fields writer_keeper writer_programs
+                writer_threads writer_time analysis rules output jobs inspect cli)
+add_custom_target(quick_tests)
+if(WEFT_COMMAND)
+  add_dependencies(quick_tests weft)
+endif()
+
 # weft_test_program(NAME SOURCES file... [USES target...]): the GoogleTest program NAME_test.
 function(weft_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
@@ -33,6 +41,10 @@ function(weft_test name)
   weft_test_program(${ARGV})
   add_test(NAME ${name} COMMAND ${name}_test)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}")
+  if(name IN_LIST quick_tests)
+    add_dependencies(quick_tests ${name}_test)
+    set_tests_properties(${name} PROPERTIES LABELS quick)
+  endif()
   # Sanitizers and QEMU rule some tests out, and others need the traces beside the scorers.
   if(DEFINED ENV{CI} AND EXISTS ${WEFT_SCORERS} AND NOT WEFT_SANITIZERS AND NOT CMAKE_CROSSCOMPILING)
     set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]")

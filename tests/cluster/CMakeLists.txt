@@ -5,7 +5,7 @@ endif()
 
 weft_test(cluster SOURCES cluster_test.cpp USES weft_inspect weft_sample_traces weft_test_mpis)
 add_dependencies(cluster_test mpi_test)
-set_tests_properties(cluster PROPERTIES PROCESSORS 2 LABELS long)
+set_tests_properties(cluster PROPERTIES PROCESSORS 2)
 
 add_executable(cluster_roll roll.cpp ${PROJECT_SOURCE_DIR}/src/recorder/mpi/roll_call.cpp)
 target_include_directories(cluster_roll PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src/recorder/mpi)

@@ -5,6 +5,6 @@ endif()
 
 foreach(way IN ITEMS debian git)
   add_test(NAME packaging_${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${way} ${PROJECT_BINARY_DIR})
-  set_tests_properties(packaging_${way} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1800 LABELS long)
+  set_tests_properties(packaging_${way} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1800)
 endforeach()
 set_tests_properties(packaging_git PROPERTIES COST 300 PROCESSORS 2)

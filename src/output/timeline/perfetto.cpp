@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <limits>
-#include <protozero/pbf_writer.hpp>
-#include <unordered_map>
 
+#include "analysis/flat_map.hpp"
 #include "analysis/model/timeline.hpp"
 #include "output/lines/quote.hpp"
 #include "output/tables/tables.hpp"
+#include "output/timeline/perfetto_bytes.hpp"
 #include "output/timeline/perfetto_fields.hpp"
 #include "output/timeline/perfetto_owners.hpp"
 #include "support/count_text.hpp"
@@ -20,7 +20,7 @@ using namespace perfetto;
 using analysis::Span;
 using analysis::Track;
 using analysis::TrackId;
-using protozero::pbf_writer;
+using pbf_writer = protozero::basic_pbf_writer<MessageBytes>;
 
 // A track's UUID is its id after those of the groups, which count from 1 in this order.
 constexpr std::string_view group_names[] = {"Streams", "Threads", "CPUs", "Overlapping spans", "Counters"};
@@ -253,7 +253,6 @@ private:
 
     template <typename Fill>
     void put_packet(std::uint32_t flags, const Fill& fill) {
-        bytes_.clear();
         {
             pbf_writer whole{bytes_};
             pbf_writer message{whole, trace::packet};
@@ -261,7 +260,7 @@ private:
             if (flags != 0) message.add_uint32(packet::sequence_flags, flags);
             fill(message);
         }
-        buffer_.set_position(buffer_.append(buffer_.position(), bytes_));
+        buffer_.set_position(buffer_.append(buffer_.position(), bytes_.take()));
     }
 
     template <typename AddArguments>
@@ -285,7 +284,8 @@ private:
                     event.add_uint64(track_event::name_iid, intern(event_names_, interned_data::event_names, *name));
                 add_arguments(event);
             }
-            if (!new_names_.empty()) message.add_message(packet::interned_data, std::exchange(new_names_, {}));
+            if (const std::string_view names = new_names_.take(); !names.empty())
+                message.add_message(packet::interned_data, names.data(), names.size());
         });
     }
 
@@ -375,9 +375,18 @@ private:
     }
 
     // The names belong to the schema or the timeline, or are literals.
-    using Names = std::unordered_map<std::string_view, std::uint64_t>;
+    struct Names {
+        analysis::FlatMap<std::string_view, std::uint64_t> ids;
+        std::array<std::pair<std::string_view, std::uint64_t>, 1024>
+            recent;  // by address, which spares a hash of the text
+    };
     std::uint64_t intern(Names& names, Field list, std::string_view name) {
-        const auto [entry, is_new] = names.try_emplace(name, names.size() + 1);
+        auto& recent =
+            names.recent[analysis::MixingHash{}(reinterpret_cast<std::uintptr_t>(name.data())) % names.recent.size()];
+        if (recent.second != 0 && recent.first == name) [[likely]]
+            return recent.second;
+        const auto [entry, is_new] = names.ids.try_emplace(name, names.ids.size() + 1);
+        recent = *entry;
         if (is_new) {
             pbf_writer interned{new_names_};
             pbf_writer item{interned, list};
@@ -471,7 +480,8 @@ private:
     Owners owners_;
     std::uint64_t next_flow_id_ = first_flow_id;
     Names event_names_, argument_names_;
-    std::string bytes_, new_names_, scratch_;
+    MessageBytes bytes_, new_names_;
+    std::string scratch_;
 };
 
 }  // namespace

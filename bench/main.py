@@ -12,7 +12,7 @@ import workloads
 from firmware import measure as firmware
 from mpi import overhead, programs
 from python import versus
-from reader import compare, sources
+from reader import compare, matrix, sources
 from viewer import explore
 from writer import measure
 
@@ -105,6 +105,21 @@ def run_growth(build: Path, events: int, rounds: int) -> None:
         print_row(name, *(f"{growth(command):.2f}" for command in jobs.values()))
 
 
+def run_matrix(build: Path, events: int, scratch: Path) -> None:
+    cells = {(cell.shape, cell.job): cell for cell in matrix.measure(build.resolve(), events, scratch)}
+    shapes, jobs = (list(dict.fromkeys(names)) for names in zip(*cells))
+    tables: dict[str, Callable[[matrix.Cell], str]] = {
+        f"CPU ns for each of {events:,} events, on one core": lambda cell: f"{cell.ns:,.0f}",
+        "That, against a trace of a tenth of the events": lambda cell: f"{cell.growth:.2f}",
+        "Times as fast on all cores as on one": lambda cell: f"{cell.speedup:.1f}",
+        "Peak MB on one core": lambda cell: f"{cell.peak_megabytes:,.0f}",
+    }
+    for title, text_of in tables.items():
+        print_heading(title, "Trace", *jobs)
+        for shape in shapes:
+            print_row(shape, *(text_of(cells[shape, job]) if (shape, job) in cells else "" for job in jobs))
+
+
 def run_python(build: Path, events: int) -> None:
     if shutil.which("weft-python") is None:
         print("\nPython is left out: its packages take micromamba on the PATH.")
@@ -178,6 +193,7 @@ def main() -> None:
         "sources": lambda scratch: run_sources(arguments.build, arguments.events, rounds, scratch),
         "memory": lambda scratch: run_memory(arguments.build, arguments.events, scratch),
         "growth": lambda _: run_growth(arguments.build, arguments.events, rounds),
+        "matrix": lambda scratch: run_matrix(arguments.build, arguments.events // 3, scratch),
         "python": lambda _: run_python(arguments.build, arguments.events),
         "firmware": lambda scratch: run_firmware(arguments.build, scratch),
         "mpi": lambda scratch: overhead.measure(arguments.build, scratch, max(2, arguments.rounds or 11)),

@@ -97,8 +97,8 @@ struct DynamicValues : std::span<const DynamicValue> {
     DynamicValues(const std::vector<DynamicValue>& list) : span{list} {}
 };
 
-// A handle to a class that lasts until the process ends. The first time that one is recorded in a trace, all that have
-// been made since the trace was opened go into its metadata together.
+// A handle to a class that lasts until the process ends. When a new class is first recorded in a trace, all classes
+// that were made since the trace was opened go into its metadata together.
 class DynamicEvent {
 public:
     DynamicEvent(const std::string& name, std::vector<DynamicField> fields, Level level = Level::info) {

@@ -56,7 +56,7 @@ public:
     std::string_view file() const { return state_.packet->file; }
     std::uint64_t offset_bytes() const { return state_.packet->offset_bytes + state_.start_bits / 8; }
 
-    // Nanoseconds from the clock's origin, rounded down; none without a clock. The first throws std::out_of_range for
+    // Nanoseconds from the clock's origin, rounded down; none without a clock. ns() throws std::out_of_range for
     // a time more than 292 years from the origin.
     std::optional<std::int64_t> ns() const {
         if (!state_.packet->has_clock) return std::nullopt;
@@ -78,7 +78,7 @@ public:
     FieldView packet_context() const { return root(state_.packet->context); }
 
     // Looks in the payload, then in the contexts from the innermost out. Dots lead into nested structures.
-    // The first throws std::out_of_range if there is no such field.
+    // operator[] throws std::out_of_range if there is no such field.
     FieldView operator[](std::string_view name) const;
     std::optional<FieldView> find(std::string_view name) const;
     // The handle must come from this event's reader.

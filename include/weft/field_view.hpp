@@ -55,7 +55,7 @@ public:
     Iterator begin() const;
     static std::default_sentinel_t end() { return {}; }
     FieldView operator[](std::size_t index) const;
-    // A member, or the chosen option, of that name. The first throws std::out_of_range if there is none.
+    // A member, or the chosen option, of that name. operator[] throws std::out_of_range if there is none.
     FieldView operator[](std::string_view name) const;
     std::optional<FieldView> find(std::string_view name) const;
 

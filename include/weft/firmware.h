@@ -74,8 +74,8 @@ void weft_flush(void);
 /* Sends the packets that wait, of all CPUs, with interrupts enabled. For one task at a time. */
 void weft_drain(void);
 
-/* The two halves of weft_drain(), for a transfer that ends later. The first gives the CPU's oldest waiting packet, or
- * null. The packet is valid until the second is called. */
+/* The two halves of weft_drain(), for a transfer that ends later. weft_take_packet() gives the CPU's oldest waiting
+ * packet, or null. The packet is valid until weft_release_packet(). */
 const void* weft_take_packet(unsigned cpu, size_t* bytes);
 void weft_release_packet(unsigned cpu);
 #endif

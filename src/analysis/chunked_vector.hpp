@@ -20,7 +20,7 @@ public:
         ++size_;
         return chunks_.back().emplace_back(std::move(item));
     }
-    // Adds items up to that one if it has to.
+    // Adds items up to `index` if it has to.
     Item& grown_to(std::size_t index) {
         if (index >= size_) [[unlikely]]
             grow(index + 1);

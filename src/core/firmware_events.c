@@ -85,8 +85,8 @@ static const uint32_t weft_hash = (uint32_t)(0
 #include "weft_events.def"
 );
 
-/* The description. Its section is one that every linker script takes for constants, and that one line can keep out of
- * the target's memory. */
+/* The description. Every linker script places a section of this name with the constants, and a single line in the
+ * script can keep it out of the target's memory. */
 
 #define WEFT_BYTE_(value, i) (unsigned char)((uint64_t)(value) >> 8 * (i))
 #define WEFT_FIELD_ENTRY_(name, form, kind, type, length, set)                                                    \

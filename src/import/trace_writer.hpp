@@ -17,7 +17,7 @@ class StreamWriter {
 public:
     StreamWriter(Output& output, const Uuid& uuid, std::uint32_t cpu, std::optional<std::int32_t> rank);
 
-    // An event that is earlier than the one before it takes that one's time.
+    // If an event is earlier than the previous event, it gets the previous event's time.
     void record(std::uint16_t class_id, std::uint64_t time, std::string_view payload);
 
     // Readers put these between the end of the last packet and that of the open or next one.

@@ -18,13 +18,13 @@ namespace weft::metadata {
 struct Draft;
 using DraftPtr = std::shared_ptr<const Draft>;
 
-// An error in a type, which is only a violation if no class uses the type.
+// An error in a type. If no class uses the type, it is reported as a mere violation.
 struct Flaw {
     Error error;
     mutable bool is_used = false;
 };
 
-// An alignment that is given under a wrong name. That is an error if to honour it would move a field.
+// An alignment under a misspelt property name. It is an error only if applying it would move a field.
 struct DoubtedAlignment {
     std::uint64_t bits = 1;
     Error error;
@@ -36,9 +36,9 @@ struct Reference {
     std::optional<Scope> origin;    // without one, the path starts in an enclosing structure
     std::vector<std::string> path;  // names as they were declared
     std::size_t levels_up = 0;      // CTF 2: which enclosing structure
-    // TSDL: the structure that had the first name when the type was written. Only compared, never followed.
+    // TSDL: the structure in which path[0] was found where the type was declared. The pointer is only compared.
     const Draft* written_in = nullptr;
-    // TSDL: what is wrong with it where it is written. Each use of the type judges it anew.
+    // TSDL: what is wrong with the reference where the type is declared. It is resolved again at each use of the type.
     std::shared_ptr<const Flaw> flaw;
 
     std::string text() const;
@@ -102,13 +102,13 @@ struct DraftTrace {
     DraftPtr packet_header;
     std::vector<DraftStream> streams;
     std::vector<DraftEvent> events;
-    bool lost_a_stream = false;      // to an error, so that its events are expected to have no home
-    bool lost_a_clock = false;       // likewise, so that no time may be given another clock
-    bool has_partial_bytes = false;  // some number has, so that a field may start inside a byte
+    bool lost_a_stream = false;      // a stream class had an error, so events without one need no message
+    bool lost_a_clock = false;       // a clock had an error, so no timestamp may fall back on another
+    bool has_partial_bytes = false;  // some number is not whole bytes, so a field may start inside a byte
     std::vector<std::shared_ptr<const Flaw>> flaws;
     std::unordered_map<std::string, std::size_t> environment_indexes;
 
-    // Refuses one past the limit.
+    // Throws if there are too many stream classes.
     void add_stream(DraftStream stream);
     // Of two entries with one name, the later one stays.
     void set_environment(const std::string& name, std::variant<Int128, std::string> value);

@@ -29,7 +29,7 @@ struct OutputOptions {
     std::vector<analysis::Pair> pairs;
     std::vector<std::string> plugin_options;
     MakeTables make_parquet = nullptr;  // only a program that links Arrow has it
-    MakeArchive make_otf2 = nullptr;    // likewise
+    MakeArchive make_otf2 = nullptr;    // only a program that links OTF2 has it
     bool follows = false;               // traces that grow
 };
 

@@ -9,20 +9,21 @@ namespace weft::output {
 
 class Output {
 public:
-    // Throws std::invalid_argument for options that do not go together, and std::runtime_error if the path cannot be
-    // had.
+    // Throws std::invalid_argument for options that do not go together, and std::runtime_error if the output cannot be
+    // created.
     Output(const OutputOptions& options, const Sources& sources);
 
-    // Takes the format through its steps with the events that the reader has left, and returns how many those were.
-    // Throws std::invalid_argument rather than replace earlier output by nothing, if the selection can match nothing.
+    // Writes all events that the reader has left, finishes the format, and returns their number. If the selection
+    // cannot match any event, it throws std::invalid_argument rather than replace earlier output with an empty one.
     std::uint64_t write_all(Reader& reader);
-    // For lines and plugins, in place of that: any number of rounds, and then the end.
+    // For a growing trace, in place of write_all(): any number of rounds, then end_rounds(). Only for lines and
+    // plugins.
     void write_round(Reader& reader);
     void end_rounds() { format_->finish(); }
     std::string report() const { return format_->report(); }
     // Null if the output is a folder.
     Destination* file() { return file_ ? &*file_ : nullptr; }
-    // Due after the format's own finish(). Until then, the output is not under its name.
+    // Gives the output its final name. Call it after write_all() or end_rounds().
     void publish();
 
 private:

@@ -73,7 +73,7 @@ public:
     // What the events mean. The pass only carries it for the analysis, and hands it on in the same way.
     void set_rules(std::shared_ptr<const analysis::RuleBook> rules) { rules_ = std::move(rules); }
     const analysis::RuleBook* rules() const { return rules_.get(); }
-    // Likewise, where the traced programs are. Null for the paths in the trace.
+    // Where the traced programs are, also carried for the analysis. Null means at the paths that the trace gives.
     void set_code_files(std::shared_ptr<const analysis::CodeFiles> files) { code_files_ = std::move(files); }
     const analysis::CodeFiles* code_files() const { return code_files_.get(); }
 

@@ -53,7 +53,7 @@ struct Recorder {
     void (*start_process)();
     void (*start_thread)();
     void (*after_pthread_cancel)();
-    // The second is due if the first gives true.
+    // end_file_call() must follow if begin_file_call() returns true.
     bool (*begin_file_call)(FileCall& call);
     void (*end_file_call)(FileCall& call, std::int64_t result);
     void (*forget_descriptors)(unsigned first, unsigned last);

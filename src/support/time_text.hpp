@@ -25,7 +25,7 @@ public:
     // A time of day is its first occurrence within `trace`. If there is none, it is on the trace's date, or as near to
     // the trace as can be if that crosses midnight or is growing.
     Int128 resolve(Range trace, bool is_growing = false) const;
-    // The same for the end of a range, where a time of day is the first from `begin_ns` on.
+    // Resolves the end of a range. A time of day is its first occurrence from `begin_ns` on.
     Int128 resolve_after(Int128 begin_ns, Range trace, bool is_growing = false) const;
 
 private:

@@ -70,7 +70,7 @@ public:
 
     int resize(std::uint64_t bytes) const noexcept;
 
-    // Network file systems report a failed write only at these two. The first leaves the file open.
+    // Network file systems report a failed write only in these calls. confirm_writes() leaves the file open.
     int confirm_writes() const noexcept;
     int close() noexcept;
 

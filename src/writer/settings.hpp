@@ -21,7 +21,7 @@ struct Layout {
     weft_clock_kind clock = WEFT_CLOCK_MONOTONIC;
     bool has_thread_id = false;
     bool has_order = false;
-    bool has_compact_headers = false;  // only in CTF 1.8, and without the two above
+    bool has_compact_headers = false;  // only in CTF 1.8, and without thread ids or order
     std::string run;
     std::vector<Member> packet_context;  // the caller's own members
 };

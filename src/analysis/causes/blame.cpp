@@ -67,8 +67,8 @@ private:
         }
     }
 
-    // The same for all members at once. Each is compared with those before it that have come in the first third of the
-    // time, since the others are late themselves.
+    // Shares the waits of all members of a collective operation at once. Each late member is compared with the members
+    // that came before it and in the first third of the time, since the others are late themselves.
     void share_among_members(const Operation& operation) {
         const Interval arrivals{graph_.calls[graph_.members[operation.first_member]].entry_ns,
                                 graph_.calls[graph_.last_member(operation)].entry_ns};

@@ -11,7 +11,7 @@ struct Blame {
     double lacking_ns = 0;  // whose cause is not in the trace
 };
 
-// Of the selected parts of the waits that count. The excess that it marks in the activities is the same for any
+// Only the selected parts of waits give blame. The excess that is marked in the activities does not depend on the
 // selection. `scratch` has a zero for each call.
 Blame find_blame(CallGraph& graph, const Waits& waits, const Sites& sites, LargeArray<double>& scratch);
 

@@ -27,7 +27,7 @@ struct Delay {
     Int128 even_saving_ns = 0;    // of spreading the work instead, where half the ranks or more are slow
 };
 
-// The efficiencies of the POP centre. The first is the product of the others.
+// The efficiencies of the POP centre. `parallel` is the product of the other three.
 struct Efficiency {
     double parallel = 1, load_balance = 1;
     std::optional<double> serialisation, transfer;  // none if much of the time in MPI is unexplained

@@ -65,7 +65,7 @@ private:
     double find_excess_by_place();
     double overrun_of(const Part& part) const;
     double needed_ns(const Part& part, std::uint32_t strand);
-    // In all places of that one's group.
+    // Summed over all places in the group of `place`.
     double time_of_rank(std::uint32_t thread, PlaceId place) const;
     double counterpart_ns(SiteId site, std::uint32_t thread) const;
 

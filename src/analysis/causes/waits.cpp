@@ -153,7 +153,7 @@ private:
         return ns;
     }
 
-    // A loop of polls that leads straight to a receive or a wait was looking for what that one gets.
+    // A loop of polls that leads straight to a receive or a wait was looking for the message that this next call gets.
     void borrow_dependencies(CallId loop, const Call& next) {
         constexpr Ns most_gap_ns = 100'000;
         if (next.entry_ns - graph_.calls[loop].exit_ns > most_gap_ns || blocking_operation(graph_, next) != nullptr)

@@ -32,6 +32,7 @@ std::vector<Point> hull_of(const std::vector<Bound>& bounds, const Bound& origin
     return hull;
 }
 
+// For each drift, the offsets of the lines that meet all bounds. It is open at a drift if there is such a line.
 struct Corridor {
     static double highest(const std::vector<Point>& hull, double slope) {
         double offset = -HUGE_VAL;
@@ -40,7 +41,7 @@ struct Corridor {
     }
     double least_offset(double drift) const { return highest(lower, drift); }
     double most_offset(double drift) const { return -highest(upper, -drift); }
-    // It is concave.
+    // Concave in the drift, so a ternary search finds its maximum.
     double width(double drift) const { return most_offset(drift) - least_offset(drift); }
 
     double widest_drift(double limit) const {
@@ -88,7 +89,7 @@ ClockFit fit_clock(const std::vector<Bound>& lower, const std::vector<Bound>& up
     const bool is_open = corridor.width(widest) >= 0;
     const double least = corridor.last_open_drift(widest, -most_drift),
                  most = corridor.last_open_drift(widest, most_drift);
-    // Where the messages allow no drift at all, nothing speaks for one.
+    // If a constant offset meets the bounds with room to spare, there is no evidence of drift.
     if (may_drift && corridor.width(0) < 2) fit.drift = is_open ? (least + most) / 2 : widest;
     const double offset = (corridor.least_offset(fit.drift) + corridor.most_offset(fit.drift)) / 2;
     fit.offset_ns = origin.gain_ns + static_cast<Int128>(std::round(offset));

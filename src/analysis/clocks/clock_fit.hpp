@@ -8,7 +8,7 @@
 
 namespace weft::analysis {
 
-// At this time of the clock, it must gain at least, or at most, so much.
+// A lower or an upper bound on the correction that the clock needs when it reads `at_ns`.
 struct Bound {
     Int128 at_ns = 0, gain_ns = 0;
 };
@@ -17,10 +17,10 @@ struct ClockFit {
     Int128 gain_at(Int128 ns) const;
 
     Range times;           // of the bounds. Outside them the gain does not change
-    Int128 offset_ns = 0;  // at the first
+    Int128 offset_ns = 0;  // the correction at times.low
     double drift = 0;
-    // How far any line that meets all bounds lies from this one. None if they are all on one side, or no line meets
-    // them.
+    // How far any line that meets all bounds lies from this one. None if the bounds are all lower or all upper ones, or
+    // if no line meets them.
     std::optional<Int128> accuracy_ns;
     bool meets_bounds = true;
 };

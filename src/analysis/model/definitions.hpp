@@ -6,7 +6,7 @@
 
 namespace weft::analysis {
 
-// The same for all events that share a table, a counter or a key.
+// Events get equal scopes if they share a table, a counter or a key.
 Key scope_of(Within within, const TakenEvent& event, Threads& threads);
 
 class Definitions {

@@ -345,7 +345,7 @@ void Scheduler::tell_waker(const Step& step, ThreadId thread, const TakenEvent& 
     parts_.sink.woke(wakeup);
 }
 
-// A thread that is not its process's first takes over that one's id.
+// Any thread that calls exec takes over the id of its process's main thread.
 void Scheduler::exec(const Step& step, const TakenEvent& event, Cpu& cpu) {
     const std::int64_t id = *step[Input::thread].integer(event.view);
     const std::int64_t old_id = step[Input::previous_thread].integer(event.view).value_or(id);

@@ -14,7 +14,7 @@ namespace weft::analysis {
 class Scheduler {
 public:
     // Whether the selection takes what an event begins for a thread. A switch is the previous thread's event, but what
-    // it begins for the next thread is that one's.
+    // it begins for the next thread belongs to the next thread.
     using Chooses = std::function<bool(const TakenEvent&, ThreadId)>;
 
     struct Parts {

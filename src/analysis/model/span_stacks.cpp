@@ -71,7 +71,7 @@ std::uint32_t SpanStacks::cell_of(const Stack& stack, const Begin& begin) {
     return number;
 }
 
-// The same for a span whose callers are known, which then lie between it and the span around it.
+// Like cell_of(), for a span whose callers are known. In its path, they lie between it and the span around it.
 std::uint32_t SpanStacks::cell_of_call(const Stack& stack, const Begin& begin, CallSiteId site) {
     const Span* outer = stack.depth != 0 ? &frames_[stack.innermost].span : nullptr;
     const bool has_path = stack.thread != no_thread && stack.depth < SpanNames::deepest_path;

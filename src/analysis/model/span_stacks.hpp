@@ -51,7 +51,7 @@ public:
     }
     // It looks at the innermost few only, so that no trace can make this quadratic.
     bool has_key_open(TrackId track, std::uint32_t family, std::int64_t key) const;
-    // If the track's innermost span is one that was not followed, that one ends.
+    // Ends the track's innermost span if it was over the limit, and says whether it was.
     bool end_unfollowed(TrackId track) {
         const bool has_one = track < stacks_.size() && stacks_[track].unfollowed != 0;
         if (has_one) [[unlikely]]

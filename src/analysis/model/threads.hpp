@@ -48,7 +48,7 @@ public:
             name_tracks(*track.thread);
         return track;
     }
-    // The same for a caller that looks at neither its name nor its owner.
+    // Cheaper than track(), but the name and the owner may not be set.
     const Track& unnamed_track(TrackId id) const { return tracks_[id]; }
     std::uint32_t origin_of(const EventView& event) const { return streams_[event.stream_index()].origin; }
     bool has_scheduler(std::uint32_t origin) const { return origins_[origin].has_scheduler; }
@@ -103,7 +103,7 @@ public:
 
     TrackId track_of(ThreadId id) { return summaries_[id].track != none ? summaries_[id].track : add_thread_track(id); }
     TrackId track_for_pairs(ThreadId id);
-    // Those of the two above that it has so far.
+    // The thread's own track and its track for pairs, as far as they exist yet.
     std::vector<TrackId> tracks_of(ThreadId id) const;
     std::vector<TrackId> tracks_of_stream(std::size_t stream_index) const;
     std::optional<TrackId> cpu_track_of_stream(std::size_t stream_index) const {

@@ -90,7 +90,7 @@ void Timeline::learn_processes() {
     if (!plans_.has(Action::switch_threads) && !plans_.has(Action::describe_thread) && !plans_.has(Action::exec))
         return;
     reader::Pass own{pass_, reader::Pass::Another{}};
-    // It can be stopped like the pass, but is no part of that one's progress.
+    // It stops with the main pass, but does not add to the progress.
     if (const auto& hook = pass_.files().on_read) own.on_read([&hook](std::size_t /*bytes*/) { hook(0); });
     Sink nobody;
     Timeline ahead{own, {}, nobody, threads_only};

@@ -25,7 +25,7 @@ struct Needs {
     bool names_of_turns = true;  // otherwise all spans of the kind `running` have one name, which is much faster
     bool counters = false, flows = false;
     bool files = false;   // that a kernel's system calls read and write; it takes `spans`
-    bool wakers = false;  // likewise
+    bool wakers = false;  // it takes `spans` too
     std::size_t most_in_flight = MessageMatcher::usual_most_in_flight;
     std::size_t graph_budget_bytes = BlockStore::usual_budget_bytes;  // of memory; the rest goes to a file
     unsigned jobs = 1;                                                // for the causes of waits

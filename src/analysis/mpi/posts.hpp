@@ -31,7 +31,7 @@ public:
     // Each ends the ticket's use.
     void complete(Ticket ticket, Receipt receipt);
     void cancel(Ticket ticket);
-    // The same for all tickets of a track that has lost events.
+    // Ends the use of all tickets of a track that has lost events.
     void forget(TrackId track);
 
     void finish();

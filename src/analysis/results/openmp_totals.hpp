@@ -8,22 +8,22 @@
 
 namespace weft::analysis {
 
-// Each time is the mean of the processes that run it.
+// Each time is the mean over the processes that run the region.
 struct ParallelRegionTotals {
     std::string place;
     std::uint64_t runs = 0;
     std::size_t threads = 0;  // the most of any process
     Int128 ns = 0;
     Int128 idle_ns = 0;      // of the mean thread, which is what sharing the work evenly would save its process
-    bool is_nested = false;  // then several of its teams may run at once, and that is no saving
+    bool is_nested = false;  // then several of its teams may run at once, so `idle_ns` is no saving
 };
 
-// Of the time outside MPI of all threads that the processes have in their largest teams. The first is the product of
-// the others.
+// Shares of the threads' time outside MPI. Each process counts with the threads of its largest team. `overall` is the
+// product of the other two.
 struct OpenMpEfficiency {
     double overall = 1;
-    double serial = 1;   // what is left when the others idle beside the first thread, outside parallel regions
-    double balance = 1;  // what is left of that by waits at barriers and for tasks
+    double serial = 1;   // the share that remains after idling outside parallel regions
+    double balance = 1;  // the share of that which remains after waits at barriers and for tasks
 };
 
 struct OpenMpTotals {
@@ -36,7 +36,8 @@ public:
     void add(const Span& span, const Timeline& timeline);
 
     std::vector<IdleThreads> idle_threads(std::uint32_t origin, const Timeline& timeline) const;
-    // `length_ns` is the time of a process that is no rank of the jobs. Those that lack events or threads are left out.
+    // `length_ns` is the run time of any process that is not an MPI rank. Processes that lack events or threads are
+    // left out.
     OpenMpTotals totals(const Timeline& timeline, const std::vector<JobTotals>& jobs, Int128 length_ns) const;
 
 private:
@@ -56,7 +57,7 @@ private:
         double parallel_ns = 0;           // of the first thread
         double used_ns = 0, idle_ns = 0;  // of all threads, in parallel regions
     };
-    // A wait or an MPI call, until the region around it closes. Neighbours are added up.
+    // A wait or an MPI call, kept until the region around it closes. Consecutive ones are merged.
     struct Inner {
         std::uint32_t depth = 0;
         Int128 idle_ns = 0, mpi_ns = 0;

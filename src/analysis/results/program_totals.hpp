@@ -11,7 +11,7 @@ namespace weft::analysis {
 struct FunctionTotals {
     std::string name;
     std::string file;        // of the line with the most samples; empty if it is not known
-    std::uint32_t line = 0;  // likewise
+    std::uint32_t line = 0;  // 0 if it is not known
     std::uint64_t samples = 0;
     Int128 self_ns = 0, inclusive_ns = 0;
 };

@@ -23,7 +23,7 @@ SpanAdder::Sums& SpanAdder::sums_of(Cell& cell) {
     return sums_.push_back({});
 }
 
-// The time of a recursive call waits with the call around it, and counts only if that one is never completed.
+// The time of a recursive call is set aside, and counts only if the enclosing call of the same name is never completed.
 void SpanAdder::add(const Span& span) {
     Cell& cell = cells_.grown_to(span.path_cell);
     if (cell.track == none) [[unlikely]]

@@ -72,7 +72,7 @@ struct TotalsOptions {
     Part part = Part::all;
     unsigned jobs = 1;
     bool lists_owners = true;  // in each Balance, which takes much with many threads
-    bool lists_turns = true;   // the spans of the kind `running`, likewise
+    bool lists_turns = true;   // the spans of the kind `running`, which take much too
     bool lists_symbols = false;
     std::size_t graph_budget_bytes = BlockStore::usual_budget_bytes;  // see Needs
 };

@@ -209,7 +209,7 @@ struct Manner {
 
 struct Rule : Manner {
     std::vector<std::string> events;         // each with at most one `*`
-    std::vector<std::string> ended_by;       // likewise, for the same stem
+    std::vector<std::string> ended_by;       // their `*` stands for the same text as in `events`
     std::string only_beside, unless_beside;  // an event that must be declared too, and one that must not
     std::string unless_field;
     std::vector<Condition> conditions;
@@ -248,7 +248,7 @@ enum class Context : std::uint8_t {
 inline constexpr std::size_t context_count = static_cast<std::size_t>(Context::thread_label) + 1;
 
 struct Tracer {
-    // A trace is this tracer's if it has all that one sign lists, or if there is no sign.
+    // A trace is this tracer's if it meets any of the signs completely, or if there is no sign.
     struct Sign {
         std::vector<std::pair<std::string, std::string>> environment;  // entries, and globs on their values
         std::vector<std::string> events;

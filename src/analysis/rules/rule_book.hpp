@@ -23,7 +23,7 @@ public:
     RuleBook(const reader::Catalog& catalog, std::span<const std::filesystem::path> given,
              reader::ProblemLog& problems);
 
-    // The first has the first say. In a merged copy, a trace has those of all its origins.
+    // In order of precedence. In a merged copy, a trace has the rule files of all its origins.
     const std::vector<Use>& of_origin(std::size_t origin) const { return by_origin_[origin]; }
     const std::vector<Use>& of_trace(std::size_t trace_index) const { return by_trace_[trace_index]; }
 

@@ -39,7 +39,7 @@ struct Step : Manner {
 
     bool has_tests = false;
     bool is_named_by_field = false;   // and by nothing else
-    bool is_named_by_number = false;  // likewise: by the field of its first part
+    bool is_named_by_number = false;  // only by the number in the field of its first part
     bool has_fixed_name = false;
     bool looks_up = false;  // its name takes Definitions
     std::uint32_t family = 0;

@@ -12,7 +12,7 @@ namespace weft::output::ctf {
 class Clock {
 public:
     // It runs at 1 GHz, which every reader handles exactly. But if `keeps_rate` and all the streams have the same
-    // faster clock, it is that one, so that what happened within a nanosecond stays in order.
+    // faster clock, it keeps their rate, so that what happened within a nanosecond stays in order.
     Clock(const Reader& reader, bool keeps_rate);
 
     const ClockClass& type() const { return type_; }

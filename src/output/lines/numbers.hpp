@@ -25,7 +25,7 @@ inline constexpr std::uint64_t eight_digits = 100'000'000;
 // For each value below 10,000, one digit in each byte.
 [[gnu::visibility("hidden")]] extern const std::array<std::uint32_t, 10000> fours;
 
-// The same for a value below 10^8. Two loads take a third of the time of dividing further.
+// The digits of a value below 10^8, one in each byte. Two loads take a third of the time of dividing further.
 [[gnu::always_inline]] inline std::uint64_t decimal(std::uint64_t value) {
     const std::uint64_t high = value * 109'951'163 >> 40;  // divided by 10,000
     return fours[high] | std::uint64_t{fours[value - 10000 * high]} << 32;

@@ -46,7 +46,7 @@ public:
     std::vector<Batch>& all() { return batches_; }
     std::size_t bytes() const { return bytes_; }
 
-    // A schema and an array are the caller's to release. The last two leave the batch empty.
+    // A schema and an array are the caller's to release. split_off() and take() leave the batch empty.
     ArrowSchema schema(const Table& table) const;
     Columns split_off(Batch& batch);
     ArrowArray take(Batch& batch);

@@ -31,7 +31,7 @@ public:
 
     // Appends one run for each packet of `run`, or else the run as it is.
     void split(const PacketRun& run, std::vector<PacketRun>& packets);
-    // For two single packets of which one has the other's events, byte for byte, and perhaps more: that one. Else null.
+    // Returns whichever of two single packets holds all events of the other, byte for byte. Null if neither does.
     const PacketRun* fuller_copy(const PacketRun& a, const PacketRun& b);
 
 private:

@@ -45,13 +45,13 @@ public:
     Cursor(const Lane& lane, CursorContext& context) : Cursor{lane, context, {context.pool, 64 << 10}} {}
     Cursor(const Lane& lane, CursorContext& context, Window window);
 
-    // Leaves out the packets that are sure to be outside a range of time. Due before the first advance().
+    // Leaves out the packets that are sure to be outside a range of time. Call before the first advance().
     void restrict_to(Range ns);
-    // Leaves out the packets before this one. Times are right only if the lane has whole start times.
+    // Leaves out the packets before this one. Times are right only if packets have full start timestamps.
     void start_at(std::size_t run_index, std::uint64_t offset_bytes);
 
-    // Leaves out the packets that start outside these bytes, which count through the lane's runs. The same holds as for
-    // the two above.
+    // Leaves out the packets that start outside this byte range of the lane's concatenated runs. Call before the first
+    // advance(). Times are right only if packets have full start timestamps.
     void keep_bytes(std::uint64_t begin, std::uint64_t end);
 
     // Goes to the next event, after load() of this one, and returns its key or else end_key.
@@ -126,7 +126,7 @@ public:
 
     // Where another cursor would go on: at the event that advance() went to, or after the last one.
     Bookmark bookmark() const;
-    // The same for a cursor on this very lane, whose first advance() then goes to that event.
+    // Like bookmark(), for a cursor on the same Lane object. After resume(), its first advance() goes to that event.
     CursorPlace place() const;
     void resume(const CursorPlace& place);
 

@@ -119,7 +119,7 @@ std::uint64_t Decoder::run_loop(const Step& step, std::size_t frame_index, std::
     const std::uint64_t count = node.type->extent == Extent::dynamic ? slots_[step.slot] : node.count;
     const std::uint64_t least_end = position + span_bits(count, step.size_bits, step.size_bits);
     if (least_end > input_.limit_bits) return fail({Fault::past_limit, &step, count, least_end});
-    // The bytes of a fixed array in another array have been counted with that one's elements.
+    // The bytes of a fixed array in another array have been counted with the outer array's elements.
     if (node.type->extent == Extent::dynamic || frame_index == 0) element_bits_ += least_end - position;
     const std::uint64_t most_marks = limits::event_marks + element_bits_ / 8 * limits::marks_per_byte;
     if (count > most_marks || used_marks_ + count * node.stride_marks > most_marks)

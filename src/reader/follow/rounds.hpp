@@ -38,8 +38,7 @@ public:
     // A reader of the events whose turn has come by `now`, or null if there is nothing new. All its events must be
     // taken before end_round(). It lasts until the next round.
     Reader* begin_round(Clock::time_point now);
-    // The same for all the rest. It takes the traces as they now are for final. Throws ReadError if there never was
-    // one.
+    // A reader of all remaining events. It treats the traces as complete. Throws ReadError if no trace ever appeared.
     Reader* begin_last_round();
     void end_round();
     // Until the next call of begin_round(). It is longer where there are so many idle streams that looking costs more.

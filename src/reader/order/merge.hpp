@@ -19,7 +19,7 @@ class Merge {
 public:
     Merge(Pass& pass, const Selection& selection) : Merge{pass, selection, pass.problems(), nullptr} {}
     // Problems with events go to `log`. A checkpoint must be from a merge of the same catalog and selection. The events
-    // are then the same as that one's, but the streams are read to their ends, whatever time is selected.
+    // are then the same as that merge gave, but the streams are read to their ends, whatever time is selected.
     Merge(Pass& pass, const Selection& selection, ProblemLog& log, const Checkpoint* from);
     Merge(const Merge&) = delete;
     Merge& operator=(const Merge&) = delete;

@@ -21,7 +21,8 @@ public:
     SliceQueue(std::size_t streams, std::size_t most_ready, std::uint64_t checkpoint_events = no_checkpoints)
         : most_ready_(most_ready), checkpoint_events_(checkpoint_events), packets_(streams) {}
 
-    // These four are for the merging thread. The first returns when enough slices are ready, and the second at the end.
+    // These four are for the merging thread. merge_some() returns when enough slices are ready, and merge_all() after
+    // the last event.
     void merge_some(Merge& merge);
     void merge_all(Merge& merge);
     // The slice that is being filled takes these along. It is handed on early if they pile up.

@@ -14,7 +14,7 @@ struct TraceFolder {
 
     std::shared_ptr<Source> source;
     std::filesystem::path path;
-    std::string subfolder;  // below the folder that was given; empty if it is that one
+    std::string subfolder;  // below the folder that was given; empty for the given folder itself
     File metadata;
     std::vector<File> files;               // every other visible file that has bytes, in name order
     std::vector<std::string> empty_files;  // their paths

@@ -188,7 +188,7 @@ void add_insights_for_picture(Reader& reader, const std::vector<analysis::Pair>&
     if (!index.plans->has_mpi() || index.lanes.size() > most_lanes) return;
     reader::Pass& first = pass_of(reader);
     reader::Pass second{first, reader::Pass::Another{}};
-    // It can be stopped like the first pass, but is no part of that one's progress.
+    // It stops with the first pass, but does not add to the progress.
     if (const auto& hook = first.files().on_read) second.on_read([&hook](std::size_t /*bytes*/) { hook(0); });
     second.select(first.selection());
     InsightFinder finder{second, pairs, index, jobs};

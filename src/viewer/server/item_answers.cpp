@@ -143,7 +143,7 @@ std::string answer_links(Session& session, const Query& query) {
     const Lane& lane = index.lanes[id];
     const Interval when = query.range();
     const bool is_span = query.has("row"), is_cpu = index.track(id).kind == analysis::Track::Kind::cpu;
-    // What happens inside an inner span is that one's.
+    // An event within an inner span belongs to the inner span.
     bool is_innermost = true;
     if (const std::size_t inner = is_span ? query.number("row", lane.rows.size()) + 1 : SIZE_MAX;
         inner < lane.rows.size()) {

@@ -10,7 +10,7 @@ namespace {
 
 // The processes of one launch come within this time of each other.
 constexpr std::uint64_t launch_ns = 1'000'000'000;
-// The same for the first processes of its hosts, whose clocks differ too.
+// The first processes of a launch's hosts come within this time, which allows for their clocks to differ.
 constexpr std::uint64_t remote_launch_ns = 10 * launch_ns;
 
 struct Visitor {

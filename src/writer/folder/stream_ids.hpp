@@ -10,7 +10,8 @@ namespace weft::writer {
 // Creates the file of a stream. Returns 0, or EEXIST if the id is taken, or another errno value.
 int claim_stream(const File& folder, std::uint64_t id) noexcept;
 
-// The same for some free id of a thread, in a number of steps that is logarithmic in the number of taken ones.
+// Like claim_stream(), for any free id in the range for threads. It takes a number of steps that is logarithmic in the
+// number of taken ones.
 int claim_free_stream(const File& folder, std::uint64_t& id) noexcept;
 
 }  // namespace weft::writer

@@ -9,8 +9,9 @@
 
 namespace weft::writer {
 
-// It takes slots from segments, each of which has a keeper. The first is made when a stream needs it, and each further
-// one is four times as large. But for the constructor, all is async-signal-safe, and runs under Uninterrupted.
+// It takes slots from segments, each of which has a keeper. The first segment is made when a stream needs it, and each
+// further segment is four times as large. All members but the constructor are async-signal-safe, and run under
+// Uninterrupted.
 class Spool {
 public:
     // The texts of `folder` must last.

@@ -16,8 +16,8 @@ enum class StreamUse : std::uint8_t {
     chosen,   // the caller has named its id
     thread,   // leased to one thread at a time
     spare,    // for an event that interrupts another in its own stream; held by being busy
-    lasting,  // for what a flight recorder must not overwrite; held likewise
-    // The last two are always busy, so that their events go elsewhere.
+    lasting,  // for what a flight recorder must not overwrite; held by being busy
+    // Aliases are always busy, so that their events go elsewhere.
     rank_alias,     // what a recorded program gets for its rank's id
     lasting_alias,  // see weft_lasting_stream()
 };

@@ -74,9 +74,9 @@ inline Communicator* find_communicator(MPI_Comm handle) {
     return handle == MPI_COMM_WORLD ? &world : find_other_communicator(handle);
 }
 
-// For one that all members of its parent have made together, as their operation number `sequence`.
+// Registers a communicator that all members of its parent have made together, as their operation number `sequence`.
 const Communicator& derive_communicator(MPI_Comm handle, CommunicatorId parent_id, std::uint64_t sequence);
-// The same for a duplicate that MPI may not be asked about yet.
+// Registers a duplicate that is still being made, so that MPI may not be asked about it yet.
 const Communicator& promise_duplicate(MPI_Comm handle, const Communicator& parent, std::uint64_t sequence);
 // For one that only its own members have made.
 Communicator& assemble_communicator(MPI_Comm handle, std::uint64_t tag);

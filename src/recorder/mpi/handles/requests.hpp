@@ -58,7 +58,7 @@ void keep_request(Call& call, MPI_Request handle, RequestPointer request);
 // Null if none is kept.
 RequestPointer take_request(MPI_Request handle);
 
-// The same for a message that a probe has matched.
+// Like keep_request() and take_request(), for a message that a probe has matched.
 void keep_message(MPI_Message handle, RequestPointer request);
 RequestPointer take_message(MPI_Message handle);
 

@@ -24,7 +24,7 @@ bool has_taken_message(int error) {
 void Incoming::complete(Call& call, const MPI_Status& status, int error, RequestId request) const {
     const Envelope envelope = actual(status);
     if (envelope.peer < 0 || envelope.tag < 0 || !has_taken_message(error)) return call.cancel(request);
-    // The first is faster, and the second can count beyond 2 GiB.
+    // MPI_Get_count is faster, but only MPI_Get_elements_x can count beyond 2 GiB.
     int bytes = 0;
     pmpi.Get_count(&status, MPI_BYTE, &bytes);
     MPI_Count many_bytes = bytes;

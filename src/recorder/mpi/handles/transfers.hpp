@@ -42,7 +42,7 @@ struct Outgoing {
 };
 
 struct Incoming {
-    // None as above.
+    // None for MPI_PROC_NULL, a rank of another job, or wrong arguments.
     static std::optional<Incoming> of(int source, int tag, MPI_Comm handle) {
         const Communicator* communicator = find_communicator(handle);
         if (communicator == nullptr || (tag < 0 && tag != MPI_ANY_TAG)) return std::nullopt;

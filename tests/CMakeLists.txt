@@ -18,9 +18,8 @@ if(CMAKE_CROSSCOMPILING)
   list(APPEND test_environment GTEST_FILTER=-${left_out})
 endif()
 
-# What `scripts/test` builds and runs: as much as takes five minutes on two cores, from nothing.
-set(quick_tests core printer metadata reader writer_compact writer_disk writer_fields writer_keeper writer_programs
-                writer_threads writer_time analysis rules output jobs inspect cli)
+# What `scripts/test` builds and runs: as much as stays well under five minutes on two cores, from nothing.
+set(quick_tests core printer metadata reader writer_fields writer_threads writer_time analysis rules output cli)
 add_custom_target(quick_tests)
 if(WEFT_COMMAND)
   add_dependencies(quick_tests weft)

@@ -1,6 +1,6 @@
 foreach(scorer conformance robustness)
   add_test(NAME ${scorer} COMMAND sh -c [=[test -d "$(dirname "$0")" || exit 77 && exec python3 "$0" --weft "$1"]=] ${WEFT_SCORERS}/${scorer} $<TARGET_FILE:weft>)
-  set_tests_properties(${scorer} PROPERTIES SKIP_RETURN_CODE 77 LABELS quick)
+  set_tests_properties(${scorer} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
 # Conversion starts thousands of programs. Under a sanitizer, the copies of random schemas stand in for it.

@@ -186,8 +186,9 @@ Result examine(const Arguments& arguments, Reader& reader) {
             reader, arguments.output.pairs,
             {.jobs = arguments.output.jobs, .lists_owners = arguments.json, .lists_turns = arguments.json});
         totals.chain = std::move(chain);
-        if (arguments.json) return {.events = totals.events, .json_totals = std::move(totals)};
-        return {totals.events, inspect::stats_text(totals, arguments.all)};
+        const std::uint64_t events = totals.events;
+        if (arguments.json) return {.events = events, .json_totals = std::move(totals)};
+        return {events, inspect::stats_text(totals, arguments.all)};
     }
     const inspect::Census census = inspect::take_census(reader, arguments.output.jobs);
     if (arguments.command == Command::decode) return {census.events};

@@ -146,7 +146,8 @@ Table Tables::lay_out(std::string_view name, const std::vector<Class>& classes) 
     for (const Class& type : classes) {
         std::vector<Cell>& cells = rows_[type.layout->index].cells;
         std::ranges::stable_sort(cells, {}, &Cell::column);
-        cells.erase(std::ranges::unique(cells, {}, &Cell::column).begin(), cells.end());
+        const auto share_column = [](const Cell& a, const Cell& b) { return a.column == b.column; };
+        cells.erase(std::unique(cells.begin(), cells.end(), share_column), cells.end());
     }
 
     std::multiset<std::string> names{"ns", "stream", "file"};

@@ -78,7 +78,8 @@ struct Nfs : testing::Test {
     int serial = 0;
 };
 
-TEST_F(Nfs, NoStartOfFourHostsLosesARank) { start_again_and_again(500, hosts); }
+// A client remembers that a name was missing. Unless the writer allows for that, one start in five loses a rank.
+TEST_F(Nfs, NoStartOfFourHostsLosesARank) { start_again_and_again(100, hosts); }
 
 // The ranks of a host have the metadata open while one of them replaces it.
 TEST_F(Nfs, NorOneWithSeveralRanksOnEachHost) { start_again_and_again(20, 4 * hosts); }

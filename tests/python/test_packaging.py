@@ -23,7 +23,7 @@ PROGRAM = """if True:
 def pip(tmp_path_factory):
     """The builds differ only in their folders, so ccache makes all but the first short."""
     environment = os.environ | {
-        "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
+        "CMAKE_CXX_COMPILER_LAUNCHER": "ccache", "CC": "cc", "CXX": "c++",  # the names under which CMake finds them
         "CCACHE_DIR": os.environ.get("CCACHE_DIR") or str(tmp_path_factory.mktemp("ccache")),
         "CCACHE_BASEDIR": tempfile.gettempdir(), "CCACHE_NOHASHDIR": "1", "SKBUILD_BUILD_DIR": "build/pip"}
     del environment["PYTHONPATH"]

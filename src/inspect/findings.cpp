@@ -77,6 +77,10 @@ std::string part_sentence(const Delay::Part& part, std::size_t rank_count) {
     if (part.is_among_threads) {
         text = fmt::format("The threads of {} share {} unevenly: of {} there, the mean thread idles for {}",
                            ranks_text(part.ranks), place, time, excess);
+    } else if (part.lacks_cores) {
+        text = fmt::format("R{} {} {} in {}, but only for lack of a core", ranks_text(part.ranks).substr(1),
+                           part.ranks.size() == 1 ? "loses" : "each lose", excess, place);
+        return text + ". ";
     } else if (part.ranks.size() == rank_count) {
         text =
             fmt::format("The ranks take turns at being slow in {}: each takes {} {}, {} more than the quickest would",

@@ -112,7 +112,9 @@ Json describe(const analysis::Delay& delay) {
                          {"ranks", part.ranks},
                          {"ns", integer(part.ns)},
                          {"excess_ns", integer(part.excess_ns)},
-                         {"is_among_threads", part.is_among_threads}});
+                         {"is_among_threads", part.is_among_threads},
+                         {"lacks_cores", part.lacks_cores}});
+        if (part.lacks_cores) continue;
         places += (places.empty() ? "" : "; ") + part.place;
         ranks.insert(part.ranks.begin(), part.ranks.end());
     }

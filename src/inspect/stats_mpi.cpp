@@ -70,7 +70,8 @@ std::string causes_table(const JobTotals& job) {
             const bool is_first = &part == delay.parts.data();
             rows.push_back({is_first ? (delay.is_lower_bound ? "at least " : "") + duration_text(delay.saving_ns) : "",
                             is_first ? duration_text(delay.caused_ns) : "with", duration_text(part.excess_ns),
-                            ranks_text(part.ranks), short_place(part.place)});
+                            ranks_text(part.ranks),
+                            short_place(part.place) + (part.lacks_cores ? ", for lack of a core" : "")});
         }
     }
     return rows.size() > 1 ? table_text(">>><<", std::move(rows), true) : "";

@@ -129,6 +129,22 @@ TEST(Code, ACauseIsTheFunctionThatDiffers) {
                                                " MPI_Allreduce 200 200"));
 }
 
+TEST(Code, TheProgramsRegionsAreNotTakenForCallers) {
+    SampledJob job{2};
+    for (const int rank : {0, 1}) job.enter(rank, 0, "solve");
+    job.steps(5, [&](int rank, double start) {
+        job.enter(rank, SampledJob::ns(start), "compute");
+        const double end = job.run(rank, in_relax, start, 10 + 40 * rank);
+        job.leave(rank, SampledJob::ns(end), "compute");
+        return end;
+    });
+    for (const int rank : {0, 1}) job.leave(rank, SampledJob::ns(250), "solve");
+    EXPECT_EQ(
+        job.first_cause().place,
+        "main > relax > sweep at sweep.h:7 (region solve/compute), between calls of MPI_Allreduce at app.c:42 in main");
+    EXPECT_EQ(job.totals().jobs.at(0).waits.at(0).place, "main > MPI_Allreduce at app.c:42 (region solve)");
+}
+
 TEST(Code, TheSamplesOfRangesAddUpToTheWhole) {
     const SampledJob job = job_with_slow_relax(50);
     EXPECT_THAT(tree_rows(job.totals({.end_ns = SampledJob::ns(120)})),
@@ -184,6 +200,24 @@ TEST(Code, ARankThatOnlyLacksACoreIsNoCause) {
         EXPECT_EQ(totals.ranks.at(1).ready_ns, SampledJob::ns(300));
         EXPECT_THAT(inspect::findings_text(totals, false), HasSubstr("the ranks had no core"));
     }
+}
+
+// Mending rank 2 saves nothing unless rank 1 gets its core too.
+TEST(Code, ARankThatLacksACoreBesideASlowOneIsNotCalledSlow) {
+    SampledJob job{4};
+    job.steps(5, [&](int rank, double start) {
+        const double middle = start + 10 + (rank == 1 ? 60 : 0), end = middle + 10 + (rank == 2 ? 60 : 0);
+        job.enter(rank, SampledJob::ns(start), "pack");
+        if (rank == 1) job.event(rank, SampledJob::ns(middle), "thread:ready", {{"ready_ns", SampledJob::ns(60)}});
+        job.leave(rank, SampledJob::ns(middle), "pack");
+        job.enter(rank, SampledJob::ns(middle), "compute").leave(rank, SampledJob::ns(end), "compute");
+        return end;
+    });
+    const analysis::JobTotals totals = job.totals().jobs.at(0);
+    EXPECT_EQ(totals.diagnosis.delays.at(0).saving_ns, SampledJob::ns(300));
+    EXPECT_THAT(inspect::first_finding(totals),
+                testing::ContainsRegex(
+                    "^Rank 2 is slow in compute.* Rank 1 loses 300.000 ms in pack.*, but only for lack of a core"));
 }
 
 TEST(Code, AnIdleRankIsNoMeasureOfOneThatLacksACore) {

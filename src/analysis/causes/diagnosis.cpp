@@ -184,13 +184,15 @@ Delay::Part describe(const CallGraph& graph, const SlowPlace& slow, const PlaceN
 }
 
 Delay describe(const CallGraph& graph, const Sites& sites, const CallPaths& paths, const FoundDelay& found,
-               const PlaceNames& places) {
+               const PlaceNames& places, Ns least_saving_ns) {
     Delay delay{
         .saving_ns = found.saving_ns, .is_lower_bound = found.is_lower_bound, .even_saving_ns = found.even_saving_ns};
     for (const SlowPlace& slow : found.places) {
         delay.parts.push_back(describe(graph, slow, places, find_slow_function(graph, sites, paths, slow)));
+        delay.parts.back().lacks_cores = is_only_short_of_cores(graph, sites, slow, least_saving_ns);
         delay.caused_ns += static_cast<Int128>(std::round(slow.caused_ns));
     }
+    std::ranges::stable_sort(delay.parts, {}, &Delay::Part::lacks_cores);
     return delay;
 }
 
@@ -314,12 +316,9 @@ Diagnosis diagnose(CallGraph& graph, const CallPaths& paths, MessageObserver& ob
     diagnosis.least_saving_ns = least_saving_ns;
     diagnosis.delays =
         find_uneven_regions(graph, *sites, paths, observer.idle_threads(graph.origin), least_saving_ns, scratch);
-    const auto lacks_cores = [&](const SlowPlace& slow) {
-        return is_only_short_of_cores(graph, *sites, slow, least_saving_ns);
-    };
-    for (const FoundDelay& delay : find_delays(graph, *sites, pools, blame, critical_ns, least_saving_ns, scratch)) {
-        if (!std::ranges::all_of(delay.places, lacks_cores))
-            diagnosis.delays.push_back(describe(graph, *sites, paths, delay, places));
+    for (const FoundDelay& found : find_delays(graph, *sites, pools, blame, critical_ns, least_saving_ns, scratch)) {
+        Delay delay = describe(graph, *sites, paths, found, places, least_saving_ns);
+        if (!std::ranges::all_of(delay.parts, &Delay::Part::lacks_cores)) diagnosis.delays.push_back(std::move(delay));
     }
     std::ranges::stable_sort(diagnosis.delays, std::greater{}, &Delay::saving_ns);
     return diagnosis;

@@ -16,12 +16,13 @@ struct Delay {
         Int128 ns = 0, excess_ns = 0;     // on one of them, as a mean
         Int128 worst_excess_ns = 0;
         std::int32_t worst_rank = 0;
-        bool names_function =
-            false;  // the place starts with the function that has the excess; `ns` is of all between the calls
+        // The place starts with the function that has the excess, but `ns` is of all code between the calls.
+        bool names_function = false;
         bool is_among_threads = false;  // the excess is the mean idle time of a rank's threads in a parallel region
+        bool lacks_cores = false;       // the ranks are late there only because they wait for a core
     };
 
-    std::vector<Part> parts;  // several if they have to be mended together
+    std::vector<Part> parts;  // several if they have to be mended together; those that lack cores come last
     Int128 caused_ns = 0, saving_ns = 0;
     bool is_lower_bound = false;  // the saving is, since work would change hands in a way that the trace does not show
     Int128 even_saving_ns = 0;    // of spreading the work instead, where half the ranks or more are slow
@@ -37,8 +38,8 @@ struct CriticalShare {
     std::string place;
     std::int32_t rank = 0;
     Int128 ns = 0;
-    std::string
-        function;  // that has most of the rank's time there, if samples show one. Only the largest shares have it
+    // The one that has most of the rank's time there, if samples show one. Only the largest shares have it.
+    std::string function;
 };
 
 // The mean of all ranks.

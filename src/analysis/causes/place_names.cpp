@@ -5,8 +5,8 @@
 namespace weft::analysis {
 namespace {
 
-std::string joined(const std::string& outer, const std::string& inner) {
-    return outer.empty() || inner.empty() ? outer + inner : outer + " > " + inner;
+bool is_own_region(const SpanName& name) {
+    return name.kind == SpanKind::region && !name.is_mpi_call && name.openmp_role == OpenMpRole::none;
 }
 
 }  // namespace
@@ -16,14 +16,20 @@ const std::string& PlaceNames::operator[](PlaceId id) {
     return *texts_[id];
 }
 
-std::string PlaceNames::path_text(PathId path, FrameId frame) const {
+// A program's own regions are recorded without their callers, so they have no position among the frames.
+std::string PlaceNames::path_text(PathId path, FrameId frame, std::string_view callee) const {
     const SpanNames& names = paths_.names();
-    std::vector<std::string_view> parts;
-    for (; path != Path::none; path = names.paths()[path].parent)
-        parts.emplace_back(names[names.paths()[path].name].text);
-    std::ranges::reverse(parts);
-    for (const FrameId id : paths_.stack_of(frame)) parts.emplace_back(names[paths_[id].function].text);
-    return fmt::format("{}", fmt::join(parts, " > "));
+    std::vector<const SpanName*> all;
+    for (; path != Path::none; path = names.paths()[path].parent) all.push_back(&names[names.paths()[path].name]);
+    std::ranges::reverse(all);
+    for (const FrameId id : paths_.stack_of(frame)) all.push_back(&names[paths_[id].function]);
+
+    const bool has_frames = std::ranges::count(all, SpanKind::frame, &SpanName::kind) != 0;
+    std::vector<std::string_view> calls, regions;
+    for (const SpanName* name : all) (has_frames && is_own_region(*name) ? regions : calls).emplace_back(name->text);
+    if (!callee.empty()) calls.push_back(callee);
+    const std::string text = at_line(fmt::format("{}", fmt::join(calls, " > ")), frame);
+    return regions.empty() ? text : fmt::format("{} (region {})", text, fmt::join(regions, "/"));
 }
 
 std::string PlaceNames::at_line(std::string text, FrameId frame) const {
@@ -61,11 +67,9 @@ std::string PlaceNames::either(std::span<const CallSiteId> sites, std::size_t sh
 std::string PlaceNames::of_variants(std::span<const PlaceId> ids, FrameId function) const {
     const Place& usual = graph_.places[ids[0]];
     if (usual.kind == Place::Kind::unknown) return "not recorded";
-    if (usual.kind != Place::Kind::work) {
-        const FrameId caller = paths_.caller_of(usual.before);
-        return at_line(joined(path_text(usual.path, caller), paths_.names()[paths_.callee_of(usual.before)].text),
-                       caller);
-    }
+    if (usual.kind != Place::Kind::work)
+        return path_text(usual.path, paths_.caller_of(usual.before),
+                         paths_.names()[paths_.callee_of(usual.before)].text);
 
     std::vector<CallSiteId> afters, befores, all;
     for (const PlaceId id : ids) {
@@ -82,8 +86,9 @@ std::string PlaceNames::of_variants(std::span<const PlaceId> ids, FrameId functi
     std::string calls = afters.empty()                    ? "before " + before
                         : after == before && !all.empty() ? "between calls of " + before
                                                           : fmt::format("between {} and {}", after, before);
-    if (!shared.empty()) calls += " in " + path_text(Path::none, shared.back());
-    const std::string path = at_line(path_text(usual.path, function), function);
+    for (std::size_t depth = 0; depth < shared.size(); ++depth)
+        calls += (depth == 0 ? " in " : " > ") + paths_.names()[paths_[shared[depth]].function].text;
+    const std::string path = path_text(usual.path, function);
     return path.empty() ? "the code " + calls : path + ", " + calls;
 }
 

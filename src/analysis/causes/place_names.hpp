@@ -20,8 +20,8 @@ public:
     // Of work whose calls on one side vary. The first place is the usual one. With a `function`, the text starts with
     // the path of that frame.
     std::string of_variants(std::span<const PlaceId> ids, FrameId function = no_frame) const;
-    // The spans of a path, and then the functions of a frame.
-    std::string path_text(PathId path, FrameId frame = no_frame) const;
+    // The spans of a path, the functions of a frame, and what the last of those calls.
+    std::string path_text(PathId path, FrameId frame, std::string_view callee = "") const;
 
 private:
     std::string at_line(std::string text, FrameId frame) const;

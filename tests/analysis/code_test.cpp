@@ -220,6 +220,22 @@ TEST(Code, ARankThatLacksACoreBesideASlowOneIsNotCalledSlow) {
                     "^Rank 2 is slow in compute.* Rank 1 loses 300.000 ms in pack.*, but only for lack of a core"));
 }
 
+// Rank 1 stays 0.1 ms longer in each call, and its time without a core is read only after every tenth.
+TEST(Code, AShortCallIsNoCauseIfTheLackOfACoreMayExplainIt) {
+    for (const bool lacks_core : {false, true}) {
+        SampledJob job{2};
+        int visit = 0;
+        job.steps(200, [&](int rank, double start) {
+            const double end = start + 0.01 + 0.1 * rank;
+            job.region(rank, "MPI_Pack", test_call, start, end);
+            if (lacks_core && rank == 1 && ++visit % 10 == 0)
+                job.event(rank, SampledJob::ns(end + 0.01), "thread:ready", {{"ready_ns", SampledJob::ns(1.05)}});
+            return end + 0.01;
+        });
+        EXPECT_EQ(job.totals().jobs.at(0).diagnosis.delays.size(), lacks_core ? 0 : 1);
+    }
+}
+
 TEST(Code, AnIdleRankIsNoMeasureOfOneThatLacksACore) {
     for (const int slow_ms : {0, 30}) {
         SampledJob job{4};

@@ -144,11 +144,22 @@ double running_excess_ns(const CallGraph& graph, const Sites& sites, const SlowP
     return ns;
 }
 
+// Time without a core is read at most once a millisecond, so it cannot be told apart among shorter calls. A rank that
+// shares its core yields it in such calls, so as much of that time as they are slow by is taken to lie there.
+double time_without_core(const CallGraph& graph, const Sites& sites, const SlowSite& slow) {
+    constexpr double reading_period_ns = 1e6;
+    const Site& site = graph.sites[slow.id];
+    const bool is_short_call =
+        graph.places[site.place].kind == Place::Kind::call && sites.times[slow.id].mean_ns() < reading_period_ns;
+    const bool explains_all = is_short_call && graph.threads[site.thread].ready_ns >= slow.excess_ns;
+    return explains_all ? std::max(site.ready_ns, slow.excess_ns) : site.ready_ns;
+}
+
 // With more ranks than cores, whoever has just lost its core seems slow. That is no fault of the code, unless the work
 // takes longer even without that time.
 bool is_only_short_of_cores(const CallGraph& graph, const Sites& sites, const SlowPlace& slow, Ns least_saving_ns) {
     double ready_ns = 0;
-    for (const SlowSite& site : slow.sites) ready_ns += graph.sites[site.id].ready_ns;
+    for (const SlowSite& site : slow.sites) ready_ns += time_without_core(graph, sites, site);
     const double excess_ns = slow.excess_ns(), least_ns = static_cast<double>(least_saving_ns);
     if (ready_ns < 0.7 * excess_ns && (ready_ns < 0.3 * excess_ns || excess_ns - ready_ns >= least_ns)) return false;
     return running_excess_ns(graph, sites, slow) < std::max(0.1 * excess_ns, least_ns);

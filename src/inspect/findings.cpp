@@ -110,13 +110,20 @@ std::string host_sentence(const JobTotals& job, const Delay::Part& part) {
                        reader::printable(host));
 }
 
-std::string cores_sentence(const JobTotals& job) {
+// None where it is too little to matter.
+std::optional<std::string> share_without_core(const JobTotals& job) {
     const Int128 ready_ns = sum_of(job, &RankTotals::ready_ns), run_ns = sum_of(job, &RankTotals::run_ns);
-    if (ready_ns == 0 || ready_ns < run_ns / 10) return "";
+    if (ready_ns == 0 || ready_ns < run_ns / 10) return std::nullopt;
+    return percent_text(std::min(ready_ns, run_ns), run_ns);
+}
+
+std::string cores_sentence(const JobTotals& job) {
+    const std::optional<std::string> share = share_without_core(job);
+    if (!share) return "";
     return paragraph(
         fmt::format("For {} of their time the ranks had no core, as when there are more of them than cores. "
-                    "All times include that.",
-                    percent_text(std::min(ready_ns, run_ns), run_ns)));
+                    "All times include that, and a saving may be off by half or more.",
+                    *share));
 }
 
 std::string sharing_sentences(const JobTotals& job) {
@@ -156,7 +163,7 @@ std::string sentences_without_delay(const JobTotals& job) {
     const std::string text = fmt::format("no rank has a delay whose mending would save {}.", least);
     if (efficiency && efficiency->parallel >= 0.9) return "Nothing is worth mending in MPI: " + text;
     std::string advice;
-    if (cores_sentence(job).empty() && efficiency && efficiency->transfer && efficiency->serialisation) {
+    if (!share_without_core(job) && efficiency && efficiency->transfer && efficiency->serialisation) {
         const double worst = std::min({efficiency->load_balance, *efficiency->serialisation, *efficiency->transfer});
         advice = worst == *efficiency->transfer
                      ? " Most is lost in the calls themselves, so fewer or smaller ones would help."
@@ -254,7 +261,10 @@ std::string short_place(std::string_view place) {
 
 std::string first_finding(const JobTotals& job) {
     const std::vector<Delay>& delays = job.diagnosis.delays;
-    return delays.empty() ? sentences_without_delay(job) : delay_sentences(job, delays[0]);
+    if (delays.empty()) return sentences_without_delay(job);
+    const std::optional<std::string> share = share_without_core(job);
+    return delay_sentences(job, delays[0]) +
+           (share ? fmt::format(" That is only rough, since the ranks had no core for {} of their time.", *share) : "");
 }
 
 }  // namespace weft::inspect

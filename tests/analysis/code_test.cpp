@@ -216,6 +216,8 @@ TEST(Code, ARankThatLacksACoreBesideASlowOneIsNotCalledSlow) {
     const analysis::JobTotals totals = job.totals().jobs.at(0);
     EXPECT_EQ(totals.diagnosis.delays.at(0).saving_ns, SampledJob::ns(300));
     EXPECT_THAT(inspect::first_finding(totals),
+                HasSubstr("only rough, since the ranks had no core for 19% of their time"));
+    EXPECT_THAT(inspect::first_finding(totals),
                 testing::ContainsRegex(
                     "^Rank 2 is slow in compute.* Rank 1 loses 300.000 ms in pack.*, but only for lack of a core"));
 }

@@ -25,6 +25,21 @@ if(WEFT_COMMAND)
   add_dependencies(quick_tests weft)
 endif()
 
+# GoogleTest's headers are parsed once. The build `test` does without that, since clang-tidy reads its commands and
+# cannot load GCC's precompiled headers.
+if(CMAKE_BUILD_TYPE MATCHES "Quick|Sanitize")
+  add_executable(test_headers EXCLUDE_FROM_ALL)
+  # CMake wants a header for each language that a test has.
+  foreach(source IN ITEMS empty.c empty.cpp)
+    file(CONFIGURE OUTPUT ${source} CONTENT "")
+    target_sources(test_headers PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${source})
+  endforeach()
+  target_link_libraries(test_headers PRIVATE weft_test_support GTest::gmock_main)
+  target_compile_options(test_headers PRIVATE -O0)
+  target_precompile_headers(test_headers PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/support/precompiled.hpp>
+                                                 <stddef.h>)
+endif()
+
 # weft_test_program(NAME SOURCES file... [USES target...]): the GoogleTest program NAME_test.
 function(weft_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
@@ -33,6 +48,9 @@ function(weft_test_program name)
   # The tests' own code need not be fast, and compiles in a third of the time this way.
   target_compile_options(${name}_test PRIVATE -O0)
   set_target_properties(${name}_test PROPERTIES UNITY_BUILD ${WEFT_UNITY} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  if(TARGET test_headers)
+    target_precompile_headers(${name}_test REUSE_FROM test_headers)
+  endif()
 endfunction()
 
 # The same, as one CTest test.

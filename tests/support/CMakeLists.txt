@@ -12,5 +12,7 @@ target_include_directories(weft_test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(weft_test_support PUBLIC GTest::gmock)
 target_compile_definitions(weft_test_support PUBLIC WEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   WEFT_BINARY_DIR="${PROJECT_BINARY_DIR}" WEFT_SANITIZER_FLAG="${sanitizer_flag}")
+# As for the reader, since a precompiled header serves only programs with the same value.
+target_compile_definitions(weft_test_support PUBLIC _FILE_OFFSET_BITS=64)
 
 return(PROPAGATE sanitizer_flag sanitizer_runtime)

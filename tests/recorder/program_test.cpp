@@ -175,7 +175,7 @@ TEST_F(Program, OpenMpHasRegionsAndIdleTimeWithOmptAndElseAdvice) {
     EXPECT_EQ(region.threads, 4);
     EXPECT_GE(ms_of(region.ns), 120);
     EXPECT_GT(region.idle_ns, region.ns / 3);
-    EXPECT_LT(region.idle_ns, region.ns * 4 / 5);
+    EXPECT_GE(ms_of(region.ns - region.idle_ns), 120 / 4);
     // The runtime tells the other threads of a region's end only after the sleep that follows it.
     EXPECT_LT(region.ns, totals.times->high - totals.times->low - 300'000'000);
     std::map<std::string, std::uint64_t> calls;

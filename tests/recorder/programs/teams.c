@@ -7,7 +7,11 @@ static volatile int turns;
 
 __attribute__((noinline)) static void uneven(void) {
 #pragma omp parallel num_threads(4)
-    usleep(omp_get_thread_num() == 3 ? 40000 : 100);
+    {
+        /* However late a thread starts, its time in the region then covers the sleep. */
+#pragma omp barrier
+        usleep(omp_get_thread_num() == 3 ? 40000 : 100);
+    }
     turns = turns + 1;
 }
 

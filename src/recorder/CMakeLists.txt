@@ -28,7 +28,8 @@ endfunction()
 # It is loaded into shells and launchers too, so it needs no runtime of C++ or of a sanitizer. An error handler may throw
 # through it. For those flags it has its own copy of the system's layer.
 add_library(weft-mpi SHARED front/children.cpp front/files.cpp front/launchers.cpp front/libraries.cpp front/loading.cpp
-                            front/object.cpp front/process.cpp front/recorder.cpp front/tools.cpp ../system/posix.cpp)
+                            front/object.cpp front/process.cpp front/recorder.cpp front/signal_stack.cpp front/tools.cpp
+                            ../system/posix.cpp)
 add_library(weft::mpi ALIAS weft-mpi)
 target_include_directories(weft-mpi PRIVATE $<TARGET_PROPERTY:weft_system,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(weft-mpi PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

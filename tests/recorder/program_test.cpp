@@ -117,6 +117,15 @@ TEST_F(Program, BehavesAsUntracedAHundredTimesAtTheHighestRate) {
     EXPECT_EQ(totals.discarded_events, 0);
 }
 
+// AddressSanitizer cannot follow swapcontext(), and needs more stack.
+#ifndef __SANITIZE_ADDRESS__
+TEST_F(Program, ASampleNeedsNoRoomOnTheStacksOfTheProgram) {
+    EXPECT_EQ(succeed("$CC $S/small_stacks.c -o app; weft record -o trace -- ./app").out,
+              "0 changed bytes, 0 wrong answers\n");
+    EXPECT_GT(ms_of(function_named(totals_of(folder), "in_coroutine").inclusive_ns), 50);
+}
+#endif
+
 TEST_F(Program, TheCommandsOfTheManual) {
     const Outcome outcome = succeed("$CC $S/shares.c -o app; " + block_with("profiling.md", "-- ./app"));
     EXPECT_THAT(outcome.out, ContainsRegex("Samples stand for [0-9.]+ ms of CPU time"));

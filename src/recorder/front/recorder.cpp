@@ -11,6 +11,7 @@
 #include "../installation.hpp"
 #include "files.hpp"
 #include "process.hpp"
+#include "signal_stack.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -33,16 +34,19 @@ bool will_be_recorded() {
 struct ThreadStart {
     void* (*routine)(void*);
     void* argument;
+    bool is_sampled;
 };
 
 void* start_thread(void* memory) {
     const ThreadStart start = *static_cast<ThreadStart*>(memory);
     std::free(memory);
-    attached_recorder.load()->start_thread();
+    provide_signal_stack();
+    if (start.is_sampled) attached_recorder.load()->start_thread();
     return start.routine(start.argument);
 }
 
-bool has_room_for_samples(const pthread_attr_t* attributes) {
+// As a sampled thread ends, it may have to open its stream.
+bool has_room_for_recording(const pthread_attr_t* attributes) {
     constexpr std::size_t least_bytes = 64 << 10;
     std::size_t bytes = least_bytes;
     if (attributes != nullptr) pthread_attr_getstacksize(attributes, &bytes);
@@ -114,11 +118,9 @@ WEFT_API int pthread_create(pthread_t* id, const pthread_attr_t* attributes, voi
                             void* argument) noexcept {
     const auto next = pointer_at<decltype(&pthread_create)>(next_create.get());
     advise_on_gcc_openmp(reinterpret_cast<Address>(routine));
-    auto* start = attached_recorder != nullptr && has_room_for_samples(attributes)
-                      ? static_cast<ThreadStart*>(std::malloc(sizeof(ThreadStart)))
-                      : nullptr;
+    auto* start = static_cast<ThreadStart*>(std::malloc(sizeof(ThreadStart)));
     if (start == nullptr) return next(id, attributes, routine, argument);
-    *start = {routine, argument};
+    *start = {routine, argument, attached_recorder != nullptr && has_room_for_recording(attributes)};
     const int error = next(id, attributes, start_thread, start);
     if (error != 0) std::free(start);
     return error;

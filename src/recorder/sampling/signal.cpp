@@ -43,15 +43,12 @@ void on_signal(int number, siginfo_t* info, void* context) {
     }
 }
 
-// Go asks for its alternate stack in this way.
 bool install_own_action() {
     KernelAction before;
     if (!exchange_action(sampling_signal, nullptr, &before)) return false;
     if (before.handler == on_signal) return true;
     if ((before.flags & SA_SIGINFO) != 0) glibc_handler = before.handler;
-    KernelAction action = own_action;
-    action.flags |= before.flags & SA_ONSTACK;
-    return exchange_action(sampling_signal, &action, nullptr);
+    return exchange_action(sampling_signal, &own_action, nullptr);
 }
 
 }  // namespace
@@ -66,7 +63,7 @@ bool take_signal(void (*on_timer)(const ucontext_t& context)) {
         !exchange_action(SIGSYS, nullptr, &example))
         return false;
     // No handler of the program may run within this one, and perhaps leave by longjmp().
-    own_action = {on_signal, SA_SIGINFO | SA_RESTART | (example.flags & has_restorer), example.restorer,
+    own_action = {on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | (example.flags & has_restorer), example.restorer,
                   ~std::uint64_t{0}};
     timer_handler = on_timer;
     return install_own_action();

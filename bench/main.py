@@ -10,7 +10,7 @@ from pathlib import Path
 
 import workloads
 from firmware import measure as firmware
-from mpi import overhead, programs
+from mpi import crowded, overhead, programs
 from python import versus
 from reader import compare, matrix, sources
 from viewer import explore
@@ -200,6 +200,7 @@ def main() -> None:
         "programs": lambda scratch: programs.measure(arguments.build, scratch, arguments.events / 3e6, rounds),
         "viewer": lambda _: run_viewer(arguments.build, 10 * arguments.events, rounds),
         "causes": lambda _: run_causes(arguments.build, 10 * arguments.events, rounds),
+        "crowded": lambda scratch: crowded.measure(arguments.build, scratch, arguments.events / 3e6, rounds),
         "writer": lambda scratch: run_writer(arguments.build, arguments.events, scratch),
     }
     parser = argparse.ArgumentParser(prog="bench/run", description="Runs Weft and its peers side by side.")

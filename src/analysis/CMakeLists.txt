@@ -3,9 +3,10 @@ find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 weft_layer(analysis
   SOURCES
-    causes/blame.cpp causes/delays.cpp causes/diagnosis.cpp causes/excess.cpp causes/idle_threads.cpp
-    causes/large_array.cpp causes/place_names.cpp causes/rank_times.cpp causes/replay.cpp causes/sites.cpp
-    causes/slow_function.cpp causes/strands.cpp causes/waits.cpp
+    causes/blame.cpp causes/delays.cpp causes/diagnosis.cpp causes/excess.cpp
+    causes/idle_threads.cpp causes/large_array.cpp causes/place_names.cpp causes/rank_times.cpp causes/replay.cpp
+    causes/sites.cpp causes/slow_function.cpp causes/strands.cpp causes/waits.cpp
+    causes/cores/crowded_hosts.cpp causes/cores/lateness.cpp causes/cores/stall_sweep.cpp
     causes/pools/hand_out.cpp causes/pools/phases.cpp causes/pools/sharing.cpp
     causes/pools/slow_workers_blame.cpp causes/pools/workers.cpp
     code/address_spaces.cpp code/call_paths.cpp code/debug_info.cpp code/keep_symbols.cpp code/loaded_objects.cpp

@@ -117,13 +117,11 @@ std::optional<std::string> share_without_core(const JobTotals& job) {
     return percent_text(std::min(ready_ns, run_ns), run_ns);
 }
 
-std::string cores_sentence(const JobTotals& job) {
-    const std::optional<std::string> share = share_without_core(job);
-    if (!share) return "";
-    return paragraph(
-        fmt::format("For {} of their time the ranks had no core, as when there are more of them than cores. "
-                    "All times include that, and a saving may be off by half or more.",
-                    *share));
+std::string cores_sentences(const JobTotals& job) {
+    return fmt::format(
+        "For {} of their time the ranks had no core, as when there are more of them than cores. "
+        "All times include that, and savings are for the same cores.",
+        share_without_core(job).value_or(""));
 }
 
 std::string sharing_sentences(const JobTotals& job) {
@@ -218,7 +216,9 @@ std::string findings_text(const JobTotals& job, bool names_trace) {
     if (delays.empty()) text += paragraph(sentences_without_delay(job));
     for (std::size_t index = 0; index < std::min(delays.size(), most_delays); ++index)
         text += paragraph(delay_sentences(job, delays[index]), fmt::format("  {}. ", index + 1));
-    return text + sharing_sentences(job) + cores_sentence(job) + account_sentences(job) + "\n";
+    text += sharing_sentences(job);
+    if (share_without_core(job)) text += paragraph(cores_sentences(job));
+    return text + account_sentences(job) + "\n";
 }
 
 std::string threads_findings_text(const analysis::OpenMpTotals& openmp, bool names_region) {
@@ -262,9 +262,7 @@ std::string short_place(std::string_view place) {
 std::string first_finding(const JobTotals& job) {
     const std::vector<Delay>& delays = job.diagnosis.delays;
     if (delays.empty()) return sentences_without_delay(job);
-    const std::optional<std::string> share = share_without_core(job);
-    return delay_sentences(job, delays[0]) +
-           (share ? fmt::format(" That is only rough, since the ranks had no core for {} of their time.", *share) : "");
+    return delay_sentences(job, delays[0]) + (share_without_core(job) ? " " + cores_sentences(job) : "");
 }
 
 }  // namespace weft::inspect

@@ -26,8 +26,10 @@ WEFT_EVENT(thread_ready, "thread:ready", WEFT_FIELD(uint64, ready_ns))
 namespace {
 
 constexpr std::uint64_t process_period_ns = 100'000'000;
-// A look takes about 5 µs. Only a thread that has had to wait for a core is looked at often enough to tell where.
-constexpr std::uint64_t usual_period_ns = 20'000'000, close_period_ns = 1'000'000, least_ready_ns = 100'000;
+// A look takes about 5 µs. Only a thread that has had to wait for a core is looked at often enough to tell where: for
+// a while after one wait, and more often still if it has lacked a core for a tenth of its time.
+constexpr std::uint64_t usual_period_ns = 20'000'000, close_period_ns = 1'000'000, crowded_period_ns = 100'000;
+constexpr std::uint64_t least_ready_ns = 100'000, least_crowded_ready_ns = 10'000;
 constexpr std::uint8_t close_looks = 32;
 
 constinit std::atomic<bool> is_announcement_due = false;
@@ -65,6 +67,10 @@ void announce_process(weft_stream* stream, std::uint64_t ns) {
     }
 }
 
+std::uint64_t period_ns() {
+    return thread.is_crowded ? crowded_period_ns : thread.close_looks > 0 ? close_period_ns : usual_period_ns;
+}
+
 void look_at_thread(weft_stream* stream, std::uint64_t ns) {
     if (!thread.watches_cores) {
         thread.last_look_ns = ns;
@@ -73,7 +79,13 @@ void look_at_thread(weft_stream* stream, std::uint64_t ns) {
     const std::uint64_t ready_ns = second_number_in(schedule_file).value_or(0);
     const std::uint64_t new_ns = ready_ns - std::min(ready_ns, std::exchange(thread.ready_ns, ready_ns));
     const std::uint64_t last_ns = std::exchange(thread.last_look_ns, ns);
-    const bool has_waited = last_ns != 0 && new_ns >= least_ready_ns;
+    if (last_ns == 0) {
+        thread.first_look_ns = ns;
+        thread.first_ready_ns = ready_ns;
+    }
+    const std::uint64_t watched_ns = ns - thread.first_look_ns;
+    thread.is_crowded = ready_ns > thread.first_ready_ns + watched_ns / 10;
+    const bool has_waited = last_ns != 0 && new_ns >= (thread.is_crowded ? least_crowded_ready_ns : least_ready_ns);
     if (has_waited) WEFT_RECORD_AT(thread_ready, time_in(stream, ns), stream, new_ns);
     if (last_ns == 0 || (has_waited && new_ns > (ns - last_ns) / 50)) {
         thread.close_looks = close_looks;
@@ -113,7 +125,6 @@ void look_around(weft_stream* stream, std::uint64_t ns) {
         ns >= due_ns && next_process_look_ns.compare_exchange_strong(due_ns, ns + process_period_ns))
         look_at_process(stream, ns);
     record_deferred_samples(stream, ns);
-    const auto period_ns = [] { return thread.close_looks > 0 ? close_period_ns : usual_period_ns; };
     if (ns >= thread.last_look_ns + period_ns()) look_at_thread(stream, ns);
     thread.next_look_ns = thread.last_look_ns + period_ns();
     errno = saved_errno;

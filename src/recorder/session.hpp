@@ -32,10 +32,11 @@ struct Thread {
 
     bool has_timer = false;
     bool watches_cores = false;    // only the thread that has started MPI does
+    bool is_crowded = false;       // it often lacks a core
     std::uint8_t close_looks = 0;  // how many more times it looks often at its waits for a core
     std::uint16_t openmp_depth = 0;
-    std::uint64_t next_look_ns = 0, last_look_ns = 0;
-    std::uint64_t ready_ns = 0;
+    std::uint64_t next_look_ns = 0, last_look_ns = 0, first_look_ns = 0;
+    std::uint64_t ready_ns = 0, first_ready_ns = 0;  // its waits for a core so far, at its last and first looks
     std::uint64_t timer_start_cpu_ns = 0;
     std::uint64_t cpu_ns = 0;       // at its last sample
     std::uint64_t deferred_ns = 0;  // of samples that its stream could not take

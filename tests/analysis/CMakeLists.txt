@@ -5,7 +5,8 @@ weft_test(analysis SOURCES analysis_test.cpp messages_test.cpp property_test.cpp
 add_dependencies(analysis_test weft)
 weft_test(rules SOURCES rules_test.cpp system_test.cpp USES weft_sample_traces weft_inspect nlohmann_json::nlohmann_json)
 add_dependencies(rules_test weft)
-weft_test(causes SOURCES causes_test.cpp code_test.cpp comparison_test.cpp job_simulator.cpp simulation_test.cpp USES weft_sample_traces weft_inspect)
+weft_test(causes SOURCES causes_test.cpp code_test.cpp comparison_test.cpp crowded_test.cpp job_simulator.cpp simulation_test.cpp
+  USES weft_sample_traces weft_inspect)
 # The first jobs have every shape, and the later ones only more ranks.
 if(WEFT_SANITIZERS)
   set_property(TEST causes APPEND PROPERTY ENVIRONMENT WEFT_SIMULATED_JOBS=42)

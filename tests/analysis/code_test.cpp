@@ -215,25 +215,25 @@ TEST(Code, ARankThatLacksACoreBesideASlowOneIsNotCalledSlow) {
     });
     const analysis::JobTotals totals = job.totals().jobs.at(0);
     EXPECT_EQ(totals.diagnosis.delays.at(0).saving_ns, SampledJob::ns(300));
-    EXPECT_THAT(inspect::first_finding(totals),
-                HasSubstr("only rough, since the ranks had no core for 19% of their time"));
+    EXPECT_THAT(inspect::first_finding(totals), HasSubstr("For 19% of their time the ranks had no core"));
     EXPECT_THAT(inspect::first_finding(totals),
                 testing::ContainsRegex(
                     "^Rank 2 is slow in compute.* Rank 1 loses 300.000 ms in pack.*, but only for lack of a core"));
 }
 
-// Rank 1 stays 0.1 ms longer in each call, and its time without a core is read only after every tenth.
-TEST(Code, AShortCallIsNoCauseIfTheLackOfACoreMayExplainIt) {
+// Ranks 0 and 1 stay 3 ms longer in a collective than the others, and rank 1 may have no core meanwhile.
+TEST(Code, ATransferIsNoCauseWhileAPartnerLacksACore) {
     for (const bool lacks_core : {false, true}) {
-        SampledJob job{2};
-        int visit = 0;
-        job.steps(200, [&](int rank, double start) {
-            const double end = start + 0.01 + 0.1 * rank;
-            job.region(rank, "MPI_Pack", test_call, start, end);
-            if (lacks_core && rank == 1 && ++visit % 10 == 0)
-                job.event(rank, SampledJob::ns(end + 0.01), "thread:ready", {{"ready_ns", SampledJob::ns(1.05)}});
-            return end + 0.01;
-        });
+        SampledJob job{5};
+        for (int time = 0; time < 100; time += 5) {
+            if (lacks_core)
+                job.event(1, SampledJob::ns(time + 3.9), "thread:ready", {{"ready_ns", SampledJob::ns(2.9)}});
+            for (int rank = 0; rank < job.size; ++rank)
+                job.region(rank, "MPI_Alltoall", test_call, time + 0.5, time + (rank < 2 ? 4 : 1), job.operation());
+            ++job.sequence;
+            job.reduce({time + 5.0, time + 5.0, time + 2.0, time + 2.0, time + 2.0});
+        }
+        job.finalize(100);
         EXPECT_EQ(job.totals().jobs.at(0).diagnosis.delays.size(), lacks_core ? 0 : 1);
     }
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
+#include <string>
 #include <utility>
 
 #include "analysis/causes/large_array.hpp"
@@ -57,6 +59,8 @@ struct Site {
 
 // Samples of one frame at one site, within the selection.
 struct SampleSum {
+    void add(double sample_ns) { *this = {ns + sample_ns, sum_of_squares + sample_ns * sample_ns}; }
+
     double ns = 0;
     double sum_of_squares = 0;  // which is the variance of `ns`
 };
@@ -66,6 +70,11 @@ struct Activity {
     SiteId site = 0;
     float ns = 0;
     float excess_ns = 0;  // over what the ranks that have waited for it needed
+};
+
+// The time without a core in one call, and in the work before it.
+struct Stalls {
+    float in_work_ns = 0, in_call_ns = 0;
 };
 
 struct Dependency {
@@ -134,8 +143,14 @@ struct CallGraph {
         CallId detach = no_call;  // its latest call that waits for the buffer of its sends
     };
 
-    CallGraph(std::uint32_t its_origin, BlockStore& blocks, Int128 first_ns, Range selected)
-        : origin(its_origin), store(blocks), base_ns(first_ns), range{time_of(selected.low), time_of(selected.high)} {}
+    using Hosts = std::map<std::int32_t, std::string>;  // by rank
+
+    CallGraph(std::uint32_t its_origin, BlockStore& blocks, Int128 first_ns, Range selected, const Hosts& its_hosts)
+        : origin(its_origin),
+          store(blocks),
+          base_ns(first_ns),
+          range{time_of(selected.low), time_of(selected.high)},
+          hosts(its_hosts) {}
 
     // Times are kept so far from the type's limits that no sum of a strand's durations overflows.
     Ns time_of(Int128 ns) const {
@@ -164,6 +179,7 @@ struct CallGraph {
     std::pair<std::uint32_t, std::uint32_t> work_before(CallId call) const {
         return {calls[call].first_activity, own_activity(call)};
     }
+    Stalls stalls_of(CallId call) const { return call < stalls.size() ? stalls[call] : Stalls{}; }
     const Place& place_of(const Activity& activity) const { return places[sites[activity.site].place]; }
     CallId last_member(const Operation& operation) const {
         return members[operation.first_member + operation.member_count - 1];
@@ -185,9 +201,11 @@ struct CallGraph {
     BlockStore& store;
     const Int128 base_ns;
     const Interval range;  // that is selected
+    const Hosts& hosts;
 
     LargeArray<Call> calls{store};  // in the order of their entries, but for loops of polls, which may come later
     LargeArray<Activity> activities{store};
+    LargeArray<Stalls> stalls{store};  // by call, up to the last that has any
     LargeArray<Dependency> dependencies{store};
     LargeArray<Operation> operations{store};
     LargeArray<CallId> members{store};
@@ -196,6 +214,7 @@ struct CallGraph {
     std::vector<Place> places{Place{}};
     std::vector<Site> sites;
     FlatMap<std::uint64_t, SampleSum> samples;  // by site and frame
+    SampleSum all_samples;                      // also those in calls
     std::vector<Thread> threads;
     std::vector<Strand> strands;
     std::size_t rank_count = 0;

@@ -6,6 +6,8 @@
 #include <set>
 #include <span>
 
+#include "analysis/causes/cores/lateness.hpp"
+
 namespace weft::analysis {
 namespace {
 
@@ -17,12 +19,14 @@ bool are_alike(double one, double other) { return std::abs(one - other) < 0.25 *
 class DelayFinder {
 public:
     DelayFinder(CallGraph& graph, const Sites& sites, const Blame& blame, const std::vector<double>& critical_ns,
-                const Pools& pools, LargeArray<double>& scratch)
+                const Pools& pools, CrowdedHosts& hosts, LargeArray<double>& scratch)
         : graph_(graph),
+          sites_(sites),
           times_(sites.times),
           blame_(blame.by_site),
           critical_ns_(critical_ns),
           pools_(pools),
+          hosts_(hosts),
           scratch_(scratch),
           is_taken_(graph.sites.size()),
           by_place_(graph.places.size()),
@@ -43,8 +47,10 @@ public:
             if (!may_save(place, least_saving_ns)) continue;
             FoundDelay& delay = delays.emplace_back();
             delay.places.push_back(std::move(place));
-            // The chain that has ended a pool is one of many that could have.
-            if (!pools_.phases.empty() || critical_excess_ns(delay.places[0]) >= static_cast<double>(least_saving_ns))
+            // The chain that has ended a pool is one of many that could have. On a crowded host, it may run through a
+            // rank that waits for the slow one's core.
+            if (!pools_.phases.empty() || !hosts_.empty() ||
+                critical_excess_ns(delay.places[0]) >= static_cast<double>(least_saving_ns))
                 delay.saving_ns = saving_of(delay.places);
         }
         join_those_that_hide_each_other(delays, least_saving_ns);
@@ -149,7 +155,7 @@ private:
             add_up({&place, 1});
             even_out(place);
         }
-        return saving_of(places);
+        return std::min(saving_of(places), hosts_.most_saving_ns({}));
     }
 
     void even_out(SlowPlace& place) const {
@@ -289,7 +295,10 @@ private:
 
     void measure(std::span<SlowPlace> places) {
         add_up(places);
-        for (SlowPlace& place : places) drop_threads_without_excess(place);
+        for (SlowPlace& place : places) {
+            drop_threads_without_excess(place);
+            drop_threads_short_of_cores(graph_, sites_, place);
+        }
     }
 
     void add_up(std::span<SlowPlace> places) {
@@ -345,7 +354,9 @@ private:
             }
             caused_ns += place.caused_ns;
         }
-        return !graph_.chooses_all || caused_ns >= 0.1 * static_cast<double>(delay.saving_ns);
+        // On a crowded host, most blame goes to the ranks that wait for the slow one's core.
+        const double least_share = hosts_.empty() ? 0.1 : 0.01;
+        return !graph_.chooses_all || caused_ns >= least_share * static_cast<double>(delay.saving_ns);
     }
 
     // A few threads may be slow in so many places that none of those matters, as on a slow host or with too much data.
@@ -378,7 +389,7 @@ private:
         if (saving_ns >= wanted_ns) delays.push_back({{std::move(all)}, saving_ns});
     }
 
-    Ns saving_of(std::span<const SlowPlace> places) { return replay(graph_, cuts_of(places), scratch_, &pools_); }
+    Ns saving_of(std::span<const SlowPlace> places) { return hosts_.saving_of(cuts_of(places), scratch_, &pools_); }
 
     // Where different ranks are slow in different places at the same time, mending one of them saves next to nothing.
     void join_those_that_hide_each_other(std::vector<FoundDelay>& delays, Ns least_saving_ns) {
@@ -405,10 +416,12 @@ private:
     }
 
     CallGraph& graph_;
+    const Sites& sites_;
     const std::vector<SiteTimes>& times_;
     const std::vector<SiteBlame>& blame_;
     const std::vector<double>& critical_ns_;
     const Pools& pools_;
+    CrowdedHosts& hosts_;
     LargeArray<double>& scratch_;
     std::vector<bool> is_taken_;  // by site
     std::vector<std::vector<SiteId>> by_place_;
@@ -423,10 +436,10 @@ double SlowPlace::excess_ns() const {
     return ns;
 }
 
-std::vector<FoundDelay> find_delays(CallGraph& graph, const Sites& sites, const Pools& pools, const Blame& blame,
-                                    const std::vector<double>& critical_ns, Ns least_saving_ns,
+std::vector<FoundDelay> find_delays(CallGraph& graph, const Sites& sites, const Pools& pools, CrowdedHosts& hosts,
+                                    const Blame& blame, const std::vector<double>& critical_ns, Ns least_saving_ns,
                                     LargeArray<double>& scratch) {
-    return DelayFinder{graph, sites, blame, critical_ns, pools, scratch}.find(least_saving_ns);
+    return DelayFinder{graph, sites, blame, critical_ns, pools, hosts, scratch}.find(least_saving_ns);
 }
 
 }  // namespace weft::analysis

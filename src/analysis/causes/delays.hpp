@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/causes/blame.hpp"
+#include "analysis/causes/cores/crowded_hosts.hpp"
 #include "analysis/causes/pools/workers.hpp"
 #include "analysis/causes/replay.hpp"
 
@@ -32,8 +33,8 @@ struct FoundDelay {
 };
 
 // Those that would or may save at least `least_saving_ns`, the largest saving first. `critical_ns` is by site.
-std::vector<FoundDelay> find_delays(CallGraph& graph, const Sites& sites, const Pools& pools, const Blame& blame,
-                                    const std::vector<double>& critical_ns, Ns least_saving_ns,
+std::vector<FoundDelay> find_delays(CallGraph& graph, const Sites& sites, const Pools& pools, CrowdedHosts& hosts,
+                                    const Blame& blame, const std::vector<double>& critical_ns, Ns least_saving_ns,
                                     LargeArray<double>& scratch);
 
 }  // namespace weft::analysis

@@ -9,6 +9,7 @@
 #include <span>
 #include <utility>
 
+#include "analysis/causes/cores/lateness.hpp"
 #include "analysis/causes/delays.hpp"
 #include "analysis/causes/idle_threads.hpp"
 #include "analysis/causes/place_names.hpp"
@@ -112,59 +113,6 @@ Ns find_least_saving(const CallGraph& graph, Int128 selected_ns) {
     return std::max<Ns>(std::llround(Diagnosis::least_saving * ns), 1);
 }
 
-double running_ns(const CallGraph& graph, const Sites& sites, SiteId id) {
-    return sites.times[id].sum_ns - graph.sites[id].ready_ns;
-}
-
-// How much longer the slow sites take with a core than the median of the other threads that have a part in that work.
-double running_excess_ns(const CallGraph& graph, const Sites& sites, const SlowPlace& slow) {
-    const auto visit_ns = [&](SiteId id) {
-        return running_ns(graph, sites, id) / static_cast<double>(std::max<std::uint64_t>(sites.times[id].visits, 1));
-    };
-    std::map<PlaceId, std::vector<double>> others;
-    std::vector<bool> is_slow(graph.sites.size());
-    for (const SlowSite& site : slow.sites) {
-        is_slow[site.id] = true;
-        if (graph.places[graph.sites[site.id].place].kind == Place::Kind::work) others[graph.sites[site.id].place];
-    }
-    for (SiteId id = 0; id < graph.sites.size(); ++id) {
-        const auto place = others.find(graph.sites[id].place);
-        if (place != others.end() && !is_slow[id]) place->second.push_back(visit_ns(id));
-    }
-    for (auto& [place, times] : others) std::ranges::sort(times);
-    double ns = 0;
-    for (const SlowSite& site : slow.sites) {
-        const std::vector<double>& all = others[graph.sites[site.id].place];
-        const std::span busy{std::ranges::lower_bound(all, idle_share * visit_ns(site.id)), all.end()};
-        // Where all others are idle, they are the measure.
-        const std::span<const double> peers = busy.empty() ? std::span{all} : busy;
-        if (!peers.empty())
-            ns += (visit_ns(site.id) - peers[peers.size() / 2]) * static_cast<double>(sites.times[site.id].visits);
-    }
-    return ns;
-}
-
-// Time without a core is read at most once a millisecond, so it cannot be told apart among shorter calls. A rank that
-// shares its core yields it in such calls, so as much of that time as they are slow by is taken to lie there.
-double time_without_core(const CallGraph& graph, const Sites& sites, const SlowSite& slow) {
-    constexpr double reading_period_ns = 1e6;
-    const Site& site = graph.sites[slow.id];
-    const bool is_short_call =
-        graph.places[site.place].kind == Place::Kind::call && sites.times[slow.id].mean_ns() < reading_period_ns;
-    const bool explains_all = is_short_call && graph.threads[site.thread].ready_ns >= slow.excess_ns;
-    return explains_all ? std::max(site.ready_ns, slow.excess_ns) : site.ready_ns;
-}
-
-// With more ranks than cores, whoever has just lost its core seems slow. That is no fault of the code, unless the work
-// takes longer even without that time.
-bool is_only_short_of_cores(const CallGraph& graph, const Sites& sites, const SlowPlace& slow, Ns least_saving_ns) {
-    double ready_ns = 0;
-    for (const SlowSite& site : slow.sites) ready_ns += time_without_core(graph, sites, site);
-    const double excess_ns = slow.excess_ns(), least_ns = static_cast<double>(least_saving_ns);
-    if (ready_ns < 0.7 * excess_ns && (ready_ns < 0.3 * excess_ns || excess_ns - ready_ns >= least_ns)) return false;
-    return running_excess_ns(graph, sites, slow) < std::max(0.1 * excess_ns, least_ns);
-}
-
 std::vector<std::int32_t> sharing_ranks(const CallGraph& graph, const Pools& pools) {
     std::set<std::int32_t> ranks;
     for (std::size_t strand = 0; strand < graph.strands.size(); ++strand) {
@@ -194,13 +142,13 @@ Delay::Part describe(const CallGraph& graph, const SlowPlace& slow, const PlaceN
     return part;
 }
 
-Delay describe(const CallGraph& graph, const Sites& sites, const CallPaths& paths, const FoundDelay& found,
-               const PlaceNames& places, Ns least_saving_ns) {
+Delay describe(const CallGraph& graph, const Sites& sites, const CrowdedHosts& hosts, const CallPaths& paths,
+               const FoundDelay& found, const PlaceNames& places, Ns least_saving_ns) {
     Delay delay{
         .saving_ns = found.saving_ns, .is_lower_bound = found.is_lower_bound, .even_saving_ns = found.even_saving_ns};
     for (const SlowPlace& slow : found.places) {
         delay.parts.push_back(describe(graph, slow, places, find_slow_function(graph, sites, paths, slow)));
-        delay.parts.back().lacks_cores = is_only_short_of_cores(graph, sites, slow, least_saving_ns);
+        delay.parts.back().lacks_cores = is_only_short_of_cores(graph, sites, hosts, slow, least_saving_ns);
         delay.caused_ns += static_cast<Int128>(std::round(slow.caused_ns));
     }
     std::ranges::stable_sort(delay.parts, {}, &Delay::Part::lacks_cores);
@@ -255,7 +203,7 @@ void name_main_functions(const CallGraph& graph, const Sites& sites, const CallP
                 places[graph.sites[id].place] != share.place)
                 continue;
             own.push_back(id);
-            ns += running_ns(graph, sites, id);
+            ns += sites.times[id].sum_ns - graph.sites[id].ready_ns;
         }
         // Samples are only those of the selected range.
         const bool is_whole = graph.range.begin <= graph.calls[0].entry_ns &&
@@ -327,8 +275,10 @@ Diagnosis diagnose(CallGraph& graph, const CallPaths& paths, MessageObserver& ob
     diagnosis.least_saving_ns = least_saving_ns;
     diagnosis.delays =
         find_uneven_regions(graph, *sites, paths, observer.idle_threads(graph.origin), least_saving_ns, scratch);
-    for (const FoundDelay& found : find_delays(graph, *sites, pools, blame, critical_ns, least_saving_ns, scratch)) {
-        Delay delay = describe(graph, *sites, paths, found, places, least_saving_ns);
+    CrowdedHosts hosts{graph, *sites};
+    for (const FoundDelay& found :
+         find_delays(graph, *sites, pools, hosts, blame, critical_ns, least_saving_ns, scratch)) {
+        Delay delay = describe(graph, *sites, hosts, paths, found, places, least_saving_ns);
         if (!std::ranges::all_of(delay.parts, &Delay::Part::lacks_cores)) diagnosis.delays.push_back(std::move(delay));
     }
     std::ranges::stable_sort(diagnosis.delays, std::greater{}, &Delay::saving_ns);

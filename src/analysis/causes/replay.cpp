@@ -16,8 +16,9 @@ constexpr double none = std::numeric_limits<double>::infinity();
 // hands. They are set anew at the calls that end it.
 class Replay {
 public:
-    Replay(CallGraph& graph, const std::vector<Cut>& cuts, LargeArray<double>& gains, const Pools* pools)
-        : graph_(graph), cuts_(cuts), gains_(gains), pools_(pools), strands_(graph.strands.size()) {
+    Replay(CallGraph& graph, const std::vector<Cut>& cuts, LargeArray<double>& gains, const Pools* pools,
+           const LargeArray<Stalls>* freed)
+        : graph_(graph), cuts_(cuts), gains_(gains), pools_(pools), freed_(freed), strands_(graph.strands.size()) {
         if (pools != nullptr) list_phase_ends();
     }
 
@@ -164,8 +165,9 @@ private:
         } else {
             strand.gain = std::min(strand.gain + static_cast<double>(call.wait().length()), gain);
         }
-        if (const double cut = cut_of(graph_.own_activity(strand.last)); cut > 0)
-            strand.gain += cut * call.rest().share_in(graph_.range);
+        const double cut = cut_of(graph_.own_activity(strand.last));
+        const double cut_ns = cut > 0 ? cut * call.rest().share_in(graph_.range) : 0;
+        strand.gain += freed_ != nullptr ? std::max<double>(cut_ns, (*freed_)[strand.last].in_call_ns) : cut_ns;
     }
 
     void do_work(State& strand, CallId id) {
@@ -174,6 +176,7 @@ private:
         for (auto [activity, end] = graph_.work_before(id); activity < end; ++activity) cut += cut_of(activity);
         if (cut != 0)
             strand.gain += cut * Interval{graph_.calls[strand.last].exit_ns, next.entry_ns}.share_in(graph_.range);
+        if (freed_ != nullptr) strand.gain += (*freed_)[id].in_work_ns;
         if (!next.is_poll)
             strand.gain = std::min(strand.gain, static_cast<double>(next.entry_ns) - strand.polled_until_ns);
     }
@@ -182,14 +185,16 @@ private:
     const std::vector<Cut>& cuts_;
     LargeArray<double>& gains_;
     const Pools* pools_;
+    const LargeArray<Stalls>* freed_;
     std::vector<State> strands_;
     std::vector<PhaseGains> phase_gains_;  // empty until the phase is run
 };
 
 }  // namespace
 
-Ns replay(CallGraph& graph, const std::vector<Cut>& cuts, LargeArray<double>& scratch, const Pools* pools) {
-    return Replay{graph, cuts, scratch, pools}.run();
+Ns replay(CallGraph& graph, const std::vector<Cut>& cuts, LargeArray<double>& scratch, const Pools* pools,
+          const LargeArray<Stalls>* freed) {
+    return Replay{graph, cuts, scratch, pools, freed}.run();
 }
 
 std::vector<double> critical_path(CallGraph& graph) {

@@ -27,8 +27,9 @@ struct Cut {
 struct Pools;
 
 // How much sooner the job ends. `cuts` are by site, and `scratch` has an element for each call. Without
-// `pools`, each task stays with its worker.
-Ns replay(CallGraph& graph, const std::vector<Cut>& cuts, LargeArray<double>& scratch, const Pools* pools = nullptr);
+// `pools`, each task stays with its worker. `freed` is by call, and is taken out as well.
+Ns replay(CallGraph& graph, const std::vector<Cut>& cuts, LargeArray<double>& scratch, const Pools* pools = nullptr,
+          const LargeArray<Stalls>* freed = nullptr);
 
 // The time that the longest chain of work and messages spends in the selected range, by site.
 std::vector<double> critical_path(CallGraph& graph);

@@ -42,15 +42,18 @@ void ProgramEvents::sample(const Step& step, const TakenEvent& event) {
     const bool has_path = sample.frame != no_frame && (outer == nullptr || sample.outer_path != Path::none);
     if (has_path) sample.path = paths_.path_of(sample.outer_path, sample.frame);
     sink_.sampled(sample);
-    if (calls_ != nullptr && sample.frame != no_frame) calls_->add_sample(sample);
+    if (calls_ != nullptr) calls_->add_sample(sample);
 }
 
 void ProgramEvents::describe_process(const Step& step, const TakenEvent& event) {
     const std::optional<std::int64_t> rank = event.plan[Context::rank].integer(event.view);
+    const std::string host = text(step, Input::host, event);
+    if (calls_ != nullptr && rank >= 0 && rank <= INT32_MAX && !host.empty())
+        calls_->set_host({event.origin, static_cast<std::int32_t>(*rank)}, host);
     sink_.described({.origin = event.origin,
                      .id = std::get<2>(threads_.process_of(event.view, event.plan)),
                      .rank = rank >= 0 ? rank : std::nullopt,
-                     .host = text(step, Input::host, event),
+                     .host = host,
                      .command = text(step, Input::command, event),
                      .library = text(step, Input::library, event),
                      .cpu = step[Input::cpu].integer(event.view),

@@ -13,7 +13,7 @@ CallLog::Thread& CallLog::thread_of(const MpiCall& call) {
         return thread;
     const std::uint32_t origin = call.rank.origin;
     std::unique_ptr<CallGraph>& graph = jobs_[origin].graph;
-    if (!graph) graph = std::make_unique<CallGraph>(origin, store_, call.ns, ranges_[origin]);
+    if (!graph) graph = std::make_unique<CallGraph>(origin, store_, call.ns, ranges_[origin], jobs_[origin].hosts);
     thread.graph = graph.get();
     thread.index = static_cast<std::uint32_t>(thread.graph->threads.size());
     thread.graph->threads.push_back({call.rank.number});
@@ -92,6 +92,18 @@ SiteId CallLog::add_activity(Thread& thread, Place place, Ns ns) {
     return site->second;
 }
 
+Stalls& CallLog::stalls_of_last_call(const Thread& thread) {
+    CallGraph& graph = *thread.graph;
+    graph.stalls.grow_to(graph.calls.size());
+    return graph.stalls[thread.last];
+}
+
+void CallLog::stall_in_call(const Thread& thread, Ns ns) {
+    CallGraph& graph = *thread.graph;
+    graph.sites[graph.activities[graph.own_activity(thread.last)].site].ready_ns += static_cast<double>(ns);
+    stalls_of_last_call(thread).in_call_ns += static_cast<float>(ns);
+}
+
 // Each goes to the activity in its region, or else to the longest. So does the time without a core.
 void CallLog::add_samples(Thread& thread, std::uint32_t first_activity) {
     constexpr std::size_t most_sums = 4'000'000;
@@ -106,6 +118,7 @@ void CallLog::add_samples(Thread& thread, std::uint32_t first_activity) {
     }
     if (longest != nullptr) {
         graph.sites[longest->site].ready_ns += static_cast<double>(thread.ready_ns);
+        if (thread.ready_ns != 0) stalls_of_last_call(thread).in_work_ns = static_cast<float>(thread.ready_ns);
         const Activity& first = graph.activities[first_activity];
         for (const Sample& sample : thread.samples) {
             const auto own = by_path.find(sample.outer_path);
@@ -115,9 +128,7 @@ void CallLog::add_samples(Thread& thread, std::uint32_t first_activity) {
             while (graph.samples.size() >= most_sums && frame != no_frame &&
                    !graph.samples.contains(pair_key(site, frame)))
                 frame = paths_[frame].caller;
-            SampleSum& sum = graph.samples[pair_key(site, frame)];
-            const auto ns = static_cast<double>(sample.cpu_ns);
-            sum = {sum.ns + ns, sum.sum_of_squares + ns * ns};
+            graph.samples[pair_key(site, frame)].add(static_cast<double>(sample.cpu_ns));
         }
     }
     thread.samples.clear();
@@ -295,6 +306,9 @@ void CallLog::add_polls(const Transfer& polls) {
     }
     thread->asleep_ns = 0;
     thread->doze.reset();
+    // The time without a core is read only after the loop.
+    const Ns stall_ns = std::min(thread->ready_ns, run.length());
+    thread->ready_ns -= stall_ns;
     if (!continue_loop(*thread, run.begin)) {
         const Call& last = graph.calls[thread->last];
         const MpiCall poll{polls.rank,
@@ -310,6 +324,7 @@ void CallLog::add_polls(const Transfer& polls) {
         begin(*thread, poll, run.begin);
         graph.calls[thread->last].is_loop = true;
     }
+    if (stall_ns > 0) stall_in_call(*thread, stall_ns);
     end(*thread, run.end);
 }
 
@@ -317,7 +332,9 @@ void CallLog::add_polls(const Transfer& polls) {
 void CallLog::add_sample(const Sample& sample) {
     constexpr std::size_t most_kept = 1 << 16;
     Thread* thread = find(sample.track);
-    if (thread == nullptr || thread->is_in_last) return;
+    if (thread == nullptr) return;
+    thread->graph->all_samples.add(static_cast<double>(sample.cpu_ns));
+    if (thread->is_in_last || sample.frame == no_frame) return;
     std::vector<Sample>& samples = thread->samples;
     samples.emplace_back(sample).outer_path = place_of(sample.outer_path);
     if (samples.size() < most_kept) return;
@@ -335,12 +352,17 @@ void CallLog::lack_core(TrackId track, Int128 ns, Ns ready_ns) {
     const Ns end_ns = graph.time_of(ns);
     graph.threads[thread->index].ready_ns += static_cast<double>(
         (Interval{std::max<Ns>(end_ns - ready_ns, graph.calls[0].exit_ns), end_ns} & graph.range).length());
-    if (!thread->is_in_last) {
-        thread->ready_ns = std::min(thread->ready_ns + ready_ns, end_ns - graph.calls[thread->last].exit_ns);
-        return;
+    const Call& last = graph.calls[thread->last];
+    if (thread->is_in_last) return stall_in_call(*thread, std::min(ready_ns, end_ns - last.entry_ns));
+    // Readings are at least this far apart. So one after work may cover the calls before it, in which a rank that
+    // shares its core gives it up.
+    constexpr Ns reading_period_ns = 100'000;
+    if (graph.stalls_of(thread->last).in_call_ns == 0 && thread->ready_ns == 0) {
+        const Ns in_calls_ns = std::min(ready_ns, reading_period_ns);
+        stall_in_call(*thread, std::min(in_calls_ns, last.exit_ns - last.entry_ns));
+        ready_ns -= in_calls_ns;
     }
-    const SiteId site = graph.activities[graph.own_activity(thread->last)].site;
-    graph.sites[site].ready_ns += static_cast<double>(std::min(ready_ns, end_ns - graph.calls[thread->last].entry_ns));
+    thread->ready_ns = std::min(thread->ready_ns + ready_ns, end_ns - last.exit_ns);
 }
 
 void CallLog::lose(TrackId track) {

@@ -25,6 +25,7 @@ public:
     void add_sample(const Sample& sample);
     // The thread has had no core for `ready_ns` of its work or its call so far.
     void lack_core(TrackId track, Int128 ns, Ns ready_ns);
+    void set_host(Rank rank, const std::string& host) { jobs_[rank.origin].hosts[rank.number] = host; }
     // Nothing is known of the thread from its last event to its next call, or while it is paused.
     void lose(TrackId track);
     void set_paused(TrackId track, Int128 ns, bool is_paused);
@@ -74,6 +75,7 @@ private:
         }
     };
     struct Job {
+        CallGraph::Hosts hosts;
         std::unique_ptr<CallGraph> graph;
         tsl::robin_map<Place, PlaceId, PlaceHash> places{{Place{}, Place::unknown}};  // without their callees
     };
@@ -87,6 +89,8 @@ private:
     void work_until(Thread& thread, Ns ns);
     SiteId add_activity(Thread& thread, Place place, Ns ns);
     void add_samples(Thread& thread, std::uint32_t first_activity);
+    static Stalls& stalls_of_last_call(const Thread& thread);
+    static void stall_in_call(const Thread& thread, Ns ns);
     static bool is_dozing(const Thread& thread, Ns ns);
     void begin_doze(Thread& thread, Ns since_ns);
     void take_back_doze(Thread& thread);

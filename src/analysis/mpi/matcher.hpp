@@ -30,6 +30,7 @@ public:
     void move(TrackId track, Int128 ns, PathId path) { calls_.move(track, ns, path); }
     void add_sample(const Sample& sample) { calls_.add_sample(sample); }
     void lack_core(TrackId track, Int128 ns, Ns ready_ns) { calls_.lack_core(track, ns, ready_ns); }
+    void set_host(Rank rank, const std::string& host) { calls_.set_host(rank, host); }
 
     void take(const Transfer& transfer);
     // Events of the rank are missing before its next one.

@@ -102,9 +102,13 @@ TEST_F(Packed, ItemsKeepTheirTimesWhereTimeGoesBack) {
     EXPECT_EQ(visited({0, 1000}), expected);
 }
 
-TEST_F(Packed, NoItemIsLostWhereTimeOnlyGoesBack) {
+TEST_F(Packed, EveryItemKeepsItsTimeWhereTimeOnlyGoesBack) {
     for (Position i = 500; i > 0; --i) series_.add({{i, i}});
     EXPECT_EQ(visited({0, 500}).size(), 500);
+    EXPECT_EQ(visited({101, 200}).size(), 100);
+    EXPECT_EQ(series_.nearest(77, 0).value().when.begin, 77);
+    EXPECT_EQ(series_.after(77).value().when.begin, 78);
+    EXPECT_EQ(series_.before(77).value().when.begin, 76);
 }
 
 TEST_F(Packed, MessagesComeBackExactlyUnlessTheyAreTooMany) {

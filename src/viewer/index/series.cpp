@@ -8,8 +8,8 @@ void Series::add_earlier(Item item) {
         if (!home->rewound_) home->rewound_ = std::make_unique<Series>();
         home = home->rewound_.get();
     }
-    item.when.begin = std::max(item.when.begin, home->tail_.cluster.when.end);
     item.when.end = std::max(item.when.end, item.when.begin);
+    if (item.when.begin < home->tail_.cluster.when.end) return strays_.push_back(item);
     home->append(item);
 }
 
@@ -43,6 +43,7 @@ void Series::visit_around(Position position, const OnItem& on_item) const {
     for (std::size_t index = std::max(first + 2, last) - 1; index <= std::min(last + 1, whole_leaves()); ++index)
         visit_leaf(index, on_item);
     if (rewound_) rewound_->visit_around(position, on_item);
+    for (const Item& item : strays_) on_item(item);
 }
 
 std::optional<Item> Series::nearest(Position position, Position reach) const {

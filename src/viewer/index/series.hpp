@@ -70,7 +70,7 @@ struct Cluster {
 class Series {
 public:
     // Items are expected in order, and not to overlap. Where time goes back, they go into up to this many further
-    // series; one that fits none of those is moved to the end of the last.
+    // series. One that fits none of those goes into a list that every query reads whole.
     static constexpr unsigned most_rewinds = 32;
 
     [[gnu::always_inline]] void add(const Item& item) {
@@ -144,6 +144,7 @@ private:
     std::vector<Node> leaves_;
     std::vector<std::vector<Node>> branches_;
     std::unique_ptr<Series> rewound_;
+    std::vector<Item> strays_;
 };
 
 template <typename OnItem, typename OnCluster>
@@ -171,6 +172,9 @@ void Series::visit(Interval range, std::optional<Position> grain, const OnItem& 
         }
     }
     if (rewound_) rewound_->visit(range, grain, on_item, on_cluster);
+    for (const Item& item : strays_) {
+        if (item.when.overlaps(range)) on_item(item);
+    }
 }
 
 }  // namespace weft::viewer

@@ -37,7 +37,7 @@ std::unique_ptr<Format> parquet_tables(const OutputOptions& options, Folder& fol
 
 std::unique_ptr<Format> perfetto_timeline(const OutputOptions& options, Destination& file) {
     if (file.is_terminal()) throw std::invalid_argument{"perfetto output is not text; name a file with --output"};
-    return make_perfetto_format(file.buffer(), options.pairs, options.labels);
+    return make_perfetto_format(file.buffer(), options.pairs, options.labels, options.jobs);
 }
 
 std::unique_ptr<Format> folded_stacks(const OutputOptions& options, Destination& file) {
@@ -50,7 +50,7 @@ std::unique_ptr<Format> otf2_archive(const OutputOptions& options, Folder& folde
 
 template <CtfVersion Version>
 std::unique_ptr<Format> ctf_copy(const OutputOptions& options, Folder& folder) {
-    return make_ctf_format(folder, {Version, options.purpose, options.pairs});
+    return make_ctf_format(folder, {Version, options.purpose, options.pairs, options.jobs});
 }
 
 constexpr FormatKind built_in_formats[] = {

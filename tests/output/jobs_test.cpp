@@ -40,16 +40,45 @@ std::string written(const SampleTrace& trace, output::OutputOptions options, uns
     return read_file(options.path);
 }
 
-TEST(Jobs, LinesAreTheSameBytes) {
+TEST(Jobs, OutputsAreTheSameBytes) {
     const SampleTrace trace{long_trace()};
     for (const output::OutputOptions& options :
          std::initializer_list<output::OutputOptions>{{.format = "text"},
                                                       {.format = "text", .text = {.clock_cycles = true}},
                                                       {.format = "jsonl"},
-                                                      {.format = "csv"}}) {
+                                                      {.format = "csv"},
+                                                      {.format = "perfetto"}}) {
         const std::string expected = written(trace, options, 1);
-        for (const unsigned jobs : {2, 7}) EXPECT_TRUE(written(trace, options, jobs) == expected) << jobs;
+        for (const unsigned jobs : {2, 7, 64}) EXPECT_TRUE(written(trace, options, jobs) == expected) << jobs;
     }
+}
+
+// Time goes back in every stream, so each is split, and the further files take their ids from one supply.
+TEST(Jobs, CopiesAreTheSameBytesButForTheirUuid) {
+    Files files{{"metadata", usual_metadata()}};
+    for (std::uint64_t stream = 0; stream < 9; ++stream) {
+        UsualPacket packet{stream, 0};
+        const std::uint32_t count = 500 * (9 - static_cast<std::uint32_t>(stream));
+        for (std::uint32_t n = 0; n < count; ++n) packet.events.push_back({n + 2 == count ? stream : 10 + n, n});
+        files[std::to_string(stream)] = packet;
+    }
+    const SampleTrace trace{files};
+    const auto copied = [&](unsigned jobs) {
+        const TemporaryFolder folder;
+        Reader reader{trace.path()};
+        output::Output output{{.format = "ctf", .path = folder / "out", .jobs = jobs}, {}};
+        EXPECT_EQ(output.write_all(reader), 22'500);
+        output.publish();
+        Files streams;
+        const Reader copy{folder / "out"};
+        constexpr std::size_t magic_and_uuid_bytes = 20;
+        for (const StreamInfo& stream : copy.streams())
+            streams[stream.files.at(0)] = read_file(folder / "out" / stream.files[0]).substr(magic_and_uuid_bytes);
+        return streams;
+    };
+    const Files expected = copied(1);
+    EXPECT_EQ(expected.size(), 18);
+    for (const unsigned jobs : {2, 7, 64}) EXPECT_TRUE(copied(jobs) == expected) << jobs;
 }
 
 TEST(Jobs, AFailureOfTheOutputOrTheReaderEndsAllThreads) {

@@ -1,5 +1,6 @@
 #include "output/ctf/ctf.hpp"
 
+#include <atomic>
 #include <deque>
 #include <map>
 
@@ -9,6 +10,7 @@
 #include "output/ctf/trace_copy.hpp"
 #include "reader/catalog/losses.hpp"
 #include "reader/earlier_events.hpp"
+#include "reader/parallel/executor.hpp"
 #include "reader/select/parts.hpp"
 #include "schema/query.hpp"
 
@@ -31,6 +33,7 @@ public:
                                      std::ranges::count(reader.streams(), nullptr, &StreamInfo::clock) != 0;
         gives_all_a_time_ = is_for_compass || mixes_clockless;
         clock_.emplace(reader, !gives_all_a_time_);
+        goes_by_stream_ = can_go_by_stream();
 
         const Dialect dialect{options_.version, options_.purpose != Purpose::fidelity, is_for_compass};
         const std::map<std::string, std::vector<std::size_t>> groups = group_streams();
@@ -38,7 +41,7 @@ public:
         for (const auto& [name, streams] : groups) {
             Part& part =
                 parts_.emplace_back(reader, folder_,
-                                    TraceCopy::Plan{dialect, &*clock_, gives_all_a_time_,
+                                    TraceCopy::Plan{dialect, &*clock_, gives_all_a_time_, goes_by_stream_,
                                                     groups.size() > 1 ? name + "/" : "", streams, marks_of(streams)});
             for (const std::size_t index : streams) parts_by_stream_[index] = &part;
         }
@@ -49,6 +52,7 @@ public:
 
     // The edges of spans follow their event, but for the begins of those that were open before the selected range.
     std::uint64_t write_events(Reader& reader) override {
+        if (goes_by_stream_) return write_by_stream(reader);
         if (!timeline_) return Format::write_events(reader);
         std::uint64_t count = 0;
         for (reader::Merge& events = timeline_->merge(); const EventView* event = events.next();) {
@@ -64,16 +68,10 @@ public:
     }
 
     void write(const EventView& event) override {
-        const std::optional<Int128> own_ns = event.wide_ns();
-        std::optional<std::uint64_t> cycles = 0;
-        if (own_ns || gives_all_a_time_) cycles = clock_->cycles(event, own_ns.value_or(clock_->start_ns()));
-        if (!cycles) [[unlikely]] {
-            return pass_of(*reader_).problems().add(
-                Severity::error, Cause::conversion, std::string{event.file()}, event.offset_bytes(),
-                "this event is left out: its time is too far from the others' for one clock");
-        }
+        const std::optional<std::uint64_t> cycles = cycles_of(event, pass_of(*reader_));
+        if (!cycles) return;
         ++outcome_.events;
-        outcome_.given_a_time += !own_ns && gives_all_a_time_ ? 1 : 0;
+        outcome_.given_a_time += gives_all_a_time_ && !event.wide_ns() ? 1 : 0;
         parts_by_stream_[event.stream_index()]->trace.write(event, timeline_ ? untied(*cycles) : *cycles,
                                                             gaps_->before(event));
     }
@@ -113,6 +111,49 @@ private:
         bool is_entry = false;
         Span span;
     };
+
+    // None if the event has to be left out, which `pass` is told.
+    std::optional<std::uint64_t> cycles_of(const EventView& event, reader::Pass& pass) const {
+        const std::optional<Int128> own_ns = event.wide_ns();
+        if (!own_ns && !gives_all_a_time_) return 0;
+        const std::optional<std::uint64_t> cycles = clock_->cycles(event, own_ns.value_or(clock_->start_ns()));
+        if (!cycles) [[unlikely]] {
+            pass.problems().add(Severity::error, Cause::conversion, std::string{event.file()}, event.offset_bytes(),
+                                "this event is left out: its time is too far from the others' for one clock");
+        }
+        return cycles;
+    }
+
+    // Only the lanes of one stream would have to be merged.
+    bool can_go_by_stream() const {
+        const reader::Pass& pass = pass_of(*reader_);
+        return options_.purpose == Purpose::fidelity && reader::takes_whole_streams(pass.selection()) &&
+               std::ranges::all_of(pass.selected_streams(),
+                                   [&](std::size_t index) { return pass.catalog().lanes_of(index).size() <= 1; });
+    }
+
+    std::uint64_t write_by_stream(const Reader& reader) {
+        TraceCopy& trace = parts_.front().trace;
+        std::atomic<std::uint64_t> all_events = 0;
+        reader::Executor executor{pass_of(reader), options_.jobs};
+        executor.by_stream([&](reader::Pass& own, std::size_t task, std::span<reader::Piece> pieces) {
+            for (reader::Piece& piece : pieces) {
+                std::uint64_t events = 0;
+                reader::read_piece(own, piece, own.problems(), [&](const EventView& event, reader::Cursor& /*cursor*/) {
+                    ++events;
+                    const std::optional<std::uint64_t> cycles = cycles_of(event, own);
+                    if (!cycles) return;
+                    if (trace.splits(event, *cycles)) [[unlikely]]
+                        executor.await_earlier_tasks(task);
+                    trace.write(event, *cycles, gaps_->before(event));
+                });
+                all_events += events;
+                if (const std::size_t index = piece.lane->stream_index; trace.has_written(index))
+                    trace.finish_stream(index, gaps_->at_end(index));
+            }
+        });
+        return all_events;
+    }
 
     // Trace Compass chooses its views by a trace's one domain, so the kernel and user space stay apart.
     std::map<std::string, std::vector<std::size_t>> group_streams() const {
@@ -255,7 +296,7 @@ private:
     Folder& folder_;
     CtfOptions options_;
     const Reader* reader_ = nullptr;
-    bool gives_all_a_time_ = false;
+    bool gives_all_a_time_ = false, goes_by_stream_ = false;
     std::optional<Clock> clock_;
     std::optional<reader::GapWatch> gaps_;
     std::optional<analysis::Timeline> timeline_;

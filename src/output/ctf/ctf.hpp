@@ -20,6 +20,7 @@ struct CtfOptions {
     CtfVersion version = CtfVersion::ctf1_8;
     Purpose purpose = Purpose::fidelity;
     std::vector<analysis::Pair> pairs;  // for the flame chart
+    unsigned jobs = 1;
 };
 
 std::unique_ptr<Format> make_ctf_format(Folder& folder, CtfOptions options);

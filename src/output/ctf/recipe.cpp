@@ -3,14 +3,9 @@
 #include <fmt/core.h>
 
 #include <bit>
-#include <cstring>
+#include <utility>
 
 namespace weft::output::ctf {
-
-void set_number(char* at, std::uint64_t value, std::size_t size_bytes) {
-    if constexpr (std::endian::native == std::endian::big) value = __builtin_bswap64(value);
-    std::memcpy(at, &value, size_bytes);
-}
 
 void put_number(std::string& out, std::uint64_t value, std::size_t size_bytes) {
     char bytes[sizeof value];
@@ -38,11 +33,26 @@ void Encoder::encode(const Recipe& recipe, const FieldView& field) {
         case Recipe::Op::text:
             if (field.type().encoding == Encoding::utf8) return put_text(recipe, field.as<std::string_view>());
             return put_text(recipe, field.as<std::string>());
-        case Recipe::Op::parts:
-            put_count(recipe, field.place().count());
-            for (const FieldView part : field)
-                encode(recipe.parts[part.place().node - field.place().node->children], part);
+        case Recipe::Op::parts: return put_parts(recipe, field);
     }
+}
+
+// Most parts are integers. Those in a row are appended together.
+void Encoder::put_parts(const Recipe& recipe, const FieldView& field) {
+    put_count(recipe, field.place().count());
+    constexpr std::size_t most_bytes = 256;
+    char numbers[most_bytes + sizeof(std::uint64_t)];
+    std::size_t size = 0;
+    for (const FieldView part : field) {
+        const Recipe& own = recipe.parts[part.place().node - field.place().node->children];
+        if (own.op == Recipe::Op::bits) [[likely]] {
+            set_number(numbers + size, part.place().number(), sizeof(std::uint64_t));
+            if ((size += own.size_bytes) < most_bytes) continue;
+        }
+        if (size != 0) out_.append(numbers, std::exchange(size, 0));
+        if (own.op != Recipe::Op::bits) encode(own, part);
+    }
+    if (size != 0) out_.append(numbers, size);
 }
 
 void Encoder::put_count(const Recipe& recipe, std::uint64_t count) {

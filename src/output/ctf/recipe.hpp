@@ -3,7 +3,9 @@
 
 #include <weft/field_view.hpp>
 
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <vector>
 
@@ -35,7 +37,10 @@ struct Recipe {
 };
 
 void put_number(std::string& out, std::uint64_t value, std::size_t size_bytes);
-void set_number(char* at, std::uint64_t value, std::size_t size_bytes);
+inline void set_number(char* at, std::uint64_t value, std::size_t size_bytes) {
+    if constexpr (std::endian::native == std::endian::big) value = __builtin_bswap64(value);
+    std::memcpy(at, &value, size_bytes);
+}
 
 class Encoder {
 public:
@@ -47,6 +52,7 @@ public:
     bool wrote_non_ascii() const { return (text_bits_ & 0x80) != 0; }
 
 private:
+    void put_parts(const Recipe& recipe, const FieldView& field);
     void put_count(const Recipe& recipe, std::uint64_t count);
     void put_text(const Recipe& recipe, std::string_view text);
 

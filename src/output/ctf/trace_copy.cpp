@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 #include "metadata/metadata.hpp"
 #include "output/files/names.hpp"
@@ -167,18 +168,27 @@ std::string TraceCopy::unused_name(const std::string& wanted) {
     return name;
 }
 
-StreamFile& TraceCopy::add_file(const std::string& name, std::size_t class_id, std::uint64_t id) {
+StreamFile& TraceCopy::add_file(const std::string& name, std::size_t class_id, std::uint64_t id,
+                                std::size_t packet_bytes) {
     const StreamFile::Identity identity{*schema_.uuid, class_id, id, schema_.streams[class_id].clock.has_value(),
                                         header_counts_ * count_bytes};
+    const std::lock_guard lock{files_mutex_};
     return files_.emplace_back(
         [this, path = plan_.subfolder + name](std::string_view bytes) { folder_.append(path, bytes); }, identity,
-        std::clamp(all_packets_bytes / (streams_.size() + files_.size()), least_packet_bytes, most_packet_bytes));
+        packet_bytes);
+}
+
+// For one more file, while all the others may be open too.
+std::size_t TraceCopy::shared_packet_bytes() const {
+    return std::clamp(all_packets_bytes / (2 * streams_.size() + split_count_ + 1), least_packet_bytes,
+                      most_packet_bytes);
 }
 
 StreamFile& TraceCopy::add_first_file(std::size_t stream_index, std::size_t class_id) {
     Stream& stream = streams_[stream_index];
-    StreamFile& file = *stream.files.emplace_back(&add_file(stream.name, class_id, stream.id));
-    const Marks& marks = plan_.marks[stream_index];
+    StreamFile& file = *stream.files.emplace_back(
+        &add_file(stream.name, class_id, stream.id, plan_.goes_by_stream ? most_packet_bytes : shared_packet_bytes()));
+    const Marks& marks = plan_.marks.at(stream_index);
     if (marks.starts_run) file.add_flags(WEFT_PACKET_STARTS_RUN);
     if (marks.lacks_start) file.skip_first_packet();
     if (marks.begin_cycles) file.begin_next_packet_at(*marks.begin_cycles);
@@ -206,7 +216,8 @@ StreamFile& TraceCopy::file_for(Stream& stream, const EventView& event, std::uin
                         event.file(), event.offset_bytes(), most_splits)};
     }
     ++split_count_;
-    return *stream.files.emplace_back(&add_file(unused_name(stream.name), class_id, unused_id()));
+    return *stream.files.emplace_back(
+        &add_file(unused_name(stream.name), class_id, unused_id(), shared_packet_bytes()));
 }
 
 void TraceCopy::take_context(Stream& stream, const detail::PacketState& packet) {
@@ -247,7 +258,7 @@ void TraceCopy::write_earlier(const EventView& event, std::uint64_t cycles) {
     if (stream.files.empty()) write_empty(*event.state().packet);
     if (stream.earlier == nullptr) {
         stream.earlier = &add_file(fmt::format("{}/{}", reader::earlier_events_folder, stream.name),
-                                   stream.placement->class_id, stream.id);
+                                   stream.placement->class_id, stream.id, shared_packet_bytes());
         ++earlier_count_;
     }
     take_context(stream, *event.state().packet);
@@ -291,18 +302,19 @@ TraceCopy::AddedStream TraceCopy::add_stream(const std::string& name, const Stre
     const LoweredStream lowered = lower(type, plan_.dialect, true, id_bytes_);
     const std::size_t class_id = add_class(lowered.type);
     for (const LoweredStream::Event& event : lowered.events) event_id(class_id, event.usual.type);
-    return {&add_file(unused_name(name), class_id, unused_id()), id_bytes_};
+    return {&add_file(unused_name(name), class_id, unused_id(), shared_packet_bytes()), id_bytes_};
 }
 
 // `gap` follows the stream's last event.
 void TraceCopy::finish_stream(std::size_t stream_index, const reader::Gap& gap) {
     Stream& stream = streams_[stream_index];
-    const Marks& marks = plan_.marks[stream_index];
-    if (stream.files.empty() && !marks.may_lack_end) return;
+    const Marks& marks = plan_.marks.at(stream_index);
+    if (std::exchange(stream.is_finished, true) || (stream.files.empty() && !marks.may_lack_end)) return;
     if (stream.files.empty()) {
         // There is no context to copy, so the packet that bears the flag is of a class that has none.
         if (!empty_class_id_) empty_class_id_ = add_class(lower({}, plan_.dialect, true, id_bytes_).type);
-        StreamFile& file = *stream.files.emplace_back(&add_file(stream.name, *empty_class_id_, stream.id));
+        StreamFile& file =
+            *stream.files.emplace_back(&add_file(stream.name, *empty_class_id_, stream.id, least_packet_bytes));
         file.set_context(std::string(header_counts_ * count_bytes, '\0'));
         file.packet_for(marks.end_cycles.value_or(0));
     }

@@ -5,6 +5,7 @@
 
 #include <deque>
 #include <map>
+#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
@@ -17,6 +18,7 @@
 
 namespace weft::output::ctf {
 
+// Several threads may write and finish streams of their own, unless the dialect avoids Trace Compass's faults.
 class TraceCopy {
 public:
     // A stream in which time goes back becomes several, and more than this is refused.
@@ -35,6 +37,7 @@ public:
         Dialect dialect;
         const Clock* clock = nullptr;  // outlives the copy
         bool gives_all_a_time = false;
+        bool goes_by_stream = false;         // few packets are open at once, so they can be large
         std::string subfolder;               // empty, or with a slash at its end
         std::vector<std::size_t> streams;    // indexes into Reader::streams(), in order
         std::map<std::size_t, Marks> marks;  // of each of those
@@ -55,6 +58,11 @@ public:
 
     bool has_written(std::size_t stream_index) const { return !streams_[stream_index].files.empty(); }
 
+    // Whether write() would add a file for a stream that has one. Names and ids depend on the order of such calls.
+    bool splits(const EventView& event, std::uint64_t cycles) const {
+        const std::vector<StreamFile*>& files = streams_[event.stream_index()].files;
+        return !files.empty() && files.back()->cycles() > cycles;
+    }
     // `gap` is what its stream lacks before it.
     void write(const EventView& event, std::uint64_t cycles, const reader::Gap& gap);
     // Into a hidden file: see reader::visit_earlier_events(). Due after all others.
@@ -63,6 +71,8 @@ public:
     void write_empty(const detail::PacketState& packet);
     // The events get the ids from 0 up.
     AddedStream add_stream(const std::string& name, const StreamClass& type);
+    // Writes out what a stream with events still holds. Otherwise finish() does.
+    void finish_stream(std::size_t stream_index, const reader::Gap& gap);
     void finish(reader::GapWatch& gaps);
 
 private:
@@ -83,6 +93,7 @@ private:
         std::uint64_t packet_serial = 0;
         std::string context;
         StreamFile* earlier = nullptr;
+        bool is_finished = false;
     };
 
     void place_streams();
@@ -97,8 +108,8 @@ private:
     void append(StreamFile& file, const Stream& stream, const EventView& event, std::uint64_t cycles);
     void add_gap(StreamFile& file, const reader::Gap& gap, std::uint64_t next_cycles) const;
     std::uint64_t unused_id();
-    StreamFile& add_file(const std::string& name, std::size_t class_id, std::uint64_t id);
-    void finish_stream(std::size_t stream_index, const reader::Gap& gap);
+    StreamFile& add_file(const std::string& name, std::size_t class_id, std::uint64_t id, std::size_t packet_bytes);
+    std::size_t shared_packet_bytes() const;
     void write_metadata();
 
     const Reader& reader_;
@@ -110,6 +121,7 @@ private:
     std::map<std::pair<const StreamClass*, std::size_t>, Placement> placements_;
     std::map<std::pair<std::size_t, std::string>, std::vector<std::uint64_t>> ids_by_name_;  // and stream class
     std::vector<Stream> streams_;                                                            // by the reader's index
+    std::mutex files_mutex_;
     std::deque<StreamFile> files_;
     std::map<std::uint32_t, std::size_t> origin_numbers_;  // from 1, in the order of the streams
     std::set<std::string> names_{"metadata", "index"};     // in lower case

@@ -108,8 +108,10 @@ void Folder::refuse_unless_replaceable() const {
 }
 
 void Folder::append(const std::string& file, std::string_view bytes) {
+    std::unique_lock lock{mutex_};
     const bool is_new = created_.insert(file).second;
     if (is_new) make_folder((staged_ / file).parent_path(), widest_);
+    lock.unlock();
     // Exclusively, so that two names that differ only by case are not mixed where the file system takes them for one.
     const int descriptor =
         open((staged_ / file).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | (is_new ? O_CREAT | O_EXCL : 0),

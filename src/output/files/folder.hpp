@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -32,7 +33,8 @@ public:
     const std::filesystem::path& name() const { return name_; }
     // Where files are until finish().
     const std::filesystem::path& staged() const { return staged_; }
-    // Creates the file the first time. It keeps no descriptor, so there can be any number of files.
+    // Creates the file the first time. It keeps no descriptor, so there can be any number of files. Several threads
+    // may append at once, each to files of its own.
     void append(const std::string& file, std::string_view bytes);
     void finish();
 
@@ -43,6 +45,7 @@ private:
     std::filesystem::path name_, target_, staged_;
     Rules rules_;
     std::filesystem::perms widest_;
+    std::mutex mutex_;  // for created_ and their folders
     std::set<std::string> created_;
 };
 

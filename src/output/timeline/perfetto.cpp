@@ -52,8 +52,8 @@ struct WrittenTrack {
 
 class PerfettoFormat final : public Format, analysis::Sink {
 public:
-    PerfettoFormat(Buffer& buffer, std::vector<analysis::Pair> pairs, bool labels)
-        : buffer_(buffer), pairs_(std::move(pairs)), labels_(labels) {}
+    PerfettoFormat(Buffer& buffer, std::vector<analysis::Pair> pairs, bool labels, unsigned jobs)
+        : buffer_(buffer), pairs_(std::move(pairs)), labels_(labels), jobs_(jobs) {}
 
     void start(const Reader& reader) override {
         reader_ = &reader;
@@ -70,20 +70,20 @@ public:
 
     std::uint64_t write_events(Reader& reader) override {
         std::uint64_t count = 0;
-        for (reader::Merge& events = timeline_->merge(); const EventView* event = events.next();) {
-            const std::optional<Int128> ns = timeline_->time_of(*event);
+        reader::Executor{pass_of(reader), jobs_}.in_sequence(timeline_->merge(), [&](const EventView& event) {
+            const std::optional<Int128> ns = timeline_->time_of(event);
             has_time_ = ns.has_value();
             now_ = ns ? timestamp_of(*ns) : 1000 * events_without_time_++;
-            const analysis::Timeline::Taken taken = timeline_->take(*event);
+            const analysis::Timeline::Taken taken = timeline_->take(event);
             if (taken.is_selected) {
                 if (!ns && !std::exchange(has_told_of_no_time_, true))
                     note_conversion(reader, Severity::warning, "events without a time are placed a microsecond apart");
-                if (!taken.is_edge) put_instant(*event);
+                if (!taken.is_edge) put_instant(event);
                 ++count;
             }
             if (departure_) put_departure();
             put_arrivals();
-        }
+        });
         return count;
     }
 
@@ -383,10 +383,10 @@ private:
     std::uint64_t intern(Names& names, Field list, std::string_view name) {
         auto& recent =
             names.recent[analysis::MixingHash{}(reinterpret_cast<std::uintptr_t>(name.data())) % names.recent.size()];
-        if (recent.second != 0 && recent.first == name) [[likely]]
+        if (recent.second != 0 && recent.first.data() == name.data() && recent.first.size() == name.size()) [[likely]]
             return recent.second;
         const auto [entry, is_new] = names.ids.try_emplace(name, names.ids.size() + 1);
-        recent = *entry;
+        recent = {name, entry->second};
         if (is_new) {
             pbf_writer interned{new_names_};
             pbf_writer item{interned, list};
@@ -466,6 +466,7 @@ private:
     Buffer& buffer_;
     std::vector<analysis::Pair> pairs_;
     bool labels_;
+    unsigned jobs_;
     const Reader* reader_ = nullptr;
     std::optional<analysis::Timeline> timeline_;
     std::optional<analysis::Message> departure_;  // that the current event sends
@@ -486,8 +487,9 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Format> make_perfetto_format(Buffer& buffer, std::vector<analysis::Pair> pairs, bool labels) {
-    return std::make_unique<PerfettoFormat>(buffer, std::move(pairs), labels);
+std::unique_ptr<Format> make_perfetto_format(Buffer& buffer, std::vector<analysis::Pair> pairs, bool labels,
+                                             unsigned jobs) {
+    return std::make_unique<PerfettoFormat>(buffer, std::move(pairs), labels, jobs);
 }
 
 }  // namespace weft::output

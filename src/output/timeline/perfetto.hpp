@@ -11,6 +11,7 @@
 
 namespace weft::output {
 
-std::unique_ptr<Format> make_perfetto_format(Buffer& buffer, std::vector<analysis::Pair> pairs, bool labels);
+std::unique_ptr<Format> make_perfetto_format(Buffer& buffer, std::vector<analysis::Pair> pairs, bool labels,
+                                             unsigned jobs);
 
 }  // namespace weft::output

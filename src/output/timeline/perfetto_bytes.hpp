@@ -44,3 +44,12 @@ struct protozero::buffer_customization<weft::output::perfetto::MessageBytes> {
         bytes->size -= to - from;
     }
 };
+
+// One check of the room for a whole number.
+template <>
+[[gnu::always_inline]] inline void protozero::add_varint_to_buffer(weft::output::perfetto::MessageBytes* buffer,
+                                                                   std::uint64_t value) {
+    char* const out = buffer->extend(max_varint_length);
+    const std::size_t start = buffer->size - max_varint_length;
+    buffer->size = start + add_varint_to_buffer(out, value);
+}

@@ -38,6 +38,11 @@ void Executor::by_stream(const PieceWork& work) {
     report_tasks();
 }
 
+// Tasks begin in order, so the earlier ones are all under way.
+void Executor::await_earlier_tasks(std::size_t task) const {
+    for (std::size_t earlier = 0; earlier < task; ++earlier) tasks_[earlier].has_ended.wait(false);
+}
+
 std::uint64_t Executor::by_slice(const std::function<void(Slices&)>& work) {
     // The merge is an eighth of the work or more, so further threads would only take memory.
     constexpr unsigned most_useful_jobs = 8;
@@ -68,6 +73,12 @@ Int128 Executor::next_width_ns(Int128 width_ns, const SliceBounds& slice, Int128
 
 void Executor::run_tasks(const PieceWork& work) {
     struct Dropped {};  // since another task has failed
+    struct Announce {
+        void operator()(std::atomic<bool>* flag) const {
+            *flag = true;
+            flag->notify_all();
+        }
+    };
     const FilePool::OnRead& hook = pass_.files().on_read;
     std::mutex hook_mutex;
     std::atomic<std::size_t> next = 0;
@@ -82,6 +93,7 @@ void Executor::run_tasks(const PieceWork& work) {
         try {
             for (std::size_t index = 0; (index = next++) < tasks_.size();) {
                 Task& task = tasks_[index];
+                const std::unique_ptr<std::atomic<bool>, Announce> end{&task.has_ended};
                 task.own->on_read(on_read);
                 work(*task.own, index, task.pieces);
                 task.own->on_read(nullptr);

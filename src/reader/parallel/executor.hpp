@@ -4,6 +4,7 @@
 // Each call returns when all is done, and rethrows the first exception of the work or of the pass's hook.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <functional>
 
@@ -32,6 +33,9 @@ public:
     // Each stream whole, but no order between streams. Problems go to the task's pass.
     void by_stream(const PieceWork& work);
     std::size_t tasks_by_stream() const;
+    // Within a task of those two: returns when all earlier tasks have ended. What it does from then on happens in the
+    // same order as on one core.
+    void await_earlier_tasks(std::size_t task) const;
 
     // The order of time, for work on one slice that needs nothing of the others but Slice::time_before(). `work` is
     // called once on each thread, takes slices until there are none, and hands in the result of each in its turn. It
@@ -58,6 +62,7 @@ private:
     struct Task {
         std::vector<Piece> pieces;
         std::unique_ptr<Pass> own;
+        std::atomic<bool> has_ended = false;  // or failed
     };
 
     void run_tasks(const PieceWork& work);

@@ -238,6 +238,19 @@ TEST(Code, ATransferIsNoCauseWhileAPartnerLacksACore) {
     }
 }
 
+// Ranks 0 and 1 share a core for 80 ms of each step. Rank 3 is slow, on a host that has a core for each rank.
+TEST(Code, ACrowdedHostLimitsASavingOnlyByItsOwnWork) {
+    SampledJob job{4, 2};
+    job.steps(5, [&](int rank, double start) {
+        const double end = job.run(rank, in_relax, start + (rank < 2 ? 40 : 0), rank < 2 ? 40 : rank == 2 ? 80 : 200);
+        if (rank < 2) job.event(rank, SampledJob::ns(end), "thread:ready", {{"ready_ns", SampledJob::ns(40)}});
+        return end;
+    });
+    const analysis::Delay delay = job.totals().jobs.at(0).diagnosis.delays.at(0);
+    EXPECT_THAT(delay.parts.at(0).ranks, ElementsAre(3));
+    EXPECT_EQ(delay.saving_ns, SampledJob::ns(5 * 120));
+}
+
 TEST(Code, AnIdleRankIsNoMeasureOfOneThatLacksACore) {
     for (const int slow_ms : {0, 30}) {
         SampledJob job{4};

@@ -9,7 +9,13 @@ CrowdedHosts::CrowdedHosts(CallGraph& graph, const Sites& sites) : graph_(graph)
     if (empty()) return;
     work_ns_ = work_cut_by(std::vector(graph.sites.size(), Cut::whole()));
     sampled_ns_.resize(graph.sites.size());
-    for (const auto& [key, sum] : graph.samples) sampled_ns_[key >> 32] += sum.ns;
+    // The cores are counted for each rank's first thread, and so is the CPU time.
+    std::map<std::int32_t, std::uint32_t> first_threads;
+    for (std::uint32_t id = 0; id < graph.threads.size(); ++id) first_threads.try_emplace(graph.threads[id].rank, id);
+    for (const auto& [key, sum] : graph.samples) {
+        const std::uint32_t thread = graph.sites[key >> 32].thread;
+        if (first_threads[graph.threads[thread].rank] == thread) sampled_ns_[key >> 32] += sum.ns;
+    }
     find_sleeping_sites();
     freed_.grow_to(graph.calls.size());
 
@@ -17,7 +23,7 @@ CrowdedHosts::CrowdedHosts(CallGraph& graph, const Sites& sites) : graph_(graph)
     standstill_ns_ = std::move(sums.standstill_ns);
     // Where ranks mostly stall while no other works, the cores go to ranks that spin as they wait, or to other
     // programs. Those would take a freed core too.
-    for (std::size_t host = 0; host < hosts_.size(); ++host)
+    for (std::size_t host = 0; host < core_ns_.size(); ++host)
         crowd_.yields_cores[host] = sums.shares_beside_work[host] > 0.5;
 }
 
@@ -30,24 +36,21 @@ void CrowdedHosts::find_hosts() {
         if (host != graph_.hosts.end() && graph_.strands[strand].main == strand)
             strands_by_host[host->second].push_back(strand);
     }
+    Interval run{INT64_MAX, INT64_MIN};
+    for (const Strand& strand : graph_.strands)
+        run = {std::min(run.begin, graph_.at(strand.begin).exit_ns),
+               std::max(run.end, graph_.at(strand.end - 1).entry_ns)};
+    run_ns_ = (run & graph_.range).length();
     crowd_.host_of_strand.assign(graph_.strands.size(), Crowd::no_host);
     for (const auto& [name, strands] : strands_by_host) {
-        Host host;
         double host_ready_ns = 0;
-        for (const std::uint32_t id : strands) {
-            const Strand& strand = graph_.strands[id];
-            const Interval run =
-                Interval{graph_.at(strand.begin).exit_ns, graph_.at(strand.end - 1).entry_ns} & graph_.range;
-            host.run = {std::min(host.run.begin, run.begin), std::max(host.run.end, run.end)};
-            host_ready_ns += ready_ns[id];
-        }
-        const double all_ns = static_cast<double>(host.run.length()) * static_cast<double>(strands.size());
-        host.core_ns = all_ns - host_ready_ns;
-        if (host_ready_ns < least_share * all_ns || host.core_ns <= 0) continue;
-        for (const std::uint32_t id : strands) crowd_.host_of_strand[id] = static_cast<std::uint32_t>(hosts_.size());
-        hosts_.push_back(host);
+        for (const std::uint32_t id : strands) host_ready_ns += ready_ns[id];
+        const double all_ns = static_cast<double>(run_ns_) * static_cast<double>(strands.size());
+        if (host_ready_ns < least_share * all_ns || host_ready_ns >= all_ns) continue;
+        for (const std::uint32_t id : strands) crowd_.host_of_strand[id] = static_cast<std::uint32_t>(core_ns_.size());
+        core_ns_.push_back(all_ns - host_ready_ns);
     }
-    crowd_.yields_cores.resize(hosts_.size());
+    crowd_.yields_cores.resize(core_ns_.size());
 }
 
 std::vector<double> CrowdedHosts::work_cut_by(const std::vector<Cut>& cuts) const {
@@ -100,7 +103,7 @@ Ns CrowdedHosts::most_saving_ns(const std::vector<Cut>& cuts) const {
         by_place[graph_.sites[id].place].work_ns += work_ns_[id];
         by_place[graph_.sites[id].place].sampled_ns += sampled_ns_[id];
     }
-    std::vector<double> left_ns(hosts_.size());
+    std::vector<double> left_ns(core_ns_.size());
     for (SiteId id = 0; id < graph_.sites.size(); ++id) {
         if (!contains(id) || work_ns_[id] <= 0) continue;
         double cpu_share = sampled_ns_[id] / work_ns_[id];
@@ -108,13 +111,10 @@ Ns CrowdedHosts::most_saving_ns(const std::vector<Cut>& cuts) const {
             cpu_share = std::min(cpu_share, peers.sampled_ns / peers.work_ns);
         left_ns[host_of(id)] += cpu_share * (work_ns_[id] - cut_ns[id]);
     }
-    Ns most_ns = INT64_MAX;
-    for (std::size_t index = 0; index < hosts_.size(); ++index) {
-        const double busy_share = std::clamp(left_ns[index] / hosts_[index].core_ns, 0.0, 1.0);
-        most_ns =
-            std::min<Ns>(most_ns, std::llround(static_cast<double>(hosts_[index].run.length()) * (1 - busy_share)));
-    }
-    return most_ns;
+    double busiest_share = 0;
+    for (std::size_t host = 0; host < core_ns_.size(); ++host)
+        busiest_share = std::max(busiest_share, left_ns[host] / core_ns_[host]);
+    return std::llround(static_cast<double>(run_ns_) * (1 - std::min(busiest_share, 1.0)));
 }
 
 Ns CrowdedHosts::saving_of(const std::vector<Cut>& cuts, LargeArray<double>& scratch, const Pools* pools) {

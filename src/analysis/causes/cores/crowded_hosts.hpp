@@ -14,7 +14,7 @@ public:
 
     CrowdedHosts(CallGraph& graph, const Sites& sites);
 
-    bool empty() const { return hosts_.empty(); }
+    bool empty() const { return core_ns_.empty(); }
     bool contains(SiteId site) const { return host_of(site) != Crowd::no_host; }
     // The site's time without a core. For a transfer, that includes the time in which its partners may have had none.
     double stalled_ns(SiteId site) const;
@@ -24,11 +24,6 @@ public:
     Ns most_saving_ns(const std::vector<Cut>& cuts) const;
 
 private:
-    struct Host {
-        Interval run{INT64_MAX, INT64_MIN};  // in the selected range
-        double core_ns = 0;                  // the time in it for which its ranks have not lacked a core, summed
-    };
-
     void find_hosts();
     // By site, in the selected range.
     std::vector<double> work_cut_by(const std::vector<Cut>& cuts) const;
@@ -39,7 +34,8 @@ private:
 
     CallGraph& graph_;
     const Sites& sites_;
-    std::vector<Host> hosts_;
+    Ns run_ns_ = 0;                // of the job, in the selected range
+    std::vector<double> core_ns_;  // by host: the time in that for which its ranks have not lacked a core, summed
     Crowd crowd_;
     std::vector<double> work_ns_, sampled_ns_;  // by site, in the selected range
     std::vector<double> standstill_ns_;         // by site

@@ -30,8 +30,9 @@ def record(bench: Bench, mpi: str, ranks: int, arguments: list[object]) -> Run:
     program = bench.build / "bench" / "mpi" / f"bench-uneven-{abi}"
     bench.run([launcher, "-n", str(ranks), program, *map(str, arguments)], traced=True)
     (job,) = json.loads(bench.run([bench.weft, "stats", "--json", bench.trace])[1])["mpi"]
-    cause = job["causes"][0] if job["causes"] else {"ranks": [], "saving_ns": 0}
-    return Run(job["run_ns"], cause["ranks"], cause["saving_ns"])
+    if not job["causes"]:
+        return Run(job["run_ns"], [], 0)
+    return Run(job["run_ns"], job["causes"][0]["ranks"], job["causes"][0]["saving_ns"])
 
 
 def measure(build: Path, scratch: Path, scale: float, rounds: int) -> None:

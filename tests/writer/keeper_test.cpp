@@ -47,8 +47,10 @@ struct Keeper : WriterTest {
                                         if (n == flushed) trace.flush();
                                         trace.record<Count>(n);
                                     }
-                                    ASSERT_TRUE(eventually([&] { return keepers_of(folder).size() == 1; }));
-                                    kill(keepers_of(folder).at(0), SIGKILL);
+                                    ASSERT_TRUE(eventually([&] { return !keepers_of(folder).empty(); }));
+                                    // A keeper may have a child, which would rescue the events. It leads their group.
+                                    for (const pid_t keeper : keepers_of(folder)) kill(-keeper, SIGKILL);
+                                    ASSERT_TRUE(eventually([&] { return keepers_of(folder).empty(); }));
                                     raise(SIGKILL);
                                 }}.wait();
         ASSERT_EQ(outcome.status, 128 + SIGKILL) << outcome.err;
@@ -72,6 +74,9 @@ struct Rescue : Keeper {
         ASSERT_EQ(mount("tmpfs", "/dev/shm", "tmpfs", 0, "size=64m"), 0);
     }
     void TearDown() override {
+        // One that is late would find the next test's /dev/shm.
+        for (const fs::path& trace : {folder, scratch / "other"})
+            EXPECT_TRUE(eventually([&] { return keepers_of(trace).empty(); }));
         if (is_apart) umount2("/dev/shm", MNT_DETACH);
     }
     static inline bool is_apart = false;

@@ -103,29 +103,32 @@ def test_a_live_session_gives_the_events_of_babeltrace_and_of_the_files(lttng, b
     for session in (ours, theirs):
         go_live(lttng, session, buffers)
     wait_until(lambda: sessions(lttng).count("\n") == 2)
-    own, peers = (re.sub(r"\d+ stream", "", text).splitlines()
-                  for text in (sessions(lttng), run("babeltrace21", "-i", "lttng-live", lttng.live).stdout))
-    assert own == sorted(peers)
+    own, listed = (re.sub(r"\d+ stream", "", text).splitlines()
+                   for text in (sessions(lttng), run("babeltrace21", "-i", "lttng-live", lttng.live).stdout))
+    assert own == sorted(listed)
 
     viewer = Viewer(lttng, ours, BIN / "weft", "print")
-    peer = Viewer(lttng, theirs, "babeltrace21", "-i", "lttng-live")
+    # On a busy machine, Babeltrace's client often gives up at the new streams of a process ("Late message").
+    peers = [Viewer(lttng, theirs, "babeltrace21", "-i", "lttng-live")] if buffers == "uid" else []
     # Each stays on one CPU, so the streams of the others are idle, and must not hold its events back. It lives until
     # they are shown, since the relay daemon may forget a process that has ended.
     cpu = str(min(os.sched_getaffinity(0)))
     for arguments, count in ((["3000"], 6000), (["5", "./plug.so"], 6011)):
         with subprocess.Popen(["taskset", "-c", cpu, "./app", *arguments], stdin=subprocess.PIPE, **lttng.own):
-            wait_until(lambda: len(viewer.lines()) == len(peer.lines()) == count)
+            wait_until(lambda: all(len(client.lines()) == count for client in (viewer, *peers)))
     # Where a live session's files rotate, LTTng 2.13 would wait for ever.
     lttng.do(f"destroy --no-wait {ours}", f"destroy --no-wait {theirs}")
     status, errors = viewer.end()
     assert status == 0 and "error" not in errors
-    peer.kill()
-    peer.end()
+    for peer in peers:
+        peer.kill()
+        peer.end()
+        assert without_times(viewer.lines()) == without_times(peer.lines())
 
-    assert without_times(viewer.lines()) == without_times(peer.lines())
     [folder] = lttng.home.glob(f"relayed/*/{ours}-*")
     assert len(list(folder.rglob(f"own_{cpu}_*"))) > 3, "the files have rotated"
-    assert viewer.lines() == run(BIN / "weft", "print", folder).stdout.splitlines()
+    for reader in (BIN / "weft", "babeltrace21"):
+        assert viewer.lines() == run(reader, folder).stdout.splitlines()
 
 
 def test_a_viewer_that_comes_late_and_loses_its_connection(lttng):

@@ -120,7 +120,7 @@ std::optional<std::string> share_without_core(const JobTotals& job) {
 std::string cores_sentences(const JobTotals& job) {
     return fmt::format(
         "For {} of their time the ranks had no core, as when there are more of them than cores. "
-        "All times include that, and savings are for the same cores.",
+        "All times include that. If other programs or threads took those cores, a saving may be off by half or more.",
         share_without_core(job).value_or(""));
 }
 

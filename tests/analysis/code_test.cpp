@@ -216,6 +216,7 @@ TEST(Code, ARankThatLacksACoreBesideASlowOneIsNotCalledSlow) {
     const analysis::JobTotals totals = job.totals().jobs.at(0);
     EXPECT_EQ(totals.diagnosis.delays.at(0).saving_ns, SampledJob::ns(300));
     EXPECT_THAT(inspect::first_finding(totals), HasSubstr("For 19% of their time the ranks had no core"));
+    EXPECT_THAT(inspect::first_finding(totals), HasSubstr("a saving may be off by half or more"));
     EXPECT_THAT(inspect::first_finding(totals),
                 testing::ContainsRegex(
                     "^Rank 2 is slow in compute.* Rank 1 loses 300.000 ms in pack.*, but only for lack of a core"));
